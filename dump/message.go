@@ -1,0 +1,93 @@
+package dump
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// DefaultPriority is the priority of an MSMQ message that states none.
+const DefaultPriority = 3
+
+// Message is one MSMQ or JMS message with every property that its source had.
+//
+// The JSON tags of the types that it holds are the JSON Lines record and part
+// of the archive format: keys may be added, never renamed or dropped.
+type Message struct {
+	// ID is GUID\number for MSMQ or the JMS message id. It may be empty.
+	ID    string
+	Label string
+
+	// Destination, ResponseQueue and AdminQueue are format names in the
+	// source's own spelling. JMS messages hold destination names here.
+	Destination   string
+	ResponseQueue string
+	AdminQueue    string
+
+	// Sent is zero when unknown. Expires is zero when the message never expires.
+	Sent    time.Time
+	Expires time.Time
+
+	Priority      uint8
+	Recoverable   bool
+	Transactional bool
+
+	// CorrelationID is 40 hex digits for MSMQ and free text for JMS.
+	CorrelationID string
+	AppSpecific   uint32
+	BodyType      uint32
+	Class         uint16
+
+	// State is the JMS state in lower case, and empty when unknown.
+	State        string
+	Acknowledged Acknowledgment
+
+	Extension []byte
+	Body      []byte
+
+	// MSMQ holds the less common MSMQ properties and may be nil. JMS is nil
+	// for every message that is not a JMS message. Messages may share these
+	// values: replace them, do not change them.
+	MSMQ *MSMQ
+	JMS  *JMS
+
+	Origin Origin
+
+	// Unknown keeps the JSON Lines keys that this version does not understand.
+	Unknown map[string]json.RawMessage
+}
+
+// Acknowledgment says whether a capture shows the receiver acknowledging a message.
+type Acknowledgment uint8
+
+// The values are stored in archives.
+const (
+	// AckUnknown means that the source says nothing either way.
+	AckUnknown Acknowledgment = iota
+	// AckSeen means that the receiving queue manager acknowledged the message.
+	AckSeen
+	// AckMissing means that the capture holds no acknowledgment of it.
+	AckMissing
+)
+
+// Origin says where a message was first read. It survives rewriting and JSON Lines.
+type Origin struct {
+	// File is the capture, export or body file, and Line a line in it.
+	File string `json:"file,omitempty"`
+	Line int64  `json:"line,omitempty"`
+
+	// Frame, Time, Sender and Receiver locate a message on the wire.
+	// The endpoints are written ADDRESS:PORT.
+	Frame    int64     `json:"frame,omitempty"`
+	Time     time.Time `json:"time,omitzero"`
+	Sender   string    `json:"sender,omitempty"`
+	Receiver string    `json:"receiver,omitempty"`
+
+	// Machine, Queue, LookupID and BodySHA256 (hex, of the body as it was
+	// read) identify the original in a live queue. Outgoing is set when that
+	// is an outgoing queue, which Queue then names by its destination.
+	Machine    string `json:"machine,omitempty"`
+	Queue      string `json:"queue,omitempty"`
+	Outgoing   bool   `json:"outgoing,omitempty"`
+	LookupID   uint64 `json:"lookup_id,omitempty,string"`
+	BodySHA256 string `json:"body_sha256,omitempty"`
+}
