@@ -1,0 +1,72 @@
+package mqrt
+
+// Values of message properties, as mq.h defines them.
+const (
+	Infinite  = 0xFFFFFFFF
+	longLived = 0xFFFFFFFE
+
+	DeliveryRecoverable = 1
+
+	// AckFullReachQueue asks for word of arrival, and of failure to arrive.
+	AckFullReachQueue = 0x05
+	// ClassReachedQueue marks the acknowledgment of arrival. Refusals have ClassNegative set.
+	ClassReachedQueue = 0x0002
+	ClassNegative     = 0x8000
+
+	JournalDeadLetter = 1
+	JournalSent       = 2
+
+	SenderSID = 1
+
+	// MaxLabel is the longest label in UTF-16 units, without its terminator.
+	MaxLabel = 249
+)
+
+// ID is a message, correlation or transaction id: a GUID as Windows lays it
+// out, then a little-endian number.
+type ID [20]byte
+
+// Message holds the PROPID_M properties under the names that mq.h gives them.
+// Those that a service does not know keep the values of [NewMessage].
+type Message struct {
+	LookupID                 uint64
+	ID, CorrelationID        ID
+	Label                    string
+	Body, Extension          []byte
+	BodyType, AppSpecific    uint32
+	Class                    uint16
+	Priority, Delivery       uint8
+	Acknowledge              uint8
+	Journal, Trace           uint8
+	Version                  uint32
+	SentTime, ArrivedTime    uint32
+	TimeToReachQueue         uint32
+	TimeToBeReceived         uint32
+	SourceMachine, Connector [16]byte
+
+	DestQueue, DestFormatName string
+	RespQueue, RespFormatName string
+	AdminQueue                string
+	XactStatusQueue           string
+	DeadLetterQueue           string
+
+	XactID                  ID
+	FirstInXact, LastInXact uint8
+	AbortCount, MoveCount   uint32
+
+	SenderID, SenderCert    []byte
+	Signature, DestSymmKey  []byte
+	SenderIDType, PrivLevel uint32
+	HashAlg, EncryptionAlg  uint32
+	ProvType                uint32
+	ProvName                string
+	Authenticated           uint8
+
+	SOAPEnvelope    string
+	CompoundMessage []byte
+}
+
+// NewMessage returns a message with the service's default priority and timers.
+func NewMessage() *Message {
+	return &Message{Priority: 3, TimeToReachQueue: Infinite, TimeToBeReceived: Infinite}
+}

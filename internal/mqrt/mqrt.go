@@ -1,0 +1,101 @@
+// Package mqrt binds the Message Queuing runtime, mqrt.dll, without cgo.
+//
+// Callers use the [Service] interface, which [Load] implements on 64-bit
+// Windows. It has no way to purge a queue. The binding follows Microsoft's
+// documentation and is tested against a stand-in, not against a real service.
+package mqrt
+
+import (
+	"errors"
+	"time"
+)
+
+// ErrNeedsWindows is what [Load] returns on every system but 64-bit Windows.
+var ErrNeedsWindows = errors.New("live MSMQ queues need 64-bit Windows")
+
+// Service is the Message Queuing service of this machine. Names are format
+// names unless they are called paths. Failures of the service wrap a [Code].
+type Service interface {
+	Machine() (Machine, error)
+	// Status fails with [ErrQueueNotActive] for a queue that is empty and not open.
+	Status(name string) (Status, error)
+	// LastFailure says why the latest connection for an outgoing queue
+	// failed. It is empty if it did not, or if the service keeps no history.
+	LastFailure(name string) string
+	Pause(name string) error
+	Resume(name string) error
+	FormatName(path string) (string, error)
+	// Create makes a private queue to which anyone may send, as
+	// acknowledgments arrive anonymously, and returns its format name.
+	Create(path, label string, transactional bool) (string, error)
+	Delete(name string) error
+	Open(name string, mode Mode) (Queue, error)
+}
+
+// Queue is an open queue, for one goroutine at a time. Messages are named by
+// their lookup ids. [IsGone] recognises the error for a message that is absent.
+type Queue interface {
+	First() (uint64, error)
+	// Next fails alike at the end of the queue and when id itself has gone (MS-MQDMPR 3.1.7.3.3).
+	Next(id uint64) (uint64, error)
+	// Has fails when the message is absent, and reads none of it.
+	Has(id uint64) error
+	// Peek returns every property that the service knows. The caller owns the result.
+	Peek(id uint64) (*Message, error)
+	Remove(id uint64) error
+	// Send hands m to the service and returns its new id. That proves nothing about arrival.
+	Send(m *Message, transactional bool) (ID, error)
+	Close() error
+}
+
+// Machine describes the service as a whole (MS-MQMQ 2.3.11).
+type Machine struct {
+	// Name is the computer's NetBIOS name.
+	Name string
+	// Active holds the format names of queues that are open or hold messages, outgoing ones included.
+	Active []string
+	// Private holds the paths of all private queues.
+	Private []string
+	// Offline is set when an administrator has disconnected the service from the network.
+	Offline bool
+	Version string
+}
+
+// Status describes an active queue (MS-MQMQ 2.3.12).
+type Status struct {
+	Path     string
+	Outgoing bool
+	// Transactional is YES, NO or UNKNOWN.
+	Transactional string
+	State         string
+	NextHops      []string
+	Subqueues     []string
+
+	Messages, Bytes, JournalMessages uint32
+	// Unacknowledged messages were sent, and may have arrived. Unread ones
+	// have arrived, and stay hidden in the outgoing queue until they are read.
+	Unacknowledged, Unread uint32
+}
+
+// States of an outgoing queue.
+const (
+	StateConnected      = "CONNECTED"
+	StateDisconnected   = "DISCONNECTED"
+	StateInactive       = "INACTIVE"
+	StateLocked         = "LOCKED"
+	StateNeedValidation = "NEED VALIDATION"
+	StatePaused         = "ONHOLD"
+	StateWaiting        = "WAITING"
+)
+
+// Finite reports whether a message timer is set, as opposed to INFINITE or LONG_LIVED.
+func Finite(seconds uint32) bool { return seconds < longLived }
+
+// Timer converts a duration to a message timer, rounding up.
+func Timer(d time.Duration) uint32 {
+	seconds := d / time.Second
+	if d%time.Second > 0 {
+		seconds++
+	}
+	return uint32(min(max(seconds, 0), longLived-1))
+}
