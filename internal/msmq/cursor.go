@@ -1,0 +1,145 @@
+package msmq
+
+import (
+	"encoding/binary"
+	"unicode/utf16"
+	"unicode/utf8"
+)
+
+// cursor reads a packet of a stated size, of which data may hold only the start.
+// It remembers its first error, after which every read gives zeros.
+type cursor struct {
+	data   []byte
+	size   int
+	offset int
+	err    error
+}
+
+func (c *cursor) fail(reason string) {
+	if c.err == nil {
+		c.err = malformed(reason)
+	}
+}
+
+// bytes returns the next n bytes, or those that are there when the data is cut short.
+func (c *cursor) bytes(n uint64) []byte {
+	if c.err != nil || n == 0 {
+		return nil
+	}
+	if n > uint64(c.size-c.offset) {
+		c.fail("a field runs past the end of the packet")
+		return nil
+	}
+	start := min(c.offset, len(c.data))
+	c.offset += int(n)
+	end := min(c.offset, len(c.data))
+	if end < c.offset {
+		c.err = ErrTruncated
+	}
+	return c.data[start:end:end]
+}
+
+func (c *cursor) uint16() uint16 {
+	if b := c.bytes(2); len(b) == 2 {
+		return binary.LittleEndian.Uint16(b)
+	}
+	return 0
+}
+
+func (c *cursor) uint32() uint32 {
+	if b := c.bytes(4); len(b) == 4 {
+		return binary.LittleEndian.Uint32(b)
+	}
+	return 0
+}
+
+func (c *cursor) uint64() uint64 { return uint64(c.uint32()) | uint64(c.uint32())<<32 }
+
+func (c *cursor) guid() (g GUID) {
+	copy(g[:], c.bytes(16))
+	return g
+}
+
+// align skips padding, which holds junk and which a packet's last field may lack.
+func (c *cursor) align() { c.offset = min((c.offset+3)&^3, c.size) }
+
+// text reads n bytes of UTF-16 and drops the closing NUL.
+func (c *cursor) text(n uint64) Text {
+	b := c.bytes(n)
+	if end := len(b) - 2; end >= 0 && b[end] == 0 && b[end+1] == 0 {
+		return b[:end:end]
+	}
+	return b
+}
+
+// Text is a string as on the wire: UTF-16LE, not always valid, here without its NUL.
+type Text []byte
+
+// AppendText appends s in UTF-16LE.
+func AppendText(t Text, s string) Text {
+	for _, r := range s {
+		if r > 0xFFFF {
+			high, low := utf16.EncodeRune(r)
+			t = append16(t, uint16(high), uint16(low))
+			continue
+		}
+		t = append(t, byte(r), byte(r>>8))
+	}
+	return t
+}
+
+// Decode returns the text in UTF-8, with U+FFFD for lone surrogates, and whether that is exact.
+func (t Text) Decode() (s string, exact bool) {
+	var buffer [256]byte
+	out := buffer[:0]
+	exact = len(t)%2 == 0
+	for ; len(t) >= 2; t = t[2:] {
+		r := rune(binary.LittleEndian.Uint16(t))
+		if utf16.IsSurrogate(r) {
+			var low rune
+			if len(t) >= 4 {
+				low = rune(binary.LittleEndian.Uint16(t[2:]))
+			}
+			if r = utf16.DecodeRune(r, low); r == utf8.RuneError {
+				exact = false
+			} else {
+				t = t[2:]
+			}
+		}
+		out = utf8.AppendRune(out, r)
+	}
+	return string(out), exact
+}
+
+func (t Text) String() string {
+	s, _ := t.Decode()
+	return s
+}
+
+func (t Text) appendTerminated(b []byte) []byte { return append(append(b, t...), 0, 0) }
+
+func append16(b []byte, values ...uint16) []byte {
+	for _, v := range values {
+		b = binary.LittleEndian.AppendUint16(b, v)
+	}
+	return b
+}
+
+func append32(b []byte, values ...uint32) []byte {
+	for _, v := range values {
+		b = binary.LittleEndian.AppendUint32(b, v)
+	}
+	return b
+}
+
+// pad fills the packet that starts at b[start] to a multiple of four bytes.
+func pad(b []byte, start int) []byte {
+	return append(b, "\x00\x00\x00"[:(start-len(b))&3]...)
+}
+
+func flag[T uint16 | uint32](set bool, bit T) T {
+	if set {
+		return bit
+	}
+	return 0
+}
