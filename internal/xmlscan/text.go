@@ -1,0 +1,124 @@
+package xmlscan
+
+import (
+	"bytes"
+	"strconv"
+	"unicode/utf8"
+)
+
+const (
+	cdataOpen  = "<![CDATA["
+	cdataClose = "]]>"
+
+	// maxReferenceLength leaves room for leading zeros.
+	maxReferenceLength = 32
+)
+
+// SplitName divides a name into its prefix, which may be empty, and its local part.
+func SplitName(name []byte) (prefix, local []byte) {
+	if colon := bytes.IndexByte(name, ':'); colon >= 0 {
+		return name[:colon], name[colon+1:]
+	}
+	return nil, name
+}
+
+// Trim returns where text starts and ends without the white space around it.
+func Trim(text []byte) (start, end int) {
+	end = len(text)
+	for start < end && isSpace(text[start]) {
+		start++
+	}
+	for start < end && isSpace(text[end-1]) {
+		end--
+	}
+	return start, end
+}
+
+// AppendValue appends an Attribute's value with its references resolved.
+func AppendValue(out, value []byte) []byte {
+	for {
+		at := bytes.IndexByte(value, '&')
+		if at < 0 {
+			return append(out, value...)
+		}
+		var length int
+		out, length = appendReference(append(out, value[:at]...), value[at:])
+		value = value[at+max(length, 1):]
+	}
+}
+
+// AppendReplacement appends markup that stands for text, to take the place of
+// a Literal, Reference or CDATA token.
+func AppendReplacement(out []byte, replaced Kind, text []byte) []byte {
+	if replaced == CDATA && !bytes.Contains(text, []byte(cdataClose)) {
+		return append(append(append(out, cdataOpen...), text...), cdataClose...)
+	}
+	for i, c := range text {
+		switch {
+		case c == '&':
+			out = append(out, "&amp;"...)
+		case c == '<':
+			out = append(out, "&lt;"...)
+		case c == '>' && (i == 0 || text[i-1] == ']'):
+			out = append(out, "&gt;"...)
+		default:
+			out = append(out, c)
+		}
+	}
+	return out
+}
+
+func isSpace(c byte) bool { return c == ' ' || c == '\n' || c == '\r' || c == '\t' }
+
+func validValue(value []byte) bool {
+	if bytes.IndexByte(value, '<') >= 0 {
+		return false
+	}
+	var scratch [utf8.UTFMax]byte
+	for {
+		at := bytes.IndexByte(value, '&')
+		if at < 0 {
+			return true
+		}
+		_, length := appendReference(scratch[:0], value[at:])
+		if length == 0 {
+			return false
+		}
+		value = value[at+length:]
+	}
+}
+
+// appendReference resolves the reference that begins text. Its length is 0 if it is invalid.
+func appendReference(out, text []byte) (resolved []byte, length int) {
+	end := bytes.IndexByte(text[:min(len(text), maxReferenceLength)], ';')
+	if end < 0 {
+		return out, 0
+	}
+	character, ok := referencedCharacter(text[1:end])
+	if !ok {
+		return out, 0
+	}
+	return utf8.AppendRune(out, character), end + 1
+}
+
+func referencedCharacter(name []byte) (rune, bool) {
+	switch string(name) {
+	case "amp":
+		return '&', true
+	case "lt":
+		return '<', true
+	case "gt":
+		return '>', true
+	case "quot":
+		return '"', true
+	case "apos":
+		return '\'', true
+	}
+	digits, numeric := bytes.CutPrefix(name, []byte("#"))
+	base := 10
+	if hex, ok := bytes.CutPrefix(digits, []byte("x")); ok {
+		digits, base = hex, 16
+	}
+	code, err := strconv.ParseUint(string(digits), base, 21)
+	return rune(code), numeric && err == nil && code <= utf8.MaxRune
+}
