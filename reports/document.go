@@ -103,7 +103,7 @@ type Column struct {
 // Only HTML shows it.
 type Chart struct {
 	Title string
-	// Bars are drawn in order, with the least important ones added up.
+	// Bars are drawn longest first, and the shortest of many as one.
 	Bars []Bar
 	// Points, in any order, are drawn as a running total over time.
 	Points []Point

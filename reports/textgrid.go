@@ -1,6 +1,7 @@
 package reports
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/olekukonko/tablewriter"
@@ -30,15 +31,30 @@ func (g *textGrid) symbols() tw.Symbols {
 }
 
 func (g *textGrid) start(rows []row) {
-	var body [][]string
+	var (
+		titles []string
+		widths []int
+		right  []bool
+		body   [][]string
+	)
+	for _, c := range g.columns {
+		titles, widths, right = append(titles, c.title), append(widths, c.width), append(right, c.right)
+	}
 	for len(rows) > 0 && !rows[0].total {
 		lines := g.lines(rows[0])
-		if len(body)+len(lines) > drawnLines || !g.holds(lines[0]) {
+		if len(body)+len(lines) > drawnLines || !fits(lines[0], widths) {
 			break
 		}
 		body, rows = append(body, lines...), rows[1:]
 	}
-	drawn := g.draw(body)
+	style := tw.Rendition{
+		Borders:  tw.BorderNone,
+		Symbols:  g.symbols(),
+		Settings: tw.Settings{Lines: tw.Lines{ShowHeaderLine: tw.On}},
+	}
+	drawn := drawTable(renderer.NewBlueprint(style), titles, body, widths, right)
+	// The rule would also cover the padding after the last column.
+	drawn[1] = strings.TrimSuffix(drawn[1], style.Symbols.Row())
 	g.rule = drawn[1]
 	for _, line := range drawn {
 		g.text.line(line)
@@ -46,58 +62,44 @@ func (g *textGrid) start(rows []row) {
 	writeRows(g, rows)
 }
 
-// holds reports whether no cell overflows its column, which tablewriter would cut.
-func (g *textGrid) holds(cells []string) bool {
-	for i, c := range g.columns {
-		if width(cells[i]) > c.width {
+// fits reports whether no cell overflows its column, as tablewriter would cut it.
+func fits(cells []string, widths []int) bool {
+	for i, cell := range cells {
+		if width(cell) > widths[i] {
 			return false
 		}
 	}
 	return true
 }
 
-// draw returns the header, its rule and the body, line by line.
-func (g *textGrid) draw(body [][]string) []string {
-	titles := make([]string, len(g.columns))
-	alignment := make(tw.Alignment, len(g.columns))
-	widths := tw.NewMapper[int, int]()
-	for i, c := range g.columns {
-		titles[i], alignment[i] = c.title, tw.AlignLeft
-		if c.right {
+// drawTable has tablewriter draw cells exactly as they are given. It returns
+// the header, its rule and the body, line by line.
+func drawTable(style tw.Renderer, titles []string, body [][]string, widths []int, right []bool) []string {
+	alignment := make(tw.Alignment, len(titles))
+	padded := tw.NewMapper[int, int]()
+	for i := range titles {
+		if alignment[i] = tw.AlignLeft; right[i] {
 			alignment[i] = tw.AlignRight
 		}
-		widths.Set(i, c.width+2)
+		padded.Set(i, widths[i]+2)
 	}
-	style := tw.Rendition{
-		Borders:  tw.BorderNone,
-		Symbols:  g.symbols(),
-		Settings: tw.Settings{Lines: tw.Lines{ShowHeaderLine: tw.On}},
-	}
-	// A last blank row makes tablewriter draw the rule even with no body.
-	body = append(body, make([]string, len(titles)))
-	lines := drawTable(renderer.NewBlueprint(style), titles, alignment, body, tablewriter.WithColumnWidths(widths))
-	// The rule also covers the padding after the last column.
-	lines[1] = strings.TrimSuffix(lines[1], style.Symbols.Row())
-	return lines[:len(body)+1]
-}
-
-// drawTable has tablewriter draw cells exactly as they are given.
-func drawTable(r tw.Renderer, titles []string, alignment tw.Alignment, body [][]string, options ...tablewriter.Option) []string {
 	var out strings.Builder
-	table := tablewriter.NewTable(&out, append(options,
-		tablewriter.WithRenderer(r),
+	table := tablewriter.NewTable(&out,
+		tablewriter.WithRenderer(style),
+		tablewriter.WithColumnWidths(padded),
 		tablewriter.WithAlignment(alignment),
 		tablewriter.WithHeaderAutoFormat(tw.Off),
 		tablewriter.WithHeaderAutoWrap(tw.WrapNone),
 		tablewriter.WithRowAutoWrap(tw.WrapNone),
 		tablewriter.WithTrimSpace(tw.Off),
 		tablewriter.WithTrimLine(tw.Off),
-	)...)
+	)
 	table.Header(titles)
+	// A last row, not returned, makes it draw the rule even over no body.
 	// Neither call can fail for strings that are written to memory.
-	_ = table.Bulk(body)
+	_ = table.Bulk(append(slices.Clip(body), titles))
 	_ = table.Render()
-	return strings.Split(out.String(), "\n")
+	return strings.Split(out.String(), "\n")[:len(body)+2]
 }
 
 // lines returns the cells of each line that the row takes.

@@ -210,12 +210,3 @@ func (v *view) drain() error {
 func (v *view) hasBlocks() bool {
 	return slices.ContainsFunc(v.Columns, func(c Column) bool { return c.Block })
 }
-
-func (v *view) titles() []string {
-	titles := make([]string, len(v.Columns))
-	for i, c := range v.Columns {
-		titles[i] = c.Title
-	}
-	return titles
-}
-

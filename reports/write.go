@@ -84,6 +84,16 @@ func (d *Document) partWriter(out *bufio.Writer, o Options) (partWriter, error) 
 		return page{newTextMarkup(out, o.Width), out}, nil
 	case FormatJSON:
 		return &jsonWriter{out: out}, nil
+	case FormatMarkdown:
+		return page{&markdownMarkup{out: out}, out}, nil
+	case FormatCSV:
+		return newCSVWriter(out, d.Parts, o.Omitted), nil
+	case FormatHTML:
+		return page{&htmlMarkup{out: out}, out}, nil
+	case FormatJira:
+		return &jiraFitter{out: out}, nil
+	case FormatServiceNow:
+		return page{newWorkNoteMarkup(out), out}, nil
 	default:
 		return nil, fmt.Errorf("unknown format %q", o.Format)
 	}
@@ -105,10 +115,9 @@ func render(r partWriter, parts []Part, top int) error {
 			r.findings(part)
 		case Chart:
 			r.chart(part)
-		case Table:
-			err = r.table(newView(part, top))
-		case *Table:
-			err = r.table(newView(*part, top))
+		case Table, *Table:
+			table, _ := asTable(part)
+			err = r.table(newView(table, top))
 		case Later:
 			err = render(r, part(), top)
 		case nil:
@@ -121,6 +130,16 @@ func render(r partWriter, parts []Part, top int) error {
 	}
 	return nil
 }
+
+func asTable(part Part) (Table, bool) {
+	if t, ok := part.(*Table); ok {
+		return *t, true
+	}
+	t, ok := part.(Table)
+	return t, ok
+}
+
+func (c Column) titled() bool { return c.Title != "" }
 
 // shown returns the facts that are meant for people.
 func (f Facts) shown() Facts {

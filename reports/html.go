@@ -1,0 +1,157 @@
+package reports
+
+import (
+	"bufio"
+	"cmp"
+	_ "embed" // for the style sheet
+	"fmt"
+	"html"
+	"strings"
+
+	"github.com/mqrescue/mqrescue/internal/safetext"
+)
+
+//go:embed style.css
+var styleSheet string
+
+// htmlHead has a policy that forbids every script and request, as a second
+// line of defence behind escaping.
+const htmlHead = `<!DOCTYPE html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; img-src data:">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<link rel="icon" href="data:,">
+<title>%[1]s</title>
+<style>
+%[2]s</style>
+</head>
+<body>
+<header><p>mqrescue</p><h1>%[1]s</h1></header>
+<main>
+`
+
+// htmlMarkup writes one file that needs no other.
+type htmlMarkup struct {
+	out *bufio.Writer
+	// inSection is set once there has been a heading for captions to go under.
+	inSection bool
+	// numeric tells which columns of the open table are aligned to the right.
+	numeric []bool
+}
+
+func escapeHTML(text string) string { return html.EscapeString(safetext.Terminal(text)) }
+
+func (h *htmlMarkup) element(tag, text string) {
+	fmt.Fprintf(h.out, "<%[1]s>%[2]s</%[1]s>\n", tag, escapeHTML(text))
+}
+
+func (h *htmlMarkup) begin(title string) {
+	fmt.Fprintf(h.out, htmlHead, escapeHTML(cmp.Or(title, "Report")), styleSheet)
+}
+
+func (h *htmlMarkup) end() { h.out.WriteString("</main>\n</body>\n</html>\n") }
+
+func (h *htmlMarkup) heading(text string) {
+	h.inSection = true
+	h.element("h2", text)
+}
+
+func (h *htmlMarkup) caption(text string) {
+	if h.inSection {
+		h.element("h3", text)
+	} else {
+		h.element("h2", text)
+	}
+}
+
+func (h *htmlMarkup) note(text string) { h.element("p", text) }
+
+// facts sets quantities as a row of tiles, above a list of the other values.
+func (h *htmlMarkup) facts(facts Facts) {
+	var tiles, list strings.Builder
+	for _, f := range facts {
+		into := &list
+		if f.Value.kind >= countCell {
+			into = &tiles
+		}
+		fmt.Fprintf(into, "<div><dt>%s</dt><dd>%s</dd></div>\n", escapeHTML(f.Label), escapeHTML(f.Value.forPeople()))
+	}
+	if tiles.Len() > 0 {
+		h.out.WriteString("<dl class=\"tiles\">\n" + tiles.String() + "</dl>\n")
+	}
+	if list.Len() > 0 {
+		h.out.WriteString("<dl class=\"facts\">\n" + list.String() + "</dl>\n")
+	}
+}
+
+func (h *htmlMarkup) preformatted(text string) {
+	// A parser drops one line feed after the tag, so the text's own first one is kept.
+	h.out.WriteString("<pre>\n" + html.EscapeString(safetext.Lines(text)) + "</pre>\n")
+}
+
+func (h *htmlMarkup) findings(findings Findings) {
+	h.out.WriteString("<ul class=\"findings\">\n")
+	for _, f := range findings {
+		fmt.Fprintf(h.out, "<li><strong>%s</strong> %s</li>\n", escapeHTML(f.headline()), escapeHTML(f.Text))
+	}
+	h.out.WriteString("</ul>\n")
+}
+
+func (h *htmlMarkup) grid(columns []Column, first []row, _ bool) rowWriter {
+	h.numeric = numericColumns(columns, first)
+	h.out.WriteString("<div class=\"table\"><table>\n<thead><tr>")
+	for i, c := range columns {
+		class := ""
+		if h.numeric[i] {
+			class = ` class="number"`
+		}
+		fmt.Fprintf(h.out, "<th%s>%s</th>", class, escapeHTML(c.Title))
+	}
+	h.out.WriteString("</tr></thead>\n<tbody>\n")
+	return writeRows(h, first)
+}
+
+func (h *htmlMarkup) write(r row) {
+	switch {
+	case r.total:
+		h.out.WriteString(`<tr class="total">`)
+	case r.others > 0:
+		h.out.WriteString(`<tr class="other">`)
+	default:
+		h.out.WriteString("<tr>")
+	}
+	for i, c := range r.cells {
+		h.cell(c, h.numeric[i])
+	}
+	h.out.WriteString("</tr>\n")
+}
+
+// longWord is the length from which a word in a cell may be broken anywhere.
+const longWord = 24
+
+func (h *htmlMarkup) cell(c Cell, numeric bool) {
+	safe := safetext.Terminal(c.forPeople())
+	text, class := html.EscapeString(safe), ""
+	switch {
+	case c.kind == shareCell:
+		class = "number"
+		text += fmt.Sprintf(`<span class="bar"><span style="width:%.1f%%"></span></span>`, 100*min(max(c.fraction(), 0), 1))
+	case numeric:
+		class = "number"
+	case timeCell <= c.kind && c.kind <= newestCell:
+		date, clock, _ := strings.Cut(text, " ")
+		class, text = "time", "<span>"+date+"</span> "+clock
+	case !strings.Contains(safe, " ") && (len(safe) >= longWord || strings.ContainsAny(safe, `\/`)):
+		class = "code"
+	case narrowest(safe) >= longWord:
+		class = "long"
+	}
+	if class != "" {
+		class = ` class="` + class + `"`
+	}
+	h.out.WriteString("<td" + class + ">" + text + "</td>")
+}
+
+func (h *htmlMarkup) finish() { h.out.WriteString("</tbody>\n</table></div>\n") }

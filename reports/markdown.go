@@ -1,0 +1,215 @@
+package reports
+
+import (
+	"bufio"
+	"strings"
+
+	"github.com/olekukonko/tablewriter/renderer"
+
+	"github.com/mqrescue/mqrescue/internal/safetext"
+)
+
+// markdownMarkup writes CommonMark with GitHub's tables.
+type markdownMarkup struct {
+	out     *bufio.Writer
+	started bool
+	// inSection is set once there has been a heading for captions to go under.
+	inSection bool
+}
+
+func (m *markdownMarkup) paragraph(text string) {
+	if m.started {
+		m.out.WriteByte('\n')
+	}
+	m.started = true
+	m.out.WriteString(text + "\n")
+}
+
+func (m *markdownMarkup) begin(title string) {
+	if title != "" {
+		m.paragraph("# " + escapeMarkdown(title))
+	}
+}
+
+func (m *markdownMarkup) heading(text string) {
+	m.inSection = true
+	m.paragraph("## " + escapeMarkdown(text))
+}
+
+func (m *markdownMarkup) caption(text string) {
+	if m.inSection {
+		m.paragraph("### " + escapeMarkdown(text))
+	} else {
+		m.paragraph("## " + escapeMarkdown(text))
+	}
+}
+
+func (m *markdownMarkup) note(text string) { m.paragraph(escapeMarkdownLine(text)) }
+func (m *markdownMarkup) chart(Chart)      {}
+func (m *markdownMarkup) end()             {}
+
+func (m *markdownMarkup) item(name, text string) string {
+	return "- **" + escapeMarkdown(strings.TrimSpace(name)) + "**: " + escapeMarkdown(text)
+}
+
+func (m *markdownMarkup) facts(facts Facts) {
+	items := make([]string, len(facts))
+	for i, f := range facts {
+		items[i] = m.item(f.Label, f.Value.forPeople())
+	}
+	m.paragraph(strings.Join(items, "\n"))
+}
+
+func (m *markdownMarkup) findings(findings Findings) {
+	items := make([]string, len(findings))
+	for i, f := range findings {
+		items[i] = m.item(f.headline(), f.Text)
+	}
+	m.paragraph(strings.Join(items, "\n"))
+}
+
+func (m *markdownMarkup) preformatted(text string) {
+	text = strings.TrimSuffix(safetext.Lines(text), "\n")
+	longest, run := 0, 0
+	for i := range len(text) {
+		if run++; text[i] != '`' {
+			run = 0
+		}
+		longest = max(longest, run)
+	}
+	fence := strings.Repeat("`", max(3, longest+1))
+	m.paragraph(fence + "text\n" + text + "\n" + fence)
+}
+
+func (m *markdownMarkup) grid(columns []Column, first []row, _ bool) rowWriter {
+	g := &markdownGrid{out: m.out, right: numericColumns(columns, first), widths: make([]int, len(columns))}
+	titles := make([]string, len(columns))
+	for i, c := range columns {
+		titles[i] = escapeMarkdown(c.Title)
+	}
+	body := make([][]string, len(first))
+	for i, r := range first {
+		body[i] = markdownCells(r)
+	}
+	for _, cells := range append(body, titles) {
+		for i, cell := range cells {
+			g.widths[i] = max(g.widths[i], len(":-:"), min(width(cell), unfittedWidth))
+		}
+	}
+	drawn := 0
+	for drawn < min(len(body), drawnLines) && fits(body[drawn], g.widths) {
+		drawn++
+	}
+	m.paragraph(strings.Join(g.draw(titles, body[:drawn]), "\n"))
+	for _, cells := range body[drawn:] {
+		g.line(cells)
+	}
+	return g
+}
+
+// markdownGrid writes the rows of a table, in the same two ways as textGrid.
+type markdownGrid struct {
+	out    *bufio.Writer
+	right  []bool
+	widths []int
+	buffer []byte
+}
+
+func (g *markdownGrid) draw(titles []string, body [][]string) []string {
+	return drawTable(renderer.NewMarkdown(), titles, body, g.widths, g.right)
+}
+
+func markdownCells(r row) []string {
+	cells := make([]string, len(r.cells))
+	for i, c := range r.cells {
+		if cells[i] = escapeMarkdown(c.forPeople()); r.total && cells[i] != "" {
+			cells[i] = "**" + cells[i] + "**"
+		}
+	}
+	return cells
+}
+
+func (g *markdownGrid) write(r row) { g.line(markdownCells(r)) }
+func (g *markdownGrid) finish()     {}
+
+func (g *markdownGrid) line(cells []string) {
+	g.buffer = g.buffer[:0]
+	for i, cell := range cells {
+		g.buffer = append(appendPadded(append(g.buffer, "| "...), cell, g.widths[i], g.right[i]), ' ')
+	}
+	g.out.Write(append(g.buffer, "|\n"...))
+}
+
+// escapeMarkdownLine also keeps text from starting a list, a rule or a code block.
+func escapeMarkdownLine(text string) string {
+	text = escapeMarkdown(strings.TrimLeft(text, " "))
+	rest := strings.TrimLeft(text, "0123456789")
+	digits := text[:len(text)-len(rest)]
+	if rest != "" && (digits == "" && strings.Contains("-+=", rest[:1]) || digits != "" && strings.Contains(".)", rest[:1])) {
+		return digits + `\` + rest
+	}
+	return text
+}
+
+// escapeMarkdown writes each address as code, which keeps it readable in the
+// source and stops it from becoming a link, and escapes everything else.
+func escapeMarkdown(text string) string {
+	var out strings.Builder
+	for word := range strings.SplitAfterSeq(safetext.Terminal(text), " ") {
+		if core := strings.TrimRight(word, " .,:;"); isPlainAddress(core) {
+			out.WriteString("`" + core + "`" + word[len(core):])
+			continue
+		}
+		for i := range len(word) {
+			switch c := word[i]; {
+			case c == '<':
+				out.WriteString("&lt;")
+			case c == '>':
+				out.WriteString("&gt;")
+			case c == '&':
+				out.WriteString("&amp;")
+			case c == '@' && i+1 < len(word) && isAlphanumeric(word[i+1]):
+				// No escape stops GitHub from linking a name or mail address.
+				out.WriteString("`@`")
+			case activeInMarkdown(word, i):
+				out.WriteByte('\\')
+				fallthrough
+			default:
+				out.WriteByte(c)
+			}
+		}
+	}
+	return out.String()
+}
+
+func activeInMarkdown(word string, i int) bool {
+	switch word[i] {
+	case '\\', '`', '*', '[', ']', '|', '~', '$', '#', '{':
+		return true
+	case '_':
+		return !insideWord(word, i)
+	case ':':
+		return strings.HasPrefix(word[i:], "://")
+	case '.':
+		return i >= 3 && strings.EqualFold(word[i-3:i], "www")
+	case '(':
+		return i > 0 && word[i-1] == ']'
+	}
+	return false
+}
+
+// isPlainAddress reports whether safe text is a path or URI that holds nothing
+// that could end a code span or table cell, or be taken for a tag or link.
+func isPlainAddress(text string) bool {
+	return (strings.ContainsAny(text, `\@`) || strings.Contains(text, "://")) &&
+		!strings.ContainsAny(text, "`|<>{}!(") && !strings.HasPrefix(text, "[") && !strings.HasSuffix(text, `\`)
+}
+
+// insideWord reports whether text[i] has a letter or digit on each side.
+func insideWord(text string, i int) bool {
+	return 0 < i && i+1 < len(text) && isAlphanumeric(text[i-1]) && isAlphanumeric(text[i+1])
+}
+
+func isAlphanumeric(c byte) bool {
+	return '0' <= c && c <= '9' || 'a' <= c|0x20 && c|0x20 <= 'z'
+}
