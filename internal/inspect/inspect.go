@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"slices"
 
+	"github.com/mqrescue/mqrescue/internal/busheader"
 	"github.com/mqrescue/mqrescue/internal/wcf"
 )
 
@@ -20,8 +21,9 @@ type Address = wcf.Address
 // Result is what a message's content says about it.
 type Result struct {
 	WCF, Signed, Encrypted bool
-	// Undecodable is one of a few fixed reasons why a WCF body cannot be read to
-	// its end. The other fields then hold what came before the fault.
+	// Undecodable is one of a few fixed reasons why a WCF body, or else a
+	// service bus's headers, cannot be read to the end. The other fields then
+	// hold what came before the fault.
 	Undecodable string
 	Action      []byte
 	// Addresses are distinct: Via first, then the others as they appear.
@@ -32,6 +34,7 @@ type Result struct {
 // its memory, so keep one for each goroutine.
 type Inspector struct {
 	parser wcf.Parser
+	finder busheader.Finder
 	result Result
 	seen   map[addressKey]bool
 }
@@ -53,7 +56,20 @@ func (in *Inspector) Inspect(body, extension []byte) *Result {
 	for _, address := range summary.Addresses {
 		in.add(address)
 	}
+	if len(extension) > 0 || !summary.WCF {
+		in.addBusHeaders(body, extension)
+	}
 	return &in.result
+}
+
+func (in *Inspector) addBusHeaders(body, extension []byte) {
+	addresses, err := in.finder.Find(body, extension)
+	for _, value := range addresses {
+		in.add(Address{Field: busheader.Field, Value: value})
+	}
+	if err != nil && !in.result.WCF {
+		in.result.Undecodable = err.Error()
+	}
 }
 
 func (in *Inspector) add(address Address) {

@@ -42,7 +42,8 @@ func Spread(before, after []byte, ends []int, replace func(piece int, text []byt
 	from, to := changedRange(before, after)
 	growth := len(after) - len(before)
 	piece, start := 0, 0
-	for piece < len(ends)-1 && ends[piece] <= from {
+	// An insertion between two pieces extends the first, so that an escape after it survives.
+	for ends[piece] <= from && ends[piece] < to {
 		start = ends[piece]
 		piece++
 	}
