@@ -1,0 +1,8 @@
+/* A stand-in for bcryptprimitives.dll, which Go needs at start and Wine 8 lacks. Test code only. */
+#include <windows.h>
+
+BOOLEAN NTAPI SystemFunction036(PVOID buffer, ULONG length);
+
+__declspec(dllexport) BOOL WINAPI ProcessPrng(PBYTE buffer, SIZE_T length) {
+    return SystemFunction036(buffer, (ULONG)length);
+}
