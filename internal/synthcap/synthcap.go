@@ -29,6 +29,7 @@ type Writer struct {
 	out    *bufio.Writer
 	file   *pcapgo.Writer
 	buffer gopacket.SerializeBuffer
+	ids    uint32
 	err    error
 }
 
