@@ -81,8 +81,9 @@ func (f *Finder) readJSONHeaders(extension []byte) (bus, error) {
 			named = massTransit
 		}
 	}
-	if named == rebus && (o.failed || f.overflowed) {
-		return named, errRebus
+	// The key of a member that is cut short has not been looked at yet.
+	if (named == rebus || bytes.HasPrefix(o.key, []byte("rbs2-"))) && (o.failed || f.overflowed) {
+		return rebus, errRebus
 	}
 	return named, nil
 }

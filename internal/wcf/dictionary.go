@@ -53,8 +53,9 @@ func (d *dictionary) readTable(plain []byte, envelope int) (span, error) {
 	table := span{outer.at - size, outer.at}
 	d.tableBytes += size
 	for c := (cursor{data: plain[:table.end], at: table.start}); c.left() > 0; {
-		start, text := c.at, []byte(nil)
-		if text = c.sized(); c.err != nil {
+		start := c.at
+		text := c.sized()
+		if c.err != nil {
 			return span{}, errBinaryXML
 		}
 		if len(d.entries) == maxTableEntries {

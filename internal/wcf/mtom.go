@@ -21,7 +21,7 @@ func (p mimePart) header(name string) string {
 		case found && !folded:
 			return value
 		case found:
-			value += " " + strings.TrimSpace(line)
+			value = strings.TrimSpace(value + " " + strings.TrimSpace(line))
 		case strings.EqualFold(key, name):
 			value, found = strings.TrimSpace(rest), true
 		}

@@ -79,12 +79,22 @@ func (p *Parser) Parse(body []byte) *Summary {
 }
 
 func (p *Parser) parse(body []byte) error {
-	p.summary = Summary{WCF: IsFramed(body), Addresses: p.summary.Addresses[:0]}
-	if !p.summary.WCF {
+	if p.parseStock(body) {
 		return nil
 	}
+	return p.parseAny(body)
+}
+
+func (p *Parser) start(body []byte) {
+	p.summary = Summary{WCF: IsFramed(body), Addresses: p.summary.Addresses[:0]}
 	p.values, p.pieces, p.pieceEnds, p.characters = p.values[:0], p.pieces[:0], p.pieceEnds[:0], p.characters[:0]
 	p.headersRead = 0
+}
+
+func (p *Parser) parseAny(body []byte) error {
+	if p.start(body); !p.summary.WCF {
+		return nil
+	}
 	p.summary.Addresses = append(p.summary.Addresses, Address{Field: FieldVia})
 	err := p.unwrap(body, p.readEnvelope)
 	if p.summary.Addresses[0].Value = p.via; p.via == nil {
@@ -130,15 +140,16 @@ func (p *Parser) addValue(field string, text []byte, firstPiece int) error {
 		return errHeaderValue
 	}
 	start, end := xmlscan.Trim(text)
-	switch value := text[start:end:end]; {
-	case field == fieldAction:
-		if len(p.summary.Action) == 0 {
-			p.summary.Action = value
-		}
-	case namesEndpoint(value):
+	value := text[start:end:end]
+	if field != fieldAction && namesEndpoint(value) {
 		p.summary.Addresses = append(p.summary.Addresses, Address{field, value})
 		p.values = append(p.values, headerValue{text, span{start, end}, len(p.envelopes) - 1, span{firstPiece, len(p.pieces)}})
+		return nil
 	}
+	if field == fieldAction && len(p.summary.Action) == 0 {
+		p.summary.Action = value
+	}
+	p.pieces, p.pieceEnds = p.pieces[:firstPiece], p.pieceEnds[:firstPiece]
 	return nil
 }
 
