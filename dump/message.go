@@ -8,6 +8,10 @@ import (
 // DefaultPriority is the priority of an MSMQ message that states none.
 const DefaultPriority = 3
 
+// MaxMessageSize bounds a message's body and properties together. It is eight
+// times MSMQ's own limit.
+const MaxMessageSize = 32 << 20
+
 // Message is one MSMQ or JMS message with every property that its source had.
 //
 // The JSON tags of the types that it holds are the JSON Lines record and part
@@ -54,6 +58,16 @@ type Message struct {
 
 	// Unknown keeps the JSON Lines keys that this version does not understand.
 	Unknown map[string]json.RawMessage
+}
+
+// size estimates the memory and the archive space that m takes.
+func (m *Message) size() int {
+	size := len(m.Body) + len(m.Extension) + len(m.ID) + len(m.Label) + len(m.CorrelationID) + len(m.State) +
+		len(m.Destination) + len(m.ResponseQueue) + len(m.AdminQueue) + len(m.Origin.File) + len(m.Origin.Queue)
+	for key, value := range m.Unknown {
+		size += len(key) + len(value)
+	}
+	return size
 }
 
 // Acknowledgment says whether a capture shows the receiver acknowledging a message.

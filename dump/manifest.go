@@ -1,0 +1,72 @@
+package dump
+
+import (
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/mqrescue/mqrescue/internal/archive"
+)
+
+// Manifest is an archive's account of itself.
+type Manifest struct {
+	// User, Machine, Tool and Command say who made the archive, where and how.
+	User    string    `json:"user,omitempty"`
+	Machine string    `json:"machine,omitempty"`
+	Tool    string    `json:"tool,omitempty"`
+	Command []string  `json:"command,omitempty"`
+	Created time.Time `json:"created,omitzero"`
+	// OnlyCopy is set when the messages came from a source that cannot be read again.
+	OnlyCopy bool `json:"only_copy,omitempty"`
+
+	// The rest comes from the closing index, and is zero in a file that has none.
+	Finished time.Time `json:"finished,omitzero"`
+	Messages int64     `json:"messages,omitempty"`
+	Inputs   []Input   `json:"inputs,omitempty"`
+	// Findings are those that the messages alone cannot show, such as a capture's failed connections.
+	Findings []Finding `json:"findings,omitempty"`
+}
+
+// Input identifies a file that an archive was made from.
+type Input struct {
+	Name string `json:"name"`
+	Size int64  `json:"size"`
+	// SHA256 is in hex.
+	SHA256 string `json:"sha256"`
+}
+
+func (m *Manifest) section() (archive.Section, error) {
+	text, err := json.Marshal(m)
+	if err != nil {
+		return archive.Section{}, err
+	}
+	return archive.Compressed(archive.Manifest, text)
+}
+
+func readManifest(f archive.File, record *archive.Record) (Manifest, error) {
+	var m Manifest
+	if err := f.Check(record); err != nil {
+		return m, err
+	}
+	text, err := record.Section(archive.Manifest).Read(f, nil)
+	if err != nil {
+		return m, err
+	}
+	if err := json.Unmarshal(text, &m); err != nil {
+		return Manifest{}, fmt.Errorf("%w: %w", archive.ErrCorrupt, err)
+	}
+	return m, nil
+}
+
+// findManifest returns the fullest intact manifest of f.
+func findManifest(f archive.File) (m Manifest, found bool) {
+	header, _ := f.RecordAt(0)
+	for _, record := range [...]*archive.Record{f.Index(), header} {
+		if record != nil {
+			if m, err := readManifest(f, record); err == nil {
+				return m, true
+			}
+		}
+	}
+	return m, false
+}

@@ -1,0 +1,144 @@
+package dump
+
+import (
+	"encoding/binary"
+	"math"
+	"sync"
+	"time"
+
+	"github.com/mqrescue/mqrescue/internal/archive"
+	"github.com/mqrescue/mqrescue/internal/inspect"
+)
+
+// NoTime stands in a [Row] for an unknown Sent, or an Expires of never.
+const NoTime = math.MinInt64
+
+// Row is what distributions and header filters need to know of one message.
+type Row struct {
+	Traits *Traits
+	// Index is the message's position in its block, whatever [Block.Keep] left out.
+	Index int32
+	// Size is the length of the body.
+	Size int32
+	// Sent and Expires are Unix milliseconds, or NoTime.
+	Sent, Expires int64
+}
+
+func milliseconds(t time.Time) int64 {
+	if t.IsZero() {
+		return NoTime
+	}
+	return t.UnixMilli()
+}
+
+func timeOf(ms int64, nanoseconds uint64) time.Time {
+	if ms == NoTime {
+		return time.Time{}
+	}
+	return time.UnixMilli(ms).Add(time.Duration(nanoseconds)).UTC()
+}
+
+var inspectors = sync.Pool{New: func() any { return new(inspect.Inspector) }}
+
+// deriveTraits returns the stored form of each distinct set of traits, and
+// which of them each message has.
+func deriveTraits(messages []Message) (distinct []string, slots []uint16) {
+	inspector, _ := inspectors.Get().(*inspect.Inspector)
+	defer inspectors.Put(inspector)
+	known := map[string]uint16{}
+	slots = make([]uint16, len(messages))
+	var key []byte
+	for i := range messages {
+		m := &messages[i]
+		body := m.Body
+		if m.MSMQ != nil && m.MSMQ.Encrypted {
+			body = nil
+		}
+		key = appendTraits(key[:0], m, inspector.Inspect(body, m.Extension))
+		slot, ok := known[string(key)]
+		if !ok {
+			slot = uint16(len(distinct))
+			distinct = append(distinct, string(key))
+			known[distinct[slot]] = slot
+		}
+		slots[i] = slot
+	}
+	return distinct, slots
+}
+
+func deriveRows(messages []Message) []Row {
+	rows := make([]Row, 0, len(messages))
+	for len(rows) < len(messages) {
+		part := messages[len(rows):min(len(rows)+maxBlockMessages, len(messages))]
+		distinct, slots := deriveTraits(part)
+		traits := make([]*Traits, len(distinct))
+		for i, stored := range distinct {
+			traits[i], _ = parseTraits([]byte(stored)) // These bytes were written a moment ago.
+		}
+		for i := range part {
+			m := &part[i]
+			rows = append(rows, Row{traits[slots[i]], int32(len(rows)), int32(len(m.Body)), milliseconds(m.Sent), milliseconds(m.Expires)})
+		}
+	}
+	return rows
+}
+
+func encodeTraits(distinct []string) []byte {
+	b := binary.AppendUvarint(binary.AppendUvarint(nil, inspect.Version), uint64(len(distinct)))
+	for _, stored := range distinct {
+		b = archive.AppendBytes(b, stored)
+	}
+	return b
+}
+
+// decodeTraits also returns the version of the code that derived them.
+func decodeTraits(section []byte, cache *traitsCache, into []*Traits) (traits []*Traits, version uint64, err error) {
+	c := archive.Cursor{Rest: section}
+	version = c.Uint()
+	count := c.Uint()
+	if count > archive.MaxCount {
+		c.Fail()
+	}
+	for traits = into[:0]; count > 0 && c.Err() == nil; count-- {
+		t, err := cache.get(c.Bytes())
+		if err != nil {
+			return nil, 0, err
+		}
+		traits = append(traits, t)
+	}
+	return traits, version, c.Err()
+}
+
+func encodeRows(messages []Message, slots []uint16) []byte {
+	values := make([]int64, len(messages))
+	var b []byte
+	for _, value := range [...]func(int) int64{
+		func(i int) int64 { return int64(slots[i]) },
+		func(i int) int64 { return int64(len(messages[i].Body)) },
+		func(i int) int64 { return milliseconds(messages[i].Sent) },
+		func(i int) int64 { return milliseconds(messages[i].Expires) },
+	} {
+		for i := range values {
+			values[i] = value(i)
+		}
+		b = archive.AppendNumbers(b, values)
+	}
+	return b
+}
+
+func decodeRows(section []byte, count int, traits []*Traits, scratch []int64) ([]Row, error) {
+	c := archive.Cursor{Rest: section}
+	slots, sizes, sent, expires := scratch[:count], scratch[count:][:count], scratch[2*count:][:count], scratch[3*count:][:count]
+	for _, column := range [...][]int64{slots, sizes, sent, expires} {
+		c.Numbers(column)
+	}
+	rows := make([]Row, count)
+	for i := range rows {
+		if uint64(slots[i]) >= uint64(len(traits)) || uint64(sizes[i]) > archive.MaxSectionSize {
+			c.Fail()
+			break
+		}
+		rows[i] = Row{traits[slots[i]], int32(i), int32(sizes[i]), sent[i], expires[i]}
+	}
+	return rows, c.Err()
+}

@@ -1,0 +1,172 @@
+package dump
+
+import (
+	"encoding/binary"
+	"strings"
+
+	"github.com/mqrescue/mqrescue/internal/archive"
+	"github.com/mqrescue/mqrescue/internal/inspect"
+)
+
+// Address is one place where a message names a queue.
+type Address struct {
+	// Field is destination, via, to, response, admin, reply-to, fault-to, from or header.
+	Field string
+	// Value keeps the message's own spelling.
+	Value string
+}
+
+// Traits are the properties that many messages have in common. An archive
+// stores each set once a block, so they are known without reading a body.
+// They are shared: do not change them.
+type Traits struct {
+	// Via and To are the first of their field; a sessiongram may hold more.
+	Destination, Via, To, Action string
+	// Addresses holds every distinct field and address, those above included.
+	Addresses []Address
+
+	// WCF is set for a body with WCF's framing. Undecodable then says why it
+	// could not be read to the end, or is empty.
+	WCF         bool
+	Undecodable string
+	// Signed and Encrypted cover both WCF's message security and MSMQ's own.
+	Signed, Encrypted bool
+
+	JMS, Transactional, Recoverable bool
+	Priority                        uint8
+	Class                           uint16
+	State, UnitOfOrder              string
+	Acknowledged                    Acknowledgment
+
+	// Source is the live queue or the file that the message was first read from.
+	Source string
+
+	responseQueue, adminQueue string
+}
+
+const (
+	flagRecoverable = 1 << iota
+	flagTransactional
+	flagJMS
+	flagWCF
+	flagSigned
+	flagEncrypted
+)
+
+func bit(set bool, flag uint64) uint64 {
+	if set {
+		return flag
+	}
+	return 0
+}
+
+// appendTraits appends the stored form of m's traits, which is also the key
+// that tells equal traits.
+func appendTraits(b []byte, m *Message, found *inspect.Result) []byte {
+	secured := m.MSMQ != nil
+	b = binary.AppendUvarint(b, bit(m.Recoverable, flagRecoverable)|bit(m.Transactional, flagTransactional)|
+		bit(m.JMS != nil, flagJMS)|bit(found.WCF, flagWCF)|
+		bit(found.Signed || secured && len(m.MSMQ.Signature) > 0, flagSigned)|
+		bit(found.Encrypted || secured && m.MSMQ.Encrypted, flagEncrypted))
+	for _, number := range [...]uint64{uint64(m.Priority), uint64(m.Class), uint64(m.Acknowledged)} {
+		b = binary.AppendUvarint(b, number)
+	}
+	for _, text := range [...]string{m.Destination, m.ResponseQueue, m.AdminQueue, m.State, m.JMS.UnitOfOrder(), m.Origin.source()} {
+		b = archive.AppendBytes(b, text)
+	}
+	return appendInspection(b, found, len(m.Body)+len(m.Extension))
+}
+
+func appendInspection(b []byte, found *inspect.Result, messageSize int) []byte {
+	// A compressed body can hold far more text than its own size, and must not swell the block.
+	budget := min(6<<10+2*messageSize, 1<<20) - len(found.Action)
+	for _, a := range found.Addresses {
+		budget -= len(a.Field) + len(a.Value) + 4
+	}
+	if budget < 0 {
+		found = &inspect.Result{Undecodable: "its addresses and action are too long to list"}
+	}
+	b = archive.AppendBytes(archive.AppendBytes(b, found.Undecodable), found.Action)
+	b = binary.AppendUvarint(b, uint64(len(found.Addresses)))
+	var previous []byte
+	for _, a := range found.Addresses {
+		b = archive.AppendBytes(b, a.Field)
+		// To mostly repeats Via.
+		if string(a.Value) == string(previous) {
+			b = append(b, 0)
+		} else {
+			b = append(binary.AppendUvarint(b, uint64(len(a.Value))+1), a.Value...)
+		}
+		previous = a.Value
+	}
+	return b
+}
+
+func parseTraits(stored []byte) (*Traits, error) {
+	c := archive.Cursor{Rest: stored}
+	flags := c.Uint()
+	t := &Traits{
+		Recoverable: flags&flagRecoverable != 0, Transactional: flags&flagTransactional != 0, JMS: flags&flagJMS != 0,
+		WCF: flags&flagWCF != 0, Signed: flags&flagSigned != 0, Encrypted: flags&flagEncrypted != 0,
+		Priority: uint8(c.Uint()), Class: uint16(c.Uint()), Acknowledged: Acknowledgment(c.Uint()),
+		Destination: c.Text(), responseQueue: c.Text(), adminQueue: c.Text(),
+		State: c.Text(), UnitOfOrder: c.Text(), Source: c.Text(), Undecodable: c.Text(), Action: c.Text(),
+		Addresses: make([]Address, 0, 3),
+	}
+	for _, a := range [...]Address{{"destination", t.Destination}, {"response", t.responseQueue}, {"admin", t.adminQueue}} {
+		if a.Value != "" {
+			t.Addresses = append(t.Addresses, a)
+		}
+	}
+	count := c.Uint()
+	if count > 1<<18 {
+		c.Fail()
+	}
+	var a Address
+	for ; count > 0 && c.Err() == nil; count-- {
+		a.Field = c.Text()
+		if size := c.Uint(); size > 0 {
+			a.Value = string(c.Take(size - 1))
+		}
+		t.Addresses = append(t.Addresses, a)
+		if a.Field == "via" && t.Via == "" {
+			t.Via = a.Value
+		} else if a.Field == "to" && t.To == "" {
+			t.To = a.Value
+		}
+	}
+	return t, c.Err()
+}
+
+func (o *Origin) source() string {
+	switch {
+	case o.Queue == "" && o.Machine == "":
+		return o.File
+	case o.Machine == "":
+		return o.Queue
+	}
+	return strings.TrimSuffix(o.Machine+": "+o.Queue, ": ")
+}
+
+// traitsCache lets the blocks of one archive share their Traits.
+type traitsCache struct {
+	known map[string]*Traits
+	size  int
+}
+
+const maxTraitsCacheSize = 4 << 20
+
+func (c *traitsCache) get(stored []byte) (*Traits, error) {
+	if t, ok := c.known[string(stored)]; ok {
+		return t, nil
+	}
+	t, err := parseTraits(stored)
+	if err != nil {
+		return nil, err
+	}
+	if c.size += len(stored) + 256; c.known == nil || c.size > maxTraitsCacheSize {
+		c.known, c.size = map[string]*Traits{}, len(stored)
+	}
+	c.known[string(stored)] = t
+	return t, nil
+}

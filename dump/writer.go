@@ -1,0 +1,297 @@
+package dump
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"os/user"
+	"path/filepath"
+	"sync/atomic"
+	"time"
+
+	"github.com/mqrescue/mqrescue/internal/archive"
+	"github.com/mqrescue/mqrescue/internal/parallel"
+	"github.com/mqrescue/mqrescue/internal/safefile"
+)
+
+// WriterOptions say how an archive is made. The zero value replaces no file.
+type WriterOptions struct {
+	// Force allows replacing an existing file, unless Protect names it.
+	Force   bool
+	Protect []string
+	// Tool and Command go into the manifest.
+	Tool    string
+	Command []string
+	// OnlyCopy says that the source cannot be read again. The unfinished file
+	// is then never deleted, by this writer or by a later one.
+	OnlyCopy bool
+}
+
+// Writer writes an archive as NAME.partial, and renames it when it is closed.
+// It compresses blocks side by side, and keeps the slices of the messages that
+// it is given until it has. One goroutine may use it at a time.
+type Writer struct {
+	file     *safefile.File
+	id       archive.ID
+	manifest Manifest
+	pending  batch
+	messages int64
+
+	// queue holds the records in file order while they are being encoded.
+	queue   chan chan queued
+	drained chan struct{}
+	failure atomic.Pointer[error]
+	closed  bool
+}
+
+// queued is a record to write or, with synced set, a request to sync.
+type queued struct {
+	record *archive.Record
+	err    error
+	synced chan struct{}
+}
+
+// Create starts an archive at path that only its owner can read.
+func Create(path string, o WriterOptions) (*Writer, error) {
+	w := &Writer{
+		manifest: Manifest{Tool: o.Tool, Command: o.Command, OnlyCopy: o.OnlyCopy, Created: time.Now().UTC()},
+		queue:    make(chan chan queued, parallel.Workers()), drained: make(chan struct{}),
+	}
+	_, _ = rand.Read(w.id[:]) // It never fails.
+	// A name that the system will not give stays empty.
+	w.manifest.Machine, _ = os.Hostname()
+	if u, err := user.Current(); err == nil {
+		w.manifest.User = u.Username
+	}
+	manifest, err := w.manifest.section()
+	if err != nil {
+		return nil, err
+	}
+	w.file, err = safefile.Create(path, safefile.Options{Force: o.Force, Protect: o.Protect, CheckLeftover: refuseOnlyCopy})
+	if err != nil {
+		return nil, err
+	}
+	header := archive.Record{Kind: archive.Header, Archive: w.id, Sections: []archive.Section{manifest}}
+	if _, err = w.file.Write(header.Append(nil)); err == nil && o.OnlyCopy {
+		// Sync promises nothing while the file's name can still be lost.
+		err = safefile.SyncDir(filepath.Dir(path))
+	}
+	if err != nil {
+		w.file.Abort()
+		return nil, writeError(err)
+	}
+	go w.drain()
+	return w, nil
+}
+
+// refuseOnlyCopy lets an earlier run's file go only if it is known to be
+// replaceable, or holds no message.
+func refuseOnlyCopy(f *os.File) error {
+	info, err := f.Stat()
+	if err != nil || info.Size() == 0 {
+		return err
+	}
+	file := archive.File{ReaderAt: f, Size: info.Size()}
+	if m, found := findManifest(file); found && !m.OnlyCopy {
+		return nil
+	}
+	if header, err := file.RecordAt(0); err == nil && header.End == file.Size {
+		return nil
+	}
+	return fmt.Errorf("%s is left from an earlier run and may hold the only copy of its messages; "+
+		"save them with 'mqrescue recover' and move it away, or choose another output name", f.Name())
+}
+
+func writeError(err error) error {
+	return fmt.Errorf("cannot write the archive: %w; free some space or choose another place", err)
+}
+
+func (w *Writer) drain() {
+	defer close(w.drained)
+	var written int64
+	var buffer []byte
+	for next := range w.queue {
+		q := <-next
+		switch {
+		case w.err() != nil:
+		case q.err != nil:
+			w.failure.Store(&q.err)
+		case q.synced != nil:
+			w.failOn(w.file.Sync())
+		default:
+			q.record.Archive, q.record.First = w.id, written
+			written += int64(q.record.Count)
+			buffer = q.record.Append(buffer[:0])
+			_, err := w.file.Write(buffer)
+			w.failOn(err)
+		}
+		if q.synced != nil {
+			close(q.synced)
+		}
+	}
+}
+
+func (w *Writer) failOn(err error) {
+	if err != nil {
+		err = writeError(err)
+		w.failure.Store(&err)
+	}
+}
+
+func (w *Writer) err() error {
+	if err := w.failure.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
+
+func (w *Writer) usable() error {
+	if w.closed {
+		return errors.New("the archive is already closed")
+	}
+	return w.err()
+}
+
+func (w *Writer) enqueue(q queued) {
+	ready := make(chan queued, 1)
+	ready <- q
+	w.queue <- ready
+}
+
+func (w *Writer) flush() {
+	if len(w.pending.messages) == 0 {
+		return
+	}
+	messages, ready := w.pending.take(), make(chan queued, 1)
+	w.queue <- ready
+	go func() {
+		record, err := encodeBlock(messages)
+		ready <- queued{record: record, err: err}
+	}()
+}
+
+// Write adds a message. A failure to store it may show only in a later call.
+func (w *Writer) Write(m Message) error {
+	if err := w.usable(); err != nil {
+		return err
+	}
+	if size := m.size(); size > MaxMessageSize {
+		return fmt.Errorf("message %d takes %d bytes, and the limit is %d MiB", w.messages+1, size, MaxMessageSize>>20)
+	}
+	w.messages++
+	if w.pending.add(&m) {
+		w.flush()
+	}
+	return nil
+}
+
+// WriteBlock adds the messages of b. A whole block of another archive is
+// checked and copied, not compressed again. After a [DamageError] nothing of b
+// has been written, and the writer can go on.
+func (w *Writer) WriteBlock(b *Block) error {
+	if err := w.usable(); err != nil {
+		return err
+	}
+	// Short blocks, as a listener syncs them, are worth packing anew.
+	if b.stored != nil && !b.narrowed && b.stored.record.Size() >= minCopiedSize {
+		record, err := b.stored.copy()
+		if err != nil {
+			return b.failure(err)
+		}
+		w.flush()
+		w.messages += int64(record.Count)
+		w.enqueue(queued{record: record})
+		return nil
+	}
+	messages, err := b.Messages()
+	for i := 0; i < len(messages) && err == nil; i++ {
+		err = w.Write(messages[i])
+	}
+	return err
+}
+
+const minCopiedSize = 16 << 10
+
+// Count returns the number of messages added so far.
+func (w *Writer) Count() int64 { return w.messages }
+
+// PartialName returns the name that the file has until it is closed.
+func (w *Writer) PartialName() string { return w.file.Name() }
+
+// AddInput records a file that the archive was made from.
+func (w *Writer) AddInput(input Input) { w.manifest.Inputs = append(w.manifest.Inputs, input) }
+
+// AddFinding records a finding that the messages alone cannot show.
+func (w *Writer) AddFinding(f Finding) { w.manifest.Findings = append(w.manifest.Findings, f) }
+
+// Sync returns when every message so far is on disk, where [Reader] finds it
+// even if the file is never finished.
+func (w *Writer) Sync() error {
+	if err := w.usable(); err != nil {
+		return err
+	}
+	w.flush()
+	synced := make(chan struct{})
+	w.enqueue(queued{synced: synced})
+	<-synced
+	return w.err()
+}
+
+func (w *Writer) stop() {
+	w.closed = true
+	close(w.queue)
+	<-w.drained
+}
+
+// Close finishes the archive and gives it its name. If that fails, it acts like [Writer.Abort].
+func (w *Writer) Close() error {
+	if w.closed {
+		return w.usable()
+	}
+	w.flush()
+	w.manifest.Finished, w.manifest.Messages = time.Now().UTC(), w.messages
+	manifest, err := w.manifest.section()
+	w.enqueue(queued{record: archive.NewIndex(w.id, w.messages, manifest), err: err})
+	w.stop()
+	if err = w.err(); err == nil {
+		err = w.file.Commit()
+	}
+	if err != nil {
+		w.settle(w.manifest.OnlyCopy)
+	}
+	return err
+}
+
+// Suspend stops writing and leaves the messages so far, synced, in the
+// unfinished file.
+func (w *Writer) Suspend() error {
+	if w.closed {
+		return w.usable()
+	}
+	w.flush()
+	w.stop()
+	return errors.Join(w.err(), w.file.Keep())
+}
+
+// Abort gives the archive up. The unfinished file is removed unless it may
+// hold the only copy of a message. After Close or Suspend it does nothing, so
+// it can be deferred.
+func (w *Writer) Abort() {
+	if w.closed {
+		return
+	}
+	if w.manifest.OnlyCopy {
+		w.flush()
+	}
+	w.stop()
+	w.settle(w.manifest.OnlyCopy)
+}
+
+func (w *Writer) settle(keep bool) {
+	if keep && w.messages > 0 {
+		_ = w.file.Keep() // The caller is already reporting a failure.
+		return
+	}
+	w.file.Abort()
+}

@@ -1,0 +1,133 @@
+package archive
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"sync"
+
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/mqrescue/mqrescue/internal/parallel"
+)
+
+// SectionID says what a section holds. Readers pass over ids that they do not know.
+type SectionID uint16
+
+// The ids are part of the format.
+const (
+	Bodies SectionID = iota + 1
+	Manifest
+	Trailer
+	Traits
+	Rows
+	IDs
+	Labels
+	Extensions
+	Properties
+	Origins
+)
+
+const (
+	codecNone = 0
+	codecZstd = 1
+)
+
+// Section is one checksummed part of a record.
+type Section struct {
+	ID SectionID
+	// Size is the length of the content, and StoredSize its length in the file.
+	Size, StoredSize int
+	Offset           int64
+	// Stored is set on sections that are ready to be written.
+	Stored []byte
+
+	codec    uint16
+	checksum uint32
+}
+
+// ErrCorrupt marks a fault in the stored bytes, as opposed to a failed read.
+var ErrCorrupt = errors.New("stored bytes are damaged")
+
+// The codecs are safe for concurrent use, and costly to set up.
+var (
+	encoder = sync.OnceValues(func() (*zstd.Encoder, error) {
+		return zstd.NewWriter(nil, zstd.WithEncoderConcurrency(parallel.Workers()),
+			zstd.WithWindowSize(2<<20), zstd.WithZeroFrames(true))
+	})
+	// Our own checksum has already covered the stored bytes.
+	decoder = sync.OnceValues(func() (*zstd.Decoder, error) {
+		return zstd.NewReader(nil, zstd.WithDecoderConcurrency(parallel.Workers()), zstd.IgnoreChecksum(true),
+			zstd.WithDecoderMaxMemory(MaxSectionSize), zstd.WithDecodeAllCapLimit(true))
+	})
+	storedBuffers = sync.Pool{New: func() any { return new([]byte) }}
+)
+
+// decodeSlack lets the decoder use its faster copy loops up to the last byte.
+const decodeSlack = 64
+
+// Plain returns a section that stores content as it is.
+func Plain(id SectionID, content []byte) Section {
+	return Section{ID: id, Size: len(content), StoredSize: len(content), Stored: content, checksum: checksum(content)}
+}
+
+// Compressed returns a section that stores content as one zstd frame.
+func Compressed(id SectionID, content []byte) (Section, error) {
+	e, err := encoder()
+	if err != nil {
+		return Section{}, err
+	}
+	s := Plain(id, e.EncodeAll(content, make([]byte, 0, len(content)/3+64)))
+	s.Size, s.codec = len(content), codecZstd
+	if max(s.Size, s.StoredSize) > MaxSectionSize {
+		return Section{}, fmt.Errorf("%d bytes are more than an archive's section holds (%d MiB)", s.Size, MaxSectionSize>>20)
+	}
+	return s, nil
+}
+
+// ReadStored returns the section's checked bytes as stored, in buffer if it has room.
+func (s *Section) ReadStored(r io.ReaderAt, buffer []byte) ([]byte, error) {
+	buffer = slices.Grow(buffer[:0], s.StoredSize)[:s.StoredSize]
+	if n, err := r.ReadAt(buffer, s.Offset); n < len(buffer) && errors.Is(err, io.EOF) {
+		return nil, fmt.Errorf("%w: the file ends %d bytes into a section of %d", ErrCorrupt, n, len(buffer))
+	} else if n < len(buffer) {
+		return nil, err
+	}
+	if checksum(buffer) != s.checksum {
+		return nil, fmt.Errorf("%w: a checksum does not match", ErrCorrupt)
+	}
+	return buffer, nil
+}
+
+// Read returns the section's checked content, in buffer if it has room. A nil
+// section is empty.
+func (s *Section) Read(r io.ReaderAt, buffer []byte) ([]byte, error) {
+	switch {
+	case s == nil:
+		return buffer[:0], nil
+	case s.codec == codecNone:
+		return s.ReadStored(r, buffer)
+	case s.codec != codecZstd:
+		return nil, fmt.Errorf("%w: unknown codec %d", ErrCorrupt, s.codec)
+	}
+	scratch, _ := storedBuffers.Get().(*[]byte)
+	defer storedBuffers.Put(scratch)
+	stored, err := s.ReadStored(r, *scratch)
+	if err != nil {
+		return nil, err
+	}
+	*scratch = stored
+	d, err := decoder()
+	if err != nil {
+		return nil, err
+	}
+	content, err := d.DecodeAll(stored, slices.Grow(buffer[:0], s.Size+decodeSlack))
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrCorrupt, err)
+	}
+	if len(content) != s.Size {
+		return nil, fmt.Errorf("%w: a section holds %d bytes, not %d", ErrCorrupt, len(content), s.Size)
+	}
+	return content, nil
+}

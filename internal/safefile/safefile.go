@@ -1,0 +1,145 @@
+// Package safefile writes private files that get their final name only when whole.
+package safefile
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// PartialSuffix ends the name of a file that is still being written.
+const PartialSuffix = ".partial"
+
+// ErrLocked means that another process holds the file's lock.
+var ErrLocked = errors.New("another process is using it")
+
+// Options say what Create may replace.
+type Options struct {
+	// Force allows replacing an existing file.
+	Force bool
+	// Protect names the inputs, which are never replaced.
+	Protect []string
+	// CheckLeftover may refuse to reuse the partial file of an earlier run.
+	CheckLeftover func(*os.File) error
+}
+
+// File is an output under its temporary name.
+type File struct {
+	*os.File
+	path   string
+	force  bool
+	closed bool
+}
+
+// Create opens path + PartialSuffix, readable by its owner alone.
+func Create(path string, o Options) (*File, error) {
+	if err := CheckTarget(path, o); err != nil {
+		return nil, err
+	}
+	partial := path + PartialSuffix
+	if err := removeLeftover(partial, o); err != nil {
+		return nil, err
+	}
+	f, err := OpenPrivate(partial, os.O_RDWR|os.O_CREATE|os.O_EXCL)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("cannot write %s: the folder %s does not exist; create it first", path, filepath.Dir(path))
+	} else if err != nil {
+		return nil, fmt.Errorf("cannot write %s: %w", path, err)
+	}
+	if err := Lock(f); errors.Is(err, ErrLocked) {
+		return nil, errors.Join(fmt.Errorf("cannot write %s: %w", partial, err), f.Close())
+	}
+	return &File{File: f, path: path, force: o.Force}, nil
+}
+
+// CheckTarget says whether a new file may take the name path.
+func CheckTarget(path string, o Options) error {
+	if _, err := os.Lstat(path); err != nil {
+		return nil //nolint:nilerr // Nothing is there to protect, and creating the file reports the cause.
+	}
+	switch info, err := os.Stat(path); {
+	case err == nil && isProtected(info, o.Protect):
+		return fmt.Errorf("%s is an input, and inputs are never replaced; choose another output name", path)
+	case err == nil && !info.Mode().IsRegular():
+		return fmt.Errorf("%s is a folder or a device; give the name of a file to write", path)
+	case !o.Force:
+		return existsError(path)
+	}
+	return nil
+}
+
+func existsError(path string) error {
+	return fmt.Errorf("%s already exists; choose another name, or add --force to replace it", path)
+}
+
+func isProtected(info fs.FileInfo, inputs []string) bool {
+	for _, input := range inputs {
+		if other, err := os.Stat(input); err == nil && os.SameFile(info, other) {
+			return true
+		}
+	}
+	return false
+}
+
+func removeLeftover(partial string, o Options) error {
+	if _, err := os.Lstat(partial); err != nil {
+		return nil //nolint:nilerr // As in CheckTarget.
+	}
+	if err := CheckTarget(partial, Options{Force: true, Protect: o.Protect}); err != nil {
+		return err
+	}
+	f, err := os.Open(partial)
+	if err != nil {
+		return fmt.Errorf("an earlier run left a file in the way: %w; move it or choose another output name", err)
+	}
+	if err = Lock(f); errors.Is(err, ErrLocked) {
+		err = fmt.Errorf("cannot write %s: %w; wait for it or choose another output name", partial, err)
+	} else if err = nil; o.CheckLeftover != nil {
+		err = o.CheckLeftover(f)
+	}
+	if err := errors.Join(err, f.Close()); err != nil {
+		return err
+	}
+	return os.Remove(partial)
+}
+
+// Commit syncs the file and gives it its final name. After a failure the
+// partial file is still there, for Abort or Keep to settle.
+func (f *File) Commit() error {
+	if err := f.Keep(); err != nil {
+		return err
+	}
+	if _, err := os.Lstat(f.path); err == nil && !f.force {
+		return existsError(f.path)
+	}
+	if err := os.Rename(f.Name(), f.path); err != nil {
+		return err
+	}
+	dir := filepath.Dir(f.path)
+	f.path = ""
+	return SyncDir(dir)
+}
+
+// Keep syncs and closes the file, and leaves it under its temporary name.
+func (f *File) Keep() error {
+	if f.closed {
+		return nil
+	}
+	f.closed = true
+	return errors.Join(f.Sync(), f.Close())
+}
+
+// Abort removes the partial file. It does nothing after Commit, so it can be deferred.
+func (f *File) Abort() {
+	if f.path == "" {
+		return
+	}
+	if !f.closed {
+		f.closed = true
+		_ = f.Close()
+	}
+	f.path = ""
+	_ = os.Remove(f.Name())
+}
