@@ -2,6 +2,7 @@ package dump
 
 import (
 	"encoding/json"
+	"fmt"
 	"time"
 )
 
@@ -67,7 +68,28 @@ func (m *Message) size() int {
 	for key, value := range m.Unknown {
 		size += len(key) + len(value)
 	}
+	if q := m.MSMQ; q != nil {
+		// These are stored as JSON, which takes more room than they do.
+		size += 2 * (len(q.Trailing) + len(q.CompoundMessage) + len(q.SOAPEnvelope) + len(q.SOAPHeader) + len(q.SOAPBody) +
+			len(q.SenderCertificate) + len(q.Signature) + len(q.EncryptionKey))
+	}
+	if j := m.JMS; j != nil {
+		for _, p := range j.Properties {
+			size += len(p.Name) + len(p.Value) + 48
+		}
+		for _, markup := range j.Unknown {
+			size += len(markup.Attributes) + len(markup.XML) + 48
+		}
+	}
 	return size
+}
+
+// CheckSize returns an error if m is too large for an archive.
+func (m *Message) CheckSize() error {
+	if size := m.size(); size > MaxMessageSize {
+		return fmt.Errorf("the message takes %d bytes, and the limit is %d MiB", size, MaxMessageSize>>20)
+	}
+	return nil
 }
 
 // Acknowledgment says whether a capture shows the receiver acknowledging a message.
@@ -81,7 +103,14 @@ const (
 	AckSeen
 	// AckMissing means that the capture holds no acknowledgment of it.
 	AckMissing
+	// AckRejected means that the capture shows the receiver refusing the message.
+	AckRejected
 )
+
+// String returns unknown, yes, no or rejected.
+func (a Acknowledgment) String() string {
+	return [...]string{"unknown", "yes", "no", "rejected"}[a%4]
+}
 
 // Origin says where a message was first read. It survives rewriting and JSON Lines.
 type Origin struct {

@@ -176,8 +176,8 @@ func (w *Writer) Write(m Message) error {
 	if err := w.usable(); err != nil {
 		return err
 	}
-	if size := m.size(); size > MaxMessageSize {
-		return fmt.Errorf("message %d takes %d bytes, and the limit is %d MiB", w.messages+1, size, MaxMessageSize>>20)
+	if err := m.CheckSize(); err != nil {
+		return fmt.Errorf("cannot archive message %d: %w", w.messages+1, err)
 	}
 	w.messages++
 	if w.pending.add(&m) {

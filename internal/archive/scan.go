@@ -20,7 +20,7 @@ type Damage struct {
 func (d *Damage) Error() string { return d.Reason }
 
 // ErrNotArchive means that no record was found anywhere in the file.
-var ErrNotArchive = errors.New("it holds no archive record")
+var ErrNotArchive = errors.New("it holds no archive record; check the name, or make an archive with 'mqrescue dump'")
 
 const (
 	trailerSize = 8

@@ -111,15 +111,29 @@ func (f *File) Commit() error {
 	if err := f.Keep(); err != nil {
 		return err
 	}
+	if err := f.Rename(); err != nil {
+		return err
+	}
+	return SyncDir(filepath.Dir(f.Name()))
+}
+
+// Rename is Commit without the syncs, for the many small files of an export
+// that can be run again.
+func (f *File) Rename() error {
+	if !f.closed {
+		f.closed = true
+		if err := f.Close(); err != nil {
+			return err
+		}
+	}
 	if _, err := os.Lstat(f.path); err == nil && !f.force {
 		return existsError(f.path)
 	}
 	if err := os.Rename(f.Name(), f.path); err != nil {
 		return err
 	}
-	dir := filepath.Dir(f.path)
 	f.path = ""
-	return SyncDir(dir)
+	return nil
 }
 
 // Keep syncs and closes the file, and leaves it under its temporary name.

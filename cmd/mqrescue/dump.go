@@ -1,0 +1,147 @@
+package main
+
+import (
+	"context"
+	"iter"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/reports"
+)
+
+type dumpOptions struct {
+	input   inputOptions
+	output  outputOptions
+	queue   queueSourceOptions
+	jolokia jolokiaSourceOptions
+	report  reportOptions
+}
+
+// liveSource is a queue being browsed. Its iterator undoes whatever it did to
+// the queue before it returns, and stops when the command's context ends.
+type liveSource struct {
+	name     string
+	messages iter.Seq2[dump.Message, error]
+	// findings is called once the messages have been read. It may be nil.
+	findings func() []dump.Finding
+}
+
+func newDumpCommand(a *app) *cobra.Command {
+	var o dumpOptions
+	cmd := &cobra.Command{
+		Use:   "dump INPUT... -o A.mqa",
+		Short: "Write messages from files, captures or live queues to an archive",
+		Long: `Write messages to a compressed, checksummed archive. Several inputs are merged
+in the order given. An input may also be the name of a queue on this Windows
+machine, or a WebLogic queue behind Jolokia. Queues are only peeked at.`,
+		Example: `  mqrescue dump incident.pcap -o stuck.mqa
+  mqrescue dump --raw bodies -o stuck.mqa
+  mqrescue dump 'DIRECT=TCP:192.0.2.1\private$\orders' --pause -o stuck.mqa`,
+		RunE: func(cmd *cobra.Command, args []string) error { return runDump(cmd, a, o, args) },
+	}
+	o.input.register(cmd)
+	o.output.register(cmd)
+	o.queue.register(cmd)
+	o.jolokia.register(cmd)
+	o.report.register(cmd)
+	return cmd
+}
+
+func runDump(cmd *cobra.Command, a *app, o dumpOptions, args []string) error {
+	ctx := cmd.Context()
+	live, paths, err := openLiveSources(ctx, a, o, args)
+	if err != nil {
+		return err
+	}
+	if len(live) == 0 && len(args) == 0 {
+		return needInputs(cmd, args)
+	}
+	if err := o.output.check(); err != nil {
+		return err
+	}
+	in, err := a.openInputs(ctx, paths, o.input)
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	in.progressLabel = "Reading"
+	onlyCopy := len(live) > 0 || in.HasStream()
+	w, err := a.createArchive(o.output, in.Paths(), onlyCopy)
+	if err != nil {
+		return err
+	}
+	defer w.Abort()
+
+	findings, err := copyLiveSources(a, w, in, live)
+	if err == nil {
+		err = copyBlocks(a, w, in.Blocks())
+	}
+	if err == nil {
+		err = finishArchive(w, in)
+	}
+	if err != nil && w.Count() > 0 && (onlyCopy || ctx.Err() != nil) {
+		return keepUnfinished(w, o.output, err)
+	} else if err != nil {
+		return err
+	}
+	doc := &reports.Document{Title: "Dump"}
+	doc.Add(append(archiveFacts(o.output.path, w.Count()), a.damageFacts()...), findingsPart(append(findings, in.Findings()...)))
+	return a.report(doc, o.report)
+}
+
+func openLiveSources(ctx context.Context, a *app, o dumpOptions, args []string) (live []liveSource, paths []string, err error) {
+	if live, paths, err = o.queue.open(ctx, a, args); err != nil {
+		return nil, nil, err
+	}
+	browsed, err := o.jolokia.open(ctx, a)
+	return append(live, browsed...), paths, err
+}
+
+func copyLiveSources(a *app, w *dump.Writer, in *inputs, live []liveSource) ([]dump.Finding, error) {
+	var findings []dump.Finding
+	bar := a.newProgress(0, "Reading")
+	defer bar.finish()
+	for _, source := range live {
+		for b, err := range in.selected(dump.Blocks(source.name, source.messages)) {
+			if err == nil {
+				err = w.WriteBlock(b)
+			}
+			if err != nil {
+				return nil, err
+			}
+			bar.set(w.Count())
+		}
+		if source.findings != nil {
+			findings = append(findings, source.findings()...)
+		}
+	}
+	for _, finding := range findings {
+		w.AddFinding(finding)
+	}
+	return findings, nil
+}
+
+func copyBlocks(a *app, w *dump.Writer, blocks iter.Seq2[*dump.Block, error]) error {
+	for b, err := range blocks {
+		if err == nil {
+			err = w.WriteBlock(b)
+		}
+		if err := a.noteDamage(err); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func archiveFacts(path string, messages int64) reports.Facts {
+	facts := reports.Facts{
+		{Key: "archive", Label: "Archive", Value: reports.Text(path)},
+		{Key: "messages", Label: "Messages", Value: reports.Count(messages)},
+	}
+	if info, err := os.Stat(path); err == nil {
+		facts = append(facts, reports.Fact{Key: "archive_bytes", Label: "Size", Value: reports.Bytes(info.Size())})
+	}
+	return facts
+}

@@ -1,0 +1,117 @@
+package main
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mqrescue/mqrescue/dump/files"
+	"github.com/mqrescue/mqrescue/internal/safefile"
+)
+
+type exportOptions struct {
+	input  inputOptions
+	as     string
+	output string
+	force  bool
+}
+
+func newExportCommand(a *app) *cobra.Command {
+	var o exportOptions
+	cmd := &cobra.Command{
+		Use:   "export INPUT...",
+		Short: "Write messages as JSON Lines, body files or WebLogic XML",
+		Long: `Write messages out. JSON Lines keep every property, and every command reads
+them back. "bodies" writes one file a message into the folder given with -o.
+"weblogic" writes the XML that WebLogic's console imports.`,
+		Example: `  mqrescue export stuck.mqa -o stuck.jsonl
+  mqrescue export stuck.mqa --where 'size > 65536' --as bodies -o large`,
+		Args: needInputs,
+		RunE: func(cmd *cobra.Command, args []string) error { return runExport(cmd, a, o, args) },
+	}
+	o.input.register(cmd)
+	cmd.Flags().StringVar(&o.as, "as", "jsonl", "the `form` to write: jsonl, bodies or weblogic")
+	cmd.Flags().StringVarP(&o.output, "output", "o", "", "write to this `path` instead of standard output")
+	cmd.Flags().BoolVar(&o.force, "force", false, "replace the output if it exists")
+	return cmd
+}
+
+func runExport(cmd *cobra.Command, a *app, o exportOptions, args []string) error {
+	toStdout := o.output == "" || o.output == "-"
+	var write func(*app, io.Writer, *inputs) error
+	switch strings.ToLower(o.as) {
+	case "jsonl":
+		write = exportJSONLines
+	case "weblogic":
+		write = exportWebLogic
+	case "bodies":
+		if toStdout {
+			return errors.New("--as bodies writes one file a message; name their folder with -o")
+		}
+	default:
+		return fmt.Errorf("--as %s is not known; use jsonl, bodies or weblogic", o.as)
+	}
+	in, err := a.openInputs(cmd.Context(), args, o.input)
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	if toStdout {
+		return writeBuffered(a, a.stdout, in, write)
+	}
+	in.progressLabel = "Exporting"
+	if write == nil {
+		return exportBodies(in, o)
+	}
+	file, err := safefile.Create(o.output, safefile.Options{Force: o.force, Protect: in.Paths()})
+	if err != nil {
+		return err
+	}
+	defer file.Abort()
+	if err := writeBuffered(a, file, in, write); err != nil {
+		return err
+	}
+	return file.Commit()
+}
+
+func writeBuffered(a *app, w io.Writer, in *inputs, write func(*app, io.Writer, *inputs) error) error {
+	buffered := bufio.NewWriterSize(w, 256<<10)
+	err := write(a, buffered, in)
+	// Whole records are worth having even when the input then fails.
+	if flushErr := buffered.Flush(); err == nil {
+		err = flushErr
+	}
+	return err
+}
+
+func exportJSONLines(a *app, w io.Writer, in *inputs) error {
+	for b, err := range in.Blocks() {
+		if err == nil {
+			err = files.WriteJSONLines(w, b)
+		}
+		if err := a.noteDamage(err); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func exportBodies(in *inputs, o exportOptions) error {
+	folder, err := files.CreateBodyFolder(o.output, o.force, in.Paths())
+	if err != nil {
+		return err
+	}
+	for m, err := range in.Messages() {
+		if err == nil {
+			err = folder.Write(m)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

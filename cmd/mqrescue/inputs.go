@@ -1,0 +1,99 @@
+package main
+
+import (
+	"context"
+	"iter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/input"
+	"github.com/mqrescue/mqrescue/reports"
+)
+
+// inputOptions are the flags of every command that reads messages.
+type inputOptions struct {
+	raw   bool
+	where whereOptions
+}
+
+func (o *inputOptions) register(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&o.raw, "raw", false, "read each file as one message body")
+	o.where.register(cmd)
+}
+
+// inputs is an input.Set whose iterators apply --where and note damage, so
+// that an error from them is fatal.
+type inputs struct {
+	*input.Set
+	app    *app
+	filter *blockFilter
+	// progressLabel, if set, shows a bar while reading. A command that prints as it reads leaves it empty.
+	progressLabel string
+}
+
+func (a *app) openInputs(ctx context.Context, names []string, o inputOptions) (*inputs, error) {
+	filter, err := o.where.compile()
+	if err != nil {
+		return nil, err
+	}
+	set, err := input.Open(ctx, names, input.Options{Raw: o.raw, Stdin: a.stdin})
+	if err != nil {
+		return nil, err
+	}
+	for _, reason := range set.Skipped {
+		_ = a.noteDamage(&dump.DamageError{File: "skipped", Offset: -1, Err: reason})
+	}
+	return &inputs{Set: set, app: a, filter: filter}, nil
+}
+
+// Blocks leaves out the blocks of which --where keeps nothing.
+func (in *inputs) Blocks() iter.Seq2[*dump.Block, error] {
+	return func(yield func(*dump.Block, error) bool) {
+		var bar *progress
+		if in.progressLabel != "" {
+			_, total := in.Progress()
+			bar = in.app.newByteProgress(total, in.progressLabel)
+			defer bar.finish()
+		}
+		for b, err := range in.selected(in.Set.Blocks()) {
+			if bar != nil {
+				done, _ := in.Progress()
+				bar.set(done)
+			}
+			if !yield(b, err) || err != nil {
+				return
+			}
+		}
+		in.filter.hint(in.app)
+	}
+}
+
+func (in *inputs) Messages() iter.Seq2[dump.Message, error] {
+	return skipDamage(in.app, dump.Messages(in.Blocks()))
+}
+
+func (in *inputs) selected(blocks iter.Seq2[*dump.Block, error]) iter.Seq2[*dump.Block, error] {
+	return skipDamage(in.app, func(yield func(*dump.Block, error) bool) {
+		for b, err := range blocks {
+			if err == nil {
+				err = in.filter.narrow(b)
+			}
+			if (err != nil || b.Len() > 0) && !yield(b, err) {
+				return
+			}
+		}
+	})
+}
+
+// damageFacts count what could not be read. People see them only if there was any.
+func (a *app) damageFacts() reports.Facts {
+	facts := reports.Facts{
+		{Key: "damaged_places", Value: reports.Count(a.damagedPlaces.Load())},
+		{Key: "unreadable", Value: reports.Count(a.lostMessages.Load())},
+	}
+	if a.damagedPlaces.Load() > 0 {
+		facts[0].Label, facts[1].Label = "Damaged places", "Unreadable messages, at least"
+	}
+	return facts
+}

@@ -1,0 +1,89 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+)
+
+// version is set by the linker in a release.
+var version string
+
+func versionText() string {
+	if version != "" {
+		return version
+	}
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
+		return info.Main.Version
+	}
+	return "development build"
+}
+
+func newRootCommand(a *app) *cobra.Command {
+	root := &cobra.Command{
+		Use:   "mqrescue",
+		Short: "Export, analyze, rewrite and replay stuck MSMQ and WebLogic JMS messages",
+		Long: `Export, analyze, rewrite and replay stuck MSMQ and WebLogic JMS messages.
+
+An INPUT is an archive, a packet capture, JSON Lines or a WebLogic export; a
+folder of them; or - for standard input. Inputs are never changed, and nothing
+is sent or removed without --execute.
+
+Exit codes: 0 done; 1 search found nothing or diff found differences; 2 failed;
+3 finished, but something was damaged, refused, in doubt, skipped or not sent.`,
+		Example: `  mqrescue demo
+  mqrescue dump incident.pcap -o stuck.mqa
+  mqrescue analyze stuck.mqa`,
+		Version:       versionText(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			cmd.SetOut(a.stderr)
+			return errors.Join(cmd.Help(), errors.New("name a command; 'mqrescue demo' shows the whole job"))
+		},
+	}
+	root.SetIn(a.stdin)
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usageError(cmd, err.Error()) })
+	for _, group := range []struct {
+		title    string
+		commands []func(*app) *cobra.Command
+	}{
+		{"Start here:", []func(*app) *cobra.Command{newDemoCommand}},
+		{"Collect:", []func(*app) *cobra.Command{newDumpCommand, newExportCommand, newVerifyCommand, newRecoverCommand}},
+		{"Investigate:", []func(*app) *cobra.Command{newAnalyzeCommand, newShowCommand, newSearchCommand, newTimelineCommand, newDiffCommand}},
+		{"Repair:", []func(*app) *cobra.Command{newRewriteCommand, newReplayCommand, newListenCommand, newTicketCommand}},
+		{"Live queues:", []func(*app) *cobra.Command{newQueuesCommand, newMoveCommand, newRemoveCommand, newSelftestCommand}},
+	} {
+		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
+		for _, create := range group.commands {
+			cmd := create(a)
+			cmd.GroupID = group.title
+			root.AddCommand(cmd)
+		}
+	}
+	return root
+}
+
+func usageError(cmd *cobra.Command, problem string) error {
+	return fmt.Errorf("%s\nUsage: %s\nRun '%s --help' for the flags and an example", problem, cmd.UseLine(), cmd.CommandPath())
+}
+
+// needInputs is the Args of a command that takes INPUT...
+func needInputs(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return usageError(cmd, "name at least one input: a file, a folder, or - for standard input")
+	}
+	return nil
+}
+
+// needOneArchive is the Args of a command that takes A.mqa.
+func needOneArchive(cmd *cobra.Command, args []string) error {
+	if len(args) != 1 {
+		return usageError(cmd, "name exactly one archive")
+	}
+	return nil
+}

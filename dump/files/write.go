@@ -1,0 +1,96 @@
+package files
+
+import (
+	"bytes"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/mqrescue/mqrescue/dump"
+)
+
+// record is a line but for its body and unknown keys, which are appended.
+type record struct {
+	ID            string          `json:"id,omitempty"`
+	Label         string          `json:"label,omitempty"`
+	Destination   string          `json:"destination,omitempty"`
+	ResponseQueue string          `json:"response_queue,omitempty"`
+	AdminQueue    string          `json:"admin_queue,omitempty"`
+	Via           string          `json:"via,omitempty"`
+	To            string          `json:"to,omitempty"`
+	Action        string          `json:"action,omitempty"`
+	Sent          time.Time       `json:"sent,omitzero"`
+	Expires       time.Time       `json:"expires,omitzero"`
+	Priority      uint8           `json:"priority"`
+	Recoverable   bool            `json:"recoverable"`
+	Transactional bool            `json:"transactional"`
+	CorrelationID string          `json:"correlation_id,omitempty"`
+	AppSpecific   uint32          `json:"app_specific"`
+	BodyType      uint32          `json:"body_type"`
+	Class         uint16          `json:"class"`
+	State         string          `json:"state,omitempty"`
+	Acknowledged  json.RawMessage `json:"acknowledged,omitempty"`
+	MSMQ          *dump.MSMQ      `json:"msmq,omitempty"`
+	JMS           *dump.JMS       `json:"jms,omitempty"`
+	Origin        dump.Origin     `json:"origin,omitzero"`
+	Extension     []byte          `json:"extension,omitempty"`
+}
+
+// WriteJSONLines writes the messages of b, one on each line. After a
+// [dump.DamageError] nothing has been written.
+func WriteJSONLines(w io.Writer, b *dump.Block) error {
+	messages, err := b.Messages()
+	if err != nil {
+		return err
+	}
+	var line bytes.Buffer
+	for i, row := range b.Rows() {
+		line.Reset()
+		if err := encodeRecord(&line, &messages[i], row.Traits); err != nil {
+			return fmt.Errorf("%s: message %d cannot be written as JSON: %w", b.File(), b.First()+int64(row.Index)+1, err)
+		}
+		if _, err := w.Write(line.Bytes()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func encodeRecord(line *bytes.Buffer, m *dump.Message, t *dump.Traits) error {
+	r := record{
+		ID: m.ID, Label: m.Label, Destination: m.Destination, ResponseQueue: m.ResponseQueue, AdminQueue: m.AdminQueue,
+		Via: t.Via, To: t.To, Action: t.Action, Sent: m.Sent.UTC(), Expires: m.Expires.UTC(),
+		Priority: m.Priority, Recoverable: m.Recoverable, Transactional: m.Transactional, CorrelationID: m.CorrelationID,
+		AppSpecific: m.AppSpecific, BodyType: m.BodyType, Class: m.Class, State: m.State,
+		MSMQ: m.MSMQ, JMS: m.JMS, Origin: m.Origin, Extension: m.Extension,
+		Acknowledged: json.RawMessage([...]string{"", "true", "false", `"rejected"`}[m.Acknowledged%4]),
+	}
+	if _, taken := m.Unknown["origin"]; taken {
+		r.Origin = dump.Origin{}
+	}
+	encoder := json.NewEncoder(line)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(&r); err != nil {
+		return err
+	}
+	line.Truncate(line.Len() - len("}\n"))
+	for _, key := range slices.Sorted(maps.Keys(m.Unknown)) {
+		line.WriteByte(',')
+		if err := encoder.Encode(key); err != nil {
+			return err
+		}
+		line.Truncate(line.Len() - len("\n"))
+		line.WriteByte(':')
+		if err := json.Compact(line, m.Unknown[key]); err != nil {
+			return err
+		}
+	}
+	line.WriteString(`,"body":"`)
+	line.Write(base64.StdEncoding.AppendEncode(line.AvailableBuffer(), m.Body))
+	line.WriteString("\"}\n")
+	return nil
+}
