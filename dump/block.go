@@ -134,6 +134,15 @@ func (b *Block) ReadColumn(kind ColumnKind, into *Column) error {
 	return nil
 }
 
+// Check compares the checksums of the stored parts that have not been read
+// yet, without decompressing them.
+func (b *Block) Check() error {
+	if b.stored == nil {
+		return nil
+	}
+	return b.failure(b.stored.file.Check(b.stored.record))
+}
+
 // batch collects messages until they fill a block.
 type batch struct {
 	messages []Message

@@ -33,6 +33,9 @@ type Input struct {
 	Size int64  `json:"size"`
 	// SHA256 is in hex.
 	SHA256 string `json:"sha256"`
+	// Messages is how many were read from it, before any filter. Captures
+	// that were read as one are all counted under the first.
+	Messages int64 `json:"messages,omitempty"`
 }
 
 func (m *Manifest) section() (archive.Section, error) {

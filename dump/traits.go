@@ -25,8 +25,8 @@ type Traits struct {
 	// Addresses holds every distinct field and address, those above included.
 	Addresses []Address
 
-	// WCF is set for a body with WCF's framing. Undecodable then says why it
-	// could not be read to the end, or is empty.
+	// WCF is set for a body with WCF's framing. Undecodable says why such a
+	// body, or else a service bus's headers, cannot be read to the end.
 	WCF         bool
 	Undecodable string
 	// Signed and Encrypted cover both WCF's message security and MSMQ's own.

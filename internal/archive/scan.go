@@ -78,14 +78,19 @@ func (f File) RecordAt(offset int64) (*Record, error) {
 	}
 }
 
-// Check reads every section of r and compares its checksum.
+// Check compares the checksum of each section of r that has not passed it yet.
 func (f File) Check(r *Record) error {
-	var buffer []byte
+	scratch, _ := storedBuffers.Get().(*[]byte)
+	defer storedBuffers.Put(scratch)
 	for i := range r.Sections {
-		var err error
-		if buffer, err = r.Sections[i].ReadStored(f, buffer); err != nil {
+		if r.Sections[i].checked {
+			continue
+		}
+		stored, err := r.Sections[i].ReadStored(f, *scratch)
+		if err != nil {
 			return err
 		}
+		*scratch = stored
 	}
 	return nil
 }

@@ -45,6 +45,7 @@ type Section struct {
 
 	codec    uint16
 	checksum uint32
+	checked  bool
 }
 
 // ErrCorrupt marks a fault in the stored bytes, as opposed to a failed read.
@@ -97,6 +98,7 @@ func (s *Section) ReadStored(r io.ReaderAt, buffer []byte) ([]byte, error) {
 	if checksum(buffer) != s.checksum {
 		return nil, fmt.Errorf("%w: a checksum does not match", ErrCorrupt)
 	}
+	s.checked = true
 	return buffer, nil
 }
 

@@ -31,9 +31,9 @@ type File struct {
 	pipe   *pipe
 	peeked io.ReadCloser
 
-	archive  *dump.Reader
-	position atomic.Int64
-	cleanup  []func()
+	archive         *dump.Reader
+	position, count atomic.Int64
+	cleanup         []func()
 }
 
 // OneShot says whether Open works only once, as for standard input.

@@ -86,6 +86,7 @@ func (s *Set) Digests() ([]dump.Input, error) {
 		if digests[i], err = f.digest(); err != nil {
 			return nil, err
 		}
+		digests[i].Messages = f.count.Load()
 	}
 	return digests, nil
 }
@@ -145,19 +146,33 @@ func (s *Set) sources() []iter.Seq2[*dump.Block, error] {
 	for _, f := range s.files {
 		switch f.Kind {
 		case Archive:
-			sources = append(sources, f.archiveBlocks())
+			sources = append(sources, f.counted(f.archiveBlocks()))
 		case JSONLines:
-			sources = append(sources, dump.Blocks(f.Name, f.messages(files.ReadJSONLines)))
+			sources = append(sources, f.counted(dump.Blocks(f.Name, f.messages(files.ReadJSONLines))))
 		case WebLogic:
-			sources = append(sources, dump.Blocks(f.Name, f.messages(readWebLogic)))
+			sources = append(sources, f.counted(dump.Blocks(f.Name, f.messages(readWebLogic))))
 		case Capture:
 			if f == captures[0] {
-				sources = append(sources, dump.Blocks(f.Name, readCaptures(captures, &s.captureFindings)))
+				sources = append(sources, f.counted(dump.Blocks(f.Name, readCaptures(captures, &s.captureFindings))))
 			}
 		case Body:
 		}
 	}
 	return sources
+}
+
+func (f *File) counted(blocks iter.Seq2[*dump.Block, error]) iter.Seq2[*dump.Block, error] {
+	return func(yield func(*dump.Block, error) bool) {
+		f.count.Store(0)
+		for b, err := range blocks {
+			if b != nil {
+				f.count.Add(int64(b.Len()))
+			}
+			if !yield(b, err) {
+				return
+			}
+		}
+	}
 }
 
 // OfKind returns the inputs of one kind.
@@ -226,5 +241,6 @@ func (f *File) asBody() (dump.Message, error) {
 		return dump.Message{}, &dump.DamageError{File: f.Name, Offset: -1, Lost: 1,
 			Err: fmt.Errorf("it is larger than the limit of %d MiB for one message; if it is not a body, leave out --raw", dump.MaxMessageSize>>20)}
 	}
+	f.count.Store(1)
 	return m, nil
 }
