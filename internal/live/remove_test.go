@@ -1,0 +1,90 @@
+package live
+
+import (
+	"errors"
+	"iter"
+	"strings"
+	"testing"
+
+	"github.com/mqrescue/mqrescue/internal/mqrt"
+	"github.com/mqrescue/mqrescue/internal/mqrt/mqrttest"
+)
+
+func confirmedCopies(t *testing.T, s mqrt.Service) []Copy {
+	messages, _ := peekAll(t, s, stuck)
+	var copies []Copy
+	for _, m := range messages {
+		copies = append(copies, Copy{ID: m.ID, Origin: m.Origin, Confirmed: true})
+	}
+	return copies
+}
+
+func each(copies []Copy) iter.Seq2[Copy, error] {
+	return func(yield func(Copy, error) bool) {
+		for _, c := range copies {
+			if !yield(c, nil) {
+				return
+			}
+		}
+	}
+}
+
+func TestRemoveTakesOnlyConfirmedAndIdenticalOriginals(t *testing.T) {
+	s := mqrttest.New()
+	q := fill(s, stuck, 7)
+	copies := confirmedCopies(t, s)
+	copies[0].Confirmed = false
+	q.Messages[1].Body = []byte("another body")
+	q.Messages[2].ID[0]++
+	copies[3].Origin.BodySHA256 = ""
+	q.Messages = q.Messages[:6]
+
+	for _, run := range []struct {
+		execute       bool
+		removed, gone int
+		left          string
+	}{{false, 2, 1, "m0m1m2m3m4m5"}, {true, 2, 1, "m0m1m2m3"}, {true, 0, 3, "m0m1m2m3"}} {
+		got, err := Remove(t.Context(), s, each(copies), RemoveOptions{Execute: run.execute})
+		left := ""
+		for _, m := range q.Messages {
+			left += m.Label
+		}
+		if want := (Removal{Removed: run.removed, Gone: run.gone, Unconfirmed: 1, Different: 2, NoOrigin: 1}); err != nil || got != want || left != run.left {
+			t.Errorf("%+v: got %+v, left %s, %v", run, got, left, err)
+		}
+	}
+}
+
+func TestRemoveExclusivelyFailsBesideAnotherReceiver(t *testing.T) {
+	s := mqrttest.New()
+	q := fill(s, stuck, 2)
+	if _, err := s.Open(stuck, mqrt.Mode{Access: mqrt.Receive, Outgoing: true}); err != nil {
+		t.Fatal(err)
+	}
+	_, err := Remove(t.Context(), s, each(confirmedCopies(t, s)), RemoveOptions{Execute: true, Exclusive: true})
+	if !errors.Is(err, mqrt.ErrSharingViolation) || len(q.Messages) != 2 {
+		t.Errorf("%d left, %v", len(q.Messages), err)
+	}
+}
+
+func TestRemoveGoesToNoOtherMachineUnasked(t *testing.T) {
+	s := mqrttest.New()
+	q := fill(s, stuck, 1)
+	far := s.Far(stuck)
+	far.Messages = append(far.Messages, q.Messages...)
+	copies := confirmedCopies(t, s)
+	for _, test := range []struct {
+		machine  string
+		outgoing bool
+		want     string
+	}{{"APP02", true, "run the command there"}, {"192.0.2.1", false, "--remote"}, {mqrttest.Computer, false, "--remote"}} {
+		copies[0].Origin.Machine, copies[0].Origin.Outgoing = test.machine, test.outgoing
+		if _, err := Remove(t.Context(), s, each(copies), RemoveOptions{Execute: true}); err == nil || !strings.Contains(err.Error(), test.want) {
+			t.Errorf("%+v: %v", test, err)
+		}
+	}
+	got, err := Remove(t.Context(), s, each(copies), RemoveOptions{Execute: true, Remote: true})
+	if err != nil || got.Removed != 1 || len(far.Messages) != 0 || len(q.Messages) != 1 {
+		t.Errorf("with Remote: %+v, %v", got, err)
+	}
+}

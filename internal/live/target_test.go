@@ -1,0 +1,106 @@
+package live
+
+import (
+	"errors"
+	"strings"
+	"testing"
+
+	"github.com/mqrescue/mqrescue/internal/mqrt"
+	"github.com/mqrescue/mqrescue/internal/mqrt/mqrttest"
+)
+
+func TestFind(t *testing.T) {
+	s := mqrttest.New()
+	fill(s, stuck, 1)
+	s.Queue(local)
+	here := func(name string) Target { return Target{Name: name, Machine: mqrttest.Computer} }
+	outgoing := Target{Name: stuck, Machine: mqrttest.Computer, Outgoing: true}
+	for name, want := range map[string]Target{
+		stuck: outgoing,
+		`FormatName:Direct=tcp:192.0.2.1\PRIVATE$\Orders`: outgoing,
+		`192.0.2.1\private$\orders`:                       outgoing,
+		`net.msmq://192.0.2.1/private/orders`:             outgoing,
+
+		`.\private$\inbox`:                here(local),
+		`app01.example\private$\inbox`:    here(local),
+		`.\private$\inbox;poison`:         here(local + ";poison"),
+		`.\private$\inbox\Journal$`:       here(local + ";JOURNAL"),
+		`.\XactDeadletter$`:               here(`DIRECT=OS:.\system$;DEADXACT`),
+		`DIRECT=OS:APP01\SYSTEM$;JOURNAL`: here(`DIRECT=OS:APP01\SYSTEM$;JOURNAL`),
+	} {
+		if got, err := Find(s, name, false); err != nil || got != want || !IsQueueName(name) {
+			t.Errorf("%s: got %+v, %v", name, got, err)
+		}
+	}
+	if got, err := Find(s, stuck, true); err != nil || got != (Target{Name: stuck, Machine: "192.0.2.1", Remote: true}) {
+		t.Errorf("remote: got %+v, %v", got, err)
+	}
+	for name, want := range map[string]error{`192.0.2.9\private$\orders`: ErrNotHere, `.\private$\absent`: mqrt.ErrQueueNotFound} {
+		if _, err := Find(s, name, false); !errors.Is(err, want) {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+}
+
+func TestFindRefusesToGuessBetweenOutgoingQueues(t *testing.T) {
+	s := mqrttest.New()
+	const overHTTP = `DIRECT=HTTP://192.0.2.1/msmq/private$/orders`
+	fill(s, stuck, 1)
+	fill(s, overHTTP, 1)
+	if _, err := Find(s, `192.0.2.1\private$\orders`, false); err == nil || !strings.Contains(err.Error(), overHTTP) {
+		t.Errorf("got %v", err)
+	}
+	if got, err := Find(s, stuck, false); err != nil || got.Name != stuck {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
+func TestFileNamesAreNotQueueNames(t *testing.T) {
+	for _, name := range []string{"a.mqa", "-", `C:\cases\a.mqa`, `C:\cases`, `.\a.mqa`, `cases\a.pcap`, `\\server\share\a`, "/tmp/a", "me@host"} {
+		if IsQueueName(name) {
+			t.Errorf("%s was taken for a queue", name)
+		}
+	}
+}
+
+func TestHoldRestoresOnlyWhatItChanged(t *testing.T) {
+	for _, paused := range []bool{false, true} {
+		s := mqrttest.New()
+		q := fill(s, stuck, 1)
+		q.Paused = paused
+		restore, err := Hold(s, Target{Name: stuck, Outgoing: true})
+		if err != nil || !q.Paused {
+			t.Fatalf("paused %t, %v", q.Paused, err)
+		}
+		if err := restore(); err != nil || q.Paused != paused {
+			t.Errorf("was %t, is %t, %v", paused, q.Paused, err)
+		}
+	}
+	if _, err := Hold(mqrttest.New(), Target{Name: local}); err == nil {
+		t.Error("a local queue was paused")
+	}
+}
+
+func TestListGivesLikelyCauses(t *testing.T) {
+	for want, status := range map[string]mqrt.Status{
+		"does not resolve":              {State: mqrt.StateWaiting},
+		"not connected to IP=192.0.2.1": {State: mqrt.StateWaiting, NextHops: []string{"IP=192.0.2.1"}},
+		"is paused":                     {State: mqrt.StatePaused},
+		"may have arrived":              {State: mqrt.StateConnected, Unacknowledged: 1},
+		"do not send them again":        {State: mqrt.StateInactive, Unread: 2},
+		"Active Directory":              {State: mqrt.StateNeedValidation},
+	} {
+		s := mqrttest.New()
+		status.Outgoing = true
+		fill(s, stuck, 2).Status = status
+		fill(s, local, 3)
+		s.Queue(local + "-idle")
+		list, err := List(s)
+		if err != nil || len(list) != 3 {
+			t.Fatalf("%+v, %v", list, err)
+		}
+		if !strings.Contains(list[0].Cause, want) || list[1].Name != `APP01\private$\inbox` || list[1].Messages != 3 || list[2].State != mqrt.StateInactive {
+			t.Errorf("%s: %+v", want, list)
+		}
+	}
+}

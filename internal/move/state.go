@@ -1,0 +1,112 @@
+package move
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/mqrescue/mqrescue/internal/live"
+	"github.com/mqrescue/mqrescue/internal/safefile"
+)
+
+const (
+	stateName    = "move.json"
+	stateVersion = 1
+)
+
+// state is what a move must remember across a crash. It is saved before the step that it announces.
+type state struct {
+	Version  int    `json:"version"`
+	Queue    string `json:"queue"`
+	Machine  string `json:"machine"`
+	Outgoing bool   `json:"outgoing"`
+	// MustResume is set from just before this program pauses the queue until it has resumed it.
+	MustResume bool    `json:"must_resume"`
+	Rounds     []Round `json:"rounds"`
+}
+
+// Round is one reading of the queue, with its own archives and journal.
+type Round struct {
+	Number int    `json:"number"`
+	To     string `json:"to"`
+	// Closed means that nothing of the round is in doubt or still to be removed.
+	Closed bool `json:"closed"`
+
+	dir string
+}
+
+// Original is the archive of the messages as they were read.
+func (r Round) Original() string { return r.path("original.mqa") }
+
+// Rewritten is the archive that is replayed.
+func (r Round) Rewritten() string { return r.path("rewritten.mqa") }
+
+// Journal is the journal of that replay.
+func (r Round) Journal() string { return r.path("rewritten.mqa.journal") }
+
+func (r Round) path(name string) string {
+	return filepath.Join(r.dir, fmt.Sprintf("%03d-%s", r.Number, name))
+}
+
+// Source returns the queue of the move that is kept in dir, if there is one.
+// It lets a move finish after its outgoing queue has emptied and vanished.
+func Source(dir string) (live.Target, bool) {
+	s, err := load(dir)
+	return live.Target{Name: s.Queue, Machine: s.Machine, Outgoing: s.Outgoing}, err == nil && s.Queue != ""
+}
+
+func load(dir string) (state, error) {
+	path := filepath.Join(dir, stateName)
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		if journals, _ := filepath.Glob(filepath.Join(dir, "[0-9][0-9][0-9]-*.journal")); len(journals) > 0 {
+			return state{}, fmt.Errorf("%s is missing, though journals are beside it; put it back, or finish by hand with replay and remove", path)
+		}
+		return state{Version: stateVersion}, nil
+	} else if err != nil {
+		return state{}, err
+	}
+	var s state
+	if err := json.Unmarshal(data, &s); err != nil {
+		return state{}, fmt.Errorf("%s is damaged: %w; finish by hand with replay and remove on the archives beside it", path, err)
+	}
+	if s.Version != stateVersion {
+		return state{}, fmt.Errorf("%s has format version %d, and this program reads version %d; use the mqrescue that wrote it", path, s.Version, stateVersion)
+	}
+	for i := range s.Rounds {
+		s.Rounds[i].dir = dir
+	}
+	return s, nil
+}
+
+func (s *state) save(dir string) error {
+	f, err := safefile.Create(filepath.Join(dir, stateName), safefile.Options{Force: true})
+	if err != nil {
+		return err
+	}
+	defer f.Abort()
+	encoder := json.NewEncoder(f)
+	encoder.SetIndent("", "  ")
+	if err := encoder.Encode(s); err != nil {
+		return err
+	}
+	return f.Commit()
+}
+
+// lock makes dir and keeps other moves out of it until the file is closed.
+func lock(dir string) (*os.File, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, fmt.Errorf("%w; choose another folder with --dir", err)
+	}
+	f, err := safefile.OpenPrivate(filepath.Join(dir, "move.lock"), os.O_RDWR|os.O_CREATE)
+	if err != nil {
+		return nil, err
+	}
+	if err := safefile.Lock(f); err != nil {
+		return nil, errors.Join(fmt.Errorf("cannot work in %s: %w; wait for the other move to end", dir, err), f.Close())
+	}
+	return f, nil
+}

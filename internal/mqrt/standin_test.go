@@ -1,0 +1,126 @@
+//go:build windows && wine
+
+package mqrt
+
+import (
+	"bytes"
+	"crypto/rand"
+	"errors"
+	"os"
+	"path/filepath"
+	"reflect"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// These tests run under Wine against the stand-in in testdata/standin, which ends the process if a rule is broken.
+
+const stuck = `DIRECT=TCP:192.0.2.1\private$\orders`
+
+func standIn(t *testing.T) Service {
+	t.Setenv("MQRT_STANDIN", filepath.Join(os.TempDir(), rand.Text()))
+	// Constant collection shows up any buffer that is not pinned.
+	before := debug.SetGCPercent(1)
+	t.Cleanup(func() { debug.SetGCPercent(before) })
+	return must(Load())
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func open(t *testing.T, s Service, name string, mode Mode) Queue {
+	q := must(s.Open(name, mode))
+	t.Cleanup(func() { _ = q.Close() })
+	return q
+}
+
+func TestEveryBufferGrows(t *testing.T) {
+	for _, version := range []string{"", "msmq3"} {
+		t.Run(version, func(t *testing.T) {
+			s := standIn(t)
+			t.Setenv("MQRT_STANDIN_MODE", version)
+			large := &Message{
+				Label: strings.Repeat("é", MaxLabel-2) + "🙂", CorrelationID: ID{1, 19: 2},
+				Body: bytes.Repeat([]byte(rand.Text()), 161_000), Extension: bytes.Repeat([]byte{7}, 5000),
+				BodyType: 0x80000001, AppSpecific: 42, Priority: 6, Delivery: DeliveryRecoverable,
+				Acknowledge: AckFullReachQueue, Journal: JournalDeadLetter, SenderIDType: SenderSID,
+				TimeToReachQueue: 60, TimeToBeReceived: 120,
+				RespQueue: stuck + strings.Repeat("r", 300), AdminQueue: stuck + strings.Repeat("a", 400),
+			}
+			sender, reader := open(t, s, stuck, Mode{Access: Send}), open(t, s, stuck, Mode{Access: Peek, Outgoing: true})
+			sent := []*Message{large, NewMessage()}
+			for _, m := range sent {
+				m.ID = must(sender.Send(m, false))
+			}
+			first := must(reader.First())
+			for i, id := range []uint64{first, must(reader.Next(first))} {
+				got, want := must(reader.Peek(id)), sent[i]
+				want.LookupID, want.DestQueue, want.Version, want.SourceMachine = id, stuck, 0x10, [16]byte(want.ID[:16])
+				want.SentTime, want.ArrivedTime = got.SentTime, got.ArrivedTime
+				if !reflect.DeepEqual(got, want) || got.SentTime == 0 || got.ID == (ID{}) {
+					got.Body, got.Extension = nil, nil
+					t.Errorf("message %d came back as %+v", i, got)
+				}
+			}
+			if status := must(s.Status(stuck)); status.Messages != 2 || int(status.Bytes) != len(large.Body) {
+				t.Errorf("status %+v", status)
+			}
+		})
+	}
+}
+
+func TestManagement(t *testing.T) {
+	s := standIn(t)
+	name := must(s.Create(`.\private$\bücher`, "label", true))
+	sender := open(t, s, name, Mode{Access: Send})
+	if _, err := sender.Send(NewMessage(), false); !errors.Is(err, ErrTransactionUsage) {
+		t.Errorf("a plain send to a transactional queue: %v", err)
+	}
+	must(sender.Send(NewMessage(), true))
+	must(open(t, s, stuck, Mode{Access: Send}).Send(NewMessage(), false))
+
+	machine := must(s.Machine())
+	if !slices.Equal(machine.Active, []string{name, stuck}) || !slices.Equal(machine.Private, []string{machine.Name + `\private$\bücher`}) {
+		t.Errorf("machine %+v", machine)
+	}
+	if status := must(s.Status(must(s.FormatName(machine.Private[0])))); status.Outgoing || status.Transactional != "YES" || status.Messages != 1 {
+		t.Errorf("local %+v", status)
+	}
+	if status := must(s.Status(stuck)); !status.Outgoing || status.State != StateWaiting || !slices.Equal(status.NextHops, []string{"IP=192.0.2.1"}) {
+		t.Errorf("outgoing %+v", status)
+	}
+	if got := s.LastFailure(stuck); got != "no connection could be made" {
+		t.Errorf("last failure %q", got)
+	}
+	if err := s.Pause(stuck); err != nil || must(s.Status(stuck)).State != StatePaused {
+		t.Errorf("pause: %v", err)
+	}
+	if err := s.Delete(name); err != nil || len(must(s.Machine()).Private) != 0 {
+		t.Errorf("delete: %v", err)
+	}
+}
+
+func TestExclusiveReceiveAndRemove(t *testing.T) {
+	s := standIn(t)
+	must(open(t, s, stuck, Mode{Access: Send}).Send(NewMessage(), false))
+	q := open(t, s, stuck, Mode{Access: Receive, Outgoing: true, Exclusive: true})
+	if _, err := s.Open(stuck, Mode{Access: Receive, Outgoing: true}); !errors.Is(err, ErrSharingViolation) {
+		t.Errorf("a second receiver: %v", err)
+	}
+	id := must(q.First())
+	if err := q.Remove(id); err != nil || !IsGone(q.Has(id)) || !IsGone(q.Remove(id)) {
+		t.Errorf("remove: %v", err)
+	}
+}
+
+func TestStoppedService(t *testing.T) {
+	if _, err := must(Load()).Machine(); !errors.Is(err, ErrServiceNotAvailable) || !strings.Contains(err.Error(), "Start-Service") {
+		t.Errorf("got %v", err)
+	}
+}
