@@ -125,7 +125,10 @@ func (c *converter) setDeadlines(m *dump.Message, n *mqrt.Message) {
 		return &timer
 	}
 	// The time to reach the queue has no meaning for a message that reached it.
-	m.MSMQ.TimeToReachQueue = set(n.TimeToReachQueue, c.target.Outgoing || dead)
+	// Beside a later deadline it is left out, as Expires stands for the earlier of the two.
+	if underway := c.target.Outgoing || dead; underway || !mqrt.Finite(n.TimeToBeReceived) || n.TimeToReachQueue >= n.TimeToBeReceived {
+		m.MSMQ.TimeToReachQueue = set(n.TimeToReachQueue, underway)
+	}
 	m.MSMQ.TimeToBeReceived = set(n.TimeToBeReceived, true)
 }
 
