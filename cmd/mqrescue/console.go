@@ -1,4 +1,6 @@
+//go:build !windows
+
 package main
 
-// prepareConsole is a placeholder. It returns what undoes its changes.
+// prepareConsole returns what undoes its changes. Only Windows needs any.
 func prepareConsole() (restore func()) { return func() {} }

@@ -2,16 +2,126 @@ package main
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
+
+	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/live"
+	"github.com/mqrescue/mqrescue/internal/mqrt"
 )
 
-// queueSourceOptions is a placeholder for dump's live queue flags.
-type queueSourceOptions struct{}
+// queueSourceOptions are dump's flags for live MSMQ queues.
+type queueSourceOptions struct {
+	allOutgoing, pause, remote, exclusive bool
+}
 
-func (o *queueSourceOptions) register(*cobra.Command) {}
+func (o *queueSourceOptions) register(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&o.allOutgoing, "all-outgoing", false, "read every outgoing MSMQ queue of this Windows machine")
+	cmd.Flags().BoolVar(&o.pause, "pause", false, "pause an outgoing queue while reading it, then restore its state")
+	cmd.Flags().BoolVar(&o.remote, "remote", false, "read the named queue on its own machine, not the outgoing queue for it here")
+	// This flag exists to be refused with the reason.
+	cmd.Flags().BoolVar(&o.exclusive, "exclusive", false, "")
+	_ = cmd.Flags().MarkHidden("exclusive")
+}
 
 // open takes the queue names out of args and returns the other arguments as paths.
-func (o *queueSourceOptions) open(_ context.Context, _ *app, args []string) (live []liveSource, paths []string, err error) {
-	return nil, args, nil
+func (o *queueSourceOptions) open(ctx context.Context, a *app, args []string) (sources []liveSource, paths []string, err error) {
+	var names []string
+	for _, arg := range args {
+		if _, err := os.Lstat(arg); err != nil && live.IsQueueName(arg) {
+			names = append(names, arg)
+		} else {
+			paths = append(paths, arg)
+		}
+	}
+	if err := o.check(names); err != nil || len(names) == 0 && !o.allOutgoing {
+		return nil, paths, err
+	}
+	service, err := loadService("run dump on the Windows machine that holds the queue and bring the archive here, or dump a packet capture of port 1801")
+	if err != nil && len(names) > 0 {
+		return nil, nil, fmt.Errorf("%s is no file, and reads as the name of a queue: %w", names[0], err)
+	} else if err != nil {
+		return nil, nil, err
+	}
+	sources, err = o.sources(ctx, a, service, names)
+	return sources, paths, err
+}
+
+func (o *queueSourceOptions) check(names []string) error {
+	switch {
+	case o.exclusive:
+		return fmt.Errorf("dump only peeks: %w; use --pause instead", mqrt.Mode{Access: mqrt.Peek, Exclusive: true}.Check(""))
+	case o.remote && (o.pause || o.allOutgoing):
+		return errors.New("--remote reads another machine's queue, while --pause and --all-outgoing are for outgoing queues here; MSMQ cannot read those remotely, so run dump on that machine")
+	case len(names) == 0 && (o.remote || o.pause && !o.allOutgoing):
+		return errors.New(`--pause and --remote need the name of a live queue, such as 'DIRECT=TCP:192.0.2.1\private$\orders'`)
+	}
+	return nil
+}
+
+func (o *queueSourceOptions) sources(ctx context.Context, a *app, service mqrt.Service, names []string) ([]liveSource, error) {
+	targets, err := o.targets(service, names)
+	if err != nil {
+		return nil, err
+	}
+	if len(targets) == 0 {
+		a.warnf("this machine has no outgoing queue, so no messages wait to be sent")
+		return []liveSource{{messages: func(func(dump.Message, error) bool) {}}}, nil
+	}
+	var sources []liveSource
+	for _, target := range targets {
+		sources = append(sources, queueSource(ctx, a, &live.Reader{Service: service, Target: target, Pause: o.pause}, o.allOutgoing))
+	}
+	return sources, nil
+}
+
+func (o *queueSourceOptions) targets(service mqrt.Service, names []string) (targets []live.Target, err error) {
+	if o.allOutgoing {
+		if targets, err = live.Outgoing(service); err != nil {
+			return nil, err
+		}
+	}
+	for _, name := range names {
+		target, err := live.Find(service, name, o.remote)
+		if err == nil && o.pause {
+			_, err = live.IsPaused(service, target)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if !slices.Contains(targets, target) {
+			targets = append(targets, target)
+		}
+	}
+	return targets, nil
+}
+
+// queueSource reads one queue. As one of many, a queue that MSMQ will not open does not keep the others from being saved.
+func queueSource(ctx context.Context, a *app, r *live.Reader, oneOfMany bool) liveSource {
+	return liveSource{
+		name: r.Target.Name,
+		messages: func(yield func(dump.Message, error) bool) {
+			for m, err := range r.Messages(ctx) {
+				if oneOfMany && mqrt.IsAboutOneQueue(err) {
+					err = &dump.DamageError{File: "skipped", Offset: -1, Err: err}
+				}
+				if !yield(m, err) {
+					break
+				}
+			}
+			if r.Unrestored != nil {
+				a.warnf("%v", r.Unrestored)
+			}
+		},
+		findings: func() []dump.Finding {
+			if !r.Export.Complete() {
+				a.incomplete()
+			}
+			return r.Export.Findings()
+		},
+	}
 }

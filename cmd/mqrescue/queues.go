@@ -1,6 +1,159 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"errors"
+	"fmt"
+	"strings"
 
-// newQueuesCommand is a placeholder.
-func newQueuesCommand(*app) *cobra.Command { return &cobra.Command{Use: "queues", Hidden: true} }
+	"github.com/spf13/cobra"
+
+	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/live"
+	"github.com/mqrescue/mqrescue/internal/mqrt"
+	"github.com/mqrescue/mqrescue/reports"
+)
+
+type queuesOptions struct {
+	report reportOptions
+}
+
+// loadService returns this machine's MSMQ service. On other systems its error says what to do instead.
+func loadService(instead string) (mqrt.Service, error) {
+	service, err := mqrt.Load()
+	if errors.Is(err, mqrt.ErrNeedsWindows) {
+		return nil, fmt.Errorf("%w; %s", err, instead)
+	}
+	return service, err
+}
+
+func newQueuesCommand(a *app) *cobra.Command {
+	var o queuesOptions
+	cmd := &cobra.Command{
+		Use:   "queues",
+		Short: "List, pause and resume live queues",
+		Long: `List the private and outgoing MSMQ queues of this Windows machine, with their
+state, next hop and counts, and the likely cause for each that is stuck.
+
+Unacknowledged messages were sent and may have arrived. Unread ones have
+arrived, and stay in the outgoing queue until the receiver reads them.`,
+		Example: `  mqrescue queues
+  mqrescue queues pause 'DIRECT=TCP:192.0.2.1\private$\orders'`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return usageError(cmd, "queues takes no argument other than 'pause NAME' or 'resume NAME'")
+			}
+			return nil
+		},
+		RunE: func(*cobra.Command, []string) error {
+			service, err := loadService("run mqrescue.exe on the machine that holds the queues, or use --jolokia for WebLogic")
+			if err != nil {
+				return err
+			}
+			return runQueues(a, service, o)
+		},
+	}
+	o.report.register(cmd)
+	cmd.AddCommand(
+		newHoldCommand(a, "pause", "Stop an outgoing queue from sending; its messages' timers keep running", mqrt.Service.Pause),
+		newHoldCommand(a, "resume", "Let a paused outgoing queue send again", mqrt.Service.Resume))
+	return cmd
+}
+
+func runQueues(a *app, service mqrt.Service, o queuesOptions) error {
+	list, err := live.List(service)
+	if err != nil {
+		return err
+	}
+	table := reports.Table{Key: "queues", Empty: "This machine has no private or outgoing queues.", Columns: []reports.Column{
+		{Key: "name", Title: "Queue"}, {Key: "kind", Title: "Kind"}, {Key: "state", Title: "State"},
+		{Key: "messages", Title: "Messages"}, {Key: "unacknowledged", Title: "Unacked"}, {Key: "unread", Title: "Unread"},
+		{Key: "next_hops", Title: "Next hop", Optional: true}, {Key: "bytes", Title: "Size", Optional: true},
+		{Key: "transactional"}, {Key: "journal_messages"}, {Key: "subqueues"}, {Key: "cause"},
+	}}
+	var findings []dump.Finding
+	for _, q := range list {
+		row := queueRow(q)
+		switch {
+		case q.Err != nil:
+			a.incomplete()
+			clear(row[2:])
+			findings = append(findings, dump.Finding{Code: "state-unknown", Text: q.Err.Error()})
+		case q.Cause != "":
+			findings = append(findings, dump.Finding{Code: "queue-stuck", Messages: int(q.Messages), Text: q.Name + ": " + q.Cause})
+		case len(q.Subqueues) > 0:
+			findings = append(findings, dump.Finding{Code: "subqueues", Text: fmt.Sprintf(
+				"%s has subqueues, which are dumped one by one as NAME;SUBQUEUE: %s.", q.Name, strings.Join(q.Subqueues, ", "))})
+		}
+		table.Rows = append(table.Rows, row)
+	}
+	doc := &reports.Document{Title: "Queues"}
+	doc.Add(table, findingsPart(findings))
+	return a.report(doc, o.report)
+}
+
+func queueRow(q live.Listed) []reports.Cell {
+	var unacknowledged, unread, transactional reports.Cell
+	if q.Outgoing {
+		unacknowledged, unread = reports.Count(q.Unacknowledged), reports.Count(q.Unread)
+	}
+	if q.Transactional == "YES" || q.Transactional == "NO" {
+		transactional = reports.Bool(q.Transactional == "YES")
+	}
+	return []reports.Cell{
+		reports.Text(q.Name), reports.Text(q.Kind), reports.Text(q.State),
+		reports.Count(q.Messages), unacknowledged, unread, reports.List(q.NextHops), reports.Bytes(q.Bytes),
+		transactional, reports.Count(q.JournalMessages), reports.List(q.Subqueues), reports.Text(q.Cause),
+	}
+}
+
+func newHoldCommand(a *app, verb, short string, act func(mqrt.Service, string) error) *cobra.Command {
+	var o reportOptions
+	cmd := &cobra.Command{
+		Use:     verb + " NAME",
+		Short:   short,
+		Example: "  mqrescue queues " + verb + ` 'DIRECT=TCP:192.0.2.1\private$\orders'`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) != 1 {
+				return usageError(cmd, "name one outgoing queue, as 'mqrescue queues' lists it")
+			}
+			return nil
+		},
+		RunE: func(_ *cobra.Command, args []string) error {
+			service, err := loadService("run mqrescue.exe on the machine that holds the outgoing queue")
+			if err != nil {
+				return err
+			}
+			return runHold(a, service, args[0], act, o)
+		},
+	}
+	o.register(cmd)
+	return cmd
+}
+
+func runHold(a *app, service mqrt.Service, name string, act func(mqrt.Service, string) error, o reportOptions) error {
+	target, err := live.Find(service, name, false)
+	if err != nil {
+		return err
+	}
+	wasPaused, err := live.IsPaused(service, target)
+	if err != nil {
+		return err
+	}
+	if err := act(service, target.Name); err != nil {
+		return err
+	}
+	status, err := service.Status(target.Name)
+	if errors.Is(err, mqrt.ErrQueueNotActive) {
+		status.State = mqrt.StateInactive
+	} else if err != nil {
+		return err
+	}
+	doc := &reports.Document{Title: "Outgoing queue"}
+	doc.Add(reports.Facts{
+		{Key: "name", Label: "Queue", Value: reports.Text(target.Name)},
+		{Key: "was_paused", Label: "Was paused", Value: reports.Bool(wasPaused)},
+		{Key: "state", Label: "State", Value: reports.Text(status.State)},
+		{Key: "messages", Label: "Messages", Value: reports.Count(status.Messages)},
+	})
+	return a.report(doc, o)
+}

@@ -5,7 +5,6 @@ package queue
 
 import (
 	"context"
-	"errors"
 	"iter"
 
 	"github.com/mqrescue/mqrescue/dump"
@@ -20,7 +19,8 @@ type Options struct {
 	Remote bool
 	// Pause holds an outgoing queue while it is read, then restores its state.
 	Pause bool
-	// Finding, if set, is told of any gap between the queue's count and what was read.
+	// Finding, if set, is told of any gap between the queue's count and what was
+	// read, and of a failure to resume the queue after the caller stopped early.
 	Finding func(dump.Finding)
 }
 
@@ -33,39 +33,23 @@ func Messages(ctx context.Context, name string, o Options) iter.Seq2[dump.Messag
 
 func messages(ctx context.Context, load func() (mqrt.Service, error), name string, o Options) iter.Seq2[dump.Message, error] {
 	return func(yield func(dump.Message, error) bool) {
-		stopped := false
-		service, err := load()
-		if err == nil {
-			err = read(ctx, service, name, o, func(m dump.Message) error {
-				if stopped = !yield(m, nil); stopped {
-					return context.Canceled
-				}
-				return nil
-			})
+		r, err := live.Reader{Pause: o.Pause}, error(nil)
+		if r.Service, err = load(); err == nil {
+			r.Target, err = live.Find(r.Service, name, o.Remote)
 		}
-		if err != nil && !stopped {
+		if err != nil {
 			yield(dump.Message{}, err)
+			return
 		}
-	}
-}
-
-func read(ctx context.Context, service mqrt.Service, name string, o Options, each func(dump.Message) error) (err error) {
-	target, err := live.Find(service, name, o.Remote)
-	if err != nil {
-		return err
-	}
-	if o.Pause {
-		restore, holdErr := live.Hold(service, target)
-		if holdErr != nil {
-			return holdErr
+		r.Messages(ctx)(yield)
+		if o.Finding == nil {
+			return
 		}
-		defer func() { err = errors.Join(err, restore()) }()
-	}
-	export, err := live.Peek(ctx, service, target, each)
-	if err == nil && o.Finding != nil {
-		for _, finding := range export.Findings() {
+		for _, finding := range r.Export.Findings() {
 			o.Finding(finding)
 		}
+		if r.Unrestored != nil {
+			o.Finding(dump.Finding{Code: "still-paused", Text: r.Unrestored.Error()})
+		}
 	}
-	return err
 }

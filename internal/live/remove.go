@@ -57,7 +57,7 @@ func Remove(ctx context.Context, service mqrt.Service, copies iter.Seq2[Copy, er
 	r := remover{service: service, options: o, computer: machine.Name, queues: map[Target]mqrt.Queue{}}
 	defer r.close()
 	for c, err := range copies {
-		if err := errors.Join(err, ctx.Err()); err != nil {
+		if err := errors.Join(err, context.Cause(ctx)); err != nil {
 			return r.Removal, err
 		}
 		switch {

@@ -43,7 +43,7 @@ func walk(ctx context.Context, queue mqrt.Queue, visit func(id uint64) error) er
 func (w *walker) pass(ctx context.Context) error {
 	var anchors []uint64
 	for restarts := 0; restarts < maxRestarts; {
-		if err := ctx.Err(); err != nil {
+		if err := context.Cause(ctx); err != nil {
 			return err
 		}
 		id, end, err := w.after(anchors)

@@ -32,6 +32,16 @@ func IsGone(err error) bool {
 	return errors.Is(err, ErrMessageNotFound) || errors.Is(err, ErrAlreadyReceived) || errors.Is(err, ErrTimeout)
 }
 
+// IsAboutOneQueue reports whether err means that a queue has vanished or is of
+// a kind that cannot be read, so that other queues may still be.
+func IsAboutOneQueue(err error) bool {
+	switch codeOf(err) {
+	case ErrQueueNotFound, ErrQueueNotActive, ErrQueueDeleted, ErrIllegalFormatName, 0xC00E0020, 0xC00E0045:
+		return true
+	}
+	return false
+}
+
 // NotQueued reports whether a failed send is certain to have queued nothing.
 // After any other failure, such as the service stopping, the message may be on its way.
 func NotQueued(err error) bool {

@@ -129,7 +129,7 @@ func (f *File) Rename() error {
 	if _, err := os.Lstat(f.path); err == nil && !f.force {
 		return existsError(f.path)
 	}
-	if err := os.Rename(f.Name(), f.path); err != nil {
+	if err := rename(f.Name(), f.path); err != nil {
 		return err
 	}
 	f.path = ""

@@ -35,3 +35,5 @@ func SyncDir(dir string) error {
 	}
 	return errors.Join(err, f.Close())
 }
+
+func rename(from, to string) error { return os.Rename(from, to) }

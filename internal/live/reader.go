@@ -1,0 +1,50 @@
+package live
+
+import (
+	"context"
+	"errors"
+	"iter"
+
+	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/mqrt"
+)
+
+// Reader is [Peek] as an iterator, with the queue paused meanwhile if asked.
+type Reader struct {
+	Service mqrt.Service
+	Target  Target
+	Pause   bool
+
+	// Export is set when the sequence has ended without an error.
+	Export Export
+	// Unrestored is the failure to resume the queue after the caller stopped early, when it could not be yielded.
+	Unrestored error
+}
+
+// Messages restores the queue's state before it ends, however it ends.
+func (r *Reader) Messages(ctx context.Context) iter.Seq2[dump.Message, error] {
+	return func(yield func(dump.Message, error) bool) {
+		restore := func() error { return nil }
+		if r.Pause {
+			var err error
+			if restore, err = Hold(r.Service, r.Target); err != nil {
+				yield(dump.Message{}, err)
+				return
+			}
+		}
+		stopped := false
+		export, err := Peek(ctx, r.Service, r.Target, func(m dump.Message) error {
+			if stopped = !yield(m, nil); stopped {
+				return context.Canceled
+			}
+			return nil
+		})
+		if stopped {
+			r.Unrestored = restore()
+		} else if err = errors.Join(err, restore()); err != nil {
+			yield(dump.Message{}, err)
+		} else {
+			r.Export = export
+		}
+	}
+}
