@@ -1,6 +1,142 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
 
-// newAnalyzeCommand is a placeholder.
-func newAnalyzeCommand(*app) *cobra.Command { return &cobra.Command{Use: "analyze", Hidden: true} }
+	"github.com/spf13/cobra"
+
+	"github.com/mqrescue/mqrescue/analyze"
+	"github.com/mqrescue/mqrescue/reports"
+)
+
+type analyzeOptions struct {
+	input  inputOptions
+	by     []string
+	report reportOptions
+}
+
+func newAnalyzeCommand(a *app) *cobra.Command {
+	var o analyzeOptions
+	cmd := &cobra.Command{
+		Use:   "analyze INPUT...",
+		Short: "Show where messages were going, and what needs attention",
+		Long: `Count the messages for each address, and list what would make them fail again.
+
+--by adds a table for each key: host, queue, field, action, hour, size, class,
+source, input, state or unit-of-order. Join keys with + for one table by
+several. Host and queue are the destination's, unless field is among the keys.
+
+An archive is answered from its columns. Its bodies are not read, so only
+'verify' shows damage to them.`,
+		Example: `  mqrescue analyze stuck.mqa
+  mqrescue analyze archives --by host,field+host --top 10
+  mqrescue analyze incident.pcap --format html`,
+		Args: needInputs,
+		RunE: func(cmd *cobra.Command, args []string) error { return runAnalyze(cmd.Context(), a, o, args) },
+	}
+	o.input.register(cmd)
+	o.report.register(cmd)
+	cmd.Flags().StringSliceVar(&o.by, "by", nil, "also count by these `keys`, separated by commas")
+	return cmd
+}
+
+func runAnalyze(ctx context.Context, a *app, o analyzeOptions, args []string) error {
+	withCharts := o.report.format == reports.FormatHTML
+	analyzer, err := analyze.NewAnalyzer(analyze.Options{By: o.by, Backlog: withCharts})
+	if err != nil {
+		return err
+	}
+	in, err := a.openInputs(ctx, args, o.input)
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	in.progressLabel = "Reading"
+	if err := eachBlock(a, in.Blocks(), analyzer.Add); err != nil {
+		return err
+	}
+	result := analyzer.Result()
+
+	doc := &reports.Document{Title: "Queue analysis"}
+	doc.Add(append(reports.Facts{
+		{Key: "messages", Label: "Messages", Value: reports.Count(result.Messages)},
+		{Key: "bytes", Label: "Bodies", Value: reports.Bytes(result.Bytes)},
+		{Key: "oldest", Label: "Oldest", Value: reports.Time(result.Oldest)},
+		{Key: "newest", Label: "Newest", Value: reports.Time(result.Newest)},
+	}, a.damageFacts()...))
+	findings := findingsPart(slices.Concat(in.Findings(), result.Findings))
+	if withCharts {
+		doc.Add(findings)
+		doc.Add(analysisCharts(result)...)
+	}
+	doc.Add(analysisTables(result, o.report.format)...)
+	if !withCharts {
+		// On a terminal, what comes last is what stays in view.
+		doc.Add(findings)
+	}
+	return a.report(doc, o.report)
+}
+
+func analysisTables(result analyze.Result, format reports.Format) []reports.Part {
+	addresses := groupingTable(result.Addresses, result.Messages)
+	addresses.Key, addresses.Title, addresses.Empty = "addresses", "Addresses", "No message names an address."
+	// Those who ask for a grouping want to see that, not the table that they know.
+	addresses.JSONOnly = len(result.Groupings) > 0 && format != reports.FormatHTML
+	addresses.Main = len(result.Groupings) == 0
+	parts := []reports.Part{addresses}
+	var keys []string
+	for _, grouping := range result.Groupings {
+		table := groupingTable(grouping, result.Messages)
+		table.Main = len(result.Groupings) == 1
+		table.Total = !slices.Contains(grouping.Keys, "field")
+		if !slices.Contains(keys, table.Key) {
+			keys, parts = append(keys, table.Key), append(parts, table)
+		}
+	}
+	return parts
+}
+
+func groupingTable(g analyze.Grouping, messages int64) reports.Table {
+	table := reports.Table{
+		Key:   "by_" + strings.ReplaceAll(strings.Join(g.Keys, "_"), "-", "_"),
+		Title: "By " + strings.ReplaceAll(strings.Join(g.Keys, " and "), "-", " "),
+	}
+	for _, key := range g.Keys {
+		table.Columns = append(table.Columns, reports.Column{
+			Key: strings.ReplaceAll(key, "-", "_"), Title: strings.ToUpper(key[:1]) + strings.ReplaceAll(key[1:], "-", " "),
+			Group: key == "field" && len(g.Keys) > 1,
+		})
+	}
+	table.Columns = append(table.Columns,
+		reports.Column{Key: "messages", Title: "Messages"}, reports.Column{Key: "share", Title: "Share"},
+		reports.Column{Key: "bytes", Title: "Bytes"},
+		reports.Column{Key: "oldest", Title: "Oldest", Optional: true}, reports.Column{Key: "newest", Title: "Newest", Optional: true})
+	for _, group := range g.Groups {
+		row := make([]reports.Cell, 0, len(table.Columns))
+		for _, value := range group.Values {
+			row = append(row, reports.Text(value))
+		}
+		table.Rows = append(table.Rows, append(row, reports.Count(group.Messages), reports.Share(group.Messages, messages),
+			reports.Bytes(group.Bytes), reports.Oldest(group.Oldest), reports.Newest(group.Newest)))
+	}
+	return table
+}
+
+// analysisCharts draws the first field that any message has, which is the destination if there is one.
+func analysisCharts(result analyze.Result) []reports.Part {
+	distribution, field := reports.Chart{}, ""
+	for _, group := range result.Addresses.Groups {
+		if field = cmp.Or(field, group.Values[0]); field == group.Values[0] {
+			distribution.Bars = append(distribution.Bars, reports.Bar{Label: group.Values[1], Messages: group.Messages})
+		}
+	}
+	distribution.Title = "Address distribution: " + field
+	backlog := reports.Chart{Title: "Backlog over time"}
+	for _, period := range result.Backlog {
+		backlog.Points = append(backlog.Points, reports.Point{Time: period.Start, Messages: period.Messages})
+	}
+	return []reports.Part{distribution, backlog}
+}

@@ -76,7 +76,7 @@ func runDump(cmd *cobra.Command, a *app, o dumpOptions, args []string) error {
 
 	findings, err := copyLiveSources(a, w, in, live)
 	if err == nil {
-		err = copyBlocks(a, w, in.Blocks())
+		err = eachBlock(a, in.Blocks(), w.WriteBlock)
 	}
 	if err == nil {
 		err = finishArchive(w, in)
@@ -121,18 +121,6 @@ func copyLiveSources(a *app, w *dump.Writer, in *inputs, live []liveSource) ([]d
 		w.AddFinding(finding)
 	}
 	return findings, nil
-}
-
-func copyBlocks(a *app, w *dump.Writer, blocks iter.Seq2[*dump.Block, error]) error {
-	for b, err := range blocks {
-		if err == nil {
-			err = w.WriteBlock(b)
-		}
-		if err := a.noteDamage(err); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func archiveFacts(path string, messages int64) reports.Facts {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/dump/files"
 	"github.com/mqrescue/mqrescue/internal/safefile"
 )
@@ -89,15 +90,7 @@ func writeBuffered(a *app, w io.Writer, in *inputs, write func(*app, io.Writer, 
 }
 
 func exportJSONLines(a *app, w io.Writer, in *inputs) error {
-	for b, err := range in.Blocks() {
-		if err == nil {
-			err = files.WriteJSONLines(w, b)
-		}
-		if err := a.noteDamage(err); err != nil {
-			return err
-		}
-	}
-	return nil
+	return eachBlock(a, in.Blocks(), func(b *dump.Block) error { return files.WriteJSONLines(w, b) })
 }
 
 func exportBodies(in *inputs, o exportOptions) error {

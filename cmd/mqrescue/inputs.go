@@ -86,6 +86,19 @@ func (in *inputs) selected(blocks iter.Seq2[*dump.Block, error]) iter.Seq2[*dump
 	})
 }
 
+// eachBlock calls use on every block. Damage, also from use, is noted and passed over.
+func eachBlock(a *app, blocks iter.Seq2[*dump.Block, error], use func(*dump.Block) error) error {
+	for b, err := range blocks {
+		if err == nil {
+			err = use(b)
+		}
+		if err := a.noteDamage(err); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // damageFacts count what could not be read. People see them only if there was any.
 func (a *app) damageFacts() reports.Facts {
 	facts := reports.Facts{

@@ -1,0 +1,201 @@
+package analyze
+
+import (
+	"math"
+	"time"
+
+	"github.com/mqrescue/mqrescue/dump"
+)
+
+// Options say what an [Analyzer] counts beside the addresses.
+type Options struct {
+	// By holds one grouping an element: a key such as "host", or several joined
+	// by "+". The keys are host, queue, field, action, hour, size, class,
+	// source, input, state and unit-of-order.
+	By []string
+	// Now is the time that expiry is judged by. Zero means the present.
+	Now time.Time
+	// Backlog asks for [Result.Backlog].
+	Backlog bool
+}
+
+// Total sums up some messages.
+type Total struct {
+	Messages, Bytes int64
+	// Oldest and Newest are times of sending, and zero if no message states one.
+	Oldest, Newest time.Time
+}
+
+// Result is what an [Analyzer] found.
+type Result struct {
+	Total
+	// Addresses has the keys field and address. A message counts once for each
+	// distinct pair, and the rows come field by field.
+	Addresses Grouping
+	// Groupings follow [Options.By].
+	Groupings []Grouping
+	Findings  []dump.Finding
+	// Backlog counts the messages by when they were sent, in order of time.
+	Backlog []Period
+}
+
+// Analyzer adds up blocks from their rows, without reading a body. Its memory
+// is bounded however many it is given.
+type Analyzer struct {
+	now       int64
+	total     tally
+	addresses *table
+	groupings []*table
+	checks    checks
+	lifecycle lifecycle
+	backlog   *backlog
+
+	// Rows are first summed by their Traits, which costs one lookup each. fine
+	// also tells them apart by hour or size, and is nil unless a grouping does.
+	file           string
+	coarse         map[*dump.Traits]*tally
+	fine           map[cell]*tally
+	byHour, bySize bool
+}
+
+// maxPending bounds the sums that wait to be entered in the tables.
+const maxPending = 2048
+
+// NewAnalyzer fails only for a key that it does not know.
+func NewAnalyzer(o Options) (*Analyzer, error) {
+	if o.Now.IsZero() {
+		o.Now = time.Now()
+	}
+	a := &Analyzer{now: o.Now.UnixMilli(), total: emptyTally(), addresses: newAddressTable(), coarse: map[*dump.Traits]*tally{}}
+	for _, by := range o.By {
+		t, err := newGroupingTable(by, len(o.By))
+		if err != nil {
+			return nil, err
+		}
+		a.groupings = append(a.groupings, t)
+		a.byHour, a.bySize = a.byHour || t.has(keyHour), a.bySize || t.has(keySize)
+	}
+	if a.byHour || a.bySize {
+		a.fine = map[cell]*tally{}
+	}
+	if o.Backlog {
+		a.backlog = newBacklog()
+	}
+	return a, nil
+}
+
+// Add counts the messages of b. After a [dump.DamageError] none of them has
+// been counted, and more blocks may follow.
+func (a *Analyzer) Add(b *dump.Block) error {
+	if err := a.lifecycle.add(b, a.now); err != nil {
+		return err
+	}
+	if b.File() != a.file || len(a.coarse)+len(a.fine) > maxPending {
+		a.flush()
+		a.file = b.File()
+	}
+	rows := b.Rows()
+	for i := range rows {
+		row := &rows[i]
+		sum := a.coarse[row.Traits]
+		if sum == nil {
+			sum = new(emptyTally())
+			a.coarse[row.Traits] = sum
+		}
+		sum.count(row)
+		if row.Expires != dump.NoTime && !row.Traits.JMS {
+			a.checks.addExpiry(row.Expires, a.now)
+		}
+	}
+	if a.fine != nil {
+		a.addFine(rows)
+	}
+	a.backlog.add(rows)
+	return nil
+}
+
+func (a *Analyzer) addFine(rows []dump.Row) {
+	for i := range rows {
+		row := &rows[i]
+		c := cell{traits: row.Traits}
+		if a.byHour {
+			c.hour = floorTime(row.Sent, time.Hour.Milliseconds())
+		}
+		if a.bySize {
+			c.size = sizeClass(row.Size)
+		}
+		if a.fine[c] == nil {
+			a.fine[c] = new(emptyTally())
+		}
+		a.fine[c].count(row)
+	}
+}
+
+func (a *Analyzer) flush() {
+	for traits, sum := range a.coarse {
+		a.total.add(sum)
+		a.addresses.add(cell{traits: traits}, a.file, sum)
+		a.checks.addTraits(traits, int(sum.messages))
+	}
+	for _, t := range a.groupings {
+		if t.has(keyHour) || t.has(keySize) {
+			for c, sum := range a.fine {
+				t.add(c, a.file, sum)
+			}
+			continue
+		}
+		for traits, sum := range a.coarse {
+			t.add(cell{traits: traits}, a.file, sum)
+		}
+	}
+	clear(a.coarse)
+	clear(a.fine)
+}
+
+// Result returns the totals of the blocks so far.
+func (a *Analyzer) Result() Result {
+	a.flush()
+	r := Result{Total: a.total.export(), Addresses: a.addresses.export(), Backlog: a.backlog.export()}
+	r.Findings = append(a.checks.findings(), a.lifecycle.findings()...)
+	r.Findings = append(r.Findings, a.addresses.overflowFinding()...)
+	for _, t := range a.groupings {
+		r.Groupings = append(r.Groupings, t.export())
+		r.Findings = append(r.Findings, t.overflowFinding()...)
+	}
+	return r
+}
+
+// tally is a Total with its times in Unix milliseconds.
+type tally struct{ messages, bytes, oldest, newest int64 }
+
+func emptyTally() tally { return tally{oldest: math.MaxInt64, newest: dump.NoTime} }
+
+func (t *tally) count(row *dump.Row) {
+	t.messages++
+	t.bytes += int64(row.Size)
+	if row.Sent != dump.NoTime {
+		t.oldest, t.newest = min(t.oldest, row.Sent), max(t.newest, row.Sent)
+	}
+}
+
+func (t *tally) add(other *tally) {
+	t.messages += other.messages
+	t.bytes += other.bytes
+	t.oldest, t.newest = min(t.oldest, other.oldest), max(t.newest, other.newest)
+}
+
+func (t *tally) export() Total {
+	total := Total{Messages: t.messages, Bytes: t.bytes}
+	if t.newest != dump.NoTime {
+		total.Oldest, total.Newest = time.UnixMilli(t.oldest).UTC(), time.UnixMilli(t.newest).UTC()
+	}
+	return total
+}
+
+// floorTime rounds down, also before 1970.
+func floorTime(ms, width int64) int64 {
+	if ms == dump.NoTime {
+		return ms
+	}
+	return ms - (ms%width+width)%width
+}
