@@ -94,7 +94,7 @@ func (c cell) value(key, file string, at dump.Address) string {
 
 // target is where a message was going: its destination, or else what its body says.
 func target(t *dump.Traits) dump.Address {
-	return dump.Address{Value: cmp.Or(t.Destination, t.To, t.Via)}
+	return dump.Address{Value: cmp.Or(t.Destination, t.Via, t.To)}
 }
 
 // sizeClass has bounds at 64 KiB and 4 MiB, the limits of WCF by default and of MSMQ.

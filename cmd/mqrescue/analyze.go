@@ -12,6 +12,9 @@ import (
 	"github.com/mqrescue/mqrescue/reports"
 )
 
+// terminalRows is how many addresses of each field a terminal shows unasked.
+const terminalRows = 10
+
 type analyzeOptions struct {
 	input  inputOptions
 	by     []string
@@ -28,6 +31,7 @@ func newAnalyzeCommand(a *app) *cobra.Command {
 --by adds a table for each key: host, queue, field, action, hour, size, class,
 source, input, state or unit-of-order. Join keys with + for one table by
 several. Host and queue are the destination's, unless field is among the keys.
+A terminal shows the ten busiest addresses of each field; --top 0 shows all.
 
 An archive is answered from its columns. Its bodies are not read, so only
 'verify' shows damage to them.`,
@@ -35,7 +39,12 @@ An archive is answered from its columns. Its bodies are not read, so only
   mqrescue analyze archives --by host,field+host --top 10
   mqrescue analyze incident.pcap --format html`,
 		Args: needInputs,
-		RunE: func(cmd *cobra.Command, args []string) error { return runAnalyze(cmd.Context(), a, o, args) },
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if !cmd.Flags().Changed("top") && o.report.format == reports.FormatText && isTerminal(a.stdout) && len(o.by) == 0 {
+				o.report.top = terminalRows
+			}
+			return runAnalyze(cmd.Context(), a, o, args)
+		},
 	}
 	o.input.register(cmd)
 	o.report.register(cmd)
