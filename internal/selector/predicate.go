@@ -1,0 +1,124 @@
+package selector
+
+import "unicode/utf8"
+
+// predicate parses a value and the test that follows it, if any.
+func (p *parser) predicate() operand {
+	left := p.sum()
+	condition := func(e expression) operand { return operand{e, booleanType, left.offset} }
+	if op, ok := p.acceptOperator(equal, atLeast); ok {
+		return condition(p.comparison(op, left))
+	}
+	if p.accept("IS") {
+		return condition(p.nullTest(left))
+	}
+	negated := p.accept("NOT")
+	switch {
+	case p.accept("BETWEEN"):
+		return condition(p.between(left, negated))
+	case p.accept("IN"):
+		return condition(p.in(left, negated))
+	case p.accept("LIKE"):
+		return condition(p.like(left, negated))
+	case negated:
+		p.expected("BETWEEN, IN or LIKE after NOT", "for the other tests write IS NOT NULL, or <>")
+	}
+	return left
+}
+
+func (p *parser) comparison(op operator, left operand) expression {
+	right := p.sum()
+	if op != equal && op != unequal {
+		p.require(left, numberType)
+		p.require(right, numberType)
+	}
+	p.noteTest(left, right)
+	p.noteTest(right, left)
+	return &comparison{op, left.expression, right.expression}
+}
+
+func (p *parser) noteTest(subject, other operand) {
+	slot, isName := subject.expression.(identifier)
+	if l, isLiteral := other.expression.(*literal); isName && isLiteral {
+		p.note(slot, l.value, false)
+	}
+}
+
+func (p *parser) note(subject identifier, v Value, pattern bool) {
+	if p.err == nil {
+		p.result.tests = append(p.result.tests, Test{p.result.identifiers[subject], v, pattern})
+	}
+}
+
+func (p *parser) subject(o operand, test string) identifier {
+	slot, ok := o.expression.(identifier)
+	if !ok {
+		p.fail(o.offset, test+" needs a name on its left", "write the header or property there, without quotes")
+	}
+	return slot
+}
+
+func (p *parser) nullTest(left operand) expression {
+	e := &nullTest{p.subject(left, "IS NULL"), p.accept("NOT")}
+	if !p.accept("NULL") {
+		p.expected("NULL", "IS only takes NULL or NOT NULL; compare with = or <>")
+	}
+	return e
+}
+
+func (p *parser) between(left operand, negated bool) expression {
+	e := &between{subject: p.require(left, numberType), negated: negated}
+	low := p.sum()
+	e.low = p.require(low, numberType)
+	if !p.accept("AND") {
+		p.expected("AND", "write BETWEEN low AND high")
+	}
+	e.high = p.require(p.sum(), numberType)
+	p.noteTest(left, low)
+	return e
+}
+
+func (p *parser) in(left operand, negated bool) expression {
+	const fix = "write IN ('a', 'b'); for numbers write n = 1 OR n = 2"
+	subject := p.subject(left, "IN")
+	if !p.accept("(") {
+		p.expected("(", fix)
+	}
+	members := map[string]bool{}
+	for more := true; more; more = p.accept(",") {
+		member := p.stringLiteral(fix).text
+		members[member] = true
+		p.note(subject, StringValue(member), false)
+	}
+	if !p.accept(")") {
+		p.expected("a comma or )", fix)
+	}
+	return &stringTest{subject, func(s string) bool { return members[s] }, negated}
+}
+
+func (p *parser) like(left operand, negated bool) expression {
+	subject := p.subject(left, "LIKE")
+	text := p.stringLiteral("write LIKE 'a%', where % is any text and _ one character")
+	escape := noEscape
+	if p.accept("ESCAPE") {
+		const fix = "write ESCAPE '!', then !% and !_ for the plain characters"
+		t := p.stringLiteral(fix)
+		if utf8.RuneCountInString(t.text) != 1 {
+			p.fail(t.offset, "ESCAPE takes exactly one character", fix)
+		}
+		escape, _ = utf8.DecodeRuneInString(t.text)
+	}
+	compiled, err := compilePattern(text.text, escape)
+	if err != nil {
+		p.fail(text.offset, err.Error(), "double it, or choose another escape character")
+	}
+	p.note(subject, StringValue(text.text), true)
+	return &stringTest{subject, compiled.matches, negated}
+}
+
+func (p *parser) stringLiteral(fix string) token {
+	if p.peek().kind != stringToken {
+		p.expected("a string in single quotes", fix)
+	}
+	return p.take()
+}

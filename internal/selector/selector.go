@@ -1,0 +1,39 @@
+// Package selector parses and evaluates JMS message selectors (JMS 1.1 section
+// 3.8.1). It knows nothing of messages: the caller supplies a value for each
+// identifier. docs/selectors.md lists the choices made where the specification
+// is silent.
+package selector
+
+const (
+	// MaxLength is the longest selector, in bytes.
+	MaxLength = 1 << 20
+	// MaxDepth is the deepest nesting of parentheses, NOT and signs.
+	MaxDepth = 500
+)
+
+// Selector is a parsed selector. It is safe for concurrent use.
+type Selector struct {
+	root        expression
+	identifiers []string
+	tests       []Test
+}
+
+// Test is a place where the selector compares an identifier with a literal.
+type Test struct {
+	Identifier string
+	Literal    Value
+	// Pattern is set for LIKE.
+	Pattern bool
+}
+
+// Identifiers returns each distinct identifier, in order of first use.
+func (s *Selector) Identifiers() []string { return s.identifiers }
+
+// Tests returns the comparisons with literals, from which callers derive hints.
+func (s *Selector) Tests() []Test { return s.tests }
+
+// Match reports whether the selector is true, as opposed to false or unknown.
+// values is parallel to Identifiers.
+func (s *Selector) Match(values []Value) bool {
+	return s.root.evaluate(values).truth() == yes
+}

@@ -1,0 +1,192 @@
+package selector
+
+import (
+	"math"
+	"slices"
+)
+
+// Kind is the type of a [Value].
+type Kind uint8
+
+// The numeric kinds are in the order of Java's promotion.
+const (
+	Null Kind = iota
+	Boolean
+	String
+	Integer
+	Float
+	Double
+)
+
+// Numeric reports whether values of the kind are numbers.
+func (k Kind) Numeric() bool { return k >= Integer }
+
+// Value is what an identifier stands for. The zero Value is null.
+type Value struct {
+	kind  Kind
+	bits  int64
+	texts []string
+}
+
+// BooleanValue returns true or false.
+func BooleanValue(b bool) Value {
+	if b {
+		return Value{kind: Boolean, bits: 1}
+	}
+	return Value{kind: Boolean}
+}
+
+// StringValue returns a string, or null for no argument. With several, a test
+// holds when it holds for any of them, and <>, NOT IN and NOT LIKE hold when
+// the positive test holds for none.
+func StringValue(texts ...string) Value {
+	if len(texts) == 0 {
+		return Value{}
+	}
+	return Value{kind: String, texts: texts}
+}
+
+// IntegerValue returns a Java byte, short, int or long.
+func IntegerValue(n int64) Value { return Value{kind: Integer, bits: n} }
+
+// FloatValue returns a Java float.
+func FloatValue(f float32) Value {
+	return Value{kind: Float, bits: int64(math.Float64bits(float64(f)))}
+}
+
+// DoubleValue returns a Java double.
+func DoubleValue(f float64) Value { return Value{kind: Double, bits: int64(math.Float64bits(f))} }
+
+// Kind returns the value's type.
+func (v Value) Kind() Kind { return v.kind }
+
+// Strings returns the texts of a string value.
+func (v Value) Strings() []string { return v.texts }
+
+// True reports whether the value is the boolean true.
+func (v Value) True() bool { return v.truth() == yes }
+
+// Int returns an integer value, and 0 for any other.
+func (v Value) Int() int64 {
+	if v.kind != Integer {
+		return 0
+	}
+	return v.bits
+}
+
+// promote converts a number to Float or Double.
+func (v Value) promote(to Kind) float64 {
+	switch {
+	case v.kind != Integer:
+		return math.Float64frombits(uint64(v.bits))
+	case to == Float:
+		return float64(float32(v.bits))
+	}
+	return float64(v.bits)
+}
+
+// truth is ordered so that AND is the minimum and OR the maximum.
+type truth int8
+
+const (
+	no truth = iota - 1
+	unknown
+	yes
+)
+
+func (v Value) truth() truth {
+	switch {
+	case v.kind == Null:
+		return unknown
+	case v.kind == Boolean && v.bits == 1:
+		return yes
+	}
+	return no
+}
+
+func (t truth) value() Value {
+	if t == unknown {
+		return Value{}
+	}
+	return BooleanValue(t == yes)
+}
+
+func compare(op operator, a, b Value) Value {
+	switch {
+	case a.kind == Null || b.kind == Null:
+		return Value{}
+	case a.kind == Integer && b.kind == Integer:
+		return BooleanValue(ordered(op, a.bits, b.bits))
+	case a.kind.Numeric() && b.kind.Numeric():
+		kind := max(a.kind, b.kind)
+		return BooleanValue(ordered(op, a.promote(kind), b.promote(kind)))
+	case a.kind != b.kind || op != equal && op != unequal:
+		return BooleanValue(false)
+	case a.kind == Boolean:
+		return BooleanValue(ordered(op, a.bits, b.bits))
+	}
+	same := slices.ContainsFunc(a.texts, func(s string) bool { return slices.Contains(b.texts, s) })
+	return BooleanValue(same == (op == equal))
+}
+
+func ordered[N int64 | float64](op operator, a, b N) bool {
+	switch op {
+	case equal:
+		return a == b
+	case unequal:
+		return a != b
+	case less:
+		return a < b
+	case atMost:
+		return a <= b
+	case greater:
+		return a > b
+	default:
+		return a >= b
+	}
+}
+
+// calculate gives null where there is no right answer, so that a message is
+// never selected on the strength of a wrapped or invented number.
+func calculate(op operator, a, b Value) Value {
+	if !a.kind.Numeric() || !b.kind.Numeric() {
+		return Value{}
+	}
+	switch kind := max(a.kind, b.kind); kind {
+	case Float:
+		return FloatValue(apply(op, float32(a.promote(kind)), float32(b.promote(kind))))
+	case Double:
+		return DoubleValue(apply(op, a.promote(kind), b.promote(kind)))
+	}
+	if !exact(op, a.bits, b.bits) {
+		return Value{}
+	}
+	return IntegerValue(apply(op, a.bits, b.bits))
+}
+
+func apply[N int64 | float32 | float64](op operator, a, b N) N {
+	switch op {
+	case plus:
+		return a + b
+	case minus:
+		return a - b
+	case times:
+		return a * b
+	default:
+		return a / b
+	}
+}
+
+// exact reports whether an integer operation has a result that fits 64 bits.
+func exact(op operator, a, b int64) bool {
+	switch op {
+	case plus:
+		return a+b > a == (b > 0)
+	case minus:
+		return a-b < a == (b > 0)
+	case times:
+		return b == 0 || exact(divide, a, b) && a*b/b == a
+	default:
+		return b != 0 && (a != math.MinInt64 || b != -1)
+	}
+}
