@@ -1,0 +1,27 @@
+// Package weblogic reads and writes the XML in which WebLogic exports JMS
+// messages, and browses live destinations through Jolokia.
+//
+// [Read] and [Writer] stream an export. A [Server] lists and browses the
+// destinations that one Jolokia agent can see. No real WebLogic server was
+// available to check any of this: docs/weblogic.md says what was.
+package weblogic
+
+// maxMessageXML bounds the XML of one message. WebLogic's default limit on a
+// message is 10,000,000 bytes.
+const maxMessageXML = 32 << 20
+
+// The local names of the export's own elements. Manuals disagree about the
+// namespace, so reading ignores it.
+const (
+	exportElement      = "JMSMessageExport"
+	messageElement     = "WLJMSMessage"
+	headerElement      = "Header"
+	propertiesElement  = "Properties"
+	propertyElement    = "property"
+	destinationElement = "Destination"
+	bodyElement        = "Body"
+	entryElement       = "name-value"
+
+	prefix    = "mes"
+	namespace = "http://www.bea.com/WLS/JMS/Message"
+)
