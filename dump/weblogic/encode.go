@@ -123,6 +123,8 @@ func (e *encoder) header() {
 	for _, name := range jms.Headers() {
 		switch v := jms.Header(&e.m, name); {
 		case v.Type == "":
+		case name == jms.Destination && slices.Contains(e.m.JMS.Absent, name):
+			// The name is only that of the queue that was browsed.
 		case name == jms.Destination:
 			e.destination(v, e.m.JMS.Destination)
 		case name == jms.ReplyTo:
