@@ -3,7 +3,28 @@ package main
 import (
 	"errors"
 	"io"
+
+	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/dump/weblogic"
 )
 
-// exportWebLogic is a placeholder.
-func exportWebLogic(*app, io.Writer, *inputs) error { return errors.New("not built yet") }
+// exportWebLogic leaves the document unclosed when the input fails, so that
+// nothing takes a piped export for a whole one.
+func exportWebLogic(a *app, out io.Writer, in *inputs) error {
+	w := weblogic.NewWriter(out)
+	for m, err := range in.Messages() {
+		if err == nil {
+			err = w.Write(m)
+		}
+		if _, ok := errors.AsType[*weblogic.UnwritableError](err); ok {
+			err = a.noteDamage(&dump.DamageError{File: "skipped", Offset: -1, Lost: 1, Err: err})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	for _, f := range w.Findings() {
+		a.warnf("%s (messages: %d)", f.Text, f.Messages)
+	}
+	return w.Close()
+}

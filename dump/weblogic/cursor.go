@@ -110,7 +110,7 @@ func (c *Cursor) Messages(ctx context.Context) iter.Seq2[dump.Message, error] {
 			}
 		}
 		if ctx.Err() != nil && done < c.size {
-			yield(dump.Message{}, ctx.Err())
+			yield(dump.Message{}, context.Cause(ctx))
 		} else if err != nil {
 			yield(dump.Message{}, c.damage(c.size-done, fmt.Errorf("%d of the cursor's %d messages were not read: %w", c.size-done, c.size, err)))
 		}

@@ -39,6 +39,9 @@ func decode(e *xmltree.Element) (dump.Message, error) {
 			d.m.JMS.Absent = append(d.m.JMS.Absent, name)
 		}
 	}
+	if err == nil {
+		err = d.m.CheckSize()
+	}
 	return d.m, err
 }
 
@@ -210,7 +213,11 @@ func bodyContent(e *xmltree.Element) (body []byte, understood bool, err error) {
 	case kind == jms.Text && leaf:
 		return e.Text(), true, nil
 	case (kind == jms.Bytes || kind == jms.Object) && leaf:
-		if body, err = jms.DecodeBase64(string(e.Text())); err != nil {
+		text := e.Inner
+		if strings.ContainsAny(text, "&<") {
+			text = string(e.Text())
+		}
+		if body, err = jms.DecodeBase64(text); err != nil {
 			err = fmt.Errorf("its %s body: %w", kind, err)
 		}
 		return body, true, err

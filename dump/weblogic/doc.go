@@ -6,9 +6,9 @@
 // available to check any of this: docs/weblogic.md says what was.
 package weblogic
 
-// maxMessageXML bounds the XML of one message. WebLogic's default limit on a
-// message is 10,000,000 bytes.
-const maxMessageXML = 32 << 20
+// maxMessageXML bounds the XML of one message. It has room for the largest
+// body of an archive in base64.
+const maxMessageXML = 48 << 20
 
 // The local names of the export's own elements. Manuals disagree about the
 // namespace, so reading ignores it.

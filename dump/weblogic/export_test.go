@@ -216,7 +216,7 @@ func TestDamageCostsOneMessage(t *testing.T) {
 		message("", "<mes:Body><mes:XML>"+strings.Repeat("<a>", 5000)):        "nested",
 		message("<mes:JMSMessageID>ID:&lt;1.2.3></mes:JMSMessageID>text", ""): "(ID:<1.2.3>)",
 		"<mes:WLJMSMessage><mes:Body><mes:XML><a>":                            "not closed",
-		textMessage(strings.Repeat("x", maxMessageXML)):                       "limit of 32 MiB",
+		textMessage(strings.Repeat("x", maxMessageXML)):                       "limit of 48 MiB",
 		"junk <b>here</b>":                                                    "expected a WLJMSMessage",
 	} {
 		source := `<!DOCTYPE a [<!ENTITY secret SYSTEM "testdata/made-all-types.xml">]>` + export(textMessage("1"), bad, textMessage("3"))

@@ -45,19 +45,21 @@ func Read(file string, source io.Reader) iter.Seq2[dump.Message, error] {
 		r := reader{window: window{source: text, line: 1}, file: file}
 		for err == nil {
 			m, next := r.next()
-			var damage *dump.DamageError
 			switch {
 			case next != nil && r.err != nil:
 				err = r.err
 			case errors.Is(next, io.EOF):
 				return
-			case next != nil && !errors.As(next, &damage):
+			case next != nil && !dump.IsDamage(next):
 				err = next
 			case !yield(m, next):
 				return
 			}
 		}
-		yield(dump.Message{}, fmt.Errorf("%s: %w", file, err))
+		if !dump.IsDamage(err) {
+			err = fmt.Errorf("%s: %w", file, err)
+		}
+		yield(dump.Message{}, err)
 	}
 }
 

@@ -1,16 +1,19 @@
 package input
 
 import (
-	"errors"
+	"bytes"
 	"io"
 	"iter"
 
 	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/dump/weblogic"
 )
 
-// isWebLogic is a placeholder. text is the first 64 KiB, in UTF-8 and trimmed.
-func isWebLogic(text []byte) bool { return false }
+// isWebLogic also accepts an export whose start is damaged or lost, if a message follows.
+func isWebLogic(text []byte) bool {
+	return weblogic.IsExport(text) || bytes.Contains(text, []byte("<mes:WLJMSMessage "))
+}
 
 func readWebLogic(name string, content io.Reader) iter.Seq2[dump.Message, error] {
-	return func(yield func(dump.Message, error) bool) { yield(dump.Message{}, errors.New("not built yet")) }
+	return weblogic.Read(name, content)
 }

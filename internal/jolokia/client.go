@@ -23,6 +23,8 @@ const MaxReply = 48 << 20
 var (
 	// ErrLogin means that the server refused the credentials, or wanted some.
 	ErrLogin = errors.New("the server refused the login")
+	// ErrUserInURL refuses credentials where logs and archives would keep them.
+	ErrUserInURL = errors.New("the Jolokia URL must not hold a user name or password")
 	// ErrTooLarge means that a reply was over MaxReply.
 	ErrTooLarge = errors.New("the reply is too large")
 )
@@ -39,7 +41,7 @@ type Client struct {
 // hold a password.
 func ParseURL(text string) (*url.URL, error) {
 	if strings.Contains(text, "@") {
-		return nil, errors.New("the Jolokia URL must not hold a user name or password")
+		return nil, ErrUserInURL
 	}
 	u, err := url.Parse(text)
 	switch {

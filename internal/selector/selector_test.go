@@ -58,10 +58,10 @@ func TestErrorsPointAndSuggest(t *testing.T) {
 		column int
 		fix    string
 	}{
-		{"ID=<982769.1294675696539.0>", 4, "JMSMessageID = 'ID:<982769.1294675696539.0>'"},
+		{"ID=<982769.1294675696539.0>", 3, "JMSMessageID = 'ID:<982769.1294675696539.0>'"},
 		{"JMSMessageID = ID:<982769.1294675696539.0>", 18, "JMSMessageID = 'ID:<982769.1294675696539.0>'"},
 		{"JMSMessageID = 982769.1294675696539.0", 16, "'ID:<982769.1294675696539.0>'"},
-		{"ID=<1.2.3>", 4, "'ID:<1.2.3>'"},
+		{"ID=<1.2.3>", 3, "'ID:<1.2.3>'"},
 		{`größe = "it's"`, 9, "single quotes: 'it''s'"},
 		{"via = net.msmq://a.example/private/q", 10, "'net.msmq://a.example/private/q'"},
 		{"host = 192.168.100.200", 8, "'192.168.100.200'"},

@@ -1,0 +1,210 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/dump/weblogic"
+	"github.com/mqrescue/mqrescue/internal/address"
+	"github.com/mqrescue/mqrescue/internal/jolokia"
+	"github.com/mqrescue/mqrescue/internal/safetext"
+	"github.com/mqrescue/mqrescue/internal/textfile"
+)
+
+const (
+	userVariable     = "MQRESCUE_JOLOKIA_USER"
+	passwordVariable = "MQRESCUE_JOLOKIA_PASSWORD"
+	loginAdvice      = "give --user, and the password in " + passwordVariable + ", in --password-file or at the prompt"
+	maxLoginFileSize = 4 << 20
+)
+
+// jolokiaOptions say how to reach WebLogic servers. No flag holds the password,
+// because other users can see a command line and archives record it.
+type jolokiaOptions struct {
+	urls                       []string
+	user, passwordFile, caFile string
+	timeout                    time.Duration
+}
+
+func (o *jolokiaOptions) register(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringArrayVar(&o.urls, "jolokia", nil, "reach a WebLogic server through the Jolokia agent at this `URL`; repeat it for each server")
+	flags.StringVar(&o.user, "user", "", "log in to Jolokia with this `name` (or "+userVariable+"); the password comes from "+passwordVariable+", --password-file or a prompt")
+	flags.StringVar(&o.passwordFile, "password-file", "", "read the Jolokia password from the first line of this `file`")
+	flags.StringVar(&o.caFile, "ca-file", "", "verify Jolokia's TLS certificate against the authorities in this PEM or DER `file`")
+	flags.DurationVar(&o.timeout, "jolokia-timeout", 2*time.Minute, "wait this long for each answer from Jolokia")
+}
+
+func (o *jolokiaOptions) given() bool { return len(o.urls) > 0 }
+
+// destinations asks every server. One that fails is reported, and it is an
+// error only if all do.
+func (o *jolokiaOptions) destinations(ctx context.Context, a *app) (all []weblogic.Destination, failures []dump.Finding, err error) {
+	urls, err := o.distinctURLs()
+	if err != nil {
+		return nil, nil, err
+	}
+	options, err := o.serverOptions(ctx, a)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, u := range urls {
+		if ip, _ := address.ParseIP(u.Hostname()); options.User != "" && u.Scheme == "http" && !ip.IsLoopback() && u.Hostname() != "localhost" {
+			a.warnf("%s is not https, so the password crosses the network unencrypted", u)
+		}
+		server, err := weblogic.NewServer(u.String(), options)
+		if err != nil {
+			return nil, nil, err
+		}
+		found, err := server.Destinations(ctx)
+		if ctx.Err() != nil {
+			return nil, nil, context.Cause(ctx)
+		} else if err != nil {
+			failures = append(failures, a.serverFailed(u.String(), err))
+		}
+		all = append(all, found...)
+	}
+	if len(failures) == len(urls) {
+		return nil, nil, errors.New("no Jolokia server could be read")
+	}
+	return all, failures, nil
+}
+
+func (o *jolokiaOptions) distinctURLs() ([]*url.URL, error) {
+	var urls []*url.URL
+	for _, text := range o.urls {
+		u, err := jolokia.ParseURL(text)
+		if err != nil {
+			return nil, fmt.Errorf("--jolokia: %w", withLoginAdvice(err))
+		}
+		if !slices.ContainsFunc(urls, func(other *url.URL) bool {
+			return strings.EqualFold(strings.TrimSuffix(other.String(), "/"), strings.TrimSuffix(u.String(), "/"))
+		}) {
+			urls = append(urls, u)
+		}
+	}
+	return urls, nil
+}
+
+func withLoginAdvice(err error) error {
+	if errors.Is(err, jolokia.ErrLogin) || errors.Is(err, jolokia.ErrUserInURL) {
+		return fmt.Errorf("%w; %s", err, loginAdvice)
+	}
+	return err
+}
+
+func (a *app) serverFailed(url string, err error) dump.Finding {
+	text := fmt.Sprintf("%s: %v", url, withLoginAdvice(err))
+	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		text += "; give the issuing authority's certificate with --ca-file, and use the host name that the server's certificate holds"
+	}
+	a.incomplete()
+	a.warnf("%s", safetext.Terminal(text))
+	return dump.Finding{Code: "server-failed", Text: "What this server holds is missing. " + text}
+}
+
+func (o *jolokiaOptions) serverOptions(ctx context.Context, a *app) (s weblogic.ServerOptions, err error) {
+	s = weblogic.ServerOptions{User: cmp.Or(o.user, os.Getenv(userVariable)), Timeout: o.timeout}
+	if o.timeout <= 0 {
+		return s, errors.New("--jolokia-timeout must be above zero, such as 30s")
+	}
+	if strings.Contains(s.User, ":") {
+		return s, errors.New("the user name must not hold a colon or a password; " + loginAdvice)
+	}
+	if s.User == "" && o.passwordFile != "" {
+		return s, errors.New("--password-file needs --user")
+	}
+	if o.caFile != "" {
+		if s.RootCAs, err = readAuthorities(o.caFile); err != nil {
+			return s, fmt.Errorf("--ca-file: %w", err)
+		}
+	}
+	if s.User != "" {
+		s.Password, err = o.password(ctx, a, s.User)
+	}
+	return s, err
+}
+
+func (o *jolokiaOptions) password(ctx context.Context, a *app, user string) (string, error) {
+	if o.passwordFile != "" {
+		content, err := readLoginFile(o.passwordFile)
+		if err != nil {
+			return "", fmt.Errorf("--password-file: %w", err)
+		}
+		line, _ := textfile.NewReader(bytes.NewReader(content)).ReadString('\n')
+		if line = strings.TrimRight(line, "\r\n"); line == "" {
+			return "", errors.New("--password-file: its first line is empty; put the password there")
+		}
+		return line, nil
+	}
+	if password := os.Getenv(passwordVariable); password != "" {
+		return password, nil
+	}
+	if in, ok := a.stdin.(*os.File); ok && term.IsTerminal(int(in.Fd())) {
+		_, _ = fmt.Fprintf(a.stderr, "Jolokia password for %s: ", safetext.Terminal(user))
+		defer fmt.Fprintln(a.stderr)
+		return readHidden(ctx, int(in.Fd()))
+	}
+	return "", errors.New("there is no password, and no terminal to ask at; set " + passwordVariable + " or give --password-file")
+}
+
+// readHidden turns echo back on after Ctrl-C too, which does not end the read.
+func readHidden(ctx context.Context, terminal int) (string, error) {
+	state, err := term.GetState(terminal)
+	if err != nil {
+		return "", err
+	}
+	var password []byte
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		password, err = term.ReadPassword(terminal)
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return string(password), err
+	case <-ctx.Done():
+		return "", errors.Join(context.Cause(ctx), term.Restore(terminal, state))
+	}
+}
+
+func readAuthorities(path string) (*x509.CertPool, error) {
+	content, err := readLoginFile(path)
+	if err != nil {
+		return nil, err
+	}
+	pool := x509.NewCertPool()
+	if certificate, err := x509.ParseCertificate(content); err == nil {
+		pool.AddCert(certificate)
+		return pool, nil
+	}
+	if text, _ := io.ReadAll(textfile.NewReader(bytes.NewReader(content))); !pool.AppendCertsFromPEM(text) {
+		return nil, fmt.Errorf("%s holds no PEM or DER certificate; from a Java keystore, use keytool -exportcert -rfc", path)
+	}
+	return pool, nil
+}
+
+func readLoginFile(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, maxLoginFileSize))
+}
