@@ -57,5 +57,7 @@ tasks:
     cmd: go run ./internal/bench -mqrescue bin/mqrescue{{exeExt}} {{.CLI_ARGS}}
 
   release:
-    desc: Build the release archives and checksums in dist/ (task release VERSION=1.0.0)
-    cmd: bash .ci/release {{.VERSION | default "" | shellQuote}}
+    desc: Build the release archives in dist/ and try them (task release VERSION=1.0.0)
+    cmds:
+      - bash .ci/release {{.VERSION | default "" | shellQuote}}
+      - bash .ci/release-check
