@@ -70,8 +70,8 @@ func (b *bench) replay(archive string, messages int, args ...string) (sender, re
 		return sender, receiver, err
 	}
 	sender, sent, err := measureReport(b.ours(append([]string{
-		"replay", archive, "--to", `DIRECT=TCP:127.0.0.1\private$\bench`, "--merge", "--execute", "--transport", "tcp",
-		"--port", strconv.Itoa(port), "--ack-listen", "127.0.0.1:0", "--journal", dir + "/journal", "--format", "json", "--top", "20",
+		"replay", archive, "--to", `DIRECT=TCP:127.0.0.1\private$\bench`, "--merge", "--allow-mismatch", "--execute",
+		"--port", strconv.Itoa(port), "--ack-listen", "127.0.0.1:0", "--journal", dir + "/run.journal", "--format", "json", "--top", "20",
 	}, args...)...))
 	receiver, stopErr := stop()
 	if err := errors.Join(err, stopErr); err != nil {

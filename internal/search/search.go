@@ -25,6 +25,8 @@ const (
 	MaxPatternBytes = 5 << 20 // of all patterns together
 )
 
+var errTooMany = errors.New("one search takes at most 100,000 patterns and 5 MiB of them; search for them in parts")
+
 // Encoding is the way in which a hit is written.
 type Encoding uint8
 
@@ -95,8 +97,7 @@ func check(patterns []string) error {
 		size += len(pattern)
 	}
 	if len(patterns) > MaxPatterns || size > MaxPatternBytes {
-		return fmt.Errorf("%d patterns of %d bytes in all exceed the limit of %d patterns and %d MiB: search for them in parts",
-			len(patterns), size, MaxPatterns, MaxPatternBytes>>20)
+		return errTooMany
 	}
 	return nil
 }

@@ -135,11 +135,11 @@ func TestFind(t *testing.T) {
 
 func TestCompileRefuses(t *testing.T) {
 	for want, patterns := range map[string][]string{
-		"no pattern":      nil,
-		"is empty":        {"a", ""},
-		"not valid UTF-8": {"caf\xe9"},
-		"100001 patterns": slices.Repeat([]string{"a"}, MaxPatterns+1),
-		"5242881 bytes":   {strings.Repeat("a", MaxPatternBytes+1)},
+		"no pattern":       nil,
+		"is empty":         {"a", ""},
+		"not valid UTF-8":  {"caf\xe9"},
+		"100,000 patterns": slices.Repeat([]string{"a"}, MaxPatterns+1),
+		"5 MiB":            {strings.Repeat("a", MaxPatternBytes+1)},
 	} {
 		if _, err := Compile(patterns, false); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
