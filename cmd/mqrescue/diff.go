@@ -1,6 +1,175 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"encoding/json"
+	"errors"
+	"iter"
+	"maps"
+	"slices"
 
-// newDiffCommand is a placeholder.
-func newDiffCommand(*app) *cobra.Command { return &cobra.Command{Use: "diff", Hidden: true} }
+	"github.com/spf13/cobra"
+
+	"github.com/mqrescue/mqrescue/analyze"
+	"github.com/mqrescue/mqrescue/reports"
+)
+
+type diffOptions struct {
+	input  inputOptions
+	report reportOptions
+	ignore []string
+}
+
+func newDiffCommand(a *app) *cobra.Command {
+	var o diffOptions
+	cmd := &cobra.Command{
+		Use:   "diff A B",
+		Short: "List the messages that only one input holds, or that changed",
+		Long: `Compare two inputs of any kind, field by field. Messages are paired by id, and
+by content where ids were renewed or are missing. Order does not matter.
+
+The exit code is 0 if every message has an equal partner, and 1 if not.
+diff keeps no body, but needs up to 1 KB of memory for each message.`,
+		Example: `  mqrescue diff stuck.mqa fixed.mqa --top 10
+  mqrescue diff incident.pcap queue.mqa
+  mqrescue diff fixed.mqa received.mqa --ignore sent,expires,admin_queue,msmq`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) != 2 {
+				return usageError(cmd, "name two inputs to compare; either may be a folder")
+			}
+			return nil
+		},
+		RunE: func(cmd *cobra.Command, args []string) error { return runDiff(cmd, a, o, args) },
+	}
+	o.input.register(cmd)
+	o.report.register(cmd)
+	cmd.Flags().StringSliceVar(&o.ignore, "ignore", nil, "leave this `LIST` of fields out of the comparison")
+	return cmd
+}
+
+func runDiff(cmd *cobra.Command, a *app, o diffOptions, args []string) error {
+	if args[0] == "-" && args[1] == "-" {
+		return errors.New("standard input can be only one of the two inputs")
+	}
+	var sides [2]*inputs
+	for i := range sides {
+		in, err := a.openInputs(cmd.Context(), args[i:i+1], o.input)
+		if err != nil {
+			return err
+		}
+		defer in.Close()
+		in.progressLabel, sides[i] = "Comparing", in
+	}
+	c, err := analyze.Diff(sides[0].Blocks(), sides[1].Blocks(), analyze.DiffOptions{
+		Ignore: o.ignore, OnDamage: func(err error) { _ = a.noteDamage(err) },
+	})
+	if err != nil {
+		return err
+	}
+	// A reader that leaves early, as head does, must not turn the answer into "equal".
+	if err := a.report(diffReport(a, c, args), o.report); err != nil && !isClosedPipe(err) {
+		return err
+	}
+	if c.OnlyA+c.OnlyB+c.Changed > 0 {
+		return errNoMatch
+	}
+	return nil
+}
+
+func diffReport(a *app, c *analyze.Comparison, names []string) *reports.Document {
+	ifAny := func(key, label string, count int64) reports.Fact {
+		if count == 0 {
+			label = ""
+		}
+		return reports.Fact{Key: key, Label: label, Value: reports.Count(count)}
+	}
+	doc := &reports.Document{Title: "Differences"}
+	doc.Add(append(reports.Facts{
+		{Key: "a", Label: "A", Value: reports.Text(names[0])},
+		{Key: "b", Label: "B", Value: reports.Text(names[1])},
+		{Key: "same", Label: "Same", Value: reports.Count(c.Same)},
+		{Key: "changed", Label: "Changed", Value: reports.Count(c.Changed)},
+		ifAny("addresses_only", "Changed in addresses alone", c.AddressesOnly),
+		{Key: "only_a", Label: "Only in A", Value: reports.Count(c.OnlyA)},
+		{Key: "only_b", Label: "Only in B", Value: reports.Count(c.OnlyB)},
+		ifAny("paired_by_content", "Paired by content, ids differ", c.ByContent),
+	}, a.damageFacts()...))
+	if a.damagedPlaces.Load() > 0 {
+		doc.Add(reports.Note("A message that could not be read leaves its partner listed as only in the other input."))
+	}
+
+	fields := reports.Table{Key: "fields", Title: "Fields that differ", Whole: true, Columns: []reports.Column{
+		{Key: "field", Title: "Field"}, {Key: "messages", Title: "Messages"},
+	}}
+	for _, name := range slices.Sorted(maps.Keys(c.Fields)) {
+		fields.Rows = append(fields.Rows, []reports.Cell{reports.Text(name), reports.Count(c.Fields[name])})
+	}
+	doc.Add(fields,
+		unpairedTable("only_a_messages", "Only in A", c.OnlyInA()),
+		unpairedTable("only_b_messages", "Only in B", c.OnlyInB()),
+		changedFieldsTable(c.Changes()), changedMessagesTable(c.Changes()))
+	return doc
+}
+
+func unpairedTable(key, title string, messages iter.Seq[analyze.DiffMessage]) reports.Table {
+	return reports.Table{
+		Key: key, Title: title,
+		Columns: []reports.Column{
+			{Key: "number", Title: "No."}, {Key: "id", Title: "Id"}, {Key: "label", Title: "Label"},
+			{Key: "destination", Title: "Destination", Optional: true}, {Key: "file", Title: "File", Optional: true},
+		},
+		Stream: func(yield func([]reports.Cell, error) bool) {
+			for m := range messages {
+				if !yield([]reports.Cell{reports.Number(m.Number), reports.Text(m.ID), reports.Text(m.Label), reports.Text(m.Destination), reports.Text(m.File)}, nil) {
+					return
+				}
+			}
+		},
+	}
+}
+
+// changedFieldsTable is for people, with a row for each field.
+func changedFieldsTable(changes iter.Seq[analyze.DiffChange]) reports.Table {
+	return reports.Table{
+		Title: "Changed",
+		Columns: []reports.Column{
+			{Title: "No. in A"}, {Title: "Id", Optional: true}, {Title: "Label", Optional: true}, {Title: "Field"}, {Title: "A"}, {Title: "B"},
+		},
+		Stream: func(yield func([]reports.Cell, error) bool) {
+			for c := range changes {
+				for _, f := range c.Fields {
+					if !yield([]reports.Cell{reports.Number(c.A.Number), reports.Text(c.A.ID), reports.Text(c.A.Label), reports.Text(f.Name), reports.Text(f.A), reports.Text(f.B)}, nil) {
+						return
+					}
+				}
+			}
+		},
+	}
+}
+
+// changedMessagesTable is for programs, with a row for each pair.
+func changedMessagesTable(changes iter.Seq[analyze.DiffChange]) reports.Table {
+	type field struct {
+		Name string `json:"field"`
+		A    string `json:"a"`
+		B    string `json:"b"`
+	}
+	return reports.Table{
+		Key: "changed_messages", JSONOnly: true,
+		Columns: []reports.Column{{Key: "id"}, {Key: "label"}, {Key: "file_a"}, {Key: "number_a"}, {Key: "file_b"}, {Key: "number_b"}, {Key: "fields"}},
+		Stream: func(yield func([]reports.Cell, error) bool) {
+			for c := range changes {
+				fields := make([]field, len(c.Fields))
+				for i, f := range c.Fields {
+					fields[i] = field(f)
+				}
+				text, err := json.Marshal(fields)
+				if !yield([]reports.Cell{
+					reports.Text(c.A.ID), reports.Text(c.A.Label), reports.Text(c.A.File), reports.Number(c.A.Number),
+					reports.Text(c.B.File), reports.Number(c.B.Number), reports.JSON(text),
+				}, err) {
+					return
+				}
+			}
+		},
+	}
+}

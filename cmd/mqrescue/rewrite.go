@@ -1,6 +1,195 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"context"
+	"errors"
+	"slices"
 
-// newRewriteCommand is a placeholder.
-func newRewriteCommand(*app) *cobra.Command { return &cobra.Command{Use: "rewrite", Hidden: true} }
+	"github.com/spf13/cobra"
+
+	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/parallel"
+	"github.com/mqrescue/mqrescue/replay/rewrite"
+	"github.com/mqrescue/mqrescue/reports"
+)
+
+type rewriteOptions struct {
+	input  inputOptions
+	maps   mapOptions
+	output outputOptions
+	report reportOptions
+	dryRun bool
+}
+
+func newRewriteCommand(a *app) *cobra.Command {
+	var o rewriteOptions
+	cmd := &cobra.Command{
+		Use:   "rewrite INPUT... (--map OLD=NEW | --map-file FILE)... -o B.mqa",
+		Short: "Change the addresses in messages, offline",
+		Long: `Write the messages to a new archive with their addresses mapped. A rule maps a
+host, a CIDR block or a whole queue. Each address is mapped once, by its most
+specific rule, and no other byte of a body changes but the lengths around it.
+
+A body that cannot be changed safely (signed, encrypted, undecodable) is kept as
+it is and counted as refused. Its destination is still mapped. Exit code 3 says
+that something was refused or damaged.`,
+		Example: `  mqrescue rewrite stuck.mqa --map 192.0.2.1=198.51.100.1 -o fixed.mqa
+  mqrescue rewrite stuck.mqa --map 'app1\private$\orders=app2\private$\orders2' -o fixed.mqa
+  mqrescue rewrite archives --map-file moves.xlsx --fields all --dry-run`,
+		Args: needInputs,
+		RunE: func(cmd *cobra.Command, args []string) error { return runRewrite(cmd.Context(), a, o, args) },
+	}
+	o.input.register(cmd)
+	o.maps.register(cmd)
+	o.output.register(cmd)
+	o.report.register(cmd)
+	cmd.Flags().BoolVar(&o.dryRun, "dry-run", false, "report what would change, and write nothing")
+	return cmd
+}
+
+func runRewrite(ctx context.Context, a *app, o rewriteOptions, args []string) error {
+	if slices.Contains(args, "-") && slices.Contains(o.maps.mapFiles, "-") {
+		return errors.New("standard input cannot be both the messages and the map; put one of them in a file")
+	}
+	rewriter, err := o.maps.rewriter(a)
+	if err != nil {
+		return err
+	}
+	in, err := a.openInputs(ctx, args, o.input)
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	in.progressLabel = "Rewriting"
+
+	summary := rewriter.NewSummary()
+	if o.dryRun {
+		// Check finds the damage that copying the block would.
+		err = rewriteBlocks(a, in, rewriter, summary, (*dump.Block).Check)
+	} else {
+		err = rewriteToArchive(a, o, in, rewriter, summary)
+	}
+	if err != nil {
+		return err
+	}
+	if summary.Refused > 0 {
+		a.incomplete()
+	}
+	return a.report(rewriteReport(a, o, rewriter, summary, in.Findings()), o.report)
+}
+
+func rewriteToArchive(a *app, o rewriteOptions, in *inputs, rewriter *rewrite.Rewriter, summary *rewrite.Summary) error {
+	w, err := a.createArchive(o.output, slices.Concat(in.Paths(), o.maps.mapFiles), in.HasStream())
+	if err != nil {
+		return err
+	}
+	defer w.Abort()
+	if err = rewriteBlocks(a, in, rewriter, summary, w.WriteBlock); err == nil {
+		for _, digest := range o.maps.digests {
+			w.AddInput(dump.Input{Name: digest.Name, Size: digest.Size, SHA256: digest.SHA256})
+		}
+		err = finishArchive(w, in)
+	}
+	if err != nil && w.Count() > 0 && in.HasStream() {
+		return keepUnfinished(w, o.output, err)
+	}
+	return err
+}
+
+// rewriteBlocks counts a block only once write has taken it, so a damaged one counts as neither rewritten nor unchanged.
+func rewriteBlocks(a *app, in *inputs, rewriter *rewrite.Rewriter, summary *rewrite.Summary, write func(*dump.Block) error) error {
+	type rewritten struct {
+		block    *dump.Block
+		outcomes []*rewrite.Outcome
+	}
+	for r, err := range parallel.Map(in.Blocks(), func(b *dump.Block) (r rewritten, err error) {
+		r.block, r.outcomes, err = rewriter.Block(b)
+		return r, err
+	}) {
+		if err == nil {
+			err = write(r.block)
+		}
+		if err != nil {
+			if err := a.noteDamage(err); err != nil {
+				return err
+			}
+			continue
+		}
+		for _, outcome := range r.outcomes {
+			summary.Add(outcome)
+		}
+	}
+	return nil
+}
+
+func rewriteReport(a *app, o rewriteOptions, rewriter *rewrite.Rewriter, s *rewrite.Summary, inputFindings []dump.Finding) *reports.Document {
+	facts := reports.Facts{
+		{Key: "messages", Label: "Messages", Value: reports.Count(s.Messages)},
+		{Key: "rewritten", Label: "Rewritten", Value: reports.Count(s.Rewritten)},
+		{Key: "unchanged", Label: "Unchanged", Value: reports.Count(s.Unchanged)},
+		{Key: "refused", Label: "Refused", Value: reports.Count(s.Refused)},
+		{Key: "still_old", Value: reports.Count(s.StillOld)},
+		{Key: "fields", Label: "Fields", Value: reports.List(rewriter.Fields())},
+		{Key: "dry_run", Value: reports.Bool(o.dryRun)},
+	}
+	if !o.dryRun {
+		facts = append(facts, reports.Fact{Key: "archive", Label: "Archive", Value: reports.Text(o.output.path)})
+	}
+	doc := &reports.Document{Title: "Rewrite"}
+	doc.Add(append(facts, a.damageFacts()...), mapFilesTable(o.maps.digests), changesTable(s.Changes()), refusalsTable(s.Refusals()),
+		talliesTable("left", "Old addresses in other fields", s.Left()),
+		talliesTable("unmapped", "Addresses that no rule maps", s.Unmapped()),
+		unusedRulesTable(s.UnusedRules()), findingsPart(append(s.Findings(), inputFindings...)))
+	if o.dryRun {
+		doc.Add(reports.Note("This was a dry run: nothing was written."))
+	}
+	return doc
+}
+
+func mapFilesTable(digests []mapDigest) reports.Table {
+	t := reports.Table{Key: "map_files", Title: "Map files", Columns: []reports.Column{
+		{Key: "file", Title: "File"}, {Key: "rules", Title: "Rules"}, {Key: "layout", Title: "Read as"}, {Key: "sha256"},
+	}}
+	for _, d := range digests {
+		t.Rows = append(t.Rows, []reports.Cell{reports.Text(d.Name), reports.Count(d.Rules), reports.Text(d.Layout), reports.Text(d.SHA256)})
+	}
+	return t
+}
+
+func changesTable(changes []rewrite.Tally) reports.Table {
+	t := reports.Table{Key: "changes", Title: "Changes", Empty: "No address changes.", Columns: []reports.Column{
+		{Key: "field", Title: "Field", Group: true}, {Key: "old", Title: "Old"}, {Key: "new", Title: "New"}, {Key: "messages", Title: "Messages"},
+	}}
+	for _, c := range changes {
+		t.Rows = append(t.Rows, []reports.Cell{reports.Text(c.Field), reports.Text(c.Old), reports.Text(c.New), reports.Count(c.Messages)})
+	}
+	return t
+}
+
+func refusalsTable(refusals []rewrite.Refusal) reports.Table {
+	t := reports.Table{Key: "refusals", Title: "Refused", Columns: []reports.Column{{Key: "reason", Title: "Reason"}, {Key: "messages", Title: "Messages"}}}
+	for _, r := range refusals {
+		t.Rows = append(t.Rows, []reports.Cell{reports.Text(r.Reason), reports.Count(r.Messages)})
+	}
+	return t
+}
+
+func talliesTable(key, title string, tallies []rewrite.Tally) reports.Table {
+	t := reports.Table{Key: key, Title: title, Columns: []reports.Column{
+		{Key: "field", Title: "Field", Group: true}, {Key: "address", Title: "Address"}, {Key: "messages", Title: "Messages"},
+	}}
+	for _, tally := range tallies {
+		t.Rows = append(t.Rows, []reports.Cell{reports.Text(tally.Field), reports.Text(tally.Old), reports.Count(tally.Messages)})
+	}
+	return t
+}
+
+func unusedRulesTable(rules []rewrite.Rule) reports.Table {
+	t := reports.Table{Key: "unused_rules", Title: "Unused rules", Columns: []reports.Column{
+		{Key: "old", Title: "Old"}, {Key: "new", Title: "New"}, {Key: "place", Title: "Place", Optional: true},
+	}}
+	for _, rule := range rules {
+		t.Rows = append(t.Rows, []reports.Cell{reports.Text(rule.Old), reports.Text(rule.New), reports.Text(rule.Place)})
+	}
+	return t
+}

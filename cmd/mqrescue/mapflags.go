@@ -1,0 +1,126 @@
+package main
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mqrescue/mqrescue/replay/rewrite"
+)
+
+// mapOptions are the flags of a command that maps addresses.
+type mapOptions struct {
+	maps, mapFiles, fields []string
+	columns                []string
+	worksheet              string
+
+	// digests describes the map files, once rewriter has read them.
+	digests []mapDigest
+}
+
+type mapDigest struct {
+	Name   string
+	Size   int64
+	SHA256 string
+	Rules  int
+	Layout string
+}
+
+func (o *mapOptions) register(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringArrayVar(&o.maps, "map", nil, "map a host, a CIDR block or a whole queue, as `OLD=NEW` (repeatable)")
+	flags.StringArrayVar(&o.mapFiles, "map-file", nil, "read rules from a CSV or .xlsx `file` (repeatable)")
+	flags.StringSliceVar(&o.columns, "map-columns", nil, "the `OLD,NEW` columns of an ambiguous sheet, by header, letter or number")
+	flags.StringVar(&o.worksheet, "map-sheet", "", "the `name` of the worksheet, if several could hold the map")
+	flags.StringSliceVar(&o.fields, "fields", nil,
+		"change this `LIST` of destination, via, to, response, admin, reply-to, fault-to, from and header, or all (default destination,via,to)")
+}
+
+func (o *mapOptions) given() bool { return len(o.maps)+len(o.mapFiles) > 0 }
+
+// args returns the flags as they would be typed again.
+func (o *mapOptions) args() []string {
+	var args []string
+	add := func(flag string, values ...string) {
+		for _, value := range values {
+			if value != "" {
+				args = append(args, flag, value)
+			}
+		}
+	}
+	add("--map", o.maps...)
+	add("--map-file", o.mapFiles...)
+	add("--map-columns", strings.Join(o.columns, ","))
+	add("--map-sheet", o.worksheet)
+	add("--fields", strings.Join(o.fields, ","))
+	return args
+}
+
+// rewriter reads and checks every rule.
+func (o *mapOptions) rewriter(a *app) (*rewrite.Rewriter, error) {
+	if err := o.check(); err != nil {
+		return nil, err
+	}
+	var rules []rewrite.Rule
+	for _, text := range o.maps {
+		rule, err := rewrite.ParseRule(text)
+		if err != nil {
+			return nil, fmt.Errorf("--map %w", err)
+		}
+		rule.Place = "--map " + rule.Place
+		rules = append(rules, rule)
+	}
+	o.digests = nil
+	for _, path := range o.mapFiles {
+		read, err := o.readSheet(a, path)
+		if err != nil {
+			return nil, err
+		}
+		rules = append(rules, read...)
+	}
+	return rewrite.New(rules, rewrite.Options{Fields: o.fields})
+}
+
+func (o *mapOptions) check() error {
+	switch {
+	case !o.given():
+		return errors.New("say what to change, as in --map 192.0.2.1=198.51.100.1 or --map-file moves.csv")
+	case o.fields != nil && len(o.fields) == 0:
+		return errors.New("--fields is empty; name some fields, as in --fields destination,via,to, or all")
+	case len(o.mapFiles) == 0 && (o.columns != nil || o.worksheet != ""):
+		return errors.New("--map-columns and --map-sheet describe a --map-file, and none is given")
+	case o.columns != nil && (len(o.columns) != 2 || slices.Contains(o.columns, "") || strings.EqualFold(o.columns[0], o.columns[1])):
+		return errors.New("--map-columns takes the old and the new column, as in --map-columns 'Old IP,New IP' or --map-columns B,C")
+	}
+	return nil
+}
+
+func (o *mapOptions) readSheet(a *app, path string) ([]rewrite.Rule, error) {
+	source := a.stdin
+	if path != "-" {
+		file, err := os.Open(path)
+		if err != nil {
+			return nil, fmt.Errorf("--map-file: %w", err)
+		}
+		defer file.Close()
+		source = file
+	}
+	options := rewrite.SheetOptions{Worksheet: o.worksheet}
+	if o.columns != nil {
+		options.OldColumn, options.NewColumn = strings.TrimSpace(o.columns[0]), strings.TrimSpace(o.columns[1])
+	}
+	// The digest is of the very bytes that the rules come from.
+	var content bytes.Buffer
+	sheet, err := rewrite.ReadSheet(path, io.TeeReader(source, &content), options)
+	sum := sha256.Sum256(content.Bytes())
+	o.digests = append(o.digests, mapDigest{path, int64(content.Len()), hex.EncodeToString(sum[:]), len(sheet.Rules), sheet.Layout})
+	return sheet.Rules, err
+}

@@ -1,0 +1,128 @@
+// Package rewrite changes the addresses of messages offline. Make a [Rewriter]
+// from rules, pass messages or blocks through it, and add each [Outcome] to a
+// [Summary].
+//
+// Each address is mapped once, by its most specific rule, so swaps work and
+// chains do not cascade. Only parsed addresses change, and the lengths that
+// cover them. A body that cannot be changed safely is kept byte for byte.
+package rewrite
+
+import (
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/addrmap"
+)
+
+// Options say what to change. The zero value changes destination, via and to.
+type Options struct {
+	// Fields holds the names of [dump.Address.Field], or "all".
+	Fields []string
+}
+
+// Rewriter applies a set of rules. It is safe for concurrent use.
+type Rewriter struct {
+	rules   *addrmap.Map
+	fields  fieldSet
+	workers sync.Pool
+}
+
+// New checks the rules. Its error has a line for each one that is invalid,
+// ambiguous or in conflict with another.
+func New(rules []Rule, o Options) (*Rewriter, error) {
+	if len(rules) == 0 {
+		return nil, errors.New("there is no rule to apply")
+	}
+	fields, err := parseFields(o.Fields)
+	if err != nil {
+		return nil, err
+	}
+	checked, err := addrmap.New(convertRules[addrmap.Rule](rules))
+	if err != nil {
+		return nil, err
+	}
+	return &Rewriter{rules: checked, fields: fields}, nil
+}
+
+// Rules returns the rules in their order, without repeats.
+func (r *Rewriter) Rules() []Rule { return convertRules[Rule](r.rules.Rules()) }
+
+// Fields returns the names of the fields that r changes.
+func (r *Rewriter) Fields() []string { return r.fields.names() }
+
+// Status says what became of a message.
+type Status uint8
+
+// Every message has one of these.
+const (
+	// Unchanged means that no rule changes an address in the chosen fields.
+	Unchanged Status = iota
+	// Rewritten means that every change the rules ask for was made.
+	Rewritten
+	// Refused means that some change could not be made safely. The others, such as the destination's, were made.
+	Refused
+)
+
+// Change is one address that was replaced.
+type Change struct{ Field, Old, New string }
+
+// Outcome describes the rewriting of a message. Messages that fared alike may share one, so do not change it.
+type Outcome struct {
+	Status Status
+	// Reason says why the message was refused.
+	Reason string
+	// Changes holds the changes that were made, once for each field and address.
+	Changes []Change
+	// Unmapped holds the addresses in the chosen fields that no rule matches.
+	Unmapped []dump.Address
+	// Left holds the addresses in the other fields that a rule would change.
+	Left []dump.Address
+	// BreaksSignature means that MSMQ's own signature may cover something that changed.
+	BreaksSignature bool
+
+	// rules holds the positions of the rules that matched.
+	rules []int
+	// unread marks a body that could not be read, in a message that shows no old address.
+	unread bool
+}
+
+// Message returns m with its addresses mapped. It changes nothing that m points to.
+func (r *Rewriter) Message(m dump.Message) (dump.Message, *Outcome) {
+	w := r.worker()
+	defer r.workers.Put(w)
+	p := w.plan(dump.NewBlock("", 0, []dump.Message{m}).Rows()[0].Traits)
+	outcome := w.apply(p, &m)
+	return m, outcome
+}
+
+// Block returns the messages of b with their addresses mapped, and an outcome
+// for each of b's rows. If nothing in b can change, it returns b itself without
+// reading a body, which lets a [dump.Writer] copy it. The error may be a [dump.DamageError].
+func (r *Rewriter) Block(b *dump.Block) (*dump.Block, []*Outcome, error) {
+	w := r.worker()
+	defer r.workers.Put(w)
+
+	rows := b.Rows()
+	outcomes := make([]*Outcome, len(rows))
+	var messages []dump.Message
+	for i, row := range rows {
+		p := w.plan(row.Traits)
+		if outcomes[i] = &p.Outcome; !p.needsMessage() {
+			continue
+		}
+		if messages == nil {
+			read, err := b.Messages()
+			if err != nil {
+				return nil, nil, err
+			}
+			messages = slices.Clone(read) // b stays usable
+		}
+		outcomes[i] = w.apply(p, &messages[i])
+	}
+	if !slices.ContainsFunc(outcomes, func(o *Outcome) bool { return len(o.Changes) > 0 }) {
+		return b, outcomes, nil
+	}
+	return dump.NewBlock(b.File(), b.First(), messages), outcomes, nil
+}

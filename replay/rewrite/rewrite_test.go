@@ -1,0 +1,202 @@
+package rewrite
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/address"
+	"github.com/mqrescue/mqrescue/internal/msmq"
+)
+
+const (
+	oldQueue = `DIRECT=TCP:192.0.2.1\private$\orders`
+	oldURI   = "net.msmq://192.0.2.1/private/orders"
+	newQueue = `DIRECT=OS:new.example\private$\orders`
+	newURI   = "net.msmq://new.example/private/orders"
+	moveHost = "192.0.2.1=new.example"
+)
+
+func newRewriter(t testing.TB, fields string, texts ...string) *Rewriter {
+	t.Helper()
+	var rules []Rule
+	for _, text := range texts {
+		rule, err := ParseRule(text)
+		if err != nil {
+			t.Fatal(err)
+		}
+		rules = append(rules, rule)
+	}
+	r, err := New(rules, Options{Fields: strings.Fields(fields)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return r
+}
+
+// textBody returns a singleton with a text envelope (MC-NMF 2.2.3).
+func textBody(via, to, replyTo, payload string) []byte {
+	b := binary.AppendUvarint([]byte{0, 1, 0, 1, 4, 2}, uint64(len(via)))
+	return fmt.Appendf(b, "%s\x03\x03"+`<s:Envelope xmlns:s="http://www.w3.org/2003/05/soap-envelope" xmlns:a="http://www.w3.org/2005/08/addressing">`+
+		`<s:Header><a:To>%s</a:To><a:ReplyTo><a:Address>%s</a:Address></a:ReplyTo></s:Header><s:Body>%s</s:Body></s:Envelope>`, via, to, replyTo, payload)
+}
+
+func oldMessage() dump.Message {
+	return dump.Message{
+		Destination: oldQueue, ResponseQueue: oldQueue, AdminQueue: `DIRECT=OS:other\admin`,
+		Body:      textBody(oldURI, oldURI, oldURI, oldURI),
+		Extension: []byte(`{"rbs2-return-address":"q@192.0.2.1"}`),
+	}
+}
+
+type sample struct {
+	File, Host, Expect string
+	body               []byte
+}
+
+func samples(t testing.TB) []sample {
+	t.Helper()
+	const dir = "../../internal/wcf/testdata/bodies"
+	cases, err := os.ReadFile(filepath.Join(dir, "cases.jsonl"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var all []sample
+	for line := range bytes.Lines(cases) {
+		var s sample
+		if err := json.Unmarshal(line, &s); err != nil {
+			t.Fatal(err)
+		}
+		if s.body, err = os.ReadFile(filepath.Join(dir, s.File)); err != nil {
+			t.Fatal(err)
+		}
+		all = append(all, s)
+	}
+	return all
+}
+
+func traitsOf(m dump.Message) *dump.Traits {
+	return dump.NewBlock("", 0, []dump.Message{m}).Rows()[0].Traits
+}
+
+func TestSampleBodies(t *testing.T) {
+	statuses := map[string]Status{"rewrite": Rewritten, "unchanged": Unchanged, "refuse": Refused}
+	for _, s := range samples(t) {
+		for _, host := range []string{"h", "192.0.2.99", "2001:db8::1", "a-much-longer-name.corp.example"} {
+			m, outcome := newRewriter(t, "", s.Host+"="+host).Message(dump.Message{Body: s.body})
+			if outcome.Status != statuses[s.Expect] || bytes.Equal(m.Body, s.body) == (s.Expect == "rewrite") {
+				t.Errorf("%s to %s: %+v", s.File, host, outcome)
+			}
+			for _, c := range outcome.Changes {
+				if address.HostOf(c.New) != host || !slices.Contains(traitsOf(m).Addresses, dump.Address{Field: c.Field, Value: c.New}) {
+					t.Errorf("%s to %s: the body does not show %v", s.File, host, c)
+				}
+			}
+		}
+	}
+}
+
+func TestOnlyTheChosenFieldsChange(t *testing.T) {
+	want := oldMessage()
+	want.Destination, want.Body = newQueue, textBody(newURI, newURI, oldURI, oldURI)
+	input := oldMessage()
+	got, outcome := newRewriter(t, "", moveHost).Message(input)
+	left := []dump.Address{{Field: "response", Value: oldQueue}, {Field: "reply-to", Value: oldURI}, {Field: "header", Value: "q@192.0.2.1"}}
+	if !reflect.DeepEqual(got, want) || !slices.Equal(outcome.Left, left) || len(outcome.Changes) != 3 {
+		t.Errorf("default fields: %+v, %+v", got, outcome)
+	}
+
+	want.ResponseQueue, want.Body = newQueue, textBody(newURI, newURI, newURI, oldURI)
+	want.Extension = []byte(`{"rbs2-return-address":"q@new.example"}`)
+	got, outcome = newRewriter(t, "all", moveHost).Message(input)
+	if !reflect.DeepEqual(got, want) || outcome.Left != nil || len(outcome.Unmapped) != 1 {
+		t.Errorf("all fields: %+v, %+v", got, outcome)
+	}
+	if !reflect.DeepEqual(input, oldMessage()) {
+		t.Error("the input was written to")
+	}
+}
+
+func TestRefusedBodyStaysAndDestinationMoves(t *testing.T) {
+	signed := &dump.MSMQ{Signature: []byte{1}}
+	full := dump.Message{Destination: oldQueue, Body: textBody(oldURI, oldURI, "", "")}
+	for step := msmq.MaxPacketSize / 2; step > 0; step /= 2 {
+		longer := full
+		if longer.Body = slices.Insert(slices.Clone(full.Body), len(full.Body)-22, bytes.Repeat([]byte("x"), step)...); !exceedsPacket(&longer) {
+			full = longer
+		}
+	}
+	for reason, m := range map[string]dump.Message{
+		reasonTransportSigned:    {Destination: oldQueue, Body: oldMessage().Body, MSMQ: signed},
+		reasonTransportEncrypted: {Destination: oldQueue, Body: []byte("cipher"), MSMQ: &dump.MSMQ{Encrypted: true}},
+		"the body is cut short":  {Destination: oldQueue, Body: oldMessage().Body[:20]},
+		reasonTooLarge:           full,
+	} {
+		got, o := newRewriter(t, "", moveHost).Message(m)
+		if o.Status != Refused || o.Reason != reason || !slices.Equal(o.Changes, []Change{{"destination", oldQueue, newQueue}}) ||
+			got.Destination != newQueue || !bytes.Equal(got.Body, m.Body) || o.BreaksSignature != (m.MSMQ == signed) {
+			t.Errorf("%s: %+v", reason, o)
+		}
+		if _, o := newRewriter(t, "", "elsewhere=new.example").Message(m); o.Status != Unchanged {
+			t.Errorf("%s, under a rule for another host: %+v", reason, o)
+		}
+	}
+}
+
+func TestQueueThatAURICannotName(t *testing.T) {
+	const public = "PUBLIC=0123abcd-4567-89ab-cdef-0123456789ab"
+	m, o := newRewriter(t, "", oldQueue+"="+public).Message(oldMessage())
+	if o.Status != Refused || m.Destination != public || !bytes.Equal(m.Body, oldMessage().Body) {
+		t.Errorf("%s: %+v", m.Destination, o)
+	}
+}
+
+func TestQueueListsFollowTheirField(t *testing.T) {
+	lists := dump.MSMQMultiQueue{Destinations: []string{oldQueue, `DIRECT=OS:other\q`}, ResponseQueues: []string{oldQueue}}
+	m, _ := newRewriter(t, "", moveHost).Message(dump.Message{Destination: oldQueue, MSMQ: &dump.MSMQ{MultiQueue: &lists}})
+	if got := m.MSMQ.MultiQueue; got.Destinations[0] != newQueue || got.ResponseQueues[0] != oldQueue || lists.Destinations[0] != oldQueue {
+		t.Errorf("got %+v, and the input holds %+v", got, lists)
+	}
+}
+
+func TestUntouchedBlockIsPassedOn(t *testing.T) {
+	block := dump.NewBlock("a", 0, []dump.Message{oldMessage()})
+	if got, outcomes, err := newRewriter(t, "", "192.0.2.15=x").Block(block); got != block || len(outcomes) != 1 || err != nil {
+		t.Errorf("got %p for %p, %v", got, block, err)
+	}
+}
+
+func TestSummary(t *testing.T) {
+	r := newRewriter(t, "", moveHost, "idle=x")
+	s := r.NewSummary()
+	cut := dump.Message{Destination: oldQueue, Body: oldMessage().Body[:20]}
+	messages := []dump.Message{oldMessage(), oldMessage(), cut}
+	const strangers = maxTableRows + 10
+	for i := range strangers {
+		messages = append(messages, dump.Message{Destination: fmt.Sprintf(`DIRECT=OS:host%d\q`, i)})
+	}
+	_, outcomes, err := r.Block(dump.NewBlock("a", 0, messages))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, o := range outcomes {
+		s.Add(o)
+	}
+	var codes []string
+	for _, f := range s.Findings() {
+		codes = append(codes, fmt.Sprint(f.Code, " ", f.Messages))
+	}
+	got := fmt.Sprint(s.Messages-strangers, s.Rewritten, s.Unchanged-strangers, s.Refused, s.Changes()[0], s.Refusals(), s.Unmapped()[0], s.UnusedRules()[0].Old, codes)
+	want := `3 2 0 1 {{destination ` + oldQueue + " " + newQueue + `} 3} [{the body is cut short 1}] {{destination other } 10}idle[old-address-left 2 refused 1 table-cut 10]`
+	if got != want {
+		t.Errorf("got  %s\nwant %s", got, want)
+	}
+}

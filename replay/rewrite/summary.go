@@ -1,0 +1,191 @@
+package rewrite
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mqrescue/mqrescue/dump"
+)
+
+// Limits on each of a summary's tables. Messages beyond them are counted in a row for each field whose addresses read "other".
+const (
+	maxTableRows  = 50_000
+	maxTableBytes = 8 << 20
+	otherRow      = "other"
+)
+
+// maxPending outcomes are counted by pointer before they are added to the tables.
+const maxPending = 512
+
+// Summary adds up outcomes. One goroutine may use it at a time.
+type Summary struct {
+	// Rewritten, Unchanged and Refused add up to Messages.
+	Messages, Rewritten, Unchanged, Refused int64
+	// StillOld counts the messages that name an old address in a field that was not chosen.
+	StillOld int64
+
+	rewriter *Rewriter
+	pending  map[*Outcome]int64
+	used     []bool
+
+	changes, unmapped, left, refusals table
+	leftFields                        fieldSet
+	brokenSignatures, unread          int64
+}
+
+// NewSummary returns an empty summary for the outcomes of r.
+func (r *Rewriter) NewSummary() *Summary {
+	return &Summary{rewriter: r, pending: map[*Outcome]int64{}, used: make([]bool, len(r.rules.Rules()))}
+}
+
+// Add counts one message.
+func (s *Summary) Add(o *Outcome) {
+	s.Messages++
+	switch o.Status {
+	case Unchanged:
+		s.Unchanged++
+	case Rewritten:
+		s.Rewritten++
+	case Refused:
+		s.Refused++
+	}
+	if len(o.Left) > 0 {
+		s.StillOld++
+	}
+	if s.pending[o]++; len(s.pending) >= maxPending || len(o.Changes)+len(o.Unmapped)+len(o.Left) > maxPending {
+		s.flush()
+	}
+}
+
+func (s *Summary) flush() {
+	for o, n := range s.pending {
+		for _, c := range o.Changes {
+			s.changes.add(c, n)
+		}
+		for _, a := range o.Unmapped {
+			s.unmapped.add(Change{Field: a.Field, Old: a.Value}, n)
+		}
+		for _, a := range o.Left {
+			s.left.add(Change{Field: a.Field, Old: a.Value}, n)
+			s.leftFields |= fieldNamed(a.Field)
+		}
+		for _, rule := range o.rules {
+			s.used[rule] = true
+		}
+		if o.Status == Refused {
+			s.refusals.add(Change{Old: o.Reason}, n)
+		}
+		if o.BreaksSignature {
+			s.brokenSignatures += n
+		}
+		if o.unread {
+			s.unread += n
+		}
+	}
+	clear(s.pending)
+}
+
+// Tally is a number of messages with one address in one field. New is empty for an address that did not change.
+type Tally struct {
+	Change
+	Messages int64
+}
+
+// Changes returns the changes that were made, the most frequent first.
+func (s *Summary) Changes() []Tally { return s.sorted(&s.changes) }
+
+// Unmapped returns the addresses in the chosen fields that no rule matches, the most frequent first.
+func (s *Summary) Unmapped() []Tally { return s.sorted(&s.unmapped) }
+
+// Left returns the old addresses in the fields that were not chosen, the most frequent first.
+func (s *Summary) Left() []Tally { return s.sorted(&s.left) }
+
+// Refusal is a number of messages that were refused for one reason.
+type Refusal struct {
+	Reason   string
+	Messages int64
+}
+
+// Refusals returns the reasons for refusing, the most frequent first.
+func (s *Summary) Refusals() []Refusal {
+	var refusals []Refusal
+	for _, t := range s.sorted(&s.refusals) {
+		refusals = append(refusals, Refusal{t.Old, t.Messages})
+	}
+	return refusals
+}
+
+// UnusedRules returns the rules that matched no address in the chosen fields.
+func (s *Summary) UnusedRules() []Rule {
+	s.flush()
+	var unused []Rule
+	for i, rule := range s.rewriter.rules.Rules() {
+		if !s.used[i] {
+			unused = append(unused, Rule(rule))
+		}
+	}
+	return unused
+}
+
+// Findings returns what the operator should know before replaying.
+func (s *Summary) Findings() []dump.Finding {
+	s.flush()
+	var findings []dump.Finding
+	add := func(code string, messages int64, text string) {
+		if messages > 0 {
+			findings = append(findings, dump.Finding{Code: code, Messages: int(messages), Text: text})
+		}
+	}
+	add("old-address-left", s.StillOld, fmt.Sprintf(
+		"These messages still name an old address in fields that were not chosen: %s. To change those too, use --fields %s.",
+		strings.Join(s.leftFields.names(), ", "), strings.Join((s.rewriter.fields|s.leftFields).names(), ",")))
+	add("refused", s.Refused,
+		"These messages are kept, with the part that could not be changed as it was. By its published source, a default WCF service "+
+			"ignores the host in To and checks the path, so after a move to another host it should accept them. After a queue is renamed it will not.")
+	add("signature-invalidated", s.brokenSignatures,
+		"MSMQ's signature on these messages can cover the queues that were changed, and only the sender can sign again. "+
+			"A receiver that checks signatures will reject them.")
+	add("body-not-read", s.unread,
+		"These bodies are encrypted or undecodable. They count as unchanged because no rule changes the addresses that can be seen.")
+	add("table-cut", max(s.changes.overflow, s.unmapped.overflow, s.left.overflow, s.refusals.overflow), fmt.Sprintf(
+		"A table reached %d rows or %d MiB, and its further addresses are counted as %q. The totals are exact.", maxTableRows, maxTableBytes>>20, otherRow))
+	return findings
+}
+
+// table counts messages in bounded memory.
+type table struct {
+	counts   map[Change]int64
+	size     int
+	overflow int64
+}
+
+func (t *table) add(c Change, messages int64) {
+	if t.counts == nil {
+		t.counts = map[Change]int64{}
+	}
+	if _, known := t.counts[c]; !known {
+		if len(t.counts) < maxTableRows && t.size < maxTableBytes {
+			t.size += len(c.Old) + len(c.New)
+		} else {
+			t.overflow += messages
+			if c.Old = otherRow; c.New != "" {
+				c.New = otherRow
+			}
+		}
+	}
+	t.counts[c] += messages
+}
+
+func (s *Summary) sorted(t *table) []Tally {
+	s.flush()
+	tallies := make([]Tally, 0, len(t.counts))
+	for c, messages := range t.counts {
+		tallies = append(tallies, Tally{c, messages})
+	}
+	slices.SortFunc(tallies, func(a, b Tally) int {
+		return cmp.Or(cmp.Compare(b.Messages, a.Messages), cmp.Compare(fieldNamed(a.Field), fieldNamed(b.Field)), cmp.Compare(a.Old, b.Old))
+	})
+	return tallies
+}
