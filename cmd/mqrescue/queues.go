@@ -14,7 +14,8 @@ import (
 )
 
 type queuesOptions struct {
-	report reportOptions
+	jolokia jolokiaOptions
+	report  reportOptions
 }
 
 // loadService returns this machine's MSMQ service. On other systems its error says what to do instead.
@@ -35,8 +36,11 @@ func newQueuesCommand(a *app) *cobra.Command {
 state, next hop and counts, and the likely cause for each that is stuck.
 
 Unacknowledged messages were sent and may have arrived. Unread ones have
-arrived, and stay in the outgoing queue until the receiver reads them.`,
+arrived, and stay in the outgoing queue until the receiver reads them.
+
+With --jolokia, list the JMS destinations of WebLogic servers instead.`,
 		Example: `  mqrescue queues
+  mqrescue queues --jolokia https://wls1.example:7002/jolokia --user weblogic
   mqrescue queues pause 'DIRECT=TCP:192.0.2.1\private$\orders'`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 0 {
@@ -44,7 +48,10 @@ arrived, and stay in the outgoing queue until the receiver reads them.`,
 			}
 			return nil
 		},
-		RunE: func(*cobra.Command, []string) error {
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if o.jolokia.given() {
+				return o.jolokia.list(cmd.Context(), a, o.report)
+			}
 			service, err := loadService("run mqrescue.exe on the machine that holds the queues, or use --jolokia for WebLogic")
 			if err != nil {
 				return err
@@ -52,6 +59,7 @@ arrived, and stay in the outgoing queue until the receiver reads them.`,
 			return runQueues(a, service, o)
 		},
 	}
+	o.jolokia.register(cmd)
 	o.report.register(cmd)
 	cmd.AddCommand(
 		newHoldCommand(a, "pause", "Stop an outgoing queue from sending; its messages' timers keep running", mqrt.Service.Pause),

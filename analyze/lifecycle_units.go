@@ -1,0 +1,116 @@
+package analyze
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mqrescue/mqrescue/dump"
+)
+
+// maxUnits bounds the units of order whose first message is tracked.
+const maxUnits = 100_000
+
+// units finds the message that each unit of order waits for.
+type units struct {
+	byName map[unitName]*unit
+	// inOrder makes the report independent of map order.
+	inOrder []*unit
+	// ordered counts all messages in that state, tracked or not.
+	ordered, nameless int
+	overflowed        bool
+}
+
+// unitName includes the destination, because each orders its own messages.
+type unitName struct{ destination, name string }
+
+type unit struct {
+	unitName
+	head head
+	// ordered counts its messages in that state, and stateless those with none.
+	ordered, stateless int
+}
+
+type head struct {
+	id, state string
+	sequence  int64
+	ordered   bool
+}
+
+func (u *units) add(m *dump.Message, ordered bool) {
+	name := m.JMS.UnitOfOrder()
+	if ordered {
+		u.ordered++
+	}
+	if name == "" {
+		if ordered {
+			u.nameless++
+		}
+		return
+	}
+	entry := u.byName[unitName{clip(m.Destination), clip(name)}]
+	isFirst := entry == nil
+	if isFirst {
+		if len(u.inOrder) == maxUnits {
+			u.overflowed = true
+			return
+		}
+		if u.byName == nil {
+			u.byName = map[unitName]*unit{}
+		}
+		entry = &unit{unitName: unitName{clip(m.Destination), clip(name)}}
+		u.byName[entry.unitName], u.inOrder = entry, append(u.inOrder, entry)
+	}
+	// A cursor numbers messages as they arrived, but need not list them so.
+	if isFirst || 0 < m.JMS.Sequence && m.JMS.Sequence < entry.head.sequence {
+		entry.head = head{cmp.Or(clip(m.ID), "a message without an id"), clip(m.State), m.JMS.Sequence, ordered}
+	}
+	if ordered {
+		entry.ordered++
+	} else if m.State == "" {
+		entry.stateless++
+	}
+}
+
+// largest describes the units with the most waiting messages, and sums up all.
+func (u *units) largest(waiting func(*unit) int, describe func(*unit) string) (text string, messages int) {
+	var held []*unit
+	for _, entry := range u.inOrder {
+		if n := waiting(entry); n > 0 {
+			held, messages = append(held, entry), messages+n
+		}
+	}
+	slices.SortStableFunc(held, func(a, b *unit) int { return waiting(b) - waiting(a) })
+	var b strings.Builder
+	for _, entry := range held[:min(len(held), maxExamples)] {
+		fmt.Fprintf(&b, " Unit %s: %d %s.", entry.name, waiting(entry), describe(entry))
+	}
+	if len(held) > maxExamples {
+		fmt.Fprintf(&b, " Further units: %d; see 'analyze --by unit-of-order'.", len(held)-maxExamples)
+	}
+	if u.overflowed {
+		fmt.Fprintf(&b, " Only the first %d units were followed.", maxUnits)
+	}
+	return b.String(), messages
+}
+
+func (u *units) orderedFinding() dump.Finding {
+	text, _ := u.largest(func(entry *unit) int { return entry.ordered }, func(entry *unit) string {
+		if entry.head.ordered {
+			return fmt.Sprintf("behind a message that is not among those read (the first here is %s)", entry.head.id)
+		}
+		return fmt.Sprintf("behind %s, whose state is %s", entry.head.id, cmp.Or(entry.head.state, "unknown"))
+	})
+	if u.nameless > 0 {
+		text += fmt.Sprintf(" For %d of them no unit is named, so the message ahead is unknown.", u.nameless)
+	}
+	return dump.Finding{Code: "jms-ordered", Messages: u.ordered, Text: "These messages are ordered: each waits until the earlier messages " +
+		"of its unit of order are consumed. Look at why the first one is not." + text}
+}
+
+func (u *units) statelessFinding() dump.Finding {
+	text, messages := u.largest(func(entry *unit) int { return entry.stateless - 1 }, func(entry *unit) string { return "after " + entry.head.id })
+	return dump.Finding{Code: "jms-unit-of-order", Messages: messages, Text: "These messages follow another of their unit of order in the input, " +
+		"and WebLogic delivers each only once those before it are consumed. If they are stuck, look at the first." + text}
+}
