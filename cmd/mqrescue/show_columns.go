@@ -187,6 +187,10 @@ func (m *shownMessage) describeBody() string {
 	if m.JMS != nil && m.JMS.BodyKind != "" {
 		description = "JMS " + m.JMS.BodyKind + " message, " + description
 	}
+	// XML that prints may still be no SOAP envelope.
+	if !strings.Contains(description, "undecodable") && m.traits.Undecodable != "" {
+		description += "; undecodable: " + m.traits.Undecodable
+	}
 	if m.traits.Signed {
 		description += "; signed"
 	}

@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -136,20 +137,26 @@ func isText(text []byte) bool {
 
 // detectUTF16 wants a byte-order mark or a fair share of ASCII, since any two bytes spell some character.
 func detectUTF16(body []byte) xmlscan.Encoding {
-	var zeros [2]int
-	for i, b := range body {
-		if b == 0 {
-			zeros[i%2]++
+	var little, big int
+	for unit := range slices.Chunk(body, 2) {
+		if len(unit) < 2 {
+			return xmlscan.UTF8
+		}
+		if unit[1] == 0 && isPrintableASCII(unit[0]) {
+			little++
+		} else if unit[0] == 0 && isPrintableASCII(unit[1]) {
+			big++
 		}
 	}
-	switch enough := max(len(body)/8, 1); {
-	case len(body)%2 != 0:
+	switch enough := max(len(body)/8, 2); {
 	case bytes.HasPrefix(body, []byte("\xff\xfe")):
 		return xmlscan.UTF16LE
-	case bytes.HasPrefix(body, []byte("\xfe\xff")), zeros[0] >= enough && zeros[0] > zeros[1]:
+	case bytes.HasPrefix(body, []byte("\xfe\xff")), big >= enough && big > little:
 		return xmlscan.UTF16BE
-	case zeros[1] >= enough:
+	case little >= enough:
 		return xmlscan.UTF16LE
 	}
 	return xmlscan.UTF8
 }
+
+func isPrintableASCII(c byte) bool { return c >= ' ' && c <= '~' }

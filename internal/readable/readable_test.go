@@ -38,7 +38,7 @@ func TestText(t *testing.T) {
 }
 
 func TestBytes(t *testing.T) {
-	for _, body := range []string{"\x00", "\x01\x00\x00\x00", "\x00\x01\x00\x00\x00\xff\xff\xff\xff", "\x93\x9a\x02A", "\x1f\x8b\x08", gzipped(t, make([]byte, maxGzipSize+1))} {
+	for _, body := range []string{"\x00", "\x01\x00\x00\x00", "\x00\x01\x00\x00\x00\xff\xff\xff\xff", "\x93\x9a\x02A", "\x00\xff\x01\x02", "\x1f\x8b\x08", gzipped(t, make([]byte, maxGzipSize+1))} {
 		if got := Decode([]byte(body)); got != Dump([]byte(body)) {
 			t.Errorf("%.20q: got %s", body, got.Description)
 		}

@@ -29,9 +29,10 @@ func Render(body []byte) (Rendering, error) {
 	err := u.unwrap(body, func(reader nodeReader) error {
 		start := len(p.out)
 		err := p.printDocument(reader)
-		if len(p.out) > start {
-			rendering.Envelopes = append(rendering.Envelopes, string(p.out[start:]))
+		if len(p.out) == start {
+			return firstError(err, errTruncated)
 		}
+		rendering.Envelopes = append(rendering.Envelopes, string(p.out[start:]))
 		return err
 	})
 	rendering.Via, rendering.ContentType, rendering.Sessiongram = string(u.via), u.contentType, u.session
