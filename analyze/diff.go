@@ -105,7 +105,6 @@ func (c *Comparison) pairTheRest() {
 		func(r *diffRecord) (diffKey, bool) { return diffKey{digest: r.fields}, true },
 		func(r *diffRecord) (diffKey, bool) { return diffKey{r.destination(), r.content}, true },
 		func(r *diffRecord) (diffKey, bool) { return diffKey{digest: r.content}, true },
-		func(r *diffRecord) (diffKey, bool) { return diffKey{digest: r.origin}, r.origin != diffDigest{} },
 		func(r *diffRecord) (diffKey, bool) { return diffKey{digest: r.blanked}, true },
 	} {
 		c.pair(key, key)

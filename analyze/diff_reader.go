@@ -1,6 +1,7 @@
 package analyze
 
 import (
+	"bytes"
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
@@ -108,12 +109,6 @@ func (b *diffBuilder) fill(r *diffRecord, m *dump.Message, t *dump.Traits) {
 	b.addBytes(&b.list, "extension", extension)
 	r.blanked = diffDigestOf(b.list)
 
-	// A rewritten sessiongram may keep an old address in its string table, which blanking does not reach.
-	if t.WCF && m.ID == "" && (m.Origin != dump.Origin{}) {
-		b.scratch = fmt.Appendf(append(b.scratch[:0], b.own[:named]...), "%v %s", m.Origin, t.Action)
-		r.origin = diffDigestOf(b.scratch)
-	}
-
 	b.add(&b.own, "sent", diffTime(m.Sent))
 	b.add(&b.own, "expires", diffTime(m.Expires))
 	b.add(&b.own, "body_type", diffNumber(m.BodyType))
@@ -144,6 +139,7 @@ func (b *diffBuilder) blank(m *dump.Message, t *dump.Traits) (body, extension []
 		if blanked != nil {
 			body = blanked
 		}
+		body = withoutStringTables(body)
 	}
 	if !slices.ContainsFunc(t.Addresses, func(a dump.Address) bool { return a.Field == busheader.Field }) {
 		return body, extension
@@ -161,6 +157,19 @@ func (b *diffBuilder) blank(m *dump.Message, t *dump.Traits) (body, extension []
 		extension = newExtension
 	}
 	return body, extension
+}
+
+// withoutStringTables decodes a sessiongram, whose tables can keep an address that is no longer used.
+func withoutStringTables(body []byte) []byte {
+	const sessiongram = "\x00\x01\x00\x01\x03" // MC-NMF 2.2.3: version 1.0, simplex mode
+	if !bytes.HasPrefix(body, []byte(sessiongram)) {
+		return body
+	}
+	decoded, err := wcf.Render(body)
+	if err != nil || decoded.Attachments > 0 {
+		return body
+	}
+	return fmt.Append(nil, decoded)
 }
 
 func (b *diffBuilder) sharedFields(key diffSharedKey) (unique.Handle[string], error) {

@@ -28,7 +28,7 @@ type diffRecord struct {
 	// fields covers all that is compared but the id. content covers what
 	// the sender's application wrote, and blanked the same without addresses.
 	fields, content, blanked diffDigest
-	body, origin             diffDigest
+	body                     diffDigest
 
 	paired  bool
 	partner *diffRecord // in B, if it differs

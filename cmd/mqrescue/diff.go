@@ -132,12 +132,12 @@ func changedFieldsTable(changes iter.Seq[analyze.DiffChange]) reports.Table {
 	return reports.Table{
 		Title: "Changed",
 		Columns: []reports.Column{
-			{Title: "No. in A"}, {Title: "Id", Optional: true}, {Title: "Label", Optional: true}, {Title: "Field"}, {Title: "A"}, {Title: "B"},
+			{Title: "No. in A"}, {Title: "Field"}, {Title: "A"}, {Title: "B"}, {Title: "Label", Optional: true}, {Title: "Id", Optional: true},
 		},
 		Stream: func(yield func([]reports.Cell, error) bool) {
 			for c := range changes {
 				for _, f := range c.Fields {
-					if !yield([]reports.Cell{reports.Number(c.A.Number), reports.Text(c.A.ID), reports.Text(c.A.Label), reports.Text(f.Name), reports.Text(f.A), reports.Text(f.B)}, nil) {
+					if !yield([]reports.Cell{reports.Number(c.A.Number), reports.Text(f.Name), reports.Text(f.A), reports.Text(f.B), reports.Text(c.A.Label), reports.Text(c.A.ID)}, nil) {
 						return
 					}
 				}

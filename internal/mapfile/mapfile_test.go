@@ -150,8 +150,9 @@ func TestEveryWayOfSavingGivesTheCleanRules(t *testing.T) {
 
 func TestSheetsTypedByHand(t *testing.T) {
 	for text, want := range map[string]string{
-		"# moves\na1=b1 # why\n" + `DIRECT=OS:c\q=DIRECT=OS:d\q`: `[[a1 b1] [DIRECT=OS:c\q DIRECT=OS:d\q]]`,
-		"a1 -> b1\nc1 => d1": "[[a1 b1] [c1 d1]]",
+		"# moves\na1=b1 # why\n" + `DIRECT=OS:c\q=DIRECT=OS:d\q`:  `[[a1 b1] [DIRECT=OS:c\q DIRECT=OS:d\q]]`,
+		"```csv\nOld,New\nbu\u0308ro,b\n```":                      "[[büro b]]",
+		"a1 -> b1\nc1 => d1":                                      "[[a1 b1] [c1 d1]]",
 		"New IP   Old IP\n------   ------\n192.0.2.2  192.0.2.1":  "[[192.0.2.1 192.0.2.2]]",
 		"| Old | New |\n|---|---|\n| a | b |":                     "[[a b]]",
 		"old-server,new-server":                                   "[[old-server new-server]]",

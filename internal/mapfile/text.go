@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/mqrescue/mqrescue/internal/addrmap"
 	"github.com/mqrescue/mqrescue/internal/textfile"
@@ -66,7 +67,7 @@ func decode(data []byte) (string, error) {
 // clean drops the padding around a cell, and the marks that keep a spreadsheet from reading it as a number.
 func clean(cell string) string {
 	isPadding := func(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) }
-	cell = strings.TrimFunc(cell, isPadding)
+	cell = norm.NFC.String(strings.TrimFunc(cell, isPadding)) // as Windows composes accents
 	switch {
 	case len(cell) > 2 && strings.HasPrefix(cell, `="`) && strings.HasSuffix(cell, `"`):
 		cell = cell[2 : len(cell)-1]
@@ -161,9 +162,9 @@ func (s *splitter) next() (int, []string) {
 	return first, s.cells
 }
 
-// isRemark reports whether a line is a sep= line, a rule drawn under a header, or a comment such as #TYPE.
+// isRemark reports whether a line is a sep= line, a line drawn under a header, a Markdown fence, or a comment such as #TYPE.
 func isRemark(line string, delimiter byte) bool {
-	if _, ok := statedDelimiter(line); ok || strings.Trim(line, "-=|:+ \t") == "" {
+	if _, ok := statedDelimiter(line); ok || strings.Trim(line, "-=|:+ \t") == "" || strings.HasPrefix(line, "```") {
 		return true
 	}
 	comment, ok := strings.CutPrefix(strings.TrimLeft(line, `" `), "#")

@@ -93,13 +93,13 @@ type Tally struct {
 	Messages int64
 }
 
-// Changes returns the changes that were made, the most frequent first.
+// Changes returns the changes that were made, by field and the most frequent first.
 func (s *Summary) Changes() []Tally { return s.sorted(&s.changes) }
 
-// Unmapped returns the addresses in the chosen fields that no rule matches, the most frequent first.
+// Unmapped returns the addresses in the chosen fields that no rule matches, in the same order.
 func (s *Summary) Unmapped() []Tally { return s.sorted(&s.unmapped) }
 
-// Left returns the old addresses in the fields that were not chosen, the most frequent first.
+// Left returns the old addresses in the fields that were not chosen, in the same order.
 func (s *Summary) Left() []Tally { return s.sorted(&s.left) }
 
 // Refusal is a number of messages that were refused for one reason.
@@ -185,7 +185,7 @@ func (s *Summary) sorted(t *table) []Tally {
 		tallies = append(tallies, Tally{c, messages})
 	}
 	slices.SortFunc(tallies, func(a, b Tally) int {
-		return cmp.Or(cmp.Compare(b.Messages, a.Messages), cmp.Compare(fieldNamed(a.Field), fieldNamed(b.Field)), cmp.Compare(a.Old, b.Old))
+		return cmp.Or(cmp.Compare(fieldNamed(a.Field), fieldNamed(b.Field)), cmp.Compare(b.Messages, a.Messages), cmp.Compare(a.Old, b.Old))
 	})
 	return tallies
 }
