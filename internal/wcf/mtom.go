@@ -53,11 +53,11 @@ func readMTOM(data []byte, contentType string) (mtomPackage, error) {
 		_, at = findDelimiter(data, 0, delimiter)
 	}
 	for at >= 0 && !bytes.HasPrefix(data[at:], []byte("--")) {
-		start, end := at, 0
-		if end, at = findDelimiter(data, start, delimiter); at < 0 {
+		part := span{start: at}
+		if part.end, at = findDelimiter(data, at, delimiter); at < 0 {
 			break
 		}
-		if err := found.add(data, span{start, end}, parameters["start"]); err != nil {
+		if err := found.add(data, part, parameters["start"]); err != nil {
 			return found, err
 		}
 	}

@@ -115,7 +115,7 @@ func TestRefusalOnlyWhenItMatters(t *testing.T) {
 
 func TestSpliceRefusesUnusableAddresses(t *testing.T) {
 	for address, want := range map[string]error{
-		strings.Repeat("v", maxViaLength+1): errViaTooLong, "": errNotReproduced, "\xff": errNotReproduced, " padded": errNotReproduced,
+		strings.Repeat("v", maxViaLength+1): errViaTooLong, "": errNotReproduced, "\xff": errNotReproduced, "\tpadded\n": errNotReproduced,
 	} {
 		result, err := new(Splicer).Splice(typicalBodies(1)[0], func(string, []byte) []byte { return append([]byte{}, address...) })
 		if result != nil || !errors.Is(err, want) {
