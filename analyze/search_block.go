@@ -23,8 +23,8 @@ type blockScan struct {
 }
 
 type rowOutcome struct {
-	matched, undecoded bool
-	hits, addressHits  []Hit
+	matched, unreadable bool
+	hits, addressHits   []Hit
 }
 
 // maxRememberedAddresses bounds, in bytes, the traits that addressHits keeps alive.
@@ -33,10 +33,11 @@ const maxRememberedAddresses = 2 << 20
 func (s *blockScan) run(b *dump.Block) (SearchResult, error) {
 	s.rows = b.Rows()
 	s.outcome = slices.Grow(s.outcome[:0], len(s.rows))[:len(s.rows)]
+	readsBodies := s.wants("body") || s.wants("xml")
 	// The cheapest fields go first, since a count needs only one hit in a message.
 	for i, row := range s.rows {
 		hits := s.searchAddresses(row.Traits)
-		s.outcome[i] = rowOutcome{matched: len(hits) > 0, addressHits: hits}
+		s.outcome[i] = rowOutcome{matched: len(hits) > 0, unreadable: readsBodies && row.Traits.Encrypted, addressHits: hits}
 	}
 	for _, kind := range [...]dump.ColumnKind{dump.Labels, dump.Extensions, dump.Bodies} {
 		if err := s.searchColumn(b, kind); err != nil {
@@ -45,7 +46,7 @@ func (s *blockScan) run(b *dump.Block) (SearchResult, error) {
 	}
 	result := s.count()
 	// What was not read cannot change the answer, but it can be damaged.
-	if result.Matched > 0 || len(s.rows) > 0 && s.readsBodies() {
+	if result.Matched > 0 || readsBodies {
 		if err := b.Check(); err != nil {
 			return SearchResult{}, err
 		}
@@ -55,8 +56,6 @@ func (s *blockScan) run(b *dump.Block) (SearchResult, error) {
 	}
 	return s.list(b, result)
 }
-
-func (s *blockScan) readsBodies() bool { return s.wants("body") || s.wants("xml") }
 
 func (s *blockScan) searchAddresses(t *dump.Traits) []Hit {
 	hits, known := s.addressHits[t]
@@ -103,7 +102,7 @@ func (s *blockScan) searchColumn(b *dump.Block, kind dump.ColumnKind) error {
 		o, value := &s.outcome[i], s.column.At(int(row.Index))
 		if decoded && row.Traits.WCF && !s.settled(*o) {
 			rendering, err := wcf.Render(value)
-			o.undecoded = err != nil
+			o.unreadable = o.unreadable || err != nil
 			s.searchValue(o, "xml", []byte(strings.Join(rendering.Envelopes, "\n")), s.matcher.FindUTF8)
 		}
 		if raw && !s.settled(*o) {
@@ -130,11 +129,10 @@ func (s *blockScan) searchValue(o *rowOutcome, field string, value []byte, find 
 
 func (s *blockScan) count() SearchResult {
 	result := SearchResult{Searched: len(s.rows)}
-	readsBodies := s.readsBodies()
 	for i := range s.outcome {
 		if o := &s.outcome[i]; o.matched {
 			result.Matched++
-		} else if o.undecoded || readsBodies && s.rows[i].Traits.Encrypted {
+		} else if o.unreadable {
 			result.Unreadable++
 		}
 	}
