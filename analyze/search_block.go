@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/search"
@@ -168,12 +169,15 @@ func hitContext(value []byte, hit search.Hit) string {
 	}
 	at := max(hit.Start-contextMargin*unit, hit.Start%unit)
 	end := min(hit.End+contextMargin*unit, len(value), at+maxContextBytes)
-	context := make([]rune, 0, 128)
+	context := make([]byte, 0, 256)
 	for at < end {
-		r, size := hit.Encoding.Decode(value[at:])
+		r, size := rune(value[at]), 1
+		if unit == 2 || r >= utf8.RuneSelf {
+			r, size = hit.Encoding.Decode(value[at:])
+		}
 		switch {
 		case hit.Start <= at && at < hit.End, r != search.NotCharacter && unicode.IsGraphic(r):
-			context = append(context, r)
+			context = utf8.AppendRune(context, r)
 		case at < hit.Start:
 			context = context[:0]
 		default:
