@@ -3,6 +3,7 @@ package analyze
 import (
 	"math"
 	"time"
+	"unsafe"
 
 	"github.com/mqrescue/mqrescue/dump"
 )
@@ -56,6 +57,11 @@ type Analyzer struct {
 	coarse         map[*dump.Traits]*tally
 	fine           map[cell]*tally
 	byHour, bySize bool
+	// recent answers most lookups in coarse, at a fifth of the cost.
+	recent [1024]struct {
+		traits *dump.Traits
+		sum    *tally
+	}
 }
 
 // maxPending bounds the sums that wait to be entered in the tables.
@@ -97,12 +103,12 @@ func (a *Analyzer) Add(b *dump.Block) error {
 	rows := b.Rows()
 	for i := range rows {
 		row := &rows[i]
-		sum := a.coarse[row.Traits]
-		if sum == nil {
-			sum = new(emptyTally())
-			a.coarse[row.Traits] = sum
+		// Traits lie a few hundred bytes apart in memory, so their address is a fair hash.
+		recent := &a.recent[uintptr(unsafe.Pointer(row.Traits))>>7%uintptr(len(a.recent))]
+		if recent.traits != row.Traits {
+			recent.traits, recent.sum = row.Traits, a.sumOf(row.Traits)
 		}
-		sum.count(row)
+		recent.sum.count(row)
 		if row.Expires != dump.NoTime && !row.Traits.JMS {
 			a.checks.addExpiry(row.Expires, a.now)
 		}
@@ -112,6 +118,13 @@ func (a *Analyzer) Add(b *dump.Block) error {
 	}
 	a.backlog.add(rows)
 	return nil
+}
+
+func (a *Analyzer) sumOf(traits *dump.Traits) *tally {
+	if a.coarse[traits] == nil {
+		a.coarse[traits] = new(emptyTally())
+	}
+	return a.coarse[traits]
 }
 
 func (a *Analyzer) addFine(rows []dump.Row) {
@@ -150,6 +163,7 @@ func (a *Analyzer) flush() {
 	}
 	clear(a.coarse)
 	clear(a.fine)
+	clear(a.recent[:])
 }
 
 // Result returns the totals of the blocks so far.

@@ -112,6 +112,9 @@ func (b *Block) Messages() ([]Message, error) {
 	if err := b.ReadColumn(Bodies, &bodies); err != nil {
 		return nil, err
 	}
+	if err := b.Check(); err != nil {
+		return nil, err
+	}
 	for i, row := range b.Rows() {
 		messages[i].Body = bodies.At(int(row.Index))
 	}
@@ -141,6 +144,15 @@ func (b *Block) Check() error {
 		return nil
 	}
 	return b.failure(b.stored.file.Check(b.stored.record))
+}
+
+// Release lets later blocks reuse b's rows. Calling it is optional. The block
+// and its rows must not be used afterwards, but its messages may.
+func (b *Block) Release() {
+	if rows := b.all; b.stored != nil && rows != nil {
+		releasedRows.Put(&rows)
+	}
+	*b = Block{file: b.file, first: b.first}
 }
 
 // batch collects messages until they fill a block.

@@ -87,12 +87,11 @@ func (r *Reader) blocks(verify bool) iter.Seq2[*Block, error] {
 // blockLoader keeps the buffers that one pass over an archive reuses.
 type blockLoader struct {
 	*Reader
-	verify  bool
-	cache   traitsCache
-	section []byte
-	traits  []*Traits
-	numbers []int64
-	bodies  Column
+	verify     bool
+	dictionary traitsDictionary
+	section    []byte
+	numbers    []int64
+	bodies     Column
 }
 
 // load returns neither a block nor an error for an intact record of another kind.
@@ -120,18 +119,21 @@ func (l *blockLoader) load(record *archive.Record) (*Block, error) {
 }
 
 func (l *blockLoader) loadRows(b *Block) (version uint64, err error) {
-	if l.section, err = b.stored.read(archive.Traits, l.section); err != nil {
-		return 0, err
-	}
-	if l.traits, version, err = decodeTraits(l.section, &l.cache, l.traits); err != nil {
-		return 0, err
-	}
 	if l.section, err = b.stored.read(archive.Rows, l.section); err != nil {
+		return 0, err
+	}
+	c := archive.Cursor{Rest: l.section}
+	version = c.Uint()
+	if l.verify {
+		clear(l.dictionary.known) // So that every block's own copy is decoded.
+	}
+	traits, err := l.dictionary.lookUp(c.Bytes(), b.stored)
+	if err != nil {
 		return 0, err
 	}
 	count := b.stored.record.Count
 	l.numbers = slices.Grow(l.numbers[:0], 4*count)[:4*count]
-	b.all, err = decodeRows(l.section, count, l.traits, l.numbers)
+	b.all, err = decodeRows(&c, count, traits, l.numbers)
 	return version, err
 }
 

@@ -1,7 +1,6 @@
 package dump
 
 import (
-	"encoding/binary"
 	"math"
 	"sync"
 	"time"
@@ -36,6 +35,16 @@ func timeOf(ms int64, nanoseconds uint64) time.Time {
 		return time.Time{}
 	}
 	return time.UnixMilli(ms).Add(time.Duration(nanoseconds)).UTC()
+}
+
+// releasedRows spares a scan of rows alone the garbage that would otherwise be most of its cost.
+var releasedRows sync.Pool
+
+func newRows(count int) []Row {
+	if rows, ok := releasedRows.Get().(*[]Row); ok && cap(*rows) >= count {
+		return (*rows)[:count]
+	}
+	return make([]Row, count, count+count/4)
 }
 
 var inspectors = sync.Pool{New: func() any { return new(inspect.Inspector) }}
@@ -83,35 +92,8 @@ func deriveRows(messages []Message) []Row {
 	return rows
 }
 
-func encodeTraits(distinct []string) []byte {
-	b := binary.AppendUvarint(binary.AppendUvarint(nil, inspect.Version), uint64(len(distinct)))
-	for _, stored := range distinct {
-		b = archive.AppendBytes(b, stored)
-	}
-	return b
-}
-
-// decodeTraits also returns the version of the code that derived them.
-func decodeTraits(section []byte, cache *traitsCache, into []*Traits) (traits []*Traits, version uint64, err error) {
-	c := archive.Cursor{Rest: section}
-	version = c.Uint()
-	count := c.Uint()
-	if count > archive.MaxCount {
-		c.Fail()
-	}
-	for traits = into[:0]; count > 0 && c.Err() == nil; count-- {
-		t, err := cache.get(c.Bytes())
-		if err != nil {
-			return nil, 0, err
-		}
-		traits = append(traits, t)
-	}
-	return traits, version, c.Err()
-}
-
-func encodeRows(messages []Message, slots []uint16) []byte {
+func appendRows(b []byte, messages []Message, slots []uint16) []byte {
 	values := make([]int64, len(messages))
-	var b []byte
 	for _, value := range [...]func(int) int64{
 		func(i int) int64 { return int64(slots[i]) },
 		func(i int) int64 { return int64(len(messages[i].Body)) },
@@ -126,13 +108,12 @@ func encodeRows(messages []Message, slots []uint16) []byte {
 	return b
 }
 
-func decodeRows(section []byte, count int, traits []*Traits, scratch []int64) ([]Row, error) {
-	c := archive.Cursor{Rest: section}
+func decodeRows(c *archive.Cursor, count int, traits []*Traits, scratch []int64) ([]Row, error) {
 	slots, sizes, sent, expires := scratch[:count], scratch[count:][:count], scratch[2*count:][:count], scratch[3*count:][:count]
 	for _, column := range [...][]int64{slots, sizes, sent, expires} {
 		c.Numbers(column)
 	}
-	rows := make([]Row, count)
+	rows := newRows(count)
 	for i := range rows {
 		if uint64(slots[i]) >= uint64(len(traits)) || uint64(sizes[i]) > archive.MaxSectionSize {
 			c.Fail()

@@ -25,7 +25,7 @@ func encodeBlock(messages []Message) (*archive.Record, error) {
 	distinct, slots := deriveTraits(messages)
 	record := &archive.Record{Kind: archive.Block, Count: len(messages)}
 	// Rows hardly compress, and every command reads them.
-	record.Sections = append(record.Sections, archive.Plain(archive.Rows, encodeRows(messages, slots)))
+	record.Sections = append(record.Sections, archive.Plain(archive.Rows, appendRows(appendFingerprints(nil, distinct), messages, slots)))
 	add := func(id archive.SectionID, content []byte) {
 		if err == nil && (len(content) > 0 || id == archive.Bodies) {
 			var s archive.Section

@@ -147,26 +147,3 @@ func (o *Origin) source() string {
 	}
 	return strings.TrimSuffix(o.Machine+": "+o.Queue, ": ")
 }
-
-// traitsCache lets the blocks of one archive share their Traits.
-type traitsCache struct {
-	known map[string]*Traits
-	size  int
-}
-
-const maxTraitsCacheSize = 4 << 20
-
-func (c *traitsCache) get(stored []byte) (*Traits, error) {
-	if t, ok := c.known[string(stored)]; ok {
-		return t, nil
-	}
-	t, err := parseTraits(stored)
-	if err != nil {
-		return nil, err
-	}
-	if c.size += len(stored) + 256; c.known == nil || c.size > maxTraitsCacheSize {
-		c.known, c.size = map[string]*Traits{}, len(stored)
-	}
-	c.known[string(stored)] = t
-	return t, nil
-}

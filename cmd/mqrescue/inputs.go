@@ -86,11 +86,12 @@ func (in *inputs) selected(blocks iter.Seq2[*dump.Block, error]) iter.Seq2[*dump
 	})
 }
 
-// eachBlock calls use on every block. Damage, also from use, is noted and passed over.
+// eachBlock calls use on every block, which it must not keep. Damage, also from use, is noted and passed over.
 func eachBlock(a *app, blocks iter.Seq2[*dump.Block, error], use func(*dump.Block) error) error {
 	for b, err := range blocks {
 		if err == nil {
 			err = use(b)
+			b.Release()
 		}
 		if err := a.noteDamage(err); err != nil {
 			return err

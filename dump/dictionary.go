@@ -1,0 +1,102 @@
+package dump
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"fmt"
+
+	"github.com/mqrescue/mqrescue/internal/archive"
+	"github.com/mqrescue/mqrescue/internal/inspect"
+)
+
+// A block lists its distinct traits twice: in full, and by fingerprint. Most
+// blocks bring nothing new, and then a reader need not decompress the former.
+
+const (
+	fingerprintSize   = 16
+	maxDictionarySize = 8 << 20
+)
+
+type fingerprint [fingerprintSize]byte
+
+func fingerprintOf(stored []byte) fingerprint {
+	sum := sha256.Sum256(stored)
+	return fingerprint(sum[:fingerprintSize])
+}
+
+func appendFingerprints(b []byte, distinct []string) []byte {
+	b = binary.AppendUvarint(binary.AppendUvarint(b, inspect.Version), uint64(len(distinct)*fingerprintSize))
+	for _, stored := range distinct {
+		f := fingerprintOf([]byte(stored))
+		b = append(b, f[:]...)
+	}
+	return b
+}
+
+func encodeTraits(distinct []string) []byte {
+	var b []byte
+	for _, stored := range distinct {
+		b = archive.AppendBytes(b, stored)
+	}
+	return b
+}
+
+// traitsDictionary lets the blocks of one archive share their Traits.
+type traitsDictionary struct {
+	known   map[fingerprint]*Traits
+	size    int
+	found   []*Traits
+	section []byte
+}
+
+// lookUp returns the traits with these fingerprints, valid until the next call.
+func (d *traitsDictionary) lookUp(fingerprints []byte, block *storedBlock) ([]*Traits, error) {
+	if d.known == nil || d.size > maxDictionarySize {
+		d.known, d.size = map[fingerprint]*Traits{}, 0
+	}
+	d.found = d.found[:0]
+	var stored *archive.Cursor
+	for ; len(fingerprints) >= fingerprintSize && len(d.found) < block.record.Count; fingerprints = fingerprints[fingerprintSize:] {
+		f := fingerprint(fingerprints)
+		t := d.known[f]
+		var err error
+		if t == nil && stored == nil {
+			if stored, err = d.open(block); err != nil {
+				return nil, err
+			}
+		}
+		if stored != nil {
+			if entry := stored.Bytes(); t == nil {
+				if t, err = d.learn(f, entry); err != nil {
+					return nil, err
+				}
+			}
+		}
+		d.found = append(d.found, t)
+	}
+	return d.found, nil
+}
+
+// open returns a cursor on the first entry that has not been found yet.
+func (d *traitsDictionary) open(block *storedBlock) (c *archive.Cursor, err error) {
+	if d.section, err = block.read(archive.Traits, d.section); err != nil {
+		return nil, err
+	}
+	c = &archive.Cursor{Rest: d.section}
+	for range d.found {
+		c.Bytes()
+	}
+	return c, nil
+}
+
+func (d *traitsDictionary) learn(f fingerprint, entry []byte) (*Traits, error) {
+	if fingerprintOf(entry) != f {
+		return nil, fmt.Errorf("%w: traits do not match their fingerprint", archive.ErrCorrupt)
+	}
+	t, err := parseTraits(entry)
+	if err == nil {
+		d.known[f] = t
+		d.size += len(entry) + 256 + 32*len(t.Addresses)
+	}
+	return t, err
+}
