@@ -14,9 +14,9 @@ func (l *lifecycle) findings() []dump.Finding {
 	all := []dump.Finding{
 		{Code: "jms-state-unknown", Messages: l.stateless, Text: "The state of these JMS messages is unknown, because an export holds none: " +
 			"any of them may be pending. To learn it, dump the live queue with --jolokia."},
-		l.delayed.finding("jms-delayed", "", "These messages are delayed by a time to deliver or a redelivery delay"+l.delayed.span(", until")+". "+
+		l.delayed.finding("jms-delayed", "", "These messages are delayed by a time to deliver or a redelivery delay"+l.delayed.span(", until", "")+". "+
 			"Look at the producer's time to deliver and the destination's overrides."+l.overdueText()),
-		l.scheduled.finding("jms-delivery-time-ahead", "", "By their delivery time these messages are delayed"+l.scheduled.span(" until")+". "+
+		l.scheduled.finding("jms-delivery-time-ahead", "", "By their delivery time these messages are delayed"+l.scheduled.span(" until", "")+". "+
 			"Look at the producer's time to deliver and the destination's overrides."),
 		l.units.orderedFinding(),
 		l.units.statelessFinding(),
@@ -30,9 +30,9 @@ func (l *lifecycle) findings() []dump.Finding {
 			"one consuming from the other: give each server and domain a name of its own."),
 		l.paused.finding("jms-paused", "Destinations", "These messages are paused. Look at whether production, insertion or consumption is paused on the "+
 			"destination or its JMS server, and find out why before you resume it."),
-		l.expired.finding("jms-expired", "", "WebLogic marks these messages expired"+l.expired.span(", as of")+", and no consumer will get them. "+
+		l.expired.finding("jms-expired", "", "WebLogic marks these messages expired"+l.expired.span(" (expiration:", ")")+", and no consumer will get them. "+
 			"Look at the destination's expiration policy, which discards, logs or redirects them, and keep this dump if they are still wanted."),
-		l.pastExpiry.finding("jms-past-expiration", "", "By their JMSExpiration these messages have expired"+l.pastExpiry.span(", as of")+". "+
+		l.pastExpiry.finding("jms-past-expiration", "", "By their JMSExpiration these messages have expired"+l.pastExpiry.span(" (expiration:", ")")+". "+
 			"WebLogic may discard them, on import too. Ask their owner whether they are still wanted."),
 		l.exceeded.finding("jms-redelivery-limit-exceeded", "", "These messages have exceeded their redelivery limit, so a consumer failed on them each time. "+
 			"Look in its log for the cause, and at the error destination: without one, WebLogic deletes them."),
@@ -55,14 +55,14 @@ func (c *cause) finding(code, holders, text string) dump.Finding {
 	return dump.Finding{Code: code, Messages: c.messages, Text: text + c.holders.sentence(holders) + c.ids.sentence("Ids")}
 }
 
-// span words the cause's times after a lead-in, or is empty if there are none.
-func (c *cause) span(lead string) string {
+// span words the cause's times between two texts, or is empty if there are none.
+func (c *cause) span(before, after string) string {
 	first, last := c.first.UTC().Format(time.RFC3339), c.last.UTC().Format(time.RFC3339)
 	switch {
 	case c.first.IsZero():
 		return ""
 	case first == last:
-		return lead + " " + first
+		return before + " " + first + after
 	}
-	return fmt.Sprintf("%s between %s and %s", lead, first, last)
+	return fmt.Sprintf("%s %s for the first and %s for the last%s", before, first, last, after)
 }

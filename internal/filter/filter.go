@@ -37,6 +37,7 @@ type Filter struct {
 	mutex  sync.Mutex
 	cache  map[*dump.Traits]*prepared
 	values []selector.Value
+	labels dump.Column
 	seen   observations
 }
 
@@ -74,18 +75,14 @@ func bound(t time.Time, open int64) int64 {
 }
 
 // Narrow leaves out of b the messages that are not selected. After an error,
-// which comes from reading b's headers, b must not be used.
+// which comes from reading b's labels or headers, b must not be used.
 func (f *Filter) Narrow(b *dump.Block) error {
-	headers, err := f.headers(b)
-	if err != nil {
-		return err
-	}
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
-	f.seen.messages += b.Len()
 	if f.selector != nil {
-		f.narrowBySelector(b, headers)
-		f.seen.matched += b.Len()
+		if err := f.narrowBySelector(b); err != nil {
+			return err
+		}
 	}
 	if f.timed {
 		b.Keep(func(row dump.Row) bool {
@@ -106,14 +103,23 @@ func (f *Filter) planFor(t *dump.Traits) *plan {
 	return &f.msmq
 }
 
-func (f *Filter) headers(b *dump.Block) ([]dump.Message, error) {
-	if slices.ContainsFunc(b.Rows(), func(row dump.Row) bool { return f.planFor(row.Traits).needsHeaders }) {
-		return b.Headers()
-	}
-	return nil, nil
+// needs reports whether the plan of any message in b satisfies wanted.
+func (f *Filter) needs(b *dump.Block, wanted func(*plan) bool) bool {
+	return (wanted(&f.msmq) || wanted(&f.jms)) &&
+		slices.ContainsFunc(b.Rows(), func(row dump.Row) bool { return wanted(f.planFor(row.Traits)) })
 }
 
-func (f *Filter) narrowBySelector(b *dump.Block, headers []dump.Message) {
+func (f *Filter) narrowBySelector(b *dump.Block) (err error) {
+	var headers []dump.Message
+	if f.needs(b, func(p *plan) bool { return p.needsHeaders }) {
+		headers, err = b.Headers()
+	}
+	if err == nil && f.needs(b, func(p *plan) bool { return p.needsLabels }) {
+		err = b.ReadColumn(dump.Labels, &f.labels)
+	}
+	if err != nil {
+		return err
+	}
 	var (
 		traits *dump.Traits
 		p      *prepared
@@ -136,6 +142,9 @@ func (f *Filter) narrowBySelector(b *dump.Block, headers []dump.Message) {
 			return f.matches(p, row, nil)
 		}
 	})
+	f.seen.messages += next
+	f.seen.matched += b.Len()
+	return nil
 }
 
 func (f *Filter) prepare(t *dump.Traits) *prepared {
@@ -147,7 +156,7 @@ func (f *Filter) prepare(t *dump.Traits) *prepared {
 			f.seen.value(i, p.values[i])
 		}
 	}
-	if !p.plan.needsRows && !p.plan.needsHeaders {
+	if !p.plan.needsRows && !p.plan.needsLabels && !p.plan.needsHeaders {
 		p.values, p.matches = nil, f.selector.Match(p.values)
 	}
 	if len(f.cache)*(1+len(p.values)) >= maxCached {
@@ -163,6 +172,8 @@ func (f *Filter) matches(p *prepared, row dump.Row, m *dump.Message) bool {
 		switch {
 		case s.row != nil:
 			f.values[i] = s.row(row, f.now)
+		case s.label:
+			f.values[i] = text(string(f.labels.At(int(row.Index))))
 		case s.header != nil:
 			f.values[i] = s.header(m)
 		default:

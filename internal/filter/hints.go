@@ -114,7 +114,10 @@ func (o *observations) adviceOnName(name string) string {
 		known = slices.Concat(msmqNames(), known)
 	}
 	if i := slices.IndexFunc(known, func(other string) bool { return other != name && alike(name, other) }); i >= 0 {
-		return "names are case-sensitive; did you mean " + known[i] + "?"
+		if strings.EqualFold(name, known[i]) {
+			return "names are case-sensitive; did you mean " + known[i] + "?"
+		}
+		return "did you mean " + known[i] + "?"
 	}
 	switch {
 	case isMSMQName:
@@ -193,7 +196,7 @@ func nearMissHint(test selector.Test, seen observed) string {
 	loose := func(s string) string {
 		return strings.ReplaceAll(strings.ReplaceAll(strings.ToLower(s), "_", "-"), `\\`, `\`)
 	}
-	for _, matches := range [...]func(s, part string) bool{strings.EqualFold, strings.Contains} {
+	for _, matches := range [...]func(s, part string) bool{strings.EqualFold, containsPart} {
 		if i := slices.IndexFunc(seen.samples, func(s string) bool { return matches(loose(s), loose(typed)) }); i >= 0 {
 			return fmt.Sprintf("nothing matched, but a message has %s = '%s'; strings compare whole and with case, and LIKE '%%text%%' matches a part",
 				test.Identifier, strings.ReplaceAll(seen.samples[i], "'", "''"))
@@ -201,3 +204,6 @@ func nearMissHint(test selector.Test, seen observed) string {
 	}
 	return ""
 }
+
+// containsPart ignores a part so short that it would be found by chance.
+func containsPart(s, part string) bool { return len(part) > 2 && strings.Contains(s, part) }

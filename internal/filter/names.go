@@ -24,17 +24,18 @@ func msmqNames() []string {
 }
 
 // source gets an identifier's value from the cheapest place that has it. With
-// no function set, the value is always null.
+// nothing set, the value is always null.
 type source struct {
 	traits func(*dump.Traits) selector.Value
 	row    func(row dump.Row, now int64) selector.Value
+	label  bool
 	header func(*dump.Message) selector.Value
 }
 
 // plan holds a source for each identifier of a selector.
 type plan struct {
-	sources                 []source
-	needsRows, needsHeaders bool
+	sources                              []source
+	needsRows, needsLabels, needsHeaders bool
 }
 
 func newPlan(identifiers []string, find func(string) source) plan {
@@ -46,6 +47,7 @@ func newPlan(identifiers []string, find func(string) source) plan {
 		s := find(name)
 		p.sources = append(p.sources, s)
 		p.needsRows = p.needsRows || s.row != nil
+		p.needsLabels = p.needsLabels || s.label
 		p.needsHeaders = p.needsHeaders || s.header != nil
 	}
 	return p
@@ -105,7 +107,7 @@ func msmqSource(name string) source {
 	case jms.Expiration:
 		return source{row: expiration}
 	case "label":
-		return source{header: func(m *dump.Message) selector.Value { return text(m.Label) }}
+		return source{label: true}
 	case jms.MessageID, jms.CorrelationID:
 		return header(name)
 	}
