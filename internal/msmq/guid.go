@@ -15,6 +15,11 @@ type GUID [16]byte
 // NewGUID returns a random GUID.
 func NewGUID() (g GUID) {
 	_, _ = rand.Read(g[:]) // documented never to fail
+	return RandomGUID(g)
+}
+
+// RandomGUID marks random bytes as a GUID of version 4.
+func RandomGUID(g [16]byte) GUID {
 	g[7] = g[7]&0x0F | 0x40
 	g[8] = g[8]&0x3F | 0x80
 	return g

@@ -156,7 +156,7 @@ func (p *Packet) Decode(b []byte) error {
 	if flags&baseInternal != 0 {
 		p.decodeInternal(&c)
 	} else {
-		p.User.TimeToReachQueue = binary.LittleEndian.Uint32(b[12:])
+		p.User.PacketSize, p.User.TimeToReachQueue = uint32(c.size), binary.LittleEndian.Uint32(b[12:])
 		p.User.decode(&c, flags)
 		if flags&baseSession != 0 && c.err == nil {
 			c.offset, c.size = c.size, frame

@@ -1,6 +1,7 @@
 package msmq
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -12,6 +13,10 @@ const (
 	MaxLabelLength = 249
 	// MaxPriority is the highest priority. Transactional messages have priority 0.
 	MaxPriority = 7
+
+	// Both fields must name an algorithm even when none is used. These are the values of MS-MQQB 4.1.7.
+	defaultHash       = 0x8004
+	defaultEncryption = 0x6801
 )
 
 // The administration acknowledgments that a message can ask for, MS-MQMQ 2.2.19.3.
@@ -45,7 +50,8 @@ var ErrTooLarge = errors.New("the message and its headers exceed MSMQ's limit of
 // UserMessage is the packet of MS-MQMQ 2.2.20, with its headers laid flat.
 // Mind that zero lifetimes mean "expired at once": the usual value is Infinite.
 type UserMessage struct {
-	// BaseHeader, 2.2.19.1.
+	// BaseHeader, 2.2.19.1. Append works PacketSize out for itself.
+	PacketSize       uint32
 	Priority         uint8
 	Trace            bool
 	TimeToReachQueue uint32
@@ -216,7 +222,7 @@ func (m *UserMessage) appendProperties(b []byte, start int) []byte {
 	b = append(b, m.CorrelationID[:]...)
 	size := uint32(len(m.Body))
 	b = append32(b, m.BodyType, m.ApplicationTag, size, size,
-		m.PrivacyLevel, m.HashAlgorithm, m.EncryptionAlgorithm, uint32(len(m.Extension)))
+		m.PrivacyLevel, cmp.Or(m.HashAlgorithm, defaultHash), cmp.Or(m.EncryptionAlgorithm, defaultEncryption), uint32(len(m.Extension)))
 	if labelLength > 0 {
 		b = m.Label.appendTerminated(b)
 	}

@@ -1,0 +1,159 @@
+// Package journal records what a replay has sent and what became of it.
+//
+// A journal is a log of records. The [Ledger] is what they add up to, and is
+// built by the same code whether a record is being written or read back.
+// The format is described in docs/journal-format.md.
+package journal
+
+import (
+	"crypto/sha256"
+	"time"
+
+	"github.com/mqrescue/mqrescue/internal/msmq"
+)
+
+const (
+	// MaxMessages bounds the archive of a journal, and MaxLanes its destinations.
+	MaxMessages = 100_000_000
+	MaxLanes    = 10_000
+
+	// TransactionalBase plus its sequence number is the id of a transactional
+	// message. Other messages are numbered from 1.
+	TransactionalBase = 1_000_000_000
+)
+
+// State is what is known of a message. The values are stored.
+type State uint8
+
+const (
+	// Unselected means that no run has been asked to send the message.
+	Unselected State = iota
+	// NotSent means that a run was asked to, and stopped before it.
+	NotSent
+	// Skipped means that it was held back, for a Reason.
+	Skipped
+	// InDoubt means that it may have been sent, and nothing more is known.
+	InDoubt
+	// Accepted means that the far queue manager took it, with no proof that it was queued.
+	Accepted
+	// Rejected means that the receiver said no, for a Reason.
+	Rejected
+	// Confirmed means that the receiver said that it reached its queue.
+	Confirmed
+)
+
+func (s State) String() string {
+	return [...]string{"unselected", "not_sent", "skipped", "in_doubt", "accepted", "rejected", "confirmed"}[s]
+}
+
+// MayHaveArrived reports whether sending the message anew could double it.
+func (s State) MayHaveArrived() bool { return s == InDoubt || s == Accepted || s == Confirmed }
+
+// Reason explains a skip or a rejection. Code is for scripts.
+type Reason struct{ Code, Text string }
+
+// Fingerprint stands for a message's original id and body. It is zero for a message without an id.
+type Fingerprint [12]byte
+
+// Header binds a journal to its archive.
+type Header struct {
+	GUID          msmq.GUID
+	ArchiveName   string
+	ArchiveSHA256 [sha256.Size]byte
+	Messages      int
+	// InputSHA256 lists, in hex, the files that the archive was made from.
+	InputSHA256 []string
+}
+
+// LaneID numbers a journal's lanes from 1. Zero is no lane.
+type LaneID uint16
+
+// Lane is a destination with the identity under which messages go there.
+type Lane struct {
+	Destination string
+	// Local means that the machine's own MSMQ service sends, and chooses GUID and ids.
+	Local      bool
+	GUID       msmq.GUID
+	SequenceID uint64
+
+	// Plain and Transactional count the ids given out, of each kind.
+	Plain, Transactional uint32
+	// hostSends counts the messages sent to the lane's host, on any lane.
+	hostSends *uint32
+}
+
+// HostSends returns how many messages the journal has sent to the lane's host.
+func (l *Lane) HostSends() uint32 { return *l.hostSends }
+
+// Entry is the state of one message, in eight bytes.
+type Entry struct {
+	// ID is the number that it was last sent under. For a skipped repeat it is
+	// one more than the position of the message repeated, if that is in this archive.
+	ID     uint32
+	Lane   LaneID
+	reason uint8
+	bits   uint8
+}
+
+const (
+	stateBits     = 0x07
+	storedBit     = 0x08
+	unprovableBit = 0x10
+	resentBit     = 0x20
+)
+
+// State returns what is known of the message.
+func (e Entry) State() State { return State(e.bits & stateBits) }
+
+// Stored reports whether a session acknowledgment said that the receiver has it on disk.
+func (e Entry) Stored() bool { return e.bits&storedBit != 0 }
+
+// Unprovable reports whether it was sent without asking for proof of arrival.
+func (e Entry) Unprovable() bool { return e.bits&unprovableBit != 0 }
+
+// SentInResend reports whether it has been sent since the latest resend began.
+func (e Entry) SentInResend() bool { return e.bits&resentBit != 0 }
+
+// Sequence returns the transactional sequence number of a message sent on the wire, or 0.
+func (e Entry) Sequence() uint32 { return max(e.ID, TransactionalBase) - TransactionalBase }
+
+// Stamp says when a message was first sent, by the two measures that age a receiver's duplicate history.
+type Stamp struct {
+	Time      time.Time
+	HostSends uint32
+}
+
+// Ledger is the state of every message of an archive. It is not safe for concurrent use.
+type Ledger struct {
+	Header
+	// Runs counts the runs that executed, between Started and Updated.
+	Runs             int
+	Started, Updated time.Time
+	// Resending is set while an explicit resend has begun and not completed.
+	Resending bool
+
+	entries []Entry
+	lanes   []*Lane
+	reasons []Reason
+	hosts   map[string]*uint32
+	// unstored holds the plain messages that are in doubt with no session acknowledgment.
+	unstored map[uint32]Stamp
+}
+
+// Len returns the number of messages in the archive.
+func (l *Ledger) Len() int { return len(l.entries) }
+
+// Entry returns the state of the message at a position in the archive, from 0.
+func (l *Ledger) Entry(position int) Entry { return l.entries[position] }
+
+// Lanes returns the number of lanes, which is also the last LaneID.
+func (l *Ledger) Lanes() LaneID { return LaneID(len(l.lanes)) }
+
+// Lane returns a lane, which the caller must not change.
+func (l *Ledger) Lane(id LaneID) *Lane { return l.lanes[id-1] }
+
+// Unstored returns the stamp of a plain message that was sent on the wire and may never have got there.
+func (l *Ledger) Unstored(position int) (Stamp, bool) {
+	stamp, ok := l.unstored[uint32(position)]
+	return stamp, ok
+}

@@ -1,0 +1,115 @@
+package journal
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/mqrescue/mqrescue/internal/msmq"
+)
+
+// RepeatOfConfirmedCode is the Reason.Code of a message that another journal has confirmed.
+const RepeatOfConfirmedCode = "repeat-confirmed"
+
+// Outcome is what became of one message.
+type Outcome struct {
+	State       State
+	Destination string
+	// NewID is the id that it was last sent under, if that is known.
+	NewID  string
+	Reason Reason
+	// RepeatOfConfirmed marks a skipped message whose twin is confirmed at the same destination.
+	RepeatOfConfirmed bool
+}
+
+// Outcome returns what became of the message at a position in the archive, from 0.
+func (l *Ledger) Outcome(position int) Outcome {
+	if position < 0 || position >= len(l.entries) {
+		return Outcome{}
+	}
+	e := l.entries[position]
+	o := Outcome{State: e.State(), Reason: l.reason(e)}
+	if e.Lane == 0 {
+		return o
+	}
+	lane := l.Lane(e.Lane)
+	o.Destination = lane.Destination
+	switch {
+	case o.State == Skipped && e.ID != 0:
+		twin := l.entries[e.ID-1]
+		o.RepeatOfConfirmed = twin.State() == Confirmed && twin.Lane == e.Lane
+	case o.State == Skipped:
+		o.RepeatOfConfirmed = o.Reason.Code == RepeatOfConfirmedCode
+	case e.ID != 0:
+		o.NewID = msmq.MessageID{Source: lane.GUID, Number: e.ID}.String()
+	}
+	return o
+}
+
+func (l *Ledger) reason(e Entry) Reason {
+	if e.reason == 0 {
+		return Reason{}
+	}
+	return l.reasons[e.reason-1]
+}
+
+// Counts are messages by state. The other six add up to Total.
+type Counts struct {
+	Total, Confirmed, Accepted, Rejected, InDoubt, Skipped, NotSent int
+}
+
+// byState holds a number for each State.
+type byState [Confirmed + 1]int
+
+func (n *byState) counts() Counts {
+	c := Counts{0, n[Confirmed], n[Accepted], n[Rejected], n[InDoubt], n[Skipped], n[NotSent]}
+	c.Total = c.Confirmed + c.Accepted + c.Rejected + c.InDoubt + c.Skipped + c.NotSent
+	return c
+}
+
+// DestinationCounts are the counts of one lane.
+type DestinationCounts struct {
+	Name string
+	Lane LaneID
+	Counts
+}
+
+// ReasonCount is the number of messages skipped or rejected for one reason.
+type ReasonCount struct {
+	State State
+	Reason
+	Messages int
+}
+
+// Summary adds up every message that any run selected.
+type Summary struct {
+	Counts
+	// Destinations are in order of first use, and Reasons by falling count.
+	Destinations []DestinationCounts
+	Reasons      []ReasonCount
+}
+
+// Summary adds the ledger up.
+func (l *Ledger) Summary() Summary {
+	var all byState
+	lanes, reasons := make([]byState, len(l.lanes)+1), make([]byState, len(l.reasons)+1)
+	for _, e := range l.entries {
+		all[e.State()]++
+		lanes[e.Lane][e.State()]++
+		reasons[e.reason][e.State()]++
+	}
+	s := Summary{Counts: all.counts()}
+	for i, lane := range l.lanes {
+		if counts := lanes[i+1].counts(); counts.Total > 0 {
+			s.Destinations = append(s.Destinations, DestinationCounts{lane.Destination, LaneID(i + 1), counts})
+		}
+	}
+	for i, reason := range l.reasons {
+		for state, n := range reasons[i+1] {
+			if n > 0 {
+				s.Reasons = append(s.Reasons, ReasonCount{State(state), reason, n})
+			}
+		}
+	}
+	slices.SortStableFunc(s.Reasons, func(a, b ReasonCount) int { return cmp.Compare(b.Messages, a.Messages) })
+	return s
+}
