@@ -124,10 +124,26 @@ func describe(path string, err error) error {
 }
 
 // Read returns the ledger in a journal, which may be in use or torn at its end.
-func Read(path string) (*Ledger, error) { return ReadSends(path, nil) }
+func Read(path string) (*Ledger, error) { return read(path, nil) }
 
-// ReadSends is Read that also shows the fingerprint of each message as it was sent.
-func ReadSends(path string, observe func(position int, f Fingerprint)) (*Ledger, error) {
+// Sends reads the ledger's journal again, and shows each send with what came of it. Fingerprints
+// are too many to keep. A send that was later made anew on another lane is shown as Rejected if the receiver
+// refused it, and otherwise as InDoubt.
+func (l *Ledger) Sends(path string, visit func(Send, State)) error {
+	_, err := read(path, func(s Send) {
+		if s.Position >= l.Len() || s.Lane > l.Lanes() {
+			return // A running replay has added it since.
+		}
+		if e := l.Entry(s.Position); e.Lane == s.Lane && e.State() >= InDoubt {
+			visit(s, e.State())
+		} else if state, ok := l.superseded[[2]uint32{uint32(s.Position), uint32(s.Lane)}]; ok {
+			visit(s, state)
+		}
+	})
+	return err
+}
+
+func read(path string, observe sendObserver) (*Ledger, error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return nil, describe(path, err)

@@ -14,7 +14,7 @@ import (
 
 const (
 	// MaxMessages bounds the archive of a journal, and MaxLanes its destinations.
-	MaxMessages = 100_000_000
+	MaxMessages = 50_000_000
 	MaxLanes    = 10_000
 
 	// TransactionalBase plus its sequence number is the id of a transactional
@@ -84,6 +84,9 @@ type Lane struct {
 
 // HostSends returns how many messages the journal has sent to the lane's host.
 func (l *Lane) HostSends() uint32 { return *l.hostSends }
+
+// SharesHost reports whether both lanes fill the same duplicate history.
+func (l *Lane) SharesHost(other *Lane) bool { return l.hostSends == other.hostSends }
 
 // Entry is the state of one message, in eight bytes.
 type Entry struct {

@@ -63,7 +63,7 @@ func number(set bool) uint64 {
 }
 
 // sendObserver is shown each sent record as it is applied.
-type sendObserver func(position int, f Fingerprint)
+type sendObserver func(Send)
 
 // apply changes the ledger by a run of records. It trusts none of their fields.
 func (l *Ledger) apply(records []byte, observe sendObserver) error {
@@ -207,7 +207,7 @@ func (l *Ledger) applySent(c *archive.Cursor, observe sendObserver) {
 	}
 	l.entries[position] = e
 	if observe != nil {
-		observe(position, f)
+		observe(Send{Position: position, Lane: laneID, Fingerprint: f})
 	}
 }
 

@@ -57,10 +57,13 @@ func Lifetimes(m *dump.Message, from time.Time) (toReachQueue, toBeReceived uint
 	}
 	reach, receive := seconds(m.MSMQ.TimeToReachQueue), seconds(m.MSMQ.TimeToBeReceived)
 	remaining := func(lifetime uint32) uint32 {
-		if lifetime == msmq.Infinite {
+		switch lifetime {
+		case min(reach, receive):
+			return finite(left)
+		case msmq.Infinite:
 			return lifetime
 		}
-		return finite(left + int64(lifetime-min(reach, receive)))
+		return finite(max(left, m.Sent.Unix()+int64(lifetime)-from.Unix()))
 	}
 	return remaining(reach), remaining(receive)
 }

@@ -1,0 +1,215 @@
+package replay
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/journal"
+	"github.com/mqrescue/mqrescue/internal/msmq"
+)
+
+// LocalTransport sends through a machine's own MSMQ service. That service chooses
+// the ids, so a message that may have been sent is never sent again. One goroutine calls it.
+type LocalTransport interface {
+	// Open prepares to send, and to read the acknowledgments of every run that has used the same token.
+	Open(token string) error
+	// Send queues m with the transport's own admin queue, if m.MSMQ.Acknowledge asks for
+	// acknowledgments, and returns its new id as GUID\number. It must not keep m.
+	// The error wraps ErrNotQueued if the message was certainly not queued.
+	Send(destination string, m *dump.Message) (id string, err error)
+	// Acks returns acknowledgments that have arrived, without waiting and without removing them.
+	Acks() ([]Ack, error)
+	// Forget removes acknowledgments that are now in the journal.
+	Forget([]Ack) error
+	// Close ends the run. Settled means that no acknowledgment is outstanding.
+	Close(settled bool) error
+}
+
+// Ack is an administration acknowledgment.
+type Ack struct {
+	// ID is that of the message concerned, and Class the acknowledgment's own.
+	ID    string
+	Class uint16
+	// Handle is for the transport's own use.
+	Handle uint64
+}
+
+// ErrNotQueued marks a failure of [LocalTransport.Send] that certainly queued nothing.
+var ErrNotQueued = errors.New("the message was not queued")
+
+const (
+	localBurst = 32
+	localPoll  = 20 * time.Millisecond
+)
+
+// localSender takes the routes in turns.
+type localSender struct {
+	*run
+	awaited map[msmq.MessageID]int
+	out     outgoing
+}
+
+func (r *run) sendLocally(ctx context.Context) {
+	if r.planned == 0 && r.settled() {
+		return
+	}
+	s := &localSender{run: r, awaited: map[msmq.MessageID]int{}}
+	unsettled := s.recallAwaited()
+	if r.fail(r.Local.Open(r.journal.GUID.String())) != nil {
+		return
+	}
+	_ = r.fail(s.deliver(ctx))
+	if unsettled > 0 || len(s.awaited) > 0 {
+		unsettled = s.recallAwaited()
+	}
+	_ = r.fail(r.Local.Close(unsettled == 0 && r.settled() && r.failure == nil))
+}
+
+// recallAwaited indexes, and counts, the messages of every local lane that still await an acknowledgment.
+func (s *localSender) recallAwaited() (n int) {
+	for position := range s.journal.Len() {
+		e := s.journal.Entry(position)
+		if e.State() == journal.InDoubt && s.journal.Lane(e.Lane).Local {
+			n++
+			s.awaited[msmq.MessageID{Source: s.journal.Lane(e.Lane).GUID, Number: e.ID}] = position
+		}
+	}
+	return n
+}
+
+func (s *localSender) deliver(ctx context.Context) error {
+	for _, rt := range s.routes {
+		rt.progress = time.Now()
+	}
+	for {
+		busy, err := s.collect()
+		waiting := false
+		for i := 0; i < len(s.routes) && err == nil; i++ {
+			var sent bool
+			sent, err = s.turn(ctx, s.routes[i])
+			busy, waiting = busy || sent, s.waits(ctx, s.routes[i]) || waiting
+		}
+		if err != nil || !busy && !waiting {
+			return err
+		}
+		if !busy {
+			time.Sleep(localPoll)
+		}
+	}
+}
+
+func (s *localSender) waits(ctx context.Context, rt *route) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if ctx.Err() != nil {
+		return len(rt.unanswered) > 0 && time.Since(rt.progress) < linger
+	}
+	if rt.allowance(0) > 0 || time.Since(rt.progress) < rt.patience() {
+		return true
+	}
+	rt.giveUp()
+	return false
+}
+
+func (s *localSender) turn(ctx context.Context, rt *route) (sent bool, err error) {
+	for range localBurst {
+		s.mu.Lock()
+		allowed := rt.allowance(0) > 0
+		s.mu.Unlock()
+		if !allowed {
+			break
+		}
+		if _, at := s.pace.take(1); !sleep(ctx, time.Until(at)) {
+			break
+		}
+		if err := s.sendOne(rt); err != nil {
+			return sent, err
+		}
+		sent = true
+	}
+	return sent, s.commit()
+}
+
+// sendOne writes one message ahead, so that a crash leaves at most that one without its id.
+func (s *localSender) sendOne(rt *route) error {
+	position := int(rt.queue[0])
+	m, err := s.source.message(position)
+	if err != nil {
+		return err
+	}
+	now := time.Now()
+	s.mu.Lock()
+	s.journal.Tick()
+	_, goes := rt.next(m, fingerprint(m), now)
+	s.mu.Unlock()
+	if err := s.commit(); err != nil || !goes {
+		return err
+	}
+	s.out.prepare(m, &s.Options, s.isTransactional(m), now)
+	s.out.Destination = rt.lane.Destination
+	text, err := s.Local.Send(rt.lane.Destination, &s.out.Message)
+	var id msmq.MessageID
+	if err == nil {
+		id, err = msmq.ParseMessageID(text)
+	}
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch {
+	case errors.Is(err, ErrNotQueued):
+		rt.settle(position, journal.Rejected, journal.Reason{Code: "not-queued", Text: err.Error()})
+		rt.noteRejection(err.Error())
+	case err != nil:
+		rt.unanswered = rt.unanswered[:len(rt.unanswered)-1]
+		rt.stopped = fmt.Errorf("sending message %d failed, and it may or may not have been queued: %w", position+1, err)
+	case s.ConfirmBySession:
+		s.journal.Identify(position, id)
+		rt.settle(position, journal.Accepted, journal.Reason{})
+	default:
+		s.journal.Identify(position, id)
+		s.awaited[id] = position
+	}
+	return nil
+}
+
+// collect moves acknowledgments from the admin queue into the journal, and reports whether any was news.
+func (s *localSender) collect() (news bool, err error) {
+	acks, err := s.Local.Acks()
+	if err != nil || len(acks) == 0 {
+		return false, err
+	}
+	s.mu.Lock()
+	s.journal.Tick()
+	for _, ack := range acks {
+		news = s.hear(ack) || news
+	}
+	s.mu.Unlock()
+	if err := s.commit(); err != nil {
+		return news, err
+	}
+	return news, s.Local.Forget(acks)
+}
+
+func (s *localSender) hear(ack Ack) bool {
+	id, err := msmq.ParseMessageID(ack.ID)
+	position, awaited := s.awaited[id]
+	class := msmq.Class(ack.Class)
+	if err != nil || !awaited || !class.Arrived() && !class.Negative() {
+		return false
+	}
+	delete(s.awaited, id)
+	e := s.journal.Entry(position)
+	if e.ID != id.Number {
+		return false // It has been sent anew since.
+	}
+	rt := s.routeOf(e.Lane)
+	if rt == nil {
+		// The admin queue serves the whole journal, also destinations that this run leaves alone.
+		rt = newRoute(s.run, e.Lane, "", 0)
+	}
+	rt.hear(position, class)
+	return true
+}

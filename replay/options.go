@@ -1,0 +1,150 @@
+package replay
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"net"
+	"net/netip"
+	"time"
+
+	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/journal"
+	"github.com/mqrescue/mqrescue/internal/mqqb"
+	"github.com/mqrescue/mqrescue/internal/msmq"
+)
+
+const (
+	defaultTimeout = 30 * time.Second
+	defaultRetries = 8
+	// Windows keeps an id for 30 to 60 minutes (MS-MQQB notes 25 and 47).
+	defaultHistory = 25 * time.Minute
+)
+
+// Options say what to send and where. Set To or Allow; every other zero value is the safe default.
+type Options struct {
+	// To is the queue that every message goes to.
+	To string
+	// Allow lists hosts and CIDR ranges. Each message goes to its own destination if that is among them.
+	Allow []string
+	// Execute sends. Without it Run only reports what it would do, and opens no socket and no file for writing.
+	Execute bool
+	// Journal is the journal's path, by default the archive's with ".journal" added.
+	Journal string
+
+	// Select, which may be nil, narrows each block to the messages that this run is about.
+	Select func(*dump.Block) error
+	// Limit bounds the messages that this run sends for the first time, and Rate those a second.
+	Limit int
+	Rate  float64
+	// SettleOnly sends nothing for the first time. It resolves what earlier runs left in doubt.
+	SettleOnly bool
+	// Resend names the messages to send anew although that may double them.
+	Resend Resend
+
+	// Merge allows messages for differently named queues to go To one.
+	Merge bool
+	// Renew, IncludeAcknowledged and AllowMismatch send messages that would be skipped: those that have
+	// expired, those that a capture shows as acknowledged, and WCF messages addressed to another queue.
+	Renew, IncludeAcknowledged, AllowMismatch bool
+	// KeepSender sends each message's original sender SID.
+	KeepSender bool
+	// Transactional, unless nil, overrides each message's own kind.
+	Transactional *bool
+	// ConfirmBySession asks for no proof of arrival, and settles for a session acknowledgment.
+	ConfirmBySession bool
+
+	// Timeout is how long a destination may go without progress, by default 30 seconds.
+	Timeout time.Duration
+	// Retries bounds the reconnections in a row that bring no progress, by default 8. Negative means none.
+	Retries int
+	// DuplicateHistory is how long a receiver is trusted to recognise a plain message, by default 25 minutes.
+	DuplicateHistory time.Duration
+	// Port is the receivers' port, by default 1801.
+	Port int
+	// AckListen is the ADDRESS:PORT where receivers may connect to deliver acknowledgments,
+	// by default port 1801 of the address that connections are made from.
+	AckListen string
+	// Window, unless zero, bounds the messages in flight below what the receiver allows.
+	Window int
+
+	// Local, unless nil, sends in place of mqrescue's own connections.
+	Local LocalTransport
+
+	// Progress and Warn may be nil. Calls to them do not overlap.
+	Progress func(done, total int)
+	Warn     func(text string)
+
+	network  network
+	wrapFile func(journal.File) journal.File
+}
+
+// Resend selects messages by what the journals say of them.
+type Resend struct {
+	InDoubt, Accepted, Confirmed bool
+	// Repeated selects those that would be skipped because another journal has sent them.
+	Repeated bool
+}
+
+func (r Resend) includes(s journal.State) bool {
+	return s == journal.InDoubt && r.InDoubt || s == journal.Accepted && r.Accepted || s == journal.Confirmed && r.Confirmed
+}
+
+// network is the real one, except in simulations.
+type network interface {
+	dial(ctx context.Context, from netip.Addr, to string) (net.Conn, error)
+	listen(address string) (net.Listener, error)
+}
+
+type tcp struct{}
+
+func (tcp) dial(ctx context.Context, from netip.Addr, to string) (net.Conn, error) {
+	var d net.Dialer
+	if from.IsValid() {
+		d.LocalAddr = net.TCPAddrFromAddrPort(netip.AddrPortFrom(from, 0))
+	}
+	return d.DialContext(ctx, "tcp", to)
+}
+
+func (tcp) listen(address string) (net.Listener, error) { return net.Listen("tcp", address) }
+
+func (o *Options) check() error {
+	switch {
+	case o.To == "" && len(o.Allow) == 0:
+		return errors.New("say where to send: --to names one queue, and --allow the hosts that messages may go to by their own destination")
+	case o.To != "" && len(o.Allow) > 0:
+		return errors.New("--to and --allow exclude each other; give one of them")
+	case o.Port < 0 || o.Port > math.MaxUint16:
+		return fmt.Errorf("--port %d is not a port; give a number from 1 to 65535", o.Port)
+	case o.Limit < 0 || o.Window < 0 || o.Timeout < 0 || o.DuplicateHistory < 0:
+		return errors.New("--limit, --window, --timeout and --duplicate-history cannot be negative")
+	case !(o.Rate >= 0) || math.IsInf(o.Rate, 0):
+		return fmt.Errorf("--rate %v is not a rate; give a number of messages a second", o.Rate)
+	}
+	if o.AckListen != "" {
+		if _, err := parseAckListen(o.AckListen); err != nil {
+			return err
+		}
+	}
+	o.Timeout, o.DuplicateHistory = cmp.Or(o.Timeout, defaultTimeout), cmp.Or(o.DuplicateHistory, defaultHistory)
+	o.Retries, o.Port = cmp.Or(o.Retries, defaultRetries), cmp.Or(o.Port, msmq.Port)
+	o.Window = min(cmp.Or(o.Window, mqqb.MaxWindow), mqqb.MaxWindow)
+	if o.network == nil {
+		o.network = tcp{}
+	}
+	return nil
+}
+
+func parseAckListen(text string) (netip.AddrPort, error) {
+	full := text
+	if host, port, err := net.SplitHostPort(text); err == nil && (host == "" || host == "localhost") {
+		full = net.JoinHostPort(map[string]string{"": "0.0.0.0", "localhost": "127.0.0.1"}[host], port)
+	}
+	endpoint, err := netip.ParseAddrPort(full)
+	if err != nil {
+		return endpoint, fmt.Errorf("--ack-listen %q is not ADDRESS:PORT; give an IP address of this machine, such as 192.0.2.10:1801", text)
+	}
+	return endpoint, nil
+}

@@ -1,0 +1,153 @@
+package replay
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"sort"
+	"sync"
+
+	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/journal"
+)
+
+// maxCached bounds the decoded blocks that destinations share.
+const maxCached = 24 << 20
+
+// source gives each destination the archive's messages at its own pace.
+// Destinations that run level decode a block once between them.
+type source struct {
+	path     string
+	file     *os.File
+	reader   *dump.Reader
+	sha256   [sha256.Size]byte
+	messages int
+	inputs   []string
+	// blocks is filled by the survey.
+	blocks []blockPlace
+
+	mu sync.Mutex
+	// cache has the most recently used block last.
+	cache  []cachedBlock
+	cached int
+}
+
+type blockPlace struct {
+	first  int
+	offset int64
+}
+
+type cachedBlock struct {
+	first, size int
+	messages    []dump.Message
+}
+
+func openSource(path string) (*source, error) {
+	info, err := os.Stat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist) && path != "-":
+		return nil, fmt.Errorf("%s does not exist; check the name", path)
+	case path == "-" || err == nil && !info.Mode().IsRegular():
+		return nil, fmt.Errorf("%s is not a file, and replay needs one to resume from; write an archive with 'mqrescue dump' first", path)
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	s := &source{path: path, file: f}
+	if err := s.identify(); err != nil {
+		s.close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *source) identify() error {
+	info, err := s.file.Stat()
+	if err != nil {
+		return err
+	}
+	s.reader = dump.NewReader(s.path, s.file, info.Size())
+	manifest := s.reader.Manifest()
+	if manifest.Finished.IsZero() {
+		for _, err := range s.reader.Blocks() {
+			if dump.IsDamage(err) {
+				return refuseDamage(err)
+			}
+		}
+		return fmt.Errorf("%s is not an archive; write one from it with 'mqrescue dump', and replay that", s.path)
+	}
+	if manifest.Messages < 0 || manifest.Messages > journal.MaxMessages {
+		return fmt.Errorf("%s holds %d messages, and one replay takes %d; split it with 'mqrescue dump --where'", s.path, manifest.Messages, journal.MaxMessages)
+	}
+	s.messages = int(manifest.Messages)
+	for _, input := range manifest.Inputs {
+		s.inputs = append(s.inputs, input.SHA256)
+	}
+	if s.sha256, err = journal.Hash(io.NewSectionReader(s.file, 0, info.Size())); err != nil {
+		return fmt.Errorf("cannot read %s: %w", s.path, err)
+	}
+	return nil
+}
+
+// refuseDamage does not wrap: a DamageError would tell the caller that it may go on.
+func refuseDamage(err error) error {
+	if !dump.IsDamage(err) {
+		return err
+	}
+	return errors.New("a damaged archive is not replayed: " + err.Error())
+}
+
+func (s *source) close() { _ = s.file.Close() }
+
+// message returns the message at a position. The caller must not change it.
+func (s *source) message(position int) (*dump.Message, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for i := len(s.cache) - 1; i >= 0; i-- {
+		if b := s.cache[i]; position >= b.first && position < b.first+len(b.messages) {
+			s.cache = append(slices.Delete(s.cache, i, i+1), b)
+			return &b.messages[position-b.first], nil
+		}
+	}
+	place := s.blocks[sort.Search(len(s.blocks), func(i int) bool { return s.blocks[i].first > position })-1]
+	b, err := s.load(place)
+	if err == nil && position >= b.first+len(b.messages) {
+		err = errors.New("a block has changed")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s can no longer be read as it was at the start: %s", s.path, err.Error())
+	}
+	s.cache, s.cached = append(s.cache, b), s.cached+b.size
+	for s.cached > maxCached && len(s.cache) > 1 {
+		s.cached -= s.cache[0].size
+		s.cache = slices.Delete(s.cache, 0, 1)
+	}
+	return &b.messages[position-b.first], nil
+}
+
+func (s *source) load(place blockPlace) (cachedBlock, error) {
+	block, err := s.reader.BlockAt(place.offset)
+	if err != nil {
+		return cachedBlock{}, err
+	}
+	b := cachedBlock{first: place.first}
+	b.messages, err = block.Messages()
+	for i := range b.messages {
+		b.size += weight(&b.messages[i])
+	}
+	return b, err
+}
+
+// weight is about the memory that a message takes.
+func weight(m *dump.Message) int {
+	n := 512 + len(m.Body) + len(m.Extension)
+	if q := m.MSMQ; q != nil {
+		n += len(q.CompoundMessage) + len(q.SOAPEnvelope) + len(q.SOAPHeader) + len(q.SOAPBody) + len(q.Trailing)
+	}
+	return n
+}

@@ -1,0 +1,130 @@
+package replay
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/mqrescue/mqrescue/internal/address"
+	"github.com/mqrescue/mqrescue/internal/journal"
+)
+
+// target is a queue that this run may send to. Nothing else is ever dialled or resolved.
+type target struct {
+	address.Address
+	formatName string
+	key        string
+	// number counts from 1.
+	number uint16
+}
+
+// targets decides where each message goes.
+type targets struct {
+	local  bool
+	only   *target
+	hosts  []string
+	ranges []netip.Prefix
+
+	list  []*target
+	byKey map[string]*target
+}
+
+func newTargets(o *Options) (*targets, error) {
+	t := &targets{local: o.Local != nil, byKey: map[string]*target{}}
+	for _, text := range o.Allow {
+		if err := t.allow(strings.TrimSpace(text)); err != nil {
+			return nil, err
+		}
+	}
+	if o.To == "" {
+		return t, nil
+	}
+	a, err := address.Parse(o.To)
+	if err != nil {
+		return nil, fmt.Errorf("--to: %w", err)
+	}
+	if why := t.unusable(a); why != noSkip {
+		return nil, fmt.Errorf("--to %s: %s", address.Quote(o.To), why.reason().Text)
+	}
+	t.only, err = t.add(a)
+	return t, err
+}
+
+func (t *targets) allow(text string) error {
+	if strings.Contains(text, "/") {
+		prefix, err := netip.ParsePrefix(text)
+		if err != nil {
+			return fmt.Errorf("--allow %s is not a range; write it like 192.0.2.0/24", address.Quote(text))
+		}
+		t.ranges = append(t.ranges, prefix)
+		return nil
+	}
+	if err := address.CheckHost(text); err != nil {
+		return fmt.Errorf("--allow: %w", err)
+	}
+	t.hosts = append(t.hosts, address.HostKey(text))
+	return nil
+}
+
+func (t *targets) unusable(a address.Address) skip {
+	_, err := a.FormatName()
+	switch {
+	case a.Suffix != "" || a.IsSystem:
+		return skipSystemQueue
+	case err != nil || a.Form == address.Multiple || a.Form == address.Multicast || a.Form == address.DistributionList:
+		return skipNotOneQueue
+	case t.local:
+		return noSkip
+	case !a.HasQueue() || a.Host == "." || a.Form == address.Direct && a.Protocol != address.TCP && a.Protocol != address.OS:
+		return skipNotDirect
+	}
+	return noSkip
+}
+
+// find returns the target of a message that names a destination, or why it has none.
+func (t *targets) find(destination string) (*target, skip, error) {
+	if t.only != nil {
+		return t.only, noSkip, nil
+	}
+	a, err := address.Parse(destination)
+	if err != nil {
+		return nil, skipNoDestination, nil //nolint:nilerr // The message is skipped, and the run goes on.
+	}
+	if why := t.unusable(a); why != noSkip {
+		return nil, why, nil
+	}
+	ip, isIP := a.IP()
+	inRange := isIP && slices.ContainsFunc(t.ranges, func(p netip.Prefix) bool { return p.Contains(ip.Unmap().WithZone("")) })
+	if a.Host == "" || !inRange && !slices.Contains(t.hosts, address.HostKey(a.Host)) {
+		return nil, skipNotAllowed, nil
+	}
+	found, err := t.add(a)
+	return found, noSkip, err
+}
+
+// add lets all spellings of a queue share a target, and so keep their order.
+func (t *targets) add(a address.Address) (*target, error) {
+	key := a.Key()
+	if known := t.byKey[key]; known != nil {
+		return known, nil
+	}
+	if len(t.list) >= journal.MaxLanes {
+		return nil, errTooManyDestinations
+	}
+	name, err := a.FormatName()
+	if err != nil {
+		return nil, err
+	}
+	added := &target{Address: a, formatName: name, key: key, number: uint16(len(t.list) + 1)}
+	t.list, t.byKey[key] = append(t.list, added), added
+	return added, nil
+}
+
+var errTooManyDestinations = fmt.Errorf("one journal takes %d destinations; narrow the run with --where or --allow, and give each part its own --journal", journal.MaxLanes)
+
+// laneKey is equal for the spellings that can share a lane. A change from OS: to TCP: is a correction, and cannot.
+func laneKey(formatName string, local bool) string {
+	a, _ := address.Parse(formatName)
+	return fmt.Sprint(local, " ", a.Protocol, " ", a.Key())
+}
