@@ -16,11 +16,12 @@ import (
 	"github.com/mqrescue/mqrescue/internal/msmq"
 )
 
+// The values that the zero Options stand for.
 const (
-	defaultTimeout = 30 * time.Second
-	defaultRetries = 8
+	DefaultTimeout = 30 * time.Second
+	DefaultRetries = 8
 	// Windows keeps an id for 30 to 60 minutes (MS-MQQB notes 25 and 47).
-	defaultHistory = 25 * time.Minute
+	DefaultDuplicateHistory = 25 * time.Minute
 )
 
 // Options say what to send and where. Set To or Allow; every other zero value is the safe default.
@@ -56,11 +57,11 @@ type Options struct {
 	// ConfirmBySession asks for no proof of arrival, and settles for a session acknowledgment.
 	ConfirmBySession bool
 
-	// Timeout is how long a destination may go without progress, by default 30 seconds.
+	// Timeout is how long a destination may go without progress.
 	Timeout time.Duration
-	// Retries bounds the reconnections in a row that bring no progress, by default 8. Negative means none.
+	// Retries bounds the reconnections in a row that bring no progress. Negative means none.
 	Retries int
-	// DuplicateHistory is how long a receiver is trusted to recognise a plain message, by default 25 minutes.
+	// DuplicateHistory is how long a receiver is trusted to recognise a plain message.
 	DuplicateHistory time.Duration
 	// Port is the receivers' port, by default 1801.
 	Port int
@@ -90,6 +91,15 @@ type Resend struct {
 
 func (r Resend) includes(s journal.State) bool {
 	return s == journal.InDoubt && r.InDoubt || s == journal.Accepted && r.Accepted || s == journal.Confirmed && r.Confirmed
+}
+
+func (r Resend) bits() (bits uint8) {
+	for i, set := range [...]bool{r.InDoubt, r.Accepted, r.Confirmed, r.Repeated} {
+		if set {
+			bits |= 1 << i
+		}
+	}
+	return bits
 }
 
 // network is the real one, except in simulations.
@@ -128,8 +138,8 @@ func (o *Options) check() error {
 			return err
 		}
 	}
-	o.Timeout, o.DuplicateHistory = cmp.Or(o.Timeout, defaultTimeout), cmp.Or(o.DuplicateHistory, defaultHistory)
-	o.Retries, o.Port = cmp.Or(o.Retries, defaultRetries), cmp.Or(o.Port, msmq.Port)
+	o.Timeout, o.DuplicateHistory = cmp.Or(o.Timeout, DefaultTimeout), cmp.Or(o.DuplicateHistory, DefaultDuplicateHistory)
+	o.Retries, o.Port = cmp.Or(o.Retries, DefaultRetries), cmp.Or(o.Port, msmq.Port)
 	o.Window = min(cmp.Or(o.Window, mqqb.MaxWindow), mqqb.MaxWindow)
 	if o.network == nil {
 		o.network = tcp{}

@@ -202,9 +202,9 @@ func (p *plan) markSentBy(path string) error {
 		if !slices.ContainsFunc(laneTargets, func(number uint16) bool { return number != 0 }) {
 			return nil
 		}
-		err = other.Sends(path, func(s journal.Send, state journal.State) {
-			if state.MayHaveArrived() && laneTargets[s.Lane] != 0 {
-				p.markSent(s.Fingerprint, laneTargets[s.Lane], state)
+		err = other.Sends(path, func(f journal.Fingerprint, lane journal.LaneID, state journal.State) {
+			if state.MayHaveArrived() && laneTargets[lane] != 0 {
+				p.markSent(f, laneTargets[lane], state)
 			}
 		})
 	}

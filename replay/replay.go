@@ -13,12 +13,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"path/filepath"
 	"sync"
 	"time"
 
 	"github.com/mqrescue/mqrescue/internal/journal"
-	"github.com/mqrescue/mqrescue/internal/msmq"
 )
 
 // run is one call of Run.
@@ -94,10 +92,7 @@ func (r *run) openJournal() error {
 	}
 	r.journal = &journal.Journal{Ledger: ledger}
 	if ledger == nil {
-		r.journal = journal.New(journal.Header{
-			GUID: msmq.NewGUID(), ArchiveName: filepath.Base(r.source.path), ArchiveSHA256: r.source.sha256,
-			Messages: r.source.messages, InputSHA256: r.source.inputs,
-		})
+		r.journal = journal.New(r.source.header())
 	}
 	r.attach(file)
 	if r.journal.ArchiveSHA256 != r.source.sha256 || r.journal.Len() != r.source.messages {
@@ -139,13 +134,20 @@ func (r *run) execute(ctx context.Context) (*Report, error) {
 	}
 	stopProgress()
 
-	if r.journal.Resending && r.Resend != (Resend{}) && r.done == r.planned && r.deferred == 0 && r.settled() {
-		r.journal.SetResending(false)
+	// While a resend of arrived messages is open, running it again resumes it and doubles no more.
+	through := ctx.Err() == nil && r.done == r.planned && r.deferred == 0
+	if r.resumesResend() && through && (r.settled() || r.Resend == Resend{InDoubt: true}) {
+		r.journal.SetResending(0)
 	}
 	err := r.journal.EndRun()
 	report := r.report()
 	report.Interrupted, report.Elapsed = ctx.Err() != nil, time.Since(started)
 	return report, cmp.Or(r.failure, err)
+}
+
+// resumesResend reports whether the journal has this run's resend open.
+func (r *run) resumesResend() bool {
+	return r.journal.Resending != 0 && r.journal.Resending == r.Resend.bits()
 }
 
 // settled reports whether nothing that this run's routes have sent awaits an answer.

@@ -45,7 +45,7 @@ type route struct {
 	rejectedInARow     int
 	// progress is when something was last sent for the first time, or learned. news counts the latter.
 	progress time.Time
-	news int
+	news     int
 	// stopped says why nothing more is sent.
 	stopped error
 }

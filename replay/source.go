@@ -7,12 +7,14 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"sort"
 	"sync"
 
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/journal"
+	"github.com/mqrescue/mqrescue/internal/msmq"
 )
 
 // maxCached bounds the decoded blocks that destinations share.
@@ -26,7 +28,7 @@ type source struct {
 	reader   *dump.Reader
 	sha256   [sha256.Size]byte
 	messages int
-	inputs   []string
+	inputs   []dump.Input
 	// blocks is filled by the survey.
 	blocks []blockPlace
 
@@ -84,14 +86,22 @@ func (s *source) identify() error {
 	if manifest.Messages < 0 || manifest.Messages > journal.MaxMessages {
 		return fmt.Errorf("%s holds %d messages, and one replay takes %d; split it with 'mqrescue dump --where'", s.path, manifest.Messages, journal.MaxMessages)
 	}
-	s.messages = int(manifest.Messages)
-	for _, input := range manifest.Inputs {
-		s.inputs = append(s.inputs, input.SHA256)
-	}
+	s.messages, s.inputs = int(manifest.Messages), manifest.Inputs
 	if s.sha256, err = journal.Hash(io.NewSectionReader(s.file, 0, info.Size())); err != nil {
 		return fmt.Errorf("cannot read %s: %w", s.path, err)
 	}
 	return nil
+}
+
+// header returns what binds a new journal to the archive.
+func (s *source) header() journal.Header {
+	h := journal.Header{GUID: msmq.NewGUID(), ArchiveName: filepath.Base(s.path), ArchiveSHA256: s.sha256, Messages: s.messages}
+	for _, input := range s.inputs {
+		if len(input.SHA256) == 2*sha256.Size {
+			h.InputSHA256, h.InputMessages = append(h.InputSHA256, input.SHA256), append(h.InputMessages, input.Messages)
+		}
+	}
+	return h
 }
 
 // refuseDamage does not wrap: a DamageError would tell the caller that it may go on.

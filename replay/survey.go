@@ -125,7 +125,7 @@ func (p *plan) judge(m *dump.Message, e journal.Entry, way routing, now time.Tim
 		in.target = way.target.number
 	}
 	// A resend that was broken off resumes: it does not start on the same messages again.
-	if e.State().MayHaveArrived() && (!p.Resend.includes(e.State()) || p.journal.Resending && e.SentInResend()) {
+	if e.State().MayHaveArrived() && (!p.Resend.includes(e.State()) || p.resumesResend() && e.SentInResend()) {
 		return intent{action: settle, target: in.target}
 	}
 	if in.skip != noSkip {
@@ -225,8 +225,8 @@ func (p *plan) checkMerge() error {
 func (r *run) adopt(p *plan) error {
 	j := r.journal
 	j.BeginRun()
-	if r.Resend != (Resend{}) && !j.Resending {
-		j.SetResending(true)
+	if r.Resend != (Resend{}) && !r.resumesResend() {
+		j.SetResending(r.Resend.bits())
 	}
 	routes, err := p.makeRoutes()
 	if err != nil {

@@ -105,7 +105,7 @@ type link struct {
 	// unstored holds, oldest first, the plain messages that may have to be sent again.
 	unstored []uint32
 	// failures counts the connections in a row that brought no progress.
-	failures int
+	failures    int
 	established bool
 }
 

@@ -1,6 +1,190 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"context"
+	"fmt"
+	"time"
 
-// newReplayCommand is a placeholder.
-func newReplayCommand(*app) *cobra.Command { return &cobra.Command{Use: "replay", Hidden: true} }
+	"github.com/spf13/cobra"
+
+	"github.com/mqrescue/mqrescue/internal/safetext"
+	"github.com/mqrescue/mqrescue/replay"
+	"github.com/mqrescue/mqrescue/reports"
+)
+
+// replayOptions are replay.Options with the flags that are words still to be read.
+type replayOptions struct {
+	replay.Options
+	confirm, transactional, transport string
+	resend                            []string
+
+	where  whereOptions
+	report reportOptions
+	list   bool
+}
+
+func newReplayCommand(a *app) *cobra.Command {
+	var o replayOptions
+	cmd := &cobra.Command{
+		Use:   "replay A.mqa (--to FORMATNAME | --allow HOST|CIDR...) [--execute]",
+		Short: "Send an archive's messages to MSMQ queues, and account for each",
+		Long: `Send the messages of an archive over MSMQ's own protocol. Without --execute it
+only reports what it would send, skip and change.
+
+The first message to each destination goes alone, and the rest follow once the
+receiver confirms that it reached the queue. A journal beside the archive records
+every step, so the same command resumes after Ctrl-C, a crash or a power loss.
+
+Exit code 3 says that something was rejected, in doubt, skipped or not sent.`,
+		Example: `  mqrescue replay fixed.mqa --to 'DIRECT=TCP:198.51.100.1\private$\orders'
+  mqrescue replay fixed.mqa --to 'DIRECT=TCP:198.51.100.1\private$\orders' --execute
+  mqrescue replay fixed.mqa --allow 198.51.100.0/24 --rate 50 --execute
+  mqrescue replay fixed.mqa --allow 198.51.100.0/24 --list --format csv`,
+		Args: needOneArchive,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			// Zero stands for the default in replay.Options, which is not what typing it means.
+			o.SettleOnly = cmd.Flags().Changed("limit") && o.Limit == 0
+			if cmd.Flags().Changed("port") && o.Port == 0 {
+				return usageError(cmd, "--port 0 cannot be dialled; give the port that the receiver listens on")
+			}
+			if o.Timeout == 0 {
+				return usageError(cmd, "--timeout must be more than 0, as in --timeout 30s")
+			}
+			return runReplay(cmd.Context(), a, o, args[0])
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&o.To, "to", "", "send every message to the queue with this format `name`")
+	flags.StringSliceVar(&o.Allow, "allow", nil, "send each message to its own destination, if that is on this `host` or in this CIDR range; may be repeated")
+	flags.BoolVar(&o.Execute, "execute", false, "send; without it nothing is dialled or written")
+	flags.BoolVar(&o.list, "list", false, "list every message with its old id, new id and outcome")
+	o.registerDelivery(cmd)
+	o.where.register(cmd)
+	o.report.register(cmd)
+	return cmd
+}
+
+// registerDelivery adds the flags that say how to send.
+func (o *replayOptions) registerDelivery(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&o.Journal, "journal", "", "keep the journal in this `file` (default: the archive's name with .journal added)")
+	flags.IntVar(&o.Limit, "limit", 0, "send at most `N` new messages in this run; 0 only collects late acknowledgments")
+	flags.Float64Var(&o.Rate, "rate", 0, "send at most `N` messages a second")
+	flags.DurationVar(&o.Timeout, "timeout", replay.DefaultTimeout, "give a destination up after this long without progress")
+	flags.IntVar(&o.Retries, "retries", replay.DefaultRetries, "reconnect at most `N` times in a row without progress")
+	flags.IntVar(&o.Port, "port", 0, "dial this `port` in place of 1801")
+	flags.StringVar(&o.AckListen, "ack-listen", "", "take acknowledgments on this `ADDR:PORT` (default: the source address, port 1801)")
+	flags.IntVar(&o.Window, "window", 0, "keep at most `N` messages in flight (default: as many as the receiver allows)")
+	flags.DurationVar(&o.DuplicateHistory, "duplicate-history", replay.DefaultDuplicateHistory, "repeat a doubtful plain message only within this time of sending it; 0 never does")
+	flags.StringVar(&o.confirm, "confirm", "queue", "wait for this `proof`: queue, or session where acknowledgments cannot come back")
+	flags.StringVar(&o.transactional, "transactional", "keep", "send messages as transactional: `yes|no|keep`")
+	flags.StringVar(&o.transport, "transport", "", "send by `wire|local` (default: local where an MSMQ service runs)")
+	flags.StringSliceVar(&o.resend, "resend", nil, "send these `kinds` of message anew, at the risk of doubling: in-doubt, accepted, confirmed, repeated or all")
+	flags.BoolVar(&o.Merge, "merge", false, "let --to take messages that were meant for differently named queues")
+	flags.BoolVar(&o.Renew, "renew", false, "send expired messages with a new lifetime")
+	flags.BoolVar(&o.IncludeAcknowledged, "include-acknowledged", false, "send captured messages that their receiver acknowledged")
+	flags.BoolVar(&o.AllowMismatch, "allow-mismatch", false, "send WCF messages whose Via and To name another queue")
+	flags.BoolVar(&o.KeepSender, "keep-sender", false, "send each message's original sender SID")
+}
+
+// readWords sets the options that flags give as words.
+func (o *replayOptions) readWords() error {
+	switch o.confirm {
+	case "", "queue":
+	case "session":
+		o.ConfirmBySession = true
+	default:
+		return fmt.Errorf("--confirm %q is not known; use queue or session", o.confirm)
+	}
+	switch o.transactional {
+	case "", "keep":
+	case "yes", "no":
+		o.Transactional = new(o.transactional == "yes")
+	default:
+		return fmt.Errorf("--transactional %q is not known; use yes, no or keep", o.transactional)
+	}
+	for _, kind := range o.resend {
+		switch kind {
+		case "in-doubt", "in_doubt":
+			o.Resend.InDoubt = true
+		case "accepted":
+			o.Resend.Accepted = true
+		case "confirmed":
+			o.Resend.Confirmed = true
+		case "repeated":
+			o.Resend.Repeated = true
+		case "all":
+			o.Resend = replay.Resend{InDoubt: true, Accepted: true, Confirmed: true, Repeated: true}
+		default:
+			return fmt.Errorf("--resend %q is not known; use in-doubt, accepted, confirmed, repeated or all", kind)
+		}
+	}
+	// Flags that were registered have their defaults filled in, so a zero was typed and means none.
+	if o.confirm != "" && o.Retries == 0 {
+		o.Retries = -1
+	}
+	if o.confirm != "" && o.DuplicateHistory == 0 {
+		o.DuplicateHistory = time.Nanosecond
+	}
+	return nil
+}
+
+func (o *replayOptions) chooseTransport() (err error) {
+	wireFlags := o.Port != 0 || o.AckListen != ""
+	switch {
+	case o.transport != "" && o.transport != "wire" && o.transport != "local":
+		return fmt.Errorf("--transport %q is not known; use wire or local", o.transport)
+	case o.transport == "local" && wireFlags:
+		return fmt.Errorf("--port and --ack-listen do not apply to --transport %s; leave them out", o.transport)
+	case o.Local == nil && (o.transport == "local" || o.transport == "" && !wireFlags && localServiceRuns()):
+		o.Local, err = newLocalTransport()
+	}
+	return err
+}
+
+// replay runs a replay with progress and warnings. A report may come with an error.
+func (a *app) replay(ctx context.Context, archive string, o replayOptions) (*replay.Report, error) {
+	if err := o.readWords(); err != nil {
+		return nil, err
+	}
+	if err := o.chooseTransport(); err != nil {
+		return nil, err
+	}
+	var bar *progress
+	defer func() { bar.finish() }()
+	if isTerminal(a.stderr) {
+		o.Progress = func(done, total int) {
+			if bar == nil {
+				bar = a.newProgress(int64(total), "Sending")
+			}
+			bar.set(int64(done))
+		}
+	}
+	o.Warn = func(text string) { a.warnf("%s", safetext.Terminal(text)) }
+	return replay.Run(ctx, archive, o.Options)
+}
+
+func runReplay(ctx context.Context, a *app, o replayOptions, archive string) error {
+	filter, err := o.where.compile()
+	if err != nil {
+		return err
+	}
+	o.Select = filter.narrow
+	report, err := a.replay(ctx, archive, o)
+	if report == nil {
+		return err
+	}
+	filter.hint(a)
+	if !report.Complete() {
+		a.incomplete()
+	}
+	doc := &reports.Document{Title: "Replay of " + archive}
+	doc.Add(replayParts(report)...)
+	if o.list {
+		doc.Add(outcomesTable(report))
+	}
+	if reportErr := a.report(doc, o.report); err == nil {
+		return reportErr
+	}
+	return err
+}

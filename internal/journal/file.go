@@ -126,18 +126,16 @@ func describe(path string, err error) error {
 // Read returns the ledger in a journal, which may be in use or torn at its end.
 func Read(path string) (*Ledger, error) { return read(path, nil) }
 
-// Sends reads the ledger's journal again, and shows each send with what came of it. Fingerprints
-// are too many to keep. A send that was later made anew on another lane is shown as Rejected if the receiver
-// refused it, and otherwise as InDoubt.
-func (l *Ledger) Sends(path string, visit func(Send, State)) error {
-	_, err := read(path, func(s Send) {
-		if s.Position >= l.Len() || s.Lane > l.Lanes() {
+// Sends reads the ledger's journal again, as fingerprints are too many to keep. It shows the
+// state that each message reached on each lane, also where it was later sent anew.
+func (l *Ledger) Sends(path string, visit func(Fingerprint, LaneID, State)) error {
+	_, err := read(path, func(s Send, before Entry) {
+		if s.Position >= l.Len() || max(s.Lane, before.Lane) > l.Lanes() {
 			return // A running replay has added it since.
 		}
-		if e := l.Entry(s.Position); e.Lane == s.Lane && e.State() >= InDoubt {
-			visit(s, e.State())
-		} else if state, ok := l.superseded[[2]uint32{uint32(s.Position), uint32(s.Lane)}]; ok {
-			visit(s, state)
+		visit(s.Fingerprint, before.Lane, before.State())
+		if last := l.Entry(s.Position); last.Lane == s.Lane {
+			visit(s.Fingerprint, last.Lane, last.State())
 		}
 	})
 	return err

@@ -122,9 +122,9 @@ func (j *Journal) EndRun() error {
 	return j.Commit()
 }
 
-// SetResending records that an explicit resend begins, or has completed.
-func (j *Journal) SetResending(begin bool) {
-	j.add(appendRecord(j.record, resendRecord, number(begin)))
+// SetResending records that an explicit resend begins, or with 0 that it has completed.
+func (j *Journal) SetResending(kinds uint8) {
+	j.add(appendRecord(j.record, resendRecord, uint64(kinds)))
 }
 
 // AddLane gives a destination an identity that no other sender has. There may be MaxLanes.

@@ -62,7 +62,9 @@ type Header struct {
 	ArchiveSHA256 [sha256.Size]byte
 	Messages      int
 	// InputSHA256 lists, in hex, the files that the archive was made from.
-	InputSHA256 []string
+	// InputMessages says, in the same order, how many messages each of them held.
+	InputSHA256   []string
+	InputMessages []int64
 }
 
 // LaneID numbers a journal's lanes from 1. Zero is no lane.
@@ -132,8 +134,8 @@ type Ledger struct {
 	// Runs counts the runs that executed, between Started and Updated.
 	Runs             int
 	Started, Updated time.Time
-	// Resending is set while an explicit resend has begun and not completed.
-	Resending bool
+	// Resending is not zero while an explicit resend has begun and not completed. Its bits say what is resent.
+	Resending uint8
 
 	entries []Entry
 	lanes   []*Lane

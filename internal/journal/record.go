@@ -29,7 +29,7 @@ const (
 const (
 	version    = 1
 	maxReasons = math.MaxUint8
-	maxInputs  = 1000
+	maxInputs  = 10_000
 )
 
 var (
@@ -49,8 +49,8 @@ func appendHeader(b []byte, h Header) []byte {
 	inputs := h.InputSHA256[:min(len(h.InputSHA256), maxInputs)]
 	b = appendRecord(b, headerRecord, version, uint64(h.Messages), uint64(len(inputs)))
 	b = archive.AppendBytes(append(append(b, h.GUID[:]...), h.ArchiveSHA256[:]...), h.ArchiveName)
-	for _, input := range inputs {
-		b = archive.AppendBytes(b, input)
+	for i, input := range inputs {
+		b = binary.AppendUvarint(archive.AppendBytes(b, input), uint64(h.InputMessages[i]))
 	}
 	return b
 }
@@ -62,8 +62,8 @@ func number(set bool) uint64 {
 	return 0
 }
 
-// sendObserver is shown each sent record as it is applied.
-type sendObserver func(Send)
+// sendObserver is shown each sent record with the entry that it replaces.
+type sendObserver func(s Send, before Entry)
 
 // apply changes the ledger by a run of records. It trusts none of their fields.
 func (l *Ledger) apply(records []byte, observe sendObserver) error {
@@ -95,7 +95,7 @@ func (l *Ledger) apply(records []byte, observe sendObserver) error {
 		case identifiedRecord, storedRecord, settledRecord:
 			l.applyNews(&c, kind)
 		case resendRecord:
-			l.applyResend(c.Uint() != 0)
+			l.applyResend(uint8(atMost(&c, math.MaxUint8)))
 		default:
 			return errNewer
 		}
@@ -133,7 +133,7 @@ func (l *Ledger) applyHeader(c *archive.Cursor) {
 	copy(l.ArchiveSHA256[:], c.Take(uint64(len(l.ArchiveSHA256))))
 	l.ArchiveName = c.Text()
 	for range inputs {
-		l.InputSHA256 = append(l.InputSHA256, c.Text())
+		l.InputSHA256, l.InputMessages = append(l.InputSHA256, c.Text()), append(l.InputMessages, int64(c.Uint()))
 	}
 	if c.Err() == nil {
 		l.entries, l.hosts, l.unstored = make([]Entry, l.Messages), map[string]*uint32{}, map[uint32]Stamp{}
@@ -205,10 +205,10 @@ func (l *Ledger) applySent(c *archive.Cursor, observe sendObserver) {
 		e.ID = lane.Plain
 		l.unstored[uint32(position)] = Stamp{l.Updated, *lane.hostSends}
 	}
-	l.entries[position] = e
 	if observe != nil {
-		observe(Send{Position: position, Lane: laneID, Fingerprint: f})
+		observe(Send{Position: position, Lane: laneID, Fingerprint: f}, l.entries[position])
 	}
+	l.entries[position] = e
 }
 
 // The flags of a sent record.
@@ -239,9 +239,9 @@ func (l *Ledger) applyNews(c *archive.Cursor, kind uint64) {
 	}
 }
 
-func (l *Ledger) applyResend(begin bool) {
-	l.Resending = begin
-	if begin {
+func (l *Ledger) applyResend(kinds uint8) {
+	l.Resending = kinds
+	if kinds != 0 {
 		for i := range l.entries {
 			l.entries[i].bits &^= resentBit
 		}

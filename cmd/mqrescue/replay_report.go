@@ -1,0 +1,105 @@
+package main
+
+import (
+	"fmt"
+	"strconv"
+
+	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/replay"
+	"github.com/mqrescue/mqrescue/reports"
+)
+
+// replayParts is the whole report of a replay, findings included.
+func replayParts(r *replay.Report) []reports.Part {
+	findings := stopFindings(r)
+	parts := []reports.Part{destinationsTable(r), replayFacts(r), findingsPart(append(findings, r.Findings...))}
+	switch {
+	case !r.Executed:
+		parts = append(parts, reports.Note("This was a dry run: nothing was sent. Add --execute to send."))
+	case r.Interrupted:
+		parts = append(parts, reports.Note("The run was interrupted. The same command resumes it."))
+	case r.Deferred > 0:
+		parts = append(parts, reports.Note(fmt.Sprintf("--limit left %d for a later run.", r.Deferred)))
+	case r.Planned == 0 && r.Total > 0:
+		parts = append(parts, reports.Note("There was nothing new to send. The counts are those of every run on this journal."))
+	}
+	return parts
+}
+
+func stopFindings(r *replay.Report) (findings []dump.Finding) {
+	for _, d := range r.Destinations {
+		if d.Stopped != "" {
+			findings = append(findings, dump.Finding{
+				Code: "destination-stopped", Messages: d.Total - d.Confirmed - d.Skipped, Text: "Stopped at " + d.Name + ": " + d.Stopped + ".",
+			})
+		}
+	}
+	return findings
+}
+
+func replayFacts(r *replay.Report) reports.Facts {
+	facts := reports.Facts{
+		{Key: "total", Label: "Total", Value: reports.Count(r.Total)},
+		{Key: "confirmed", Label: "Confirmed", Value: reports.Count(r.Confirmed)},
+		{Key: "accepted", Label: "Accepted", Value: reports.Count(r.Accepted)},
+		{Key: "rejected", Label: "Rejected", Value: reports.Count(r.Rejected)},
+		{Key: "in_doubt", Label: "In doubt", Value: reports.Count(r.InDoubt)},
+		{Key: "skipped", Label: "Skipped", Value: reports.Count(r.Skipped)},
+		{Key: "not_sent", Label: "Not sent", Value: reports.Count(r.NotSent)},
+		{Key: "executed", Value: reports.Bool(r.Executed)},
+		{Key: "interrupted", Value: reports.Bool(r.Interrupted)},
+	}
+	if !r.Executed {
+		return append(facts, reports.Fact{Key: "planned", Label: "Would send", Value: reports.Count(r.Planned)})
+	}
+	return append(facts,
+		reports.Fact{Key: "planned", Value: reports.Count(r.Planned)},
+		reports.Fact{Key: "sent", Label: "Sent in this run", Value: reports.Count(r.Sent)},
+		reports.Fact{Key: "sending_seconds", Value: reports.JSON(strconv.AppendFloat(nil, r.Elapsed.Seconds(), 'f', 3, 64))},
+		reports.Fact{Key: "journal", Label: "Journal", Value: reports.Text(r.Journal)})
+}
+
+func destinationsTable(r *replay.Report) reports.Table {
+	// People see only the columns that have something to say.
+	column := func(key, title string, shown bool) reports.Column {
+		if !shown {
+			title = ""
+		}
+		return reports.Column{Key: key, Title: title}
+	}
+	table := reports.Table{Key: "destinations", Title: "Destinations", Columns: []reports.Column{
+		column("destination", "Destination", true), column("total", "Total", true), column("planned", "Would send", !r.Executed),
+		column("confirmed", "Confirmed", r.Executed || r.Confirmed > 0), column("accepted", "Accepted", r.Accepted > 0),
+		column("rejected", "Rejected", r.Rejected > 0), column("in_doubt", "In doubt", r.InDoubt > 0),
+		column("skipped", "Skipped", r.Skipped > 0), column("not_sent", "Not sent", r.Executed && r.NotSent > 0), {Key: "stopped"},
+	}}
+	for _, d := range r.Destinations {
+		table.Rows = append(table.Rows, []reports.Cell{
+			reports.Text(d.Name), reports.Count(d.Total), reports.Count(d.Planned), reports.Count(d.Confirmed), reports.Count(d.Accepted),
+			reports.Count(d.Rejected), reports.Count(d.InDoubt), reports.Count(d.Skipped), reports.Count(d.NotSent), reports.Text(d.Stopped),
+		})
+	}
+	return table
+}
+
+func outcomesTable(r *replay.Report) reports.Table {
+	return reports.Table{
+		Key: "listing", Title: "Messages", Main: true,
+		Columns: []reports.Column{
+			{Key: "position", Title: "#"}, {Key: "state", Title: "State"}, {Key: "old_id", Title: "Old id"}, {Key: "new_id", Title: "New id"},
+			{Key: "reason", Title: "Reason", Optional: true}, {Key: "label", Title: "Label", Optional: true},
+			{Key: "destination", Title: "Destination", Optional: true},
+		},
+		Stream: func(yield func([]reports.Cell, error) bool) {
+			for o, err := range r.Outcomes() {
+				row := []reports.Cell{
+					reports.Number(o.Number), reports.Text(o.State), reports.Text(o.OldID), reports.Text(o.NewID),
+					reports.Text(o.Reason), reports.Text(o.Label), reports.Text(o.Destination),
+				}
+				if !yield(row, err) {
+					return
+				}
+			}
+		},
+	}
+}
