@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/archive"
 	"github.com/mqrescue/mqrescue/internal/journal"
 	"github.com/mqrescue/mqrescue/internal/msmq"
 )
@@ -29,8 +30,7 @@ type source struct {
 	sha256   [sha256.Size]byte
 	messages int
 	inputs   []dump.Input
-	// blocks is filled by the survey.
-	blocks []blockPlace
+	blocks   []blockPlace
 
 	mu sync.Mutex
 	// cache has the most recently used block last.
@@ -39,8 +39,8 @@ type source struct {
 }
 
 type blockPlace struct {
-	first  int
-	offset int64
+	first        int
+	offset, size int64
 }
 
 type cachedBlock struct {
@@ -87,6 +87,12 @@ func (s *source) identify() error {
 		return fmt.Errorf("%s holds %d messages, and one replay takes %d; split it with 'mqrescue dump --where'", s.path, manifest.Messages, journal.MaxMessages)
 	}
 	s.messages, s.inputs = int(manifest.Messages), manifest.Inputs
+	// Damage is left to the survey to report.
+	for record, err := range (archive.File{ReaderAt: s.file, Size: info.Size()}).Records() {
+		if err == nil && record.Kind == archive.Block {
+			s.blocks = append(s.blocks, blockPlace{int(record.First), record.Offset, record.End - record.Offset})
+		}
+	}
 	if s.sha256, err = journal.Hash(io.NewSectionReader(s.file, 0, info.Size())); err != nil {
 		return fmt.Errorf("cannot read %s: %w", s.path, err)
 	}
@@ -140,17 +146,22 @@ func (s *source) message(position int) (*dump.Message, error) {
 	return &b.messages[position-b.first], nil
 }
 
+// load reads one block as if it were a file. A block describes itself, so all
+// that the reader can miss is the rest of the archive.
 func (s *source) load(place blockPlace) (cachedBlock, error) {
-	block, err := s.reader.BlockAt(place.offset)
-	if err != nil {
-		return cachedBlock{}, err
+	alone := dump.NewReader(s.path, io.NewSectionReader(s.file, place.offset, place.size), place.size)
+	for block, err := range alone.Blocks() {
+		if err != nil {
+			continue
+		}
+		b := cachedBlock{first: place.first}
+		b.messages, err = block.Messages()
+		for i := range b.messages {
+			b.size += weight(&b.messages[i])
+		}
+		return b, err
 	}
-	b := cachedBlock{first: place.first}
-	b.messages, err = block.Messages()
-	for i := range b.messages {
-		b.size += weight(&b.messages[i])
-	}
-	return b, err
+	return cachedBlock{}, fmt.Errorf("the block at offset %d is unreadable", place.offset)
 }
 
 // weight is about the memory that a message takes.

@@ -80,7 +80,6 @@ func (r *run) survey(ctx context.Context, t *targets) (*plan, error) {
 		if next += b.Len(); int64(first) != b.First() || next > len(p.intents) {
 			break
 		}
-		r.source.blocks = append(r.source.blocks, blockPlace{first, b.Offset()})
 		if err := p.surveyBlock(b); err != nil {
 			return nil, refuseDamage(err)
 		}
