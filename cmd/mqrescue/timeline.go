@@ -1,6 +1,143 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"context"
+	"fmt"
+	"iter"
+	"net/netip"
 
-// newTimelineCommand is a placeholder.
-func newTimelineCommand(*app) *cobra.Command { return &cobra.Command{Use: "timeline", Hidden: true} }
+	"github.com/spf13/cobra"
+
+	"github.com/mqrescue/mqrescue/dump/capture"
+	"github.com/mqrescue/mqrescue/internal/input"
+	"github.com/mqrescue/mqrescue/reports"
+)
+
+type timelineOptions struct {
+	all    bool
+	report reportOptions
+}
+
+func newTimelineCommand(a *app) *cobra.Command {
+	var o timelineOptions
+	cmd := &cobra.Command{
+		Use:   "timeline CAPTURE...",
+		Short: "Show what happened on the wire in a packet capture",
+		Long: `Show the MSMQ connections and events in a capture, in UTC and with Wireshark's
+frame numbers, and what they suggest is wrong. Several files are read as one
+capture, in time order. Events of one kind are summed up for each conversation,
+with the details of the first; --all lists every one.`,
+		Example: `  mqrescue timeline incident.pcapng
+  mqrescue timeline --all --format csv rotated-captures`,
+		Args: needInputs,
+		RunE: func(cmd *cobra.Command, args []string) error { return runTimeline(cmd.Context(), a, o, args) },
+	}
+	cmd.Flags().BoolVar(&o.all, "all", false, "list every event instead of a summary")
+	o.report.register(cmd)
+	return cmd
+}
+
+func runTimeline(ctx context.Context, a *app, o timelineOptions, args []string) error {
+	in, err := a.openInputs(ctx, args, inputOptions{})
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	for _, f := range in.Files() {
+		if f.Kind != input.Capture {
+			return fmt.Errorf("%s is not a packet capture, and only a capture has a timeline; 'mqrescue analyze' reads it, and shows the findings that an archive has kept", f.Name)
+		}
+	}
+	c, ctx, err := input.ReadCaptures(in.Files())
+	if err != nil {
+		return err
+	}
+	for _, damage := range c.Damage() {
+		_ = a.noteDamage(damage)
+	}
+	events := eventTable{summed: !o.all, severalFiles: len(in.Files()) > 1}
+	table := reports.Table{Key: "events", Title: "Events", Columns: events.columns(), Main: true}
+	if o.all {
+		table.Stream = events.stream(c.Events(ctx))
+	} else {
+		summary, err := c.Summary(ctx)
+		if err != nil {
+			return err
+		}
+		for _, e := range summary {
+			table.Rows = append(table.Rows, events.row(e))
+		}
+	}
+	doc := &reports.Document{Title: "Timeline"}
+	doc.Add(append(reports.Facts{
+		{Key: "frames", Label: "Frames", Value: reports.Count(c.Frames())},
+		{Key: "messages", Label: "Messages", Value: reports.Count(c.Len())},
+	}, a.damageFacts()...), conversationTable(c.Conversations()), table, findingsPart(c.Findings()))
+	return a.report(doc, o.report)
+}
+
+func conversationTable(conversations []capture.Conversation) reports.Table {
+	table := reports.Table{Key: "conversations", Title: "Conversations", Columns: []reports.Column{
+		{Key: "client", Title: "Client"}, {Key: "server", Title: "Server"},
+		{Key: "connections", Title: "Connections"}, {Key: "unanswered"}, {Key: "refused"}, {Title: "Failed"},
+		{Key: "messages", Title: "Messages"}, {Key: "acknowledged", Title: "Acknowledged"},
+		{Key: "rejected", Title: "Rejected", Optional: true}, {Key: "unacknowledged"},
+		{Key: "resends", Title: "Resends", Optional: true}, {Key: "partial", Title: "Partial", Optional: true},
+		{Key: "first"}, {Key: "last"},
+	}}
+	for _, c := range conversations {
+		table.Rows = append(table.Rows, []reports.Cell{
+			endpointCell(netip.AddrPortFrom(c.Client, 0)), endpointCell(c.Server),
+			reports.Count(c.Connections), reports.Count(c.Unanswered), reports.Count(c.Refused), reports.Count(c.Unanswered + c.Refused),
+			reports.Count(c.Messages), reports.Count(c.Acknowledged), reports.Count(c.Rejected), reports.Count(c.Unacknowledged),
+			reports.Count(c.Resends), reports.Count(c.Partial), reports.PreciseTime(c.First), reports.PreciseTime(c.Last),
+		})
+	}
+	return table
+}
+
+func endpointCell(end netip.AddrPort) reports.Cell {
+	switch {
+	case !end.Addr().IsValid():
+		return reports.Text("others")
+	case end.Port() == 0:
+		return reports.Text(end.Addr().String())
+	}
+	return reports.Text(end.String())
+}
+
+// eventTable gives programs the same keys in every case, and people only the columns that tell them something.
+type eventTable struct{ summed, severalFiles bool }
+
+func (t eventTable) columns() []reports.Column {
+	titled := func(shown bool, title string) string {
+		if shown {
+			return title
+		}
+		return ""
+	}
+	return []reports.Column{
+		{Key: "time", Title: "Time (UTC)"}, {Key: "file", Title: titled(t.severalFiles, "File")}, {Key: "frame", Title: "Frame"},
+		{Key: "from", Title: "From"}, {Key: "to", Title: "To"}, {Key: "kind", Title: "Event"},
+		{Key: "count", Title: titled(t.summed, "Count")}, {Key: "text", Title: "Details", Optional: t.summed},
+		{Key: "last_frame", Title: titled(t.summed && !t.severalFiles, "Last frame"), Optional: true}, {Key: "last_time"},
+	}
+}
+
+func (eventTable) row(e capture.Event) []reports.Cell {
+	return []reports.Cell{
+		reports.PreciseTime(e.Time), reports.Text(e.File), reports.Number(e.Frame),
+		endpointCell(e.From), endpointCell(e.To), reports.Text(string(e.Kind)),
+		reports.Count(e.Count), reports.Text(e.Text), reports.Number(e.LastFrame), reports.PreciseTime(e.LastTime),
+	}
+}
+
+func (t eventTable) stream(events iter.Seq2[capture.Event, error]) iter.Seq2[[]reports.Cell, error] {
+	return func(yield func([]reports.Cell, error) bool) {
+		for e, err := range events {
+			if !yield(t.row(e), err) {
+				return
+			}
+		}
+	}
+}

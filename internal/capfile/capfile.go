@@ -51,6 +51,12 @@ type Frame struct {
 type Damage struct {
 	Offset int64
 	Reason string
+	// Cause is the error from the file itself, if reading it failed.
+	Cause error
+}
+
+func damagef(offset int64, format string, args ...any) *Damage {
+	return &Damage{Offset: offset, Reason: fmt.Sprintf(format, args...)}
 }
 
 func (d *Damage) Error() string { return fmt.Sprintf("offset %d: %s", d.Offset, d.Reason) }

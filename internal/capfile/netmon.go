@@ -53,7 +53,7 @@ func (n *netmon) next(w *window, f *Frame) error {
 		entry := n.table[0]
 		n.table, f.Number = n.table[1:], int64(entry.number)
 		if int64(entry.offset) < w.offset || int64(entry.offset) >= n.tableOffset {
-			return &Damage{n.tableOffset + 4*(f.Number-1), fmt.Sprintf("the frame table's entry for frame %d is damaged; skipped that frame", f.Number)}
+			return damagef(n.tableOffset+4*(f.Number-1), "the frame table's entry for frame %d is damaged; skipped that frame", f.Number)
 		}
 		w.skip(int64(entry.offset) - w.offset)
 	case w.offset == n.tableOffset || len(w.peek(1)) == 0:
@@ -73,7 +73,7 @@ func (n *netmon) readHeader(w *window) error {
 		return w.cut(0, "the file header")
 	}
 	if head[5] != 2 {
-		return &Damage{4, fmt.Sprintf("Network Monitor format %d.%d is not read; convert it with: editcap -T ether -F pcapng IN OUT", head[5], head[4])}
+		return damagef(4, "Network Monitor format %d.%d is not read; convert it with: editcap -T ether -F pcapng IN OUT", head[5], head[4])
 	}
 	field := func(i int) int { return int(binary.LittleEndian.Uint16(head[8+2*i:])) }
 	n.trailer = [...]int{0, 2, 6, 15}[min(head[4], 3)]
@@ -134,7 +134,7 @@ func (n *netmon) readFrame(w *window, f *Frame) error {
 	overlaps := len(n.table) > 0 && f.Offset+int64(end) > int64(n.table[0].offset) && captured != f.Length
 	if captured > MaxFrame || overlaps {
 		n.ended = !n.hasTable
-		return &Damage{f.Offset, fmt.Sprintf("the length of frame %d is damaged; copy the file again if the original is whole", f.Number)}
+		return damagef(f.Offset, "the length of frame %d is damaged; copy the file again if the original is whole", f.Number)
 	}
 	record := w.peek(end + n.trailer)
 	w.advance(len(record))

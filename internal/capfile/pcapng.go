@@ -163,7 +163,7 @@ func (p *pcapng) parsePacket(kind uint32, body []byte, f *Frame) error {
 		fields = 4
 	}
 	if len(body) < fields {
-		return &Damage{f.Offset, fmt.Sprintf("the block of frame %d is too short to hold a packet; skipped it", f.Number)}
+		return damagef(f.Offset, "the block of frame %d is too short to hold a packet; skipped it", f.Number)
 	}
 	var index uint32
 	switch kind {
@@ -173,7 +173,7 @@ func (p *pcapng) parsePacket(kind uint32, body []byte, f *Frame) error {
 		index = uint32(p.order.Uint16(body))
 	}
 	if index >= uint32(len(p.interfaces)) {
-		return &Damage{f.Offset, fmt.Sprintf("frame %d names interface %d, which the file does not describe; skipped it", f.Number, index)}
+		return damagef(f.Offset, "frame %d names interface %d, which the file does not describe; skipped it", f.Number, index)
 	}
 	in := p.interfaces[index]
 	f.Link, f.Data, f.Length = in.link, body[fields:], int(min(p.order.Uint32(body[fields-4:]), 1<<30))
@@ -186,7 +186,7 @@ func (p *pcapng) parsePacket(kind uint32, body []byte, f *Frame) error {
 	}
 	captured := int(min(p.order.Uint32(body[12:]), maxBlock))
 	if captured > len(f.Data) && !f.Cut {
-		return &Damage{f.Offset, fmt.Sprintf("frame %d claims more bytes than its block holds; skipped it", f.Number)}
+		return damagef(f.Offset, "frame %d claims more bytes than its block holds; skipped it", f.Number)
 	}
 	f.Data = f.Data[:min(captured, len(f.Data))]
 	f.Time = in.nanoseconds(uint64(p.order.Uint32(body[4:]))<<32 | uint64(p.order.Uint32(body[8:])))

@@ -2,7 +2,6 @@ package capfile
 
 import (
 	"errors"
-	"fmt"
 	"io"
 )
 
@@ -71,12 +70,14 @@ func (w *window) failed() bool { return w.err != nil && !errors.Is(w.err, io.EOF
 // cut consumes the rest of a file that ends inside what, which starts at offset.
 func (w *window) cut(offset int64, what string) *Damage {
 	w.advance(w.end - w.start)
-	reason := fmt.Sprintf("the file is cut short: it ends at byte %d, inside %s", w.offset, what)
+	d := damagef(offset, "the file is cut short: it ends at byte %d, inside %s", w.offset, what)
 	if w.failed() {
-		reason = fmt.Sprintf("cannot read past byte %d: %v", w.offset, w.err)
+		d = damagef(offset, "cannot read past byte %d: %v", w.offset, w.err)
+		d.Cause = w.err
 	}
 	w.err = io.EOF
-	return &Damage{offset, reason + "; what comes before was read; copy the file again if the original is whole"}
+	d.Reason += "; what comes before was read; copy the file again if the original is whole"
+	return d
 }
 
 // resync steps over damage to the next place where atRecord holds.
@@ -84,10 +85,10 @@ func (w *window) resync(cause string, atRecord func() bool) *Damage {
 	start := w.offset
 	for w.skip(1) {
 		if atRecord() {
-			return &Damage{start, fmt.Sprintf("%s; skipped %d bytes to the next intact record, so later frame numbers may be low; "+
-				"copy the file again if the original is whole", cause, w.offset-start)}
+			return damagef(start, "%s; skipped %d bytes to the next intact record, so later frame numbers may be low; "+
+				"copy the file again if the original is whole", cause, w.offset-start)
 		}
 	}
-	return &Damage{start, fmt.Sprintf("%s; the remaining %d bytes hold no intact record; "+
-		"copy the file again, in binary mode, if the original is whole", cause, w.offset-start)}
+	return damagef(start, "%s; the remaining %d bytes hold no intact record; "+
+		"copy the file again, in binary mode, if the original is whole", cause, w.offset-start)
 }

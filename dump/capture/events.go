@@ -1,0 +1,236 @@
+package capture
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"iter"
+	"math/bits"
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/msmq"
+)
+
+// Kind says what happened in an Event. The values are stable, for scripts.
+type Kind string
+
+// The kinds of event.
+const (
+	// Connect is a SYN, first or repeated. Accept, Refused or Unanswered says what came of it.
+	Connect    Kind = "connect"
+	Accept     Kind = "accept"
+	Refused    Kind = "refused"
+	Unanswered Kind = "unanswered"
+	Close      Kind = "close"
+	Reset      Kind = "reset"
+
+	Ping             Kind = "ping"
+	PingReply        Kind = "ping-reply"
+	Handshake        Kind = "handshake"
+	HandshakeRefused Kind = "handshake-refused"
+
+	// Message is the first copy of a message, and Resend any other.
+	Message Kind = "message"
+	Resend  Kind = "resend"
+	// Partial is a place where a message was not captured whole, and Gap one where only protocol traffic was lost.
+	Partial Kind = "partial"
+	Gap     Kind = "gap"
+
+	// SessionAck stands alone or rides on a message. Nack is any negative final or administration acknowledgment.
+	SessionAck   Kind = "session-ack"
+	OrderAck     Kind = "order-ack"
+	FinalAck     Kind = "final-ack"
+	AdminAck     Kind = "admin-ack"
+	Nack         Kind = "nack"
+	HTTPResponse Kind = "http-response"
+)
+
+// Event is one thing that happened on the wire, or several of a kind.
+type Event struct {
+	Kind Kind
+	// Time, File and Frame locate the event, or the first of several.
+	Time  time.Time
+	File  string
+	Frame int64
+	// From and To are its endpoints. In a summary, the client's port is 0 if the events came from several.
+	From, To netip.AddrPort
+	// Text gives the details, and may hold text from the wire.
+	Text string
+	// Count is the number of events summed up. LastTime and LastFrame locate the last one.
+	Count     int
+	LastTime  time.Time
+	LastFrame int64
+}
+
+// Events yields every event of the capture's [Capture.Conversations]. They come
+// in the order of the frames that complete them, except that what never happened,
+// such as an answer or the rest of a message, may be known only at the end.
+func (c *Capture) Events(ctx context.Context) iter.Seq2[Event, error] {
+	return func(yield func(Event, error) bool) {
+		more := true
+		err := c.scanEvents(ctx, func(o *observation, status dump.Acknowledgment) bool {
+			more = yield(c.event(o, status), nil)
+			return more
+		})
+		if err != nil && more {
+			yield(Event{}, err)
+		}
+	}
+}
+
+// Summary returns one Event for each conversation, direction, kind and reason, the earliest first.
+func (c *Capture) Summary(ctx context.Context) ([]Event, error) {
+	type group struct {
+		conversation *conversation
+		fromClient   bool
+		kind         Kind
+		reason       int
+	}
+	var events []Event
+	index := map[group]int{}
+	err := c.scanEvents(ctx, func(o *observation, status dump.Acknowledgment) bool {
+		g := group{c.survey.listed(o), o.from == o.client(), o.kind, int(o.ack.Class)}
+		if o.kind == HTTPResponse {
+			g.reason = o.head.Status
+		} else if o.kind == Message {
+			g.reason = int(status)
+		}
+		if i, known := index[g]; known {
+			events[i].absorb(o)
+		} else {
+			index[g], events = len(events), append(events, c.event(o, status))
+		}
+		return true
+	})
+	slices.SortStableFunc(events, func(a, b Event) int { return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.Frame, b.Frame)) })
+	return events, err
+}
+
+func (e *Event) absorb(o *observation) {
+	e.Count++
+	if t := timeOf(o.at); !t.Before(e.LastTime) {
+		e.LastTime, e.LastFrame = t, frameNumber(o.at)
+	}
+	e.From, e.To = commonEnd(e.From, o.sender()), commonEnd(e.To, o.receiver())
+}
+
+func commonEnd(a, b netip.AddrPort) netip.AddrPort {
+	switch {
+	case a == b:
+		return a
+	case a.Addr() == b.Addr():
+		return netip.AddrPortFrom(a.Addr(), 0)
+	}
+	return netip.AddrPort{}
+}
+
+// listed returns the conversation that an observation belongs to, or nil if it has nothing to do with MSMQ.
+func (s *survey) listed(o *observation) *conversation {
+	key := o.conversationKey()
+	if c := s.byKey[key]; c != nil || o.conn != nil && o.session == nil && key.server.Port() != msmq.Port {
+		return c
+	}
+	return s.byKey[conversationKey{}]
+}
+
+func (c *Capture) scanEvents(ctx context.Context, each func(*observation, dump.Acknowledgment) bool) error {
+	if len(c.survey.conversations) == 0 {
+		return nil
+	}
+	copies := c.survey.ledger.newCopies()
+	var s *scan
+	s = c.newScan(func(o *observation) {
+		var status dump.Acknowledgment
+		switch o.kind {
+		case recognized, ended, otherRequest, bytesMissing, startMissing:
+			return
+		case Message:
+			var first bool
+			if status, first = copies.next(o); !first {
+				o.kind = Resend
+			}
+		default:
+		}
+		if c.survey.listed(o) != nil && !each(o, status) {
+			s.stop()
+		}
+	})
+	return s.run(ctx)
+}
+
+func (c *Capture) event(o *observation, status dump.Acknowledgment) Event {
+	return Event{
+		Kind: o.kind, Time: timeOf(o.at), File: c.fileOf(o.at).Name, Frame: frameNumber(o.at),
+		From: o.sender(), To: o.receiver(), Text: describe(o, status),
+		Count: 1, LastTime: timeOf(o.at), LastFrame: frameNumber(o.at),
+	}
+}
+
+func describe(o *observation, status dump.Acknowledgment) string {
+	switch o.kind {
+	case Unanswered:
+		return "no answer to this connection attempt"
+	case Refused:
+		return "connection attempt reset: nothing listens on that port"
+	case Ping, PingReply:
+		if o.kind == PingReply && o.ping.Refused {
+			return "would refuse a session; queue manager " + o.ping.Manager.String()
+		}
+		return "queue manager " + o.ping.Manager.String()
+	case Handshake, HandshakeRefused:
+		return describeHandshake(o)
+	case Message, Resend:
+		return describeMessage(o.user, status)
+	case Partial, Gap:
+		return describeLoss(o)
+	case SessionAck:
+		return describeSessionAck(o)
+	case OrderAck:
+		return fmt.Sprintf("sequence %016x up to number %d", o.ack.SequenceID, o.ack.Number)
+	case FinalAck, AdminAck, Nack:
+		return fmt.Sprintf("%s: %s", o.ack.Class, o.ack.Of)
+	case HTTPResponse:
+		return fmt.Sprintf("status %d", o.head.Status)
+	default:
+		return ""
+	}
+}
+
+func describeHandshake(o *observation) string {
+	switch p := o.packet; {
+	case p.Kind == msmq.KindParameters:
+		return fmt.Sprintf("window %d, acknowledgment within %d ms, or %d ms if recoverable",
+			p.Parameters.WindowSize, p.Parameters.AckTimeout, p.Parameters.RecoverableAckTimeout)
+	case o.from == o.client():
+		return "queue manager " + p.Establish.Client.String()
+	default:
+		return "queue manager " + p.Establish.Server.String()
+	}
+}
+
+func describeMessage(u *msmq.UserMessage, status dump.Acknowledgment) string {
+	fate := [...]string{
+		dump.AckUnknown: "acknowledgment unknown", dump.AckSeen: "acknowledged",
+		dump.AckMissing: "never acknowledged", dump.AckRejected: "rejected",
+	}[status]
+	text := fmt.Sprintf("%s: %s to %s, %s", fate, u.ID, u.Destination, counted(len(u.Body), "byte"))
+	if len(u.Label) > 0 {
+		text += ", label " + u.Label.String()
+	}
+	return text
+}
+
+func describeSessionAck(o *observation) string {
+	h := o.packet.Session
+	text := fmt.Sprintf("received up to message %d", h.AckSequenceNumber)
+	if mask := h.RecoverableMsgAckFlags; mask != 0 {
+		text += fmt.Sprintf(", stored %d from recoverable message %d", bits.OnesCount32(mask), h.RecoverableMsgAckSeqNumber+uint16(bits.TrailingZeros32(mask)))
+	}
+	if o.packet.Kind == msmq.KindUser {
+		text += " (piggybacked)"
+	}
+	return text
+}

@@ -1,0 +1,218 @@
+package capture
+
+import (
+	"encoding/binary"
+	"hash/maphash"
+
+	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/msmq"
+)
+
+// evidence is what the capture shows about one message.
+type evidence uint16
+
+const (
+	// captured is clear in an entry that only acknowledgments have named so far.
+	captured evidence = 1 << iota
+	acknowledged
+	refused
+	// unsure means that an acknowledgment could have escaped the capture, or could not be matched.
+	unsure
+	resent
+	resentAgain
+	// namesake marks a message whose id an earlier, different message has, and hasNamesake that one.
+	namesake
+	hasNamesake
+	// These two come from acknowledgments that name the id, and are kept with its first message.
+	idArrived
+	idRejected
+)
+
+// entry takes 16 bytes, since there is one for each message.
+type entry struct {
+	key uint64
+	// content tells messages with one id apart. A namesake has that in its key, and here the first one's number.
+	content      uint32
+	conversation uint16
+	evidence     evidence
+}
+
+// entryNumber counts entries from 1.
+type entryNumber uint32
+
+const ledgerPage = 1 << 12
+
+// ledger knows each distinct message by a hash of its id and one of its content.
+type ledger struct {
+	seed     maphash.Seed
+	pages    [][]entry
+	slots    []entryNumber
+	entries  entryNumber
+	messages int
+	scratch  []byte
+}
+
+func newLedger() *ledger {
+	return &ledger{seed: maphash.MakeSeed(), slots: make([]entryNumber, 64)}
+}
+
+func (l *ledger) at(n entryNumber) *entry { return &l.pages[(n-1)/ledgerPage][(n-1)%ledgerPage] }
+
+// slot returns where key is, or belongs.
+func (l *ledger) slot(key uint64) *entryNumber {
+	mask := uint64(len(l.slots) - 1)
+	for i := key & mask; ; i = (i + 1) & mask {
+		if n := l.slots[i]; n == 0 || l.at(n).key == key {
+			return &l.slots[i]
+		}
+	}
+}
+
+// ensure returns the entry with that key, which it adds if need be.
+func (l *ledger) ensure(key uint64) entryNumber {
+	slot := l.slot(key)
+	if *slot != 0 {
+		return *slot
+	}
+	if l.entries%ledgerPage == 0 {
+		l.pages = append(l.pages, make([]entry, ledgerPage))
+	}
+	l.entries++
+	*slot, l.at(l.entries).key = l.entries, key
+	if int(l.entries) > len(l.slots)/4*3 {
+		l.slots = make([]entryNumber, 2*len(l.slots))
+		for n := range l.entries {
+			*l.slot(l.at(n + 1).key) = n + 1
+		}
+	}
+	return l.entries
+}
+
+func (l *ledger) idKey(id msmq.MessageID) uint64 { return maphash.Comparable(l.seed, id) }
+
+// isAnonymous reports whether an id is the one that turns off the search for duplicates, MC-MQSRM 3.1.5.1.11.
+func isAnonymous(id msmq.MessageID) bool { return id.Source.IsZero() && id.Number <= 1 }
+
+// keys hashes a message's id and content. Times, hop counts and sequence numbers
+// are no content: a resend may change them.
+func (l *ledger) keys(o *observation) (id, content uint64) {
+	u := o.user
+	b := append(l.scratch[:0], u.CorrelationID[:]...)
+	for _, n := range [...]uint32{u.BodyType, u.ApplicationTag, uint32(u.Class), uint32(u.Priority), u.Destination.Number, u.Response.Number} {
+		b = binary.LittleEndian.AppendUint32(b, n)
+	}
+	b = append(append(b, u.Destination.GUID[:]...), u.Response.GUID[:]...)
+	for _, field := range [...][]byte{u.Destination.Direct, u.Response.Direct, u.Label, u.Extension, u.Body} {
+		b = binary.LittleEndian.AppendUint64(b, maphash.Bytes(l.seed, field))
+	}
+	l.scratch = b
+	if isAnonymous(u.ID) {
+		return maphash.Comparable(l.seed, [2]int64{o.at.Frame, o.conn.State.streams[o.from].Position()}), 0
+	}
+	return l.idKey(u.ID), maphash.Bytes(l.seed, b)
+}
+
+// add notes a copy of a message, and reports whether it is the first.
+func (l *ledger) add(o *observation) (n entryNumber, first bool) {
+	id, content := l.keys(o)
+	n = l.ensure(id)
+	if e := l.at(n); e.evidence&captured == 0 {
+		e.content = uint32(content)
+	} else if e.content != uint32(content) {
+		e.evidence |= hasNamesake
+		original := n
+		n = l.ensure(id ^ content)
+		l.at(n).content = uint32(original)
+		l.at(n).evidence |= namesake
+	}
+	e := l.at(n)
+	switch {
+	case e.evidence&captured == 0:
+		e.evidence |= captured
+		l.messages++
+		return n, true
+	case e.evidence&resent == 0:
+		e.evidence |= resent
+	default:
+		e.evidence |= resentAgain
+	}
+	return n, false
+}
+
+// find returns the entry of a message, or zero.
+func (l *ledger) find(o *observation) entryNumber {
+	id, content := l.keys(o)
+	if n := *l.slot(id); n != 0 && l.at(n).evidence&captured != 0 && l.at(n).content == uint32(content) {
+		return n
+	}
+	return *l.slot(id ^ content)
+}
+
+func (l *ledger) holds(id msmq.MessageID) bool {
+	n := *l.slot(l.idKey(id))
+	return n != 0 && l.at(n).evidence&captured != 0
+}
+
+func (l *ledger) mark(n entryNumber, e evidence) {
+	if n != 0 {
+		l.at(n).evidence |= e
+	}
+}
+
+// markID notes what an acknowledgment says of an id, and reports whether that is news.
+func (l *ledger) markID(id msmq.MessageID, e evidence) bool {
+	if isAnonymous(id) {
+		return true
+	}
+	entry := l.at(l.ensure(l.idKey(id)))
+	known := entry.evidence&e != 0
+	entry.evidence |= e
+	return !known
+}
+
+// status weighs the evidence. A rejection outweighs any acknowledgment, which
+// a receiver also gives for messages that it then throws away.
+func (l *ledger) status(n entryNumber) dump.Acknowledgment {
+	own := l.at(n).evidence
+	byID := own
+	if own&namesake != 0 {
+		byID = l.at(entryNumber(l.at(n).content)).evidence
+	}
+	shared := byID&hasNamesake != 0
+	switch {
+	case own&refused != 0, byID&idRejected != 0 && !shared:
+		return dump.AckRejected
+	case shared && byID&idRejected != 0, own&namesake != 0 && own&acknowledged != 0:
+		// A receiver acknowledges a second message with a known id, and drops it as a duplicate.
+		return dump.AckUnknown
+	case own&acknowledged != 0, byID&idArrived != 0 && !shared:
+		return dump.AckSeen
+	case own&unsure != 0, byID&idArrived != 0:
+		return dump.AckUnknown
+	}
+	return dump.AckMissing
+}
+
+// copies tells, on a later reading, a message's first copy from the others.
+type copies struct {
+	ledger   *ledger
+	seen     []uint64
+	distinct int
+}
+
+func (l *ledger) newCopies() *copies {
+	return &copies{ledger: l, seen: make([]uint64, l.entries/64+1)}
+}
+
+func (c *copies) next(o *observation) (status dump.Acknowledgment, first bool) {
+	n := c.ledger.find(o)
+	if n == 0 { // the file has changed, or memory ran short on the first reading only
+		return dump.AckUnknown, true
+	}
+	word, bit := &c.seen[n/64], uint64(1)<<(n%64)
+	if first = *word&bit == 0; first {
+		*word |= bit
+		c.distinct++
+	}
+	return c.ledger.status(n), first
+}
