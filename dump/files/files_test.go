@@ -1,0 +1,136 @@
+package files
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+	"testing/iotest"
+
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/mqrescue/mqrescue/dump"
+)
+
+const fullRecord = `{"id":"11111111-2222-3333-4444-555555555555\\7","label":"Größe \"<1>\"","destination":"DIRECT=TCP:192.0.2.1\\private$\\orders",` +
+	`"response_queue":"r","admin_queue":"a","sent":"2026-01-02T03:04:05.000000006Z","expires":"9999-12-31T23:59:59Z","priority":0,` +
+	`"recoverable":false,"transactional":true,"correlation_id":"00112233445566778899aabbccddeeff00112233","app_specific":4294967295,` +
+	`"body_type":8,"class":2,"acknowledged":"rejected","msmq":{"hops":1},"origin":{"machine":"m","lookup_id":"18446744073709551615"},` +
+	`"extension":"AAE=","Ticket":{"n":12345678901234567890},"body":"+/8="}`
+
+func readAll(r io.Reader) (messages []dump.Message, errs []error) {
+	for m, err := range ReadJSONLines("in.jsonl", r) {
+		if err != nil {
+			errs = append(errs, err)
+		} else {
+			messages = append(messages, m)
+		}
+	}
+	return messages, errs
+}
+
+func written(t *testing.T, messages []dump.Message) string {
+	var out strings.Builder
+	if err := WriteJSONLines(&out, dump.NewBlock("", 0, messages)); err != nil {
+		t.Fatal(err)
+	}
+	return out.String()
+}
+
+func TestARecordComesBackToTheByte(t *testing.T) {
+	messages, errs := readAll(strings.NewReader(fullRecord))
+	if got := written(t, messages); errs != nil || got != fullRecord+"\n" {
+		t.Errorf("got %s%v", got, errs)
+	}
+}
+
+func TestDefaults(t *testing.T) {
+	messages, _ := readAll(strings.NewReader("\n" + `{"body":"","label":null,"via":"ignored"}`))
+	want := []dump.Message{{Priority: 3, Recoverable: true, Origin: dump.Origin{File: "in.jsonl", Line: 2}}}
+	if !reflect.DeepEqual(messages, want) {
+		t.Errorf("got %+v", messages)
+	}
+}
+
+func TestWaysOfSaving(t *testing.T) {
+	clean := fullRecord + "\n" + fullRecord + "\n"
+	want, _ := readAll(strings.NewReader(clean))
+	utf16 := func(order unicode.Endianness, bom unicode.BOMPolicy) string {
+		encoded, _ := unicode.UTF16(order, bom).NewEncoder().String(strings.ReplaceAll(clean, "\n", "\r\n"))
+		return encoded
+	}
+	for name, text := range map[string]string{
+		"BOM": "\ufeff" + clean, "joined BOMs": "\ufeff" + fullRecord + "\n\ufeff" + fullRecord,
+		"CR": strings.ReplaceAll(clean, "\n", "\r"), "blank lines": strings.ReplaceAll(clean, "\n", " \r\n\t\r\n"), "Ctrl-Z": clean + "\x1a",
+		"UTF-16LE": utf16(unicode.LittleEndian, unicode.UseBOM), "UTF-16BE": utf16(unicode.BigEndian, unicode.UseBOM),
+		"UTF-16LE bare": utf16(unicode.LittleEndian, unicode.IgnoreBOM), "UTF-16BE bare": utf16(unicode.BigEndian, unicode.IgnoreBOM),
+		"spaces": strings.ReplaceAll(clean, `","`, `" , "`), "escapes": strings.ReplaceAll(clean, "+/", `\u002B\/`),
+		"capitals": strings.ReplaceAll(clean, `"label"`, `"Label"`), "signed": strings.ReplaceAll(clean, "4294967295", "-1"),
+		"zone":   strings.ReplaceAll(clean, "T03:04:05.000000006Z", " 05:04:05.000000006+02:00"),
+		"quoted": strings.NewReplacer(`:8,`, `:"8.0",`, `:true`, `:"True"`).Replace(clean),
+	} {
+		if got, errs := readAll(iotest.OneByteReader(strings.NewReader(text))); errs != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("%s: %d messages, %v", name, len(got), errs)
+		}
+	}
+}
+
+func TestABadLineIsNamedAndTheRestIsRead(t *testing.T) {
+	for line, want := range map[string]string{
+		`{"label":"x"}`: `no "body"`, `{"body":null}`: "null", `{"body":"*"}`: "not base64", `{"body":7}`: "base64",
+		`{"body":"","body":"AA=="}`: "twice", `{"body":"","priority":10}`: "0 to 9", `{"body":"","class":1.5}`: "whole number",
+		`{"body":"","sent":"01/02/2026"}`: "RFC 3339", `{"body":"","sent":"2026-01-02T03:04:05"}`: "zone",
+		`{"body":"","destination":"a\private$"}`: "backslash", `{"body":"AA`: "cut short", `{"body":""}{"body":""}`: "column 12",
+		`{"body":"","correlation_id":"7"}`: "40 hex", `{"body":"","msmq":{"new":1}}`: `"new"`, "{\"body\":\"\",\"label\":\"\xe9\"}": "UTF-8",
+		`[]`: "not a JSON object", `{"body":"` + strings.Repeat("A", maxLineSize) + `"}`: "limit",
+	} {
+		messages, errs := readAll(strings.NewReader(fullRecord + "\r\n" + line + "\r\n" + fullRecord))
+		text := errors.Join(append(errs, errors.New(""))...).Error()
+		if len(messages) != 2 || len(errs) != 1 || !dump.IsDamage(errs[0]) || !strings.Contains(text, "in.jsonl, line 2: ") || !strings.Contains(text, want) {
+			t.Errorf("%.60s: %d messages, %s", line, len(messages), text)
+		}
+	}
+}
+
+func TestLabelsCannotLeaveTheFolder(t *testing.T) {
+	root := t.TempDir()
+	labels := []string{"../../x", `..\..\x`, "/etc/x", "C:x", "NUL", "a\x00b\n", "..", "", "run.exe", strings.Repeat("é", 300)}
+	folder, err := CreateBodyFolder(filepath.Join(root, "out"), false, nil)
+	for i := 0; i < len(labels) && err == nil; i++ {
+		err = folder.Write(dump.Message{Label: labels[i], Body: []byte(labels[i])})
+	}
+	inside, _ := os.ReadDir(filepath.Join(root, "out"))
+	if outside, _ := os.ReadDir(root); err != nil || len(inside) != len(labels) || len(outside) != 1 {
+		t.Fatalf("%d files inside, %d outside, %v", len(inside), len(outside), err)
+	}
+	for i, entry := range inside {
+		if body, _ := os.ReadFile(filepath.Join(root, "out", entry.Name())); string(body) != labels[i] || filepath.Ext(entry.Name()) != ".bin" {
+			t.Errorf("%s holds %q", entry.Name(), body)
+		}
+	}
+}
+
+func FuzzRecord(f *testing.F) {
+	f.Add([]byte(fullRecord))
+	f.Add([]byte(`{"body":"","origin":"erp","x":null,"jms":{"properties":[{"name":"a"}]},"to":[1,{"}":"\\"}]}`))
+	f.Fuzz(func(t *testing.T, line []byte) {
+		var p recordParser
+		m, err := p.parse(line, dump.Origin{File: "f"})
+		if err != nil || bytes.ContainsAny(line, "\r\n") {
+			return
+		}
+		if !json.Valid(line) {
+			t.Fatal("invalid JSON was taken")
+		}
+		first := written(t, []dump.Message{m})
+		again, err := p.parse([]byte(strings.TrimSpace(first)), m.Origin)
+		if err != nil || written(t, []dump.Message{again}) != first {
+			t.Fatalf("%s does not come back: %v", first, err)
+		}
+	})
+}

@@ -1,0 +1,97 @@
+package input
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"testing"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/mqrescue/mqrescue/dump"
+)
+
+func records(count int) []byte {
+	var b []byte
+	for i := range count {
+		b = fmt.Appendf(b, `{"label":"%d","body":""}`+"\n", i*i*i)
+	}
+	return b
+}
+
+func readStdin(ctx context.Context, t *testing.T, stdin io.Reader) (s *Set, messages int, errs []error) {
+	s, err := Open(ctx, []string{"-"}, Options{Stdin: stdin})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(s.Close)
+	for b, err := range s.Blocks() {
+		if err != nil {
+			errs = append(errs, err)
+		} else {
+			messages += b.Len()
+		}
+	}
+	return s, messages, errs
+}
+
+func TestCompressedStreamsWholeAndCut(t *testing.T) {
+	var gz, zs bytes.Buffer
+	zw, _ := zstd.NewWriter(&zs)
+	for _, w := range []io.WriteCloser{gzip.NewWriter(&gz), zw} {
+		if _, err := w.Write(records(20000)); errors.Join(err, w.Close()) != nil {
+			t.Fatal(err)
+		}
+	}
+	for _, stored := range [][]byte{gz.Bytes(), zs.Bytes()} {
+		s, messages, errs := readStdin(t.Context(), t, bytes.NewReader(stored))
+		sum := sha256.Sum256(stored)
+		want := dump.Input{Name: StdinName, Size: int64(len(stored)), SHA256: hex.EncodeToString(sum[:]), Messages: 20000}
+		if digests, err := s.Digests(); messages != 20000 || errs != nil || err != nil || digests[0] != want {
+			t.Errorf("%d messages, %v, %+v", messages, errs, digests)
+		}
+		_, messages, errs = readStdin(t.Context(), t, bytes.NewReader(stored[:len(stored)*3/4]))
+		if messages < 5000 || messages == 20000 || len(errs) != 1 || !dump.IsDamage(errs[0]) || !strings.Contains(errs[0].Error(), "cut short") {
+			t.Errorf("cut: %d messages, %v", messages, errs)
+		}
+	}
+}
+
+func TestAnInterruptedPipeHandsOverWhatItHad(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	r, w := io.Pipe()
+	defer w.Close()
+	go func() {
+		_, _ = w.Write(records(3))
+		cancel()
+	}()
+	if _, messages, errs := readStdin(ctx, t, r); messages != 3 || len(errs) != 1 || !errors.Is(errs[0], context.Canceled) {
+		t.Errorf("%d messages, %v", messages, errs)
+	}
+}
+
+func FuzzAnyInput(f *testing.F) {
+	for _, seed := range []string{string(records(2)), "\xff\xfe{\x00", "[{", "\x1f\x8b\x08", "\x28\xb5\x2f\xfd", "<JMSMessageExport>", "\x5d\x2a\x4d\x18"} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, content []byte) {
+		s, err := Open(t.Context(), []string{"-"}, Options{Stdin: bytes.NewReader(content)})
+		if err == nil {
+			defer s.Close()
+			for _, err = range dump.Messages(s.Blocks()) {
+				if err != nil {
+					break
+				}
+			}
+		}
+		if err != nil && !strings.Contains(err.Error(), StdinName) {
+			t.Errorf("the error does not name the input: %v", err)
+		}
+	})
+}

@@ -1,0 +1,38 @@
+package parallel
+
+import (
+	"errors"
+	"runtime"
+	"sync/atomic"
+	"testing"
+)
+
+func TestMapKeepsOrderAndWaitsWhenLeft(t *testing.T) {
+	errSeventh := errors.New("seventh")
+	var running atomic.Int32
+	numbers := func(yield func(int, error) bool) {
+		running.Add(1)
+		defer running.Add(-1)
+		for i := 0; yield(i, map[bool]error{true: errSeventh}[i%7 == 6]); i++ { //nolint:revive // The condition does the work.
+		}
+	}
+	next := 0
+	for got, err := range Map(numbers, func(i int) (int, error) {
+		running.Add(1)
+		defer running.Add(-1)
+		for range i % 5 {
+			runtime.Gosched()
+		}
+		return i * i, nil
+	}) {
+		if errors.Is(err, errSeventh) != (next%7 == 6) || err == nil && got != next*next {
+			t.Fatalf("item %d: %d, %v", next, got, err)
+		}
+		if next++; next == 500 {
+			break
+		}
+	}
+	if running.Load() != 0 {
+		t.Error("work went on after the loop")
+	}
+}
