@@ -39,6 +39,10 @@ func Create(path string, o Options) (*File, error) {
 		return nil, err
 	}
 	partial := path + PartialSuffix
+	// Recovering NAME.partial to NAME is the usual case of an input with that name.
+	if info, err := os.Stat(partial); err == nil && isProtected(info, o.Protect) {
+		partial = path + ".new" + PartialSuffix
+	}
 	if err := removeLeftover(partial, o); err != nil {
 		return nil, err
 	}
