@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"encoding/csv"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 
@@ -105,6 +106,14 @@ func (w *csvWriter) facts(facts Facts) {
 	for _, f := range facts.shown() {
 		if w.sections {
 			w.named("summary", keyOr(f.Key, f.Label), f.Value)
+		}
+	}
+}
+
+func (w *csvWriter) steps(s Steps) {
+	for i, item := range s.Items {
+		if w.sections {
+			w.named(keyOr(s.Key, s.Title), strconv.Itoa(i+1), Text(item))
 		}
 	}
 }

@@ -26,7 +26,7 @@ type Document struct {
 // Add appends parts.
 func (d *Document) Add(parts ...Part) { d.Parts = append(d.Parts, parts...) }
 
-// Part is one of Heading, Note, Facts, Table, Block, Findings, Chart and Later.
+// Part is one of Heading, Note, Facts, Table, Steps, Block, Findings, Chart and Later.
 type Part interface{ isPart() }
 
 // Heading starts a section. It is left out of JSON.
@@ -46,6 +46,12 @@ type Fact struct {
 
 // Block is preformatted text, such as commands. It is never wrapped.
 type Block struct{ Key, Title, Text string }
+
+// Steps are a numbered list. In JSON they are an array of strings.
+type Steps struct {
+	Key, Title string
+	Items      []string
+}
 
 // Findings are things worth attention. In JSON they are the array "findings",
 // so a document has at most one such part.
@@ -124,6 +130,7 @@ type Point struct {
 func (Heading) isPart()  {}
 func (Note) isPart()     {}
 func (Facts) isPart()    {}
+func (Steps) isPart()    {}
 func (Block) isPart()    {}
 func (Findings) isPart() {}
 func (Later) isPart()    {}

@@ -66,6 +66,7 @@ func hostileDocument() *Document {
 		Table{Key: "exceptions", Title: "Exceptions", Empty: "None.", Columns: []Column{{Key: "reason", Title: "Reason"}}},
 		Heading("Next steps"),
 		Note("1. " + texts[9]),
+		Steps{Key: "plan", Title: "Plan", Items: []string{"Add --limit 1.", texts[8]}},
 		Block{Key: "commands", Title: "Commands", Text: "mqrescue replay a.mqa --to '" + texts[0] + "'\n"},
 		Table{
 			Key:     "bodies",

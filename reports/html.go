@@ -86,6 +86,14 @@ func (h *htmlMarkup) facts(facts Facts) {
 	}
 }
 
+func (h *htmlMarkup) numbered(items []string) {
+	h.out.WriteString("<ol>\n")
+	for _, item := range items {
+		h.element("li", item)
+	}
+	h.out.WriteString("</ol>\n")
+}
+
 func (h *htmlMarkup) preformatted(text string) {
 	// A parser drops one line feed after the tag, so the text's own first one is kept.
 	h.out.WriteString("<pre>\n" + html.EscapeString(safetext.Lines(text)) + "</pre>\n")

@@ -52,6 +52,14 @@ func (j *jiraMarkup) findings(findings Findings) {
 	j.paragraph(strings.Join(lines, "\n"))
 }
 
+func (j *jiraMarkup) numbered(items []string) {
+	lines := make([]string, len(items))
+	for i, item := range items {
+		lines[i] = "# " + j.escape(item)
+	}
+	j.paragraph(strings.Join(lines, "\n"))
+}
+
 func (j *jiraMarkup) preformatted(text string) {
 	// Nothing can be escaped inside the macro, so what would end it is spelled out.
 	text = spellOutBefore(safetext.Lines(clip(text, 10*j.clip)), '{', "noformat")

@@ -24,16 +24,17 @@ const (
 // jiraFitter holds a document back, to write as much of it as Jira takes.
 type jiraFitter struct {
 	out *bufio.Writer
-	// steps each write one part, with at most top rows.
-	steps []func(p page, top int)
+	// parts each write themselves, with at most top rows.
+	parts []func(p page, top int)
 }
 
-func (f *jiraFitter) add(step func(p page, top int)) { f.steps = append(f.steps, step) }
+func (f *jiraFitter) add(part func(p page, top int)) { f.parts = append(f.parts, part) }
 
 func (f *jiraFitter) begin(title string)  { f.add(func(p page, _ int) { p.begin(title) }) }
 func (f *jiraFitter) heading(text string) { f.add(func(p page, _ int) { p.heading(text) }) }
 func (f *jiraFitter) note(text string)    { f.add(func(p page, _ int) { p.note(text) }) }
 func (f *jiraFitter) facts(facts Facts)   { f.add(func(p page, _ int) { p.facts(facts) }) }
+func (f *jiraFitter) steps(s Steps)       { f.add(func(p page, _ int) { p.steps(s) }) }
 func (f *jiraFitter) block(b Block)       { f.add(func(p page, _ int) { p.block(b) }) }
 func (f *jiraFitter) chart(Chart)         {}
 
@@ -89,9 +90,9 @@ func (f *jiraFitter) attempt(top, clip int, footnote string) (text []byte, compl
 	var buffer bytes.Buffer
 	out := bufio.NewWriter(&buffer)
 	p := page{&jiraMarkup{out: out, clip: clip}, out}
-	for _, step := range f.steps {
+	for _, part := range f.parts {
 		length := buffer.Len()
-		step(p, top)
+		part(p, top)
 		_ = out.Flush() // It writes to memory.
 		if buffer.Len()+bytes.Count(buffer.Bytes(), []byte("\n"))+len(footnote) >= jiraLimit-200 {
 			return buffer.Bytes()[:length], false

@@ -51,6 +51,8 @@ func (r *jsonWriter) facts(facts Facts) {
 	}
 }
 
+func (r *jsonWriter) steps(s Steps) { r.facts(Facts{{Key: s.Key, Value: List(s.Items)}}) }
+
 func (r *jsonWriter) block(b Block) { r.facts(Facts{{Key: b.Key, Value: Text(b.Text)}}) }
 
 func (r *jsonWriter) findings(findings Findings) {

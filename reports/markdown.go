@@ -2,6 +2,7 @@ package reports
 
 import (
 	"bufio"
+	"strconv"
 	"strings"
 
 	"github.com/olekukonko/tablewriter/renderer"
@@ -66,6 +67,14 @@ func (m *markdownMarkup) findings(findings Findings) {
 		items[i] = m.item(f.headline(), f.Text)
 	}
 	m.paragraph(strings.Join(items, "\n"))
+}
+
+func (m *markdownMarkup) numbered(items []string) {
+	lines := make([]string, len(items))
+	for i, item := range items {
+		lines[i] = strconv.Itoa(i+1) + ". " + escapeMarkdownLine(item)
+	}
+	m.paragraph(strings.Join(lines, "\n"))
 }
 
 func (m *markdownMarkup) preformatted(text string) {

@@ -20,6 +20,7 @@ type markup interface {
 	caption(text string)
 	note(text string)
 	facts(facts Facts)
+	numbered(items []string)
 	preformatted(text string)
 	findings(findings Findings)
 	// grid starts a table with the given first rows, and returns what takes
@@ -49,6 +50,13 @@ func (p page) facts(facts Facts) {
 func (p page) caption(text string) {
 	if text != "" {
 		p.markup.caption(text)
+	}
+}
+
+func (p page) steps(s Steps) {
+	if len(s.Items) > 0 {
+		p.caption(s.Title)
+		p.numbered(s.Items)
 	}
 }
 

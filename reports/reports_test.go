@@ -238,7 +238,7 @@ func FuzzTextStaysText(f *testing.F) {
 	everywhere := func(s string) *Document {
 		table := Table{Key: "rows", Title: "T" + s, Columns: []Column{{Key: "text", Title: "C" + s}}, Rows: [][]Cell{{Text(s)}}}
 		return &Document{Title: "D" + s, Parts: []Part{
-			Heading(s), Note(s), Facts{{Key: "fact", Label: "L" + s, Value: Text(s)}}, Block{Title: "B" + s, Text: s},
+			Heading(s), Note(s), Steps{Items: []string{s}}, Facts{{Key: "fact", Label: "L" + s, Value: Text(s)}}, Block{Title: "B" + s, Text: s},
 			Findings{{Code: s, Text: s}}, table, Table{Columns: table.Columns},
 		}}
 	}

@@ -2,6 +2,7 @@ package reports
 
 import (
 	"bufio"
+	"strconv"
 	"strings"
 
 	"github.com/olekukonko/tablewriter/pkg/twwidth"
@@ -113,6 +114,13 @@ func (t *textMarkup) facts(facts Facts) {
 			continue
 		}
 		t.paragraph(labels[i]+strings.Repeat(" ", longest-width(labels[i])), value)
+	}
+}
+
+func (t *textMarkup) numbered(items []string) {
+	t.startPart()
+	for i, item := range items {
+		t.paragraph(strconv.Itoa(i+1)+". ", t.escape(item))
 	}
 }
 

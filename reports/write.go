@@ -54,6 +54,7 @@ type partWriter interface {
 	heading(text string)
 	note(text string)
 	facts(facts Facts)
+	steps(steps Steps)
 	block(block Block)
 	findings(findings Findings)
 	table(table *view) error
@@ -109,6 +110,8 @@ func render(r partWriter, parts []Part, top int) error {
 			r.note(string(part))
 		case Facts:
 			r.facts(part)
+		case Steps:
+			r.steps(part)
 		case Block:
 			r.block(part)
 		case Findings:
