@@ -12,7 +12,8 @@ import (
 type Cell struct {
 	kind cellKind
 	text string
-	// n is a number, a share's part, a Unix time in seconds or a duration;
+	// n is a number, a share's part, a Unix time in seconds, a duration, or the
+	// length of a list's JSON form in text, which its joined form follows.
 	// of is a share's whole or a time's nanoseconds.
 	n, of int64
 }
@@ -98,7 +99,8 @@ func List(items []string) Cell {
 		}
 		encoded = appendJSONString(encoded, item)
 	}
-	return Cell{kind: listCell, text: string(encoded) + "]"}
+	encoded = append(encoded, ']')
+	return Cell{kind: listCell, text: string(encoded) + strings.Join(items, ", "), n: int64(len(encoded))}
 }
 
 // JSON is a nested value for programs. Invalid JSON is taken as Text.
@@ -170,9 +172,7 @@ func (c Cell) forPrograms() string {
 	case boolCell:
 		return strconv.FormatBool(c.n != 0)
 	case listCell:
-		var items []string
-		_ = json.Unmarshal([]byte(c.text), &items) // List encoded it.
-		return strings.Join(items, ", ")
+		return c.text[c.n:]
 	case timeCell, preciseTimeCell, oldestCell, newestCell:
 		return c.time().Format(time.RFC3339Nano)
 	case numberCell, countCell, bytesCell:

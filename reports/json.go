@@ -109,7 +109,7 @@ func (c Cell) appendJSON(to []byte) []byte {
 	case c.kind == blankCell:
 		return append(to, "null"...)
 	case c.kind == listCell:
-		return append(to, c.text...)
+		return append(to, c.text[:c.n]...)
 	case c.kind == jsonCell:
 		var compact bytes.Buffer
 		_ = json.Compact(&compact, []byte(c.text)) // JSON validated it.
