@@ -97,16 +97,18 @@ func target(t *dump.Traits) dump.Address {
 	return dump.Address{Value: cmp.Or(t.Destination, t.Via, t.To)}
 }
 
+const sizeClasses = 9
+
 // sizeClass has bounds at 64 KiB and 4 MiB, the limits of WCF by default and of MSMQ.
 func sizeClass(size int32) int {
 	class := 0
-	for bound := int64(256); int64(size) > bound && class < len(sizeNames())-1; bound *= 4 {
+	for bound := int64(256); int64(size) > bound && class < sizeClasses-1; bound *= 4 {
 		class++
 	}
 	return class
 }
 
-func sizeNames() [9]string {
+func sizeNames() [sizeClasses]string {
 	return [...]string{"up to 256 B", "256 B to 1 KiB", "1 to 4 KiB", "4 to 16 KiB", "16 to 64 KiB",
 		"64 to 256 KiB", "256 KiB to 1 MiB", "1 to 4 MiB", "over 4 MiB"}
 }

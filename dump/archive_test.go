@@ -200,7 +200,7 @@ func TestACutFileGivesEveryWholeBlock(t *testing.T) {
 			blockEnds = append(blockEnds, at-8)
 		}
 	}
-	for size := range len(content) {
+	for size := range content {
 		want := 0
 		for _, end := range blockEnds {
 			if end <= size {

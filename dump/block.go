@@ -129,6 +129,8 @@ func (b *Block) ReadColumn(kind ColumnKind, into *Column) error {
 		return b.failure(b.stored.readColumn(kind, b.all, into))
 	case kind == Labels:
 		gather(into, b.messages, labelOf)
+	case kind == IDs:
+		gather(into, b.messages, idOf)
 	case kind == Extensions:
 		gather(into, b.messages, extensionOf)
 	default:

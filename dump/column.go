@@ -14,6 +14,7 @@ const (
 	Bodies ColumnKind = iota
 	Labels
 	Extensions
+	IDs
 )
 
 // Column holds one value for each message of a block, end to end, so that a

@@ -70,7 +70,7 @@ func (r *Reader) blocks(verify bool) iter.Seq2[*Block, error] {
 		loader := blockLoader{Reader: r, verify: verify}
 		for record, err := range r.file.Records() {
 			var b *Block
-			if damage, ok := errors.AsType[*archive.Damage](err); ok {
+			if damage, ok := errors.AsType[*archive.DamageError](err); ok {
 				err = archiveDamage(r.name, damage)
 			} else if err != nil {
 				err = fmt.Errorf("cannot read %s as an archive: %w", r.name, err)

@@ -18,7 +18,7 @@ func withSection(tb testing.TB, id archive.SectionID, edit func([]byte) []byte) 
 	record, err := encodeBlock([]Message{
 		{ID: "a", Label: "b", Body: []byte(sampleBody), Extension: []byte("c"), Sent: time.Unix(5, 6), MSMQ: &MSMQ{Hops: 1}},
 		{Destination: "d", CorrelationID: "e", JMS: &JMS{}, Origin: Origin{File: "f", Line: 7}},
-	})
+	}, archive.Small)
 	if err != nil {
 		tb.Fatal(err)
 	}

@@ -17,7 +17,7 @@ type storedBlock struct {
 var scratchColumns = sync.Pool{New: func() any { return new(Column) }}
 
 // encodeBlock returns the sections that store messages.
-func encodeBlock(messages []Message) (*archive.Record, error) {
+func encodeBlock(messages []Message, effort archive.Effort) (*archive.Record, error) {
 	properties, err := encodeProperties(messages)
 	if err != nil {
 		return nil, err
@@ -29,7 +29,7 @@ func encodeBlock(messages []Message) (*archive.Record, error) {
 	add := func(id archive.SectionID, content []byte) {
 		if err == nil && (len(content) > 0 || id == archive.Bodies) {
 			var s archive.Section
-			s, err = archive.Compressed(id, content)
+			s, err = archive.Compressed(id, content, effort)
 			record.Sections = append(record.Sections, s)
 		}
 	}
@@ -68,6 +68,8 @@ func (s *storedBlock) readColumn(kind ColumnKind, rows []Row, into *Column) erro
 		return s.readValues(archive.Labels, into)
 	case Extensions:
 		return s.readValues(archive.Extensions, into)
+	case IDs:
+		return s.readValues(archive.IDs, into)
 	case Bodies:
 	}
 	bodies, err := s.read(archive.Bodies, into.Data)
@@ -157,10 +159,10 @@ func (b *Block) failure(err error) error {
 		return fmt.Errorf("%s: %w", b.file, err)
 	}
 	record := b.stored.record
-	return archiveDamage(b.file, &archive.Damage{Offset: record.Offset, First: record.First, Lost: int64(record.Count), Reason: err.Error()})
+	return archiveDamage(b.file, &archive.DamageError{Offset: record.Offset, First: record.First, Lost: int64(record.Count), Reason: err.Error()})
 }
 
-func archiveDamage(file string, d *archive.Damage) *DamageError {
+func archiveDamage(file string, d *archive.DamageError) *DamageError {
 	reason := d.Reason
 	if d.Lost == 1 {
 		reason += fmt.Sprintf("; message %d is lost", d.First+1)

@@ -26,6 +26,8 @@ type WriterOptions struct {
 	// OnlyCopy says that the source cannot be read again. The unfinished file
 	// is then never deleted, by this writer or by a later one.
 	OnlyCopy bool
+	// Fast compresses in about half the time, for a file about 3% larger.
+	Fast bool
 }
 
 // Writer writes an archive as NAME.partial, and renames it when it is closed.
@@ -35,6 +37,7 @@ type Writer struct {
 	file     *safefile.File
 	id       archive.ID
 	manifest Manifest
+	effort   archive.Effort
 	pending  batch
 	messages int64
 
@@ -57,6 +60,9 @@ func Create(path string, o WriterOptions) (*Writer, error) {
 	w := &Writer{
 		manifest: Manifest{Tool: o.Tool, Command: o.Command, OnlyCopy: o.OnlyCopy, Created: time.Now().UTC()},
 		queue:    make(chan chan queued, parallel.Workers()), drained: make(chan struct{}),
+	}
+	if o.Fast {
+		w.effort = archive.Fast
 	}
 	_, _ = rand.Read(w.id[:]) // It never fails.
 	// A name that the system will not give stays empty.
@@ -166,7 +172,7 @@ func (w *Writer) flush() {
 	messages, ready := w.pending.take(), make(chan queued, 1)
 	w.queue <- ready
 	go func() {
-		record, err := encodeBlock(messages)
+		record, err := encodeBlock(messages, w.effort)
 		ready <- queued{record: record, err: err}
 	}()
 }

@@ -14,6 +14,8 @@ import (
 type outputOptions struct {
 	path  string
 	force bool
+	// fast is for commands whose time is mostly compression.
+	fast bool
 }
 
 func (o *outputOptions) register(cmd *cobra.Command) {
@@ -38,7 +40,7 @@ func (a *app) createArchive(o outputOptions, protect []string, onlyCopy bool) (*
 		return nil, err
 	}
 	return dump.Create(o.path, dump.WriterOptions{
-		Force: o.force, Protect: protect, OnlyCopy: onlyCopy,
+		Force: o.force, Protect: protect, OnlyCopy: onlyCopy, Fast: o.fast,
 		Tool: "mqrescue " + versionText(), Command: append([]string{"mqrescue"}, a.args...),
 	})
 }

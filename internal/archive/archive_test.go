@@ -46,7 +46,7 @@ func TestAHugeSectionIsRefusedBeforeAllocating(t *testing.T) {
 }
 
 func TestADecompressionBombStopsAtItsStatedSize(t *testing.T) {
-	s, err := Compressed(Bodies, make([]byte, 8<<20))
+	s, err := Compressed(Bodies, make([]byte, 8<<20), Small)
 	if err != nil {
 		t.Fatal(err)
 	}

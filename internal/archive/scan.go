@@ -9,15 +9,15 @@ import (
 	"iter"
 )
 
-// Damage is a stretch of the file that yields no record. Scanning goes on after it.
-type Damage struct {
+// DamageError is a stretch of the file that yields no record. Scanning goes on after it.
+type DamageError struct {
 	Offset int64
 	// First and Lost say which messages were there, as far as the records around it tell.
 	First, Lost int64
 	Reason      string
 }
 
-func (d *Damage) Error() string { return d.Reason }
+func (d *DamageError) Error() string { return d.Reason }
 
 // ErrNotArchive means that no record was found anywhere in the file.
 var ErrNotArchive = errors.New("it holds no archive record; check the name, or make an archive with 'mqrescue dump'")
@@ -96,7 +96,7 @@ func (f File) Check(r *Record) error {
 }
 
 // Records yields each record whose head is intact and whose bytes are all
-// there, and a *Damage for each stretch between them. Any other error is the
+// there, and a *DamageError for each stretch between them. Any other error is the
 // last. Sections are checked when they are read.
 func (f File) Records() iter.Seq2[*Record, error] {
 	return func(yield func(*Record, error) bool) {
@@ -251,7 +251,7 @@ func (s *scanner) search(offset int64) (*Record, error) {
 }
 
 func (s *scanner) damage(offset, lost int64, reason string) error {
-	d := &Damage{Offset: offset, First: s.messages, Lost: lost, Reason: reason}
+	d := &DamageError{Offset: offset, First: s.messages, Lost: lost, Reason: reason}
 	s.messages += lost
 	if !s.yield(nil, d) {
 		return errStopped

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"sync"
 
 	"github.com/klauspost/compress/zstd"
@@ -53,10 +52,7 @@ var ErrCorrupt = errors.New("stored bytes are damaged")
 
 // The codecs are safe for concurrent use, and costly to set up.
 var (
-	encoder = sync.OnceValues(func() (*zstd.Encoder, error) {
-		return zstd.NewWriter(nil, zstd.WithEncoderConcurrency(parallel.Workers()),
-			zstd.WithWindowSize(2<<20), zstd.WithZeroFrames(true))
-	})
+	encoders = [...]func() (*zstd.Encoder, error){Small: lazyEncoder(zstd.SpeedDefault), Fast: lazyEncoder(zstd.SpeedFastest)}
 	// Our own checksum has already covered the stored bytes.
 	decoder = sync.OnceValues(func() (*zstd.Decoder, error) {
 		return zstd.NewReader(nil, zstd.WithDecoderConcurrency(parallel.Workers()), zstd.IgnoreChecksum(true),
@@ -64,6 +60,22 @@ var (
 	})
 	storedBuffers = sync.Pool{New: func() any { return new([]byte) }}
 )
+
+// Effort trades the size of a section against the time to write it.
+type Effort uint8
+
+// Fast takes about half the time of Small, for about 3% more bytes.
+const (
+	Small Effort = iota
+	Fast
+)
+
+func lazyEncoder(level zstd.EncoderLevel) func() (*zstd.Encoder, error) {
+	return sync.OnceValues(func() (*zstd.Encoder, error) {
+		return zstd.NewWriter(nil, zstd.WithEncoderLevel(level), zstd.WithAllLitEntropyCompression(true),
+			zstd.WithEncoderConcurrency(parallel.Workers()), zstd.WithWindowSize(2<<20), zstd.WithZeroFrames(true))
+	})
+}
 
 // decodeSlack lets the decoder use its faster copy loops up to the last byte.
 const decodeSlack = 64
@@ -74,12 +86,12 @@ func Plain(id SectionID, content []byte) Section {
 }
 
 // Compressed returns a section that stores content as one zstd frame.
-func Compressed(id SectionID, content []byte) (Section, error) {
-	e, err := encoder()
+func Compressed(id SectionID, content []byte, effort Effort) (Section, error) {
+	e, err := encoders[effort]()
 	if err != nil {
 		return Section{}, err
 	}
-	s := Plain(id, e.EncodeAll(content, make([]byte, 0, len(content)/3+64)))
+	s := Plain(id, e.EncodeAll(content, make([]byte, 0, len(content)/2+64)))
 	s.Size, s.codec = len(content), codecZstd
 	if max(s.Size, s.StoredSize) > MaxSectionSize {
 		return Section{}, fmt.Errorf("%d bytes are more than an archive's section holds (%d MiB)", s.Size, MaxSectionSize>>20)
@@ -87,9 +99,21 @@ func Compressed(id SectionID, content []byte) (Section, error) {
 	return s, nil
 }
 
+// withRoom returns an empty buffer for size bytes. One that is being reused
+// gets some to spare, since the next block may be a little larger.
+func withRoom(buffer []byte, size int) []byte {
+	switch {
+	case cap(buffer) >= size:
+		return buffer[:0]
+	case buffer != nil:
+		size += size / 8
+	}
+	return make([]byte, 0, size)
+}
+
 // ReadStored returns the section's checked bytes as stored, in buffer if it has room.
 func (s *Section) ReadStored(r io.ReaderAt, buffer []byte) ([]byte, error) {
-	buffer = slices.Grow(buffer[:0], s.StoredSize)[:s.StoredSize]
+	buffer = withRoom(buffer, s.StoredSize)[:s.StoredSize]
 	if n, err := r.ReadAt(buffer, s.Offset); n < len(buffer) && errors.Is(err, io.EOF) {
 		return nil, fmt.Errorf("%w: the file ends %d bytes into a section of %d", ErrCorrupt, n, len(buffer))
 	} else if n < len(buffer) {
@@ -124,7 +148,7 @@ func (s *Section) Read(r io.ReaderAt, buffer []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	content, err := d.DecodeAll(stored, slices.Grow(buffer[:0], s.Size+decodeSlack))
+	content, err := d.DecodeAll(stored, withRoom(buffer, s.Size+decodeSlack))
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrCorrupt, err)
 	}

@@ -71,7 +71,7 @@ func (d *decompressor) Read(p []byte) (int, error) {
 	n, err := d.content.Read(p)
 	d.size += int64(n)
 	switch {
-	case err == nil || err == io.EOF: //nolint:errorlint // Readers return io.EOF itself.
+	case err == nil || err == io.EOF:
 		return n, err
 	case d.source.failure != nil:
 		d.failure = d.source.failure
