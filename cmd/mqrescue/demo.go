@@ -1,6 +1,90 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
 
-// newDemoCommand is a placeholder.
-func newDemoCommand(*app) *cobra.Command { return &cobra.Command{Use: "demo", Hidden: true} }
+	"github.com/spf13/cobra"
+
+	"github.com/mqrescue/mqrescue/samples"
+)
+
+func newDemoCommand(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:   "demo [DIR]",
+		Short: "Rescue the messages of a sample incident, step by step",
+		Long: `Run a whole rescue on a made-up incident: dump a packet capture, analyze it,
+rewrite the addresses, and replay the messages to a listener on this machine.
+Each command is printed as you would type it. Nothing leaves the loopback
+interface, and MSMQ is not needed.
+
+With DIR the files are kept there, or in a new subfolder if it is not empty.
+Without it they go to a temporary folder, which is removed.`,
+		Example: `  mqrescue demo
+  mqrescue demo practice`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) > 1 {
+				return usageError(cmd, "name at most one folder")
+			}
+			return nil
+		},
+		RunE: func(cmd *cobra.Command, args []string) error { return runDemo(cmd.Context(), a, args) },
+	}
+}
+
+func runDemo(ctx context.Context, a *app, args []string) (err error) {
+	d := &demo{app: a}
+	var folder string
+	if len(args) == 0 {
+		folder, err = os.MkdirTemp("", "mqrescue-demo-")
+		defer os.RemoveAll(folder)
+	} else {
+		folder, err = makeEmptyFolder(args[0])
+		d.keptIn = folder
+	}
+	if err == nil {
+		err = writeSamples(folder)
+	}
+	if err != nil {
+		return fmt.Errorf("the demo cannot write its files: %w; name a folder that you can write to, as in 'mqrescue demo practice'", err)
+	}
+	// Working inside the folder keeps the printed commands short and true.
+	if previous, err := os.Getwd(); err == nil {
+		defer func() { _ = os.Chdir(previous) }() // Windows cannot remove the current folder.
+	}
+	if err := os.Chdir(folder); err != nil {
+		return err
+	}
+	return d.rescue(ctx)
+}
+
+// makeEmptyFolder returns path, or a new folder inside it if it holds anything,
+// so that the demo can run again and never replaces a file.
+func makeEmptyFolder(path string) (string, error) {
+	if err := os.MkdirAll(path, 0o700); err != nil {
+		return "", err
+	}
+	if entries, err := os.ReadDir(path); err != nil || len(entries) == 0 {
+		return path, err
+	}
+	for n := 2; ; n++ {
+		inner := filepath.Join(path, fmt.Sprint("demo-", n))
+		if err := os.Mkdir(inner, 0o700); !errors.Is(err, fs.ErrExist) {
+			return inner, err
+		}
+	}
+}
+
+func writeSamples(folder string) error {
+	files, err := samples.Files()
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		err = errors.Join(err, os.WriteFile(filepath.Join(folder, name), files[name], 0o600))
+	}
+	return err
+}

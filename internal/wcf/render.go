@@ -155,7 +155,16 @@ func appendName(out []byte, name qualifiedName) []byte {
 
 // appendEscaped writes hidden characters and those in markup as references, and invalid UTF-8 as U+FFFD.
 func appendEscaped(out, text []byte, markup string) []byte {
-	for _, character := range string(text) {
+	for len(text) > 0 {
+		plain := 0
+		for plain < len(text) && isPlain(text[plain]) {
+			plain++
+		}
+		if out = append(out, text[:plain]...); plain == len(text) {
+			break
+		}
+		character, size := utf8.DecodeRune(text[plain:])
+		text = text[plain+size:]
 		hidden := safetext.Hidden(character) && character != '\n' && character != '\t'
 		switch {
 		case !hidden && !strings.ContainsRune(markup, character):
@@ -174,3 +183,6 @@ func appendEscaped(out, text []byte, markup string) []byte {
 	}
 	return out
 }
+
+// isPlain reports whether c is printable ASCII that is markup in no place.
+func isPlain(c byte) bool { return c > '>' && c <= '~' || c >= '0' && c <= ';' || c == '.' || c == '-' }
