@@ -26,7 +26,13 @@ func newNeedles(patterns []string, ignoreCase bool) []needle {
 	maxSpellings := min(max(MaxPatterns/4/len(patterns), 4), 32)
 	needles := make([]needle, 0, 3*len(patterns))
 	var key []byte
+	seen := make(map[string]bool, len(patterns))
 	for i, pattern := range patterns {
+		// Lists cut from logs repeat themselves, and each copy would be verified.
+		if seen[pattern] {
+			continue
+		}
+		seen[pattern] = true
 		spellings := []string{pattern}
 		if ignoreCase {
 			spellings = spell(pattern, maxSpellings)
