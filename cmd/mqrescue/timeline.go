@@ -117,16 +117,17 @@ func (t eventTable) columns() []reports.Column {
 		return ""
 	}
 	return []reports.Column{
-		{Key: "time", Title: "Time (UTC)"}, {Key: "file", Title: titled(t.severalFiles, "File")}, {Key: "frame", Title: "Frame"},
+		{Key: "time", Title: titled(!t.summed, "Time (UTC)")}, {Title: titled(t.summed, "First (UTC)")},
+		{Key: "file", Title: titled(t.severalFiles, "File")}, {Key: "frame", Title: "Frame"},
 		{Key: "from", Title: "From"}, {Key: "to", Title: "To"}, {Key: "kind", Title: "Event"},
-		{Key: "count", Title: titled(t.summed, "Count")}, {Key: "text", Title: "Details", Optional: t.summed},
+		{Key: "count", Title: titled(t.summed, "Count")}, {Key: "text", Title: "Details"},
 		{Key: "last_frame", Title: titled(t.summed && !t.severalFiles, "Last frame"), Optional: true}, {Key: "last_time"},
 	}
 }
 
 func (eventTable) row(e capture.Event) []reports.Cell {
 	return []reports.Cell{
-		reports.PreciseTime(e.Time), reports.Text(e.File), reports.Number(e.Frame),
+		reports.PreciseTime(e.Time), reports.Time(e.Time), reports.Text(e.File), reports.Number(e.Frame),
 		endpointCell(e.From), endpointCell(e.To), reports.Text(string(e.Kind)),
 		reports.Count(e.Count), reports.Text(e.Text), reports.Number(e.LastFrame), reports.PreciseTime(e.LastTime),
 	}

@@ -65,14 +65,14 @@ func (c *Capture) Messages(ctx context.Context) iter.Seq2[dump.Message, error] {
 		if c.Len() == 0 {
 			return
 		}
-		var decoder mqmessage.Decoder
+		builder := messageBuilder{capture: c}
 		var s *scan
 		copies := c.survey.ledger.newCopies()
 		s = c.newScan(func(o *observation) {
 			if o.kind != Message {
 				return
 			}
-			if status, first := copies.next(o); first && !yield(c.message(&decoder, o, status), nil) {
+			if status, first := copies.next(o); first && !yield(builder.message(o, status), nil) {
 				s.stop()
 			}
 		})
@@ -87,18 +87,35 @@ func (c *Capture) Messages(ctx context.Context) iter.Seq2[dump.Message, error] {
 	}
 }
 
-func (c *Capture) message(d *mqmessage.Decoder, o *observation, status dump.Acknowledgment) dump.Message {
-	var m dump.Message
+type messageBuilder struct {
+	capture *Capture
+	decoder mqmessage.Decoder
+	slab    []byte
+}
+
+func (b *messageBuilder) message(o *observation, status dump.Acknowledgment) (m dump.Message) {
 	if o.post != nil {
-		m = o.post.Message(d)
+		m = o.post.Message(&b.decoder)
 	} else {
-		m = d.Message(o.user)
+		m = b.decoder.Message(o.user)
 	}
-	m.Body, m.Extension, m.Acknowledged = bytes.Clone(m.Body), bytes.Clone(m.Extension), status
+	m.Body, m.Extension, m.Acknowledged = b.keep(m.Body), b.keep(m.Extension), status
 	names := o.session.names()
-	m.Origin = dump.Origin{
-		File: c.fileOf(o.at).Name, Frame: frameNumber(o.at), Time: timeOf(o.at),
-		Sender: names[o.from], Receiver: names[o.from.Peer()],
-	}
+	m.Origin.File, m.Origin.Frame, m.Origin.Time = b.capture.fileOf(o.at).Name, frameNumber(o.at), timeOf(o.at)
+	m.Origin.Sender, m.Origin.Receiver = names[o.from], names[o.from.Peer()]
 	return m
+}
+
+// keep copies data. Small bodies share an allocation, which halves the allocator's work.
+func (b *messageBuilder) keep(data []byte) []byte {
+	const slabSize = 128 << 10
+	if len(data) == 0 || len(data) > slabSize/8 {
+		return bytes.Clone(data)
+	}
+	if len(data) > len(b.slab) {
+		b.slab = make([]byte, slabSize)
+	}
+	n := copy(b.slab, data)
+	data, b.slab = b.slab[:n:n], b.slab[n:]
+	return data
 }

@@ -55,7 +55,7 @@ type Event struct {
 	Time  time.Time
 	File  string
 	Frame int64
-	// From and To are its endpoints. In a summary, the client's port is 0 if the events came from several.
+	// From and To are its endpoints. A summary leaves out the client's port.
 	From, To netip.AddrPort
 	// Text gives the details, and may hold text from the wire.
 	Text string
@@ -101,7 +101,7 @@ func (c *Capture) Summary(ctx context.Context) ([]Event, error) {
 		if i, known := index[g]; known {
 			events[i].absorb(o)
 		} else {
-			index[g], events = len(events), append(events, c.event(o, status))
+			index[g], events = len(events), append(events, summed(c.event(o, status), g.conversation, g.fromClient))
 		}
 		return true
 	})
@@ -114,17 +114,13 @@ func (e *Event) absorb(o *observation) {
 	if t := timeOf(o.at); !t.Before(e.LastTime) {
 		e.LastTime, e.LastFrame = t, frameNumber(o.at)
 	}
-	e.From, e.To = commonEnd(e.From, o.sender()), commonEnd(e.To, o.receiver())
 }
 
-func commonEnd(a, b netip.AddrPort) netip.AddrPort {
-	switch {
-	case a == b:
-		return a
-	case a.Addr() == b.Addr():
-		return netip.AddrPortFrom(a.Addr(), 0)
+func summed(e Event, c *conversation, fromClient bool) Event {
+	if e.From, e.To = netip.AddrPortFrom(c.Client, 0), c.Server; !fromClient {
+		e.From, e.To = e.To, e.From
 	}
-	return netip.AddrPort{}
+	return e
 }
 
 // listed returns the conversation that an observation belongs to, or nil if it has nothing to do with MSMQ.

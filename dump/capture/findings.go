@@ -6,8 +6,6 @@ import (
 	"maps"
 	"net/netip"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/capfile"
@@ -62,7 +60,8 @@ func (c *Capture) Findings() []dump.Finding {
 		f.acknowledgments(s)
 		f.resends(s)
 	}
-	f.identities()
+	f.clones()
+	f.misdirections()
 	f.quality()
 	for _, code := range slices.Sorted(maps.Keys(f.omitted)) {
 		f.list = append(f.list, dump.Finding{Code: code, Messages: f.omitted[code],
@@ -133,7 +132,8 @@ func (f *findings) connections(s *server) {
 			"The messages never reached the wire and wait in the sender's outgoing queue: run 'mqrescue queues' there, and dump that queue.",
 			countedWere(t.count, "connection attempt"), from, s.name(), f.since(t))
 	case t.count > 0:
-		f.add("connection-unanswered", 0, "%s never answered%s to %s (%s), though %s got through. Look for an outage, or a firewall that stops only some senders.",
+		f.add("connection-unanswered", 0, "%s never answered%s to %s (%s), though %s got through. "+
+			"The host may have gone down or changed its IP address, or a firewall stops some senders. Meanwhile the messages wait in the sender's outgoing queue.",
 			countedWere(t.count, "connection attempt"), from, s.name(), f.since(t), counted(others, "other"))
 	}
 	if t := s.refused; t.count > 0 {
@@ -212,7 +212,7 @@ func (f *findings) resends(s *server) {
 	}
 }
 
-func (f *findings) identities() {
+func (f *findings) clones() {
 	s := f.survey
 	for _, id := range slices.SortedFunc(maps.Keys(s.managers), func(a, b msmq.GUID) int { return slices.Compare(a[:], b[:]) }) {
 		if m := s.managers[id]; m.shared.count > 0 {
@@ -221,14 +221,23 @@ func (f *findings) identities() {
 				"Save their queues, then reinstall MSMQ on all but one.", id, listHosts(m.hosts), f.since(m.shared))
 		}
 	}
-	order := func(a, b misdirection) int {
-		return cmp.Or(cmp.Compare(s.misdirected[b].count, s.misdirected[a].count), a.named.Compare(b.named), a.dialled.Compare(b.dialled))
+}
+
+func (f *findings) misdirections() {
+	clues := f.survey.misdirected
+	sums, named := map[netip.Addr]tally{}, map[netip.Addr][]netip.Addr{}
+	for _, m := range slices.SortedFunc(maps.Keys(clues), func(a, b misdirection) int {
+		return cmp.Or(cmp.Compare(clues[b].count, clues[a].count), a.named.Compare(b.named))
+	}) {
+		sum := sums[m.dialled]
+		sum.merge(*clues[m])
+		sums[m.dialled], named[m.dialled] = sum, append(named[m.dialled], m.named)
 	}
-	for _, m := range slices.SortedFunc(maps.Keys(s.misdirected), order) {
-		t := *s.misdirected[m]
+	for _, dialled := range slices.SortedFunc(maps.Keys(sums), netip.Addr.Compare) {
+		t := sums[dialled]
 		f.add("destination-mismatch", t.count, "%s addressed to %s but sent to another host, %s (%s). NAT, a load balancer or a proxy explains that; "+
 			"otherwise the receiver may discard them. Check which host holds the queue, and rewrite the address if need be.",
-			countedWere(t.count, "message"), m.named, m.dialled, f.since(t))
+			countedWere(t.count, "message"), listHosts(named[dialled]), dialled, f.since(t))
 	}
 }
 
@@ -284,39 +293,3 @@ func describeLink(link capfile.LinkType) string {
 	return fmt.Sprintf("link type %d", link)
 }
 
-func listHosts(hosts []netip.Addr) string {
-	const shown = 4
-	var names []string
-	for _, host := range hosts[:min(len(hosts), shown)] {
-		names = append(names, host.String())
-	}
-	if len(hosts) > shown {
-		names = append(names, counted(len(hosts)-shown, "other"))
-	}
-	if len(names) == 1 {
-		return names[0]
-	}
-	return strings.Join(names[:len(names)-1], ", ") + " and " + names[len(names)-1]
-}
-
-func grouped[N int | int64](n N) string {
-	text := strconv.FormatInt(int64(n), 10)
-	for at := len(text) - 3; at > 0; at -= 3 {
-		text = text[:at] + "," + text[at:]
-	}
-	return text
-}
-
-func counted[N int | int64](n N, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return grouped(n) + " " + noun + "s"
-}
-
-func countedWere[N int | int64](n N, noun string) string {
-	if n == 1 {
-		return counted(n, noun) + " was"
-	}
-	return counted(n, noun) + " were"
-}

@@ -40,29 +40,38 @@ type entry struct {
 // entryNumber counts entries from 1.
 type entryNumber uint32
 
-const ledgerPage = 1 << 12
+// slot is an entry's number under some bits of its key, which spare most probes a look at the entry.
+type slot uint32
+
+const (
+	ledgerPage = 1 << 12
+	numberMask = 1<<28 - 1
+)
+
+func tagOf(key uint64) slot        { return slot(key>>32) &^ numberMask }
+func (s slot) number() entryNumber { return entryNumber(s & numberMask) }
 
 // ledger knows each distinct message by a hash of its id and one of its content.
 type ledger struct {
 	seed     maphash.Seed
 	pages    [][]entry
-	slots    []entryNumber
+	slots    []slot
 	entries  entryNumber
 	messages int
 	scratch  []byte
 }
 
 func newLedger() *ledger {
-	return &ledger{seed: maphash.MakeSeed(), slots: make([]entryNumber, 64)}
+	return &ledger{seed: maphash.MakeSeed(), slots: make([]slot, 64)}
 }
 
 func (l *ledger) at(n entryNumber) *entry { return &l.pages[(n-1)/ledgerPage][(n-1)%ledgerPage] }
 
 // slot returns where key is, or belongs.
-func (l *ledger) slot(key uint64) *entryNumber {
-	mask := uint64(len(l.slots) - 1)
+func (l *ledger) slot(key uint64) *slot {
+	mask, tag := uint64(len(l.slots)-1), tagOf(key)
 	for i := key & mask; ; i = (i + 1) & mask {
-		if n := l.slots[i]; n == 0 || l.at(n).key == key {
+		if s := l.slots[i]; s == 0 || s&^numberMask == tag && l.at(s.number()).key == key {
 			return &l.slots[i]
 		}
 	}
@@ -70,22 +79,32 @@ func (l *ledger) slot(key uint64) *entryNumber {
 
 // ensure returns the entry with that key, which it adds if need be.
 func (l *ledger) ensure(key uint64) entryNumber {
-	slot := l.slot(key)
-	if *slot != 0 {
-		return *slot
+	place := l.slot(key)
+	if *place != 0 {
+		return place.number()
 	}
 	if l.entries%ledgerPage == 0 {
 		l.pages = append(l.pages, make([]entry, ledgerPage))
 	}
 	l.entries++
-	*slot, l.at(l.entries).key = l.entries, key
+	*place, l.at(l.entries).key = tagOf(key)|slot(l.entries), key
 	if int(l.entries) > len(l.slots)/4*3 {
-		l.slots = make([]entryNumber, 2*len(l.slots))
-		for n := range l.entries {
-			*l.slot(l.at(n + 1).key) = n + 1
-		}
+		l.grow()
 	}
 	return l.entries
+}
+
+func (l *ledger) grow() {
+	size := 2 * len(l.slots)
+	if size <= 1<<18 { // while memory is no concern, rebuild less often
+		size *= 4
+	}
+	l.slots = nil // the entries have all that it had, so the collector may take it first
+	l.slots = make([]slot, size)
+	for n := range l.entries {
+		key := l.at(n + 1).key
+		*l.slot(key) = tagOf(key) | slot(n+1)
+	}
 }
 
 func (l *ledger) idKey(id msmq.MessageID) uint64 { return maphash.Comparable(l.seed, id) }
@@ -142,14 +161,14 @@ func (l *ledger) add(o *observation) (n entryNumber, first bool) {
 // find returns the entry of a message, or zero.
 func (l *ledger) find(o *observation) entryNumber {
 	id, content := l.keys(o)
-	if n := *l.slot(id); n != 0 && l.at(n).evidence&captured != 0 && l.at(n).content == uint32(content) {
+	if n := l.slot(id).number(); n != 0 && l.at(n).evidence&captured != 0 && l.at(n).content == uint32(content) {
 		return n
 	}
-	return *l.slot(id ^ content)
+	return l.slot(id ^ content).number()
 }
 
 func (l *ledger) holds(id msmq.MessageID) bool {
-	n := *l.slot(l.idKey(id))
+	n := l.slot(l.idKey(id)).number()
 	return n != 0 && l.at(n).evidence&captured != 0
 }
 
@@ -198,21 +217,32 @@ type copies struct {
 	ledger   *ledger
 	seen     []uint64
 	distinct int
+	// latest is the last first copy. Messages mostly come in the order of the first reading.
+	latest entryNumber
 }
 
 func (l *ledger) newCopies() *copies {
 	return &copies{ledger: l, seen: make([]uint64, l.entries/64+1)}
 }
 
+func (c *copies) find(o *observation) entryNumber {
+	if l, n := c.ledger, c.latest+1; n <= l.entries {
+		if e := l.at(n); e.evidence&(captured|hasNamesake) == captured && e.key == l.idKey(o.user.ID) {
+			return n
+		}
+	}
+	return c.ledger.find(o)
+}
+
 func (c *copies) next(o *observation) (status dump.Acknowledgment, first bool) {
-	n := c.ledger.find(o)
+	n := c.find(o)
 	if n == 0 { // the file has changed, or memory ran short on the first reading only
 		return dump.AckUnknown, true
 	}
 	word, bit := &c.seen[n/64], uint64(1)<<(n%64)
 	if first = *word&bit == 0; first {
 		*word |= bit
-		c.distinct++
+		c.distinct, c.latest = c.distinct+1, n
 	}
 	return c.ledger.status(n), first
 }

@@ -19,6 +19,7 @@ import (
 func TestMessageKeepsPropertiesAndOrigin(t *testing.T) {
 	m := message(1)
 	m.Body, m.Extension, m.AppSpecific, m.CorrelationID = bytes.Repeat([]byte("x"), 5000), []byte("ext"), 7, strings.Repeat("ab", 20)
+	m.MSMQ = &dump.MSMQ{HashAlgorithm: 0x8003, EncryptionAlgorithm: 0x6602, Journal: true}
 	r := read(t, func(w *synthcap.Writer) {
 		s := w.Session(client(50000), server())
 		s.Send(m)
@@ -27,8 +28,9 @@ func TestMessageKeepsPropertiesAndOrigin(t *testing.T) {
 	}).want("1", 0).wantFindings()
 	m.Acknowledged = dump.AckSeen
 	m.Origin = dump.Origin{File: "test.pcap", Frame: 8, Time: start().Add(700 * time.Microsecond), Sender: "198.51.100.7:50000", Receiver: "192.0.2.1:1801"}
-	if !reflect.DeepEqual(r.messages[0], m) {
-		t.Errorf("got %+v\nwant %+v", r.messages[0], m)
+	if got := r.messages[0]; !reflect.DeepEqual(got, m) {
+		got.Body, m.Body = got.Body[:min(len(got.Body), 8)], m.Body[:8]
+		t.Errorf("got %+v\nwant %+v", got, m)
 	}
 	if got, want := r.kinds(), "connect accept handshake handshake handshake handshake message session-ack close close"; got != want {
 		t.Errorf("got events %s, want %s", got, want)

@@ -39,12 +39,15 @@ func (b *buffer) bytes() []byte { return b.store[b.start:] }
 // stamp returns the frame of the first byte at hand, or else of the last one consumed.
 func (b *buffer) stamp() tcpstream.Stamp { return b.marks[b.first].at }
 
-// push appends data. Unless an item may start anywhere, only the first and the last frame matter.
-func (b *buffer) push(data []byte, at tcpstream.Stamp, markAll bool) {
+// borrow makes data the content of an empty buffer, without copying it.
+func (b *buffer) borrow(data []byte, at tcpstream.Stamp) {
+	b.store, b.marks, b.first = data, append(b.marks[:0], mark{b.position, at}), 0
+}
+
+// push appends data to a buffer that is not empty. Size is that of the item at hand, if known.
+// Unless an item may start anywhere, only the first and the last frame matter.
+func (b *buffer) push(data []byte, at tcpstream.Stamp, size int, markAll bool) {
 	held := len(b.bytes())
-	if held == 0 {
-		b.marks, b.first = b.marks[:0], 0
-	}
 	if b.start > 0 && b.start >= held {
 		b.store, b.start = b.store[:copy(b.store, b.bytes())], 0
 		b.marks, b.first = b.marks[:copy(b.marks, b.marks[b.first:])], 0
@@ -53,6 +56,10 @@ func (b *buffer) push(data []byte, at tcpstream.Stamp, markAll bool) {
 		b.marks = b.marks[:min(len(b.marks), b.first+1)]
 	}
 	b.marks = append(b.marks, mark{b.position + int64(held), at})
+	if need := len(b.store) + len(data); need > cap(b.store) && size > need {
+		// Faster than append's growth, yet in step with what has come: the size is only a claim.
+		b.store = append(make([]byte, 0, min(2*need, b.start+size+len(data))), b.store...)
+	}
 	b.store = append(b.store, data...)
 }
 

@@ -106,11 +106,17 @@ func (s *Stream) Data(data []byte, at tcpstream.Stamp) {
 	if data = data[skipped:]; len(data) == 0 || s.mode == modeIgnored {
 		return
 	}
-	if s.store == nil {
-		s.store, s.pool.spare = s.pool.spare, nil
+	if s.store != nil {
+		s.push(data, at, s.size, s.mode == modeHunting)
+		s.advance(false)
+	} else { // read in place, and copy only what is left over
+		s.borrow(data, at)
+		s.advance(false)
+		rest := s.bytes()
+		if s.store, s.start = nil, 0; len(rest) > 0 {
+			s.store, s.pool.spare = append(s.pool.spare, rest...), nil
+		}
 	}
-	s.push(data, at, s.mode == modeHunting)
-	s.advance(false)
 	s.pool.account(s)
 	s.pool.shed()
 }
