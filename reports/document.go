@@ -83,7 +83,7 @@ type Table struct {
 	Empty string
 	// Total adds a row of sums, for people.
 	Total bool
-	// Whole exempts a short table from Options.Top.
+	// Whole exempts a table from Options.Top, and makes it the last to be cut for Jira.
 	Whole bool
 	// Main makes this table the whole of the CSV form, as a document's only
 	// table is anyway. Otherwise CSV holds every part, with a section column.

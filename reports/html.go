@@ -37,6 +37,8 @@ type htmlMarkup struct {
 	out *bufio.Writer
 	// inSection is set once there has been a heading for captions to go under.
 	inSection bool
+	// titled is set once the page has a heading or paragraph. Facts before that are its summary.
+	titled bool
 	// numeric tells which columns of the open table are aligned to the right.
 	numeric []bool
 }
@@ -44,6 +46,7 @@ type htmlMarkup struct {
 func escapeHTML(text string) string { return html.EscapeString(safetext.Terminal(text)) }
 
 func (h *htmlMarkup) element(tag, text string) {
+	h.titled = true
 	fmt.Fprintf(h.out, "<%[1]s>%[2]s</%[1]s>\n", tag, escapeHTML(text))
 }
 
@@ -70,6 +73,9 @@ func (h *htmlMarkup) note(text string) { h.element("p", text) }
 
 // facts sets quantities as a row of tiles, above a list of the other values.
 func (h *htmlMarkup) facts(facts Facts) {
+	if !h.titled {
+		h.caption("Summary")
+	}
 	var tiles, list strings.Builder
 	for _, f := range facts {
 		into := &list
@@ -136,30 +142,41 @@ func (h *htmlMarkup) write(r row) {
 	h.out.WriteString("</tr>\n")
 }
 
-// longWord is the length from which a word in a cell may be broken anywhere.
-const longWord = 24
+// A word of more than longWord columns may be broken anywhere after its host,
+// or after longHost columns. Marking places to break would keep it from being
+// found in the file.
+const longWord, longHost = 24, 52
 
 func (h *htmlMarkup) cell(c Cell, numeric bool) {
 	safe := safetext.Terminal(c.forPeople())
-	text, class := html.EscapeString(safe), ""
+	text, attributes := html.EscapeString(safe), ""
+	isWord := !strings.Contains(safe, " ")
 	switch {
 	case c.kind == shareCell:
-		class = "number"
+		attributes = ` class="number"`
 		text += fmt.Sprintf(`<span class="bar"><span style="width:%.1f%%"></span></span>`, 100*min(max(c.fraction(), 0), 1))
 	case numeric:
-		class = "number"
+		attributes = ` class="number"`
 	case timeCell <= c.kind && c.kind <= newestCell:
 		date, clock, _ := strings.Cut(text, " ")
-		class, text = "time", "<span>"+date+"</span> "+clock
-	case !strings.Contains(safe, " ") && (len(safe) >= longWord || strings.ContainsAny(safe, `\/`)):
-		class = "code"
-	case narrowest(safe) >= longWord:
-		class = "long"
+		attributes, text = ` class="time"`, "<span>"+date+"</span> "+clock
+	case isWord && width(safe) > longWord:
+		attributes = fmt.Sprintf(` class="code long" style="min-width:%dch"`, min(width(throughHost(safe)), longHost))
+	case isWord && strings.ContainsAny(safe, `\/@`):
+		attributes = ` class="code"`
+	case narrowest(safe) > longWord:
+		attributes = ` class="long"`
 	}
-	if class != "" {
-		class = ` class="` + class + `"`
+	h.out.WriteString("<td" + attributes + ">" + text + "</td>")
+}
+
+// throughHost returns an address up to the separator after its host.
+func throughHost(address string) string {
+	start := nextPiece(address, true)
+	if strings.HasSuffix(start, "://") {
+		start += nextPiece(address[len(start):], true)
 	}
-	h.out.WriteString("<td" + class + ">" + text + "</td>")
+	return start
 }
 
 func (h *htmlMarkup) finish() { h.out.WriteString("</tbody>\n</table></div>\n") }

@@ -127,7 +127,7 @@ func activeInJira(text string, i int) bool {
 		start := strings.ToLower(strings.TrimLeft(before, " "))
 		return start == "bq" || len(start) == 2 && start[0] == 'h'
 	case ':', ';': // smileys and links
-		return after != "" && strings.Contains("()PpD/", after[:1]) || hasSuffixFold(before, "mailto")
+		return after != "" && strings.ContainsAny(after[:1], "()PpD/") || hasSuffixFold(before, "mailto")
 	case ')': // It would make a wink of the semicolon that ends a reference.
 		return i > 0 && before[i-1] != ')' && activeInJira(text, i-1) || strings.HasSuffix(before, ")")
 	case '(': // icons, such as (x) and (flagoff)
@@ -169,7 +169,11 @@ func clip(text string, limit int) string {
 	}
 	for i := range text {
 		if limit--; limit < 0 {
-			return text[:i] + "… (" + plural(int64(len(text)-i), "more byte") + ")"
+			// Part of a line could be a command that does something else.
+			if end := strings.LastIndexByte(text[:i], '\n'); end >= 0 {
+				i = end + 1
+			}
+			return text[:i] + "… (shortened)"
 		}
 	}
 	return text

@@ -6,15 +6,16 @@ import (
 	"fmt"
 	"slices"
 	"sort"
-	"strings"
 )
 
 const (
 	// jiraLimit is Jira's default limit on a description or comment. We count
 	// bytes, and a line end as the two characters that a browser sends.
 	jiraLimit = 32767
-	// No more rows than jiraRows could fit, so no more of a stream are held.
-	jiraRows = 4000
+	// Far fewer rows and bytes than these could fit, so no more of a stream are held.
+	jiraRows, jiraHeldBytes = 4000, 8 << 20
+	// A table marked Whole keeps this many times as many rows as the others.
+	wholeFactor = 6
 	// jiraClip is the longest value that is shown whole, as long as room lasts.
 	jiraClip, jiraShortClip = 2000, 200
 
@@ -54,17 +55,11 @@ func (f *jiraFitter) table(v *view) error {
 		return v.drain()
 	}
 	var rows []row
-	for r, err := range v.cut(jiraRows).rows {
+	for r, err := range v.within(jiraHeldBytes).cut(jiraRows).rows {
 		if err != nil {
 			return err
 		}
 		r.cells = slices.Clone(r.cells)
-		for i, c := range r.cells {
-			if c.kind == textCell && len(c.text) > jiraLimit {
-				// What is left is still too long to be shown without a mark.
-				r.cells[i].text = strings.Clone(c.text[:jiraLimit])
-			}
-		}
 		rows = append(rows, r)
 	}
 	held := &view{Table: v.Table, rows: func(yield func(row, error) bool) {
@@ -77,7 +72,7 @@ func (f *jiraFitter) table(v *view) error {
 	held.Stream = nil
 	f.add(func(p page, top int) {
 		if held.Whole {
-			top += 20
+			top *= wholeFactor
 		}
 		_ = p.table(held.cut(top)) // Rows in memory, written to memory.
 	})

@@ -154,7 +154,7 @@ func escapeMarkdownLine(text string) string {
 	text = escapeMarkdown(strings.TrimLeft(text, " "))
 	rest := strings.TrimLeft(text, "0123456789")
 	digits := text[:len(text)-len(rest)]
-	if rest != "" && (digits == "" && strings.Contains("-+=", rest[:1]) || digits != "" && strings.Contains(".)", rest[:1])) {
+	if rest != "" && (digits == "" && strings.ContainsAny(rest[:1], "-+=") || digits != "" && strings.ContainsAny(rest[:1], ".)")) {
 		return digits + `\` + rest
 	}
 	return text

@@ -69,6 +69,10 @@ func (p page) findings(findings Findings) {
 	if len(findings) > 0 {
 		p.caption("Findings")
 		p.markup.findings(findings)
+	} else if _, standsAlone := p.markup.(*htmlMarkup); standsAlone {
+		// A reader who did not run the command cannot tell none from not looked for.
+		p.caption("Findings")
+		p.note("None.")
 	}
 }
 

@@ -195,6 +195,13 @@ func TestJiraStaysWithinItsLimit(t *testing.T) {
 	}
 }
 
+func TestJiraNeverShowsPartOfACommand(t *testing.T) {
+	got := written(t, document(Block{Text: "# Send\nmqrescue replay" + strings.Repeat(" --allow 192.0.2.100", 5000)}), Options{Format: FormatJira})
+	if want := "{noformat}\n# Send\n… (shortened)\n{noformat}\n"; got != want {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestCSVOfOneTableHandsOnWhatItLeavesOut(t *testing.T) {
 	var omitted []string
 	d := document(Facts{{Key: "n", Label: "N", Value: Count(1)}}, addressTable(0), Findings{{Code: "expired", Messages: 1, Text: "Renew."}})
@@ -222,7 +229,7 @@ func TestChartsTakeAnyTimes(t *testing.T) {
 	for _, other := range []time.Time{now, now.Add(time.Second), now.AddDate(0, 0, 5), now.AddDate(-400, 0, 0), now.AddDate(90_000, 0, 0)} {
 		got := written(t, document(Chart{Points: []Point{{now, 1}, {other, 1 << 40}, {}}}), Options{Format: FormatHTML})
 		if labels := strings.Count(got, "<text"); labels < 4 || labels > 30 || strings.Contains(got, "NaN") {
-			t.Errorf("to %v: %d labels:\n%s", other, labels, got[strings.Index(got, "<svg"):])
+			t.Errorf("to %v: %d labels:\n%s", other, labels, got)
 		}
 	}
 }

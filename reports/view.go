@@ -81,6 +81,20 @@ func (v *view) cut(top int) *view {
 	}}
 }
 
+// within turns the rows that follow the first limit bytes of text into "other" rows, for cut to add up.
+func (v *view) within(limit int) *view {
+	return &view{Table: v.Table, rows: func(yield func(row, error) bool) {
+		for r, err := range v.rows {
+			if limit < 0 {
+				r.others = max(r.others, 1)
+			}
+			if limit -= r.size(); !yield(r, err) {
+				return
+			}
+		}
+	}}
+}
+
 type groups struct {
 	column  int
 	byValue map[Cell]*group

@@ -233,7 +233,8 @@ func TestMigrationOfSixtyArchives(t *testing.T) {
 	plan := runMigrationStep(t, 0, "ticket", "exports", "--map-file", "map.csv", "--id", "CHG 60")
 	g.checkPlan(t, plan)
 	jira := runExpecting(t, 0, "ticket", "exports", "--map-file", "map.csv", "--format", "jira")
-	if len(jira) >= 32767 || !strings.Contains(jira, "Backout plan") || !strings.Contains(jira, plan.MapFiles[0].SHA256) || strings.Contains(jira, "private label") {
+	if len(jira) >= 32767 || !strings.Contains(jira, "Backout plan") || !strings.Contains(jira, plan.MapFiles[0].SHA256) ||
+		!strings.Contains(jira, plan.Inputs[59].SHA256) || strings.Contains(jira, "private label") {
 		t.Errorf("the Jira ticket has %d bytes:\n%s", len(jira), jira)
 	}
 

@@ -81,9 +81,10 @@ func runTicket(ctx context.Context, a *app, o ticketOptions, args []string) erro
 		}
 	}
 	return a.report(t.Document(ticket.Layout{
-		ByImportance: o.report.top > 0 || o.report.format == reports.FormatJira,
-		Facts:        a.damageFacts(),
-		Findings:     in.Findings(),
+		Top:      o.report.top > 0,
+		Limited:  o.report.format == reports.FormatJira,
+		Facts:    a.damageFacts(),
+		Findings: in.Findings(),
 	}), o.report)
 }
 

@@ -12,11 +12,18 @@ import (
 
 // Layout holds what the document needs from its caller.
 type Layout struct {
-	// ByImportance sorts rows by their messages and not by source, for a report that will be cut.
-	ByImportance bool
+	// Top is set when the user has asked for tables to be cut, and Limited when
+	// the format may cut them. Rows are then sorted by messages, not by source.
+	Top, Limited bool
 	// Facts and Findings are about the reading of the inputs.
 	Facts    reports.Facts
 	Findings []dump.Finding
+}
+
+// favour has a table cut last when the format decides, as the board needs all of it.
+func (l Layout) favour(table reports.Table) reports.Table {
+	table.Whole = !l.Top
+	return table
 }
 
 // Document returns the change ticket or, after Close, the closing record.
@@ -31,14 +38,14 @@ func (t *Ticket) Document(l Layout) *reports.Document {
 		doc.Add(t.ledgerParts()...)
 	}
 	if t.closing == nil || t.summary != nil {
-		doc.Add(t.planParts(l.ByImportance)...)
+		doc.Add(t.planParts(l)...)
 	}
 	if t.closing == nil {
 		doc.Add(reports.Heading("Implementation"))
 		doc.Add(t.commandParts()...)
 		doc.Add(t.testPlan(), backoutPlan())
 	}
-	doc.Add(reports.Heading("Evidence"), t.inputsTable(), t.mapsTable())
+	doc.Add(reports.Heading("Evidence"), l.favour(t.inputsTable()), t.mapsTable())
 	if t.closing != nil {
 		doc.Add(t.journalsTable())
 	}
@@ -102,7 +109,8 @@ func (t *Ticket) sentence() string {
 func (t *Ticket) findings(ofInputs []dump.Finding) reports.Findings {
 	var all []dump.Finding
 	if t.closing != nil {
-		all = t.closingFindings()
+		// What the inputs showed was advice for before the change.
+		all, ofInputs = t.closingFindings(), nil
 	} else if n := t.plan.all.expiring; n > 0 {
 		all = append(all, dump.Finding{Code: "expiring", Messages: int(n),
 			Text: "These messages expire within a day of this ticket. After that, replay skips them unless --renew is added."})
@@ -176,9 +184,9 @@ func texts(values ...string) []reports.Cell {
 	return cells
 }
 
-func (t *Ticket) planParts(byImportance bool) []reports.Part {
+func (t *Ticket) planParts(l Layout) []reports.Part {
 	ordered := func(entries []entry) []entry {
-		if !byImportance {
+		if !l.Top && !l.Limited {
 			slices.SortFunc(entries, func(a, b entry) int { return a.compare(b.key) })
 		}
 		return entries
@@ -206,7 +214,7 @@ func (t *Ticket) planParts(byImportance bool) []reports.Part {
 		changes.JSONOnly, unmapped.Title = true, "Destinations, which stay as they are"
 		return []reports.Part{reports.Heading("The change"), changes, unmapped, exceptions}
 	}
-	return []reports.Part{reports.Heading("The change"), t.hostsTable(), changes, exceptions, unmapped, t.unusedRulesTable()}
+	return []reports.Part{reports.Heading("The change"), l.favour(t.hostsTable()), changes, exceptions, unmapped, t.unusedRulesTable()}
 }
 
 func (t *Ticket) hostsTable() reports.Table {
