@@ -14,7 +14,7 @@ import (
 // blockScan searches one block after another, and keeps its memory between them.
 type blockScan struct {
 	*Searcher
-	column dump.Column
+	column, ids dump.Column
 	// addressHits remembers the outcome for traits that have been searched.
 	addressHits map[*dump.Traits][]Hit
 	addressSize int
@@ -46,16 +46,18 @@ func (s *blockScan) run(b *dump.Block) (SearchResult, error) {
 		}
 	}
 	result := s.count()
+	if !s.countOnly && result.Matched > 0 {
+		if err := s.list(b, &result); err != nil {
+			return SearchResult{}, err
+		}
+	}
 	// What was not read cannot change the answer, but it can be damaged.
 	if result.Matched > 0 || readsBodies {
 		if err := b.Check(); err != nil {
 			return SearchResult{}, err
 		}
 	}
-	if s.countOnly || result.Matched == 0 {
-		return result, nil
-	}
-	return s.list(b, result)
+	return result, nil
 }
 
 func (s *blockScan) searchAddresses(t *dump.Traits) []Hit {
@@ -140,20 +142,25 @@ func (s *blockScan) count() SearchResult {
 	return result
 }
 
-func (s *blockScan) list(b *dump.Block, result SearchResult) (SearchResult, error) {
-	headers, err := b.Headers()
-	if err != nil {
-		return SearchResult{}, err
+func (s *blockScan) list(b *dump.Block, result *SearchResult) error {
+	if err := b.ReadColumn(dump.IDs, &s.ids); err != nil {
+		return err
+	}
+	if err := b.ReadColumn(dump.Labels, &s.column); err != nil {
+		return err
 	}
 	result.Matches = make([]Match, 0, result.Matched)
 	for i, o := range s.outcome {
 		if o.matched {
 			slices.Reverse(o.hits)
-			position := b.First() + int64(s.rows[i].Index)
-			result.Matches = append(result.Matches, Match{b.File(), position, headers[i].ID, headers[i].Label, append(o.hits, o.addressHits...)})
+			index := int(s.rows[i].Index)
+			result.Matches = append(result.Matches, Match{
+				File: b.File(), Position: b.First() + int64(index), ID: string(s.ids.At(index)), Label: string(s.column.At(index)),
+				Hits: append(o.hits, o.addressHits...),
+			})
 		}
 	}
-	return result, nil
+	return nil
 }
 
 const (

@@ -112,16 +112,21 @@ func (b *bench) compareOutputs() (map[string]int, error) {
 
 func checkRewrite(b *bench, ours report, _ []byte) (string, error) {
 	counts, err := b.compareOutputs()
+	if err != nil {
+		return "", err
+	}
 	moved := 0
 	for address, n := range counts {
 		if strings.Contains(address, "/"+newHost+"/") {
 			moved += n
 		}
 	}
+	// Speed could be bought with a larger file, so the table shows the price.
+	sizes, err := b.sizes("b.mqa", "b.zst")
 	if err != nil {
 		return "", err
 	}
-	return thousands(moved) + " messages", agree("messages rewritten", ours.Rewritten, moved)
+	return fmt.Sprintf("%s messages, in a file %.2f× the size", thousands(moved), sizes[0]/sizes[1]), agree("messages rewritten", ours.Rewritten, moved)
 }
 
 func checkDump(b *bench, ours report, _ []byte) (string, error) {

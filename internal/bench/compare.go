@@ -136,13 +136,13 @@ func (b *bench) archiveSize() error {
 	if err := b.prepareCorpus(); err != nil {
 		return err
 	}
-	row, sizes := []string{thousands(b.messages)}, []float64{}
-	for _, name := range []string{"bodies.raw", "a.zst", "a.mqa"} {
-		info, err := os.Stat(b.path(name))
-		if err != nil {
-			return err
-		}
-		sizes, row = append(sizes, float64(info.Size())), append(row, fmt.Sprintf("%.1f MB", float64(info.Size())/1e6))
+	sizes, err := b.sizes("bodies.raw", "a.zst", "a.mqa")
+	if err != nil {
+		return err
+	}
+	row := []string{thousands(b.messages)}
+	for _, size := range sizes {
+		row = append(row, fmt.Sprintf("%.1f MB", size/1e6))
 	}
 	ratio := sizes[2] / sizes[1]
 	printTable([][]string{
@@ -150,4 +150,15 @@ func (b *bench) archiveSize() error {
 		append(row, fmt.Sprintf("%.3f×", ratio), b.require(ratio <= 1.08, "size", "at most 1.08×")),
 	})
 	return nil
+}
+
+func (b *bench) sizes(names ...string) (sizes []float64, err error) {
+	for _, name := range names {
+		info, err := os.Stat(b.path(name))
+		if err != nil {
+			return nil, err
+		}
+		sizes = append(sizes, float64(info.Size()))
+	}
+	return sizes, nil
 }
