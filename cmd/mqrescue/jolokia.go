@@ -49,6 +49,7 @@ func (o *jolokiaSourceOptions) open(ctx context.Context, a *app) ([]liveSource, 
 			return nil, errors.New(safetext.Terminal(err.Error()))
 		}
 		b.add(members)
+		b.noteServersWithout(members, all)
 	}
 	messages := func(yield func(dump.Message, error) bool) { b.run(ctx, yield) }
 	return []liveSource{{strings.Join(o.queues, ", "), messages, func() []dump.Finding { return b.findings }}}, nil
@@ -83,6 +84,20 @@ func (b *jolokiaBrowse) add(members []weblogic.Destination) {
 		}
 		b.note("distributed-queue", 0, "%s is a distributed queue. These members were found: %s. A server shows only its own members, "+
 			"so give --jolokia for each server of the cluster.", first.Queue(), strings.Join(names, ", "))
+	}
+}
+
+func (b *jolokiaBrowse) noteServersWithout(members, all []weblogic.Destination) {
+	accounted := map[string]bool{}
+	for _, d := range members {
+		accounted[d.URL] = true
+	}
+	for _, d := range all {
+		if !accounted[d.URL] {
+			accounted[d.URL] = true
+			b.note("server-without-queue", 0, "%s has destinations, but nothing of %s was read there. "+
+				"If it should host a member, check that its JMS server is running.", d.URL, members[0].Queue())
+		}
 	}
 }
 

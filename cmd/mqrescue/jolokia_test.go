@@ -88,6 +88,7 @@ func TestJolokiaCluster(t *testing.T) {
 		{"open sesame", dump + "--queue Out --jolokia " + plain.URL, exitFailed, []string{`no destination is named "Out"`, "Orders!In"}},
 		{"open sesame", dump + both, exitIncomplete, []string{`"messages": 1`, "--ca-file", "server-failed"}},
 		{"open sesame", dump + both + " --ca-file ca.pem --where JMS_BEA_State='visible'", exitDone, []string{`"messages": 0,`}},
+		{"open sesame", "dump --force -o a.mqa --queue JMS1@In --ca-file ca.pem " + both, exitDone, []string{"server-without-queue"}},
 		{"wrong", dump + both + " --jolokia " + plain.URL + "/ --ca-file ca.pem --password-file password", exitDone, []string{`"messages": 2`, "Orders!JMS1@In, Orders!JMS2@In"}},
 		{"open sesame", "queues --format csv --ca-file ca.pem " + both, exitDone, []string{"Orders!JMS1@In", "Orders!JMS2@In"}},
 		{"", "export a.mqa", exitDone, []string{`"state":"delayed"`, `"queue":"Orders!JMS2@In"`}},

@@ -168,6 +168,10 @@ func (c *Cursor) bodies(ctx context.Context, rows []row) ([]jolokia.Reply, error
 	case errors.Is(err, jolokia.ErrTooLarge):
 		return []jolokia.Reply{{Status: statusTooLarge, Error: err.Error()}}, nil
 	}
+	// What a shortened batch left out is asked for again.
+	for len(replies) > 1 && replies[len(replies)-1].Status == 0 {
+		replies = replies[:len(replies)-1]
+	}
 	return replies, err
 }
 

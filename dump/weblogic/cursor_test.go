@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/jolokia"
 )
 
@@ -83,7 +84,8 @@ func (f *fakeAgent) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	var batch []jolokia.Request
 	_ = json.Unmarshal(body, &batch)
 	var replies []any
-	for _, request := range batch {
+	// Real Jolokia answers every request of a batch, but nothing may depend on that.
+	for _, request := range batch[:min(len(batch), 15)] {
 		replies = append(replies, f.answer(request))
 	}
 	_ = json.NewEncoder(w).Encode(replies)
@@ -102,6 +104,15 @@ func (f *fakeAgent) destination(t *testing.T) Destination {
 		t.Fatal(all, err)
 	}
 	return all[0]
+}
+
+func checkFirstMessages(t *testing.T, messages []dump.Message) {
+	t.Helper()
+	for i, state := range []string{"visible", "receive transaction", "delayed", "0x100000"}[:min(4, len(messages))] {
+		if m := messages[i]; m.State != state || string(m.Body) != fmt.Sprint("body ", i) || m.Destination != "M!Q" || m.JMS.Consumer != "c" {
+			t.Errorf("message %d is %+v", i, m)
+		}
+	}
 }
 
 func TestEveryMessageIsReadOrReported(t *testing.T) {
@@ -161,11 +172,7 @@ func TestEveryMessageIsReadOrReported(t *testing.T) {
 			if len(damage) > 0 && (damage[0].Lost != 130-c.read || !strings.Contains(damage[0].Error(), c.problem)) {
 				t.Errorf("lost %d: %v", damage[0].Lost, damage[0])
 			}
-			for i, state := range []string{"visible", "receive transaction", "delayed", "0x100000"}[:min(4, c.read)] {
-				if m := messages[i]; m.State != state || string(m.Body) != fmt.Sprint("body ", i) || m.Destination != "M!Q" || m.JMS.Consumer != "c" {
-					t.Errorf("message %d is %+v", i, m)
-				}
-			}
+			checkFirstMessages(t, messages)
 		})
 	}
 }

@@ -19,6 +19,9 @@ type decoder struct {
 }
 
 func decode(e *xmltree.Element) (dump.Message, error) {
+	if inheritedSize(e, declaredSize(e.Parent)) > maxInherited {
+		return dump.Message{}, fmt.Errorf("its namespace declarations, repeated for each element, exceed the limit of %d MiB", maxInherited>>20)
+	}
 	d := decoder{m: jms.New(), seen: make([]string, 0, 16)}
 	err := d.children(e, func(child *xmltree.Element) (bool, error) {
 		switch child.Local() {
@@ -245,34 +248,4 @@ func listItems(e *xmltree.Element) (listing []byte, err error) {
 		listing = appendItem(listing, v, isMap)
 	}
 	return listing, nil
-}
-
-// standalone returns an element's markup with the namespace declarations that
-// it inherits, other than the one that [Writer] makes.
-func standalone(e *xmltree.Element) string {
-	var text strings.Builder
-	tag := 1 + len(e.Name)
-	text.WriteString(e.Raw[:tag])
-	for _, a := range e.Parent.Declarations(e.Raw) {
-		_, own := e.Attribute(a.Name)
-		ours := a.Name == "xmlns:"+prefix && strings.HasSuffix(a.Value, "/WLS/JMS/Message")
-		if !own && !ours && a.Value != "" {
-			text.WriteString(a.String())
-		}
-	}
-	text.WriteString(e.Raw[tag:])
-	return xmltree.NormalizeLines(text.String())
-}
-
-func standaloneContent(e *xmltree.Element) []byte {
-	var content []byte
-	start := strings.LastIndex(e.Raw, "</") - len(e.Inner)
-	passed := 0
-	for _, child := range e.Children {
-		at := child.Offset - e.Offset - start
-		content = append(content, xmltree.NormalizeLines(e.Inner[passed:at])...)
-		content = append(content, standalone(child)...)
-		passed = at + len(child.Raw)
-	}
-	return append(content, xmltree.NormalizeLines(e.Inner[passed:])...)
 }

@@ -217,9 +217,11 @@ func TestDamageCostsOneMessage(t *testing.T) {
 		message("<mes:JMSMessageID>ID:&lt;1.2.3></mes:JMSMessageID>text", ""): "(ID:<1.2.3>)",
 		"<mes:WLJMSMessage><mes:Body><mes:XML><a>":                            "not closed",
 		textMessage(strings.Repeat("x", maxMessageXML)):                       "limit of 48 MiB",
-		"junk <b>here</b>":                                                    "expected a WLJMSMessage",
+		`<WLJMSMessage xmlns="` + strings.Repeat("u", 1<<20) + `">` + strings.Repeat("<a/>", 1000) + "</WLJMSMessage>": "namespace declarations",
+
+		"junk <? <b>here</b>": "expected a WLJMSMessage",
 	} {
-		source := `<!DOCTYPE a [<!ENTITY secret SYSTEM "testdata/made-all-types.xml">]>` + export(textMessage("1"), bad, textMessage("3"))
+		source := `<!DOCTYPE a [<!ENTITY secret SYSTEM "testdata/made-all-types.xml">]>` + export(textMessage("1"), bad, textMessage("3")+"<?pi?>")
 		messages, damage := collect(t, Read("in.xml", strings.NewReader(source)))
 		if len(messages) != 2 || string(messages[1].Body) != "3" || len(damage) != 1 || !strings.Contains(damage[0].Error(), want) || !strings.HasPrefix(damage[0].Place, "line ") {
 			t.Errorf("%.150q: %d messages, damage %v, want %s", bad, len(messages), damage, want)
@@ -241,6 +243,16 @@ func TestCutAnywhere(t *testing.T) {
 		if len(messages) != 2 || string(messages[1].Body) != "3" || len(damage) != 1 {
 			t.Fatalf("%q: %d messages, damage %v", second[:n], len(messages), damage)
 		}
+	}
+}
+
+func TestEndlessMarkupIsRefused(t *testing.T) {
+	var last error
+	for _, err := range Read("in.xml", strings.NewReader(strings.Repeat("<WLJMSMessage><![CDATA[", 200_000))) {
+		last = err
+	}
+	if last == nil || dump.IsDamage(last) || !strings.Contains(last.Error(), "never closed") {
+		t.Errorf("ended with %v", last)
 	}
 }
 

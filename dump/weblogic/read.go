@@ -77,7 +77,7 @@ type reader struct {
 
 func (r *reader) next() (dump.Message, error) {
 	for {
-		if r.wasted > 16*(r.passed+maxMessageXML) {
+		if r.wasted > 16*r.passed+4*maxMessageXML {
 			return dump.Message{}, fmt.Errorf("line %d: too much markup is never closed for the rest to be read", r.line)
 		}
 		if r.lost {
@@ -150,6 +150,10 @@ func (r *reader) closeRoot() error {
 // other passes what is no message. After damage it passes CDATA sections
 // whole, so that a message quoted in one is not taken for a real one.
 func (r *reader) other() error {
+	if r.lost && strings.HasPrefix(r.text, "<?") {
+		// In garbage this starts nothing, and its end could be many messages on.
+		return r.stray()
+	}
 	n := r.measure(sectionLength)
 	if n < 0 {
 		r.wasted += int64(len(r.text))

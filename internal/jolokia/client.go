@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/url"
 	"strings"
@@ -19,6 +20,9 @@ import (
 
 // MaxReply bounds one HTTP reply, in bytes.
 const MaxReply = 48 << 20
+
+// connectTimeout keeps a server that is down from delaying the others for long.
+const connectTimeout = 20 * time.Second
 
 var (
 	// ErrLogin means that the server refused the credentials, or wanted some.
@@ -60,7 +64,12 @@ func ParseURL(text string) (*url.URL, error) {
 func NewClient(u *url.URL, user, password string, roots *x509.CertPool, timeout time.Duration) *Client {
 	own := *u
 	return &Client{url: &own, user: user, password: password, http: &http.Client{
-		Transport:     &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}, IdleConnTimeout: 5 * time.Second},
+		Transport: &http.Transport{
+			DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
+			TLSClientConfig:     &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12},
+			TLSHandshakeTimeout: connectTimeout,
+			IdleConnTimeout:     5 * time.Second,
+		},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		Timeout:       timeout,
 	}}

@@ -22,6 +22,13 @@ func TestParse(t *testing.T) {
 	}
 }
 
+func TestJavaReferences(t *testing.T) {
+	e, err := Parse("<a>&#55357;&#56832;&#1;</a>", "")
+	if err != nil || string(e.Text()) != "😀\x01" {
+		t.Fatal(e, err)
+	}
+}
+
 // A reader that streams relies on this to know when to fetch more.
 func TestEveryPrefixIsShort(t *testing.T) {
 	for n := 1; n < len(sample); n++ {
@@ -84,7 +91,8 @@ func FuzzParseAgreesWithEncodingXML(f *testing.F) {
 			return
 		}
 		var standard string
-		if len(e.Children) == 0 && xml.Unmarshal([]byte(e.Raw), &standard) == nil && standard != string(e.Text()) {
+		// encoding/xml makes U+FFFD of each half of a surrogate pair.
+		if len(e.Children) == 0 && xml.Unmarshal([]byte(e.Raw), &standard) == nil && !strings.Contains(standard, "\uFFFD") && standard != string(e.Text()) {
 			t.Fatalf("text is %q, and %q to encoding/xml", e.Text(), standard)
 		}
 	})

@@ -3,6 +3,7 @@ package xmltree
 import (
 	"strconv"
 	"strings"
+	"unicode/utf16"
 	"unicode/utf8"
 )
 
@@ -116,7 +117,22 @@ func Section(s string) (opener, closer string) {
 }
 
 // reference decodes the reference that s starts with. size is 0 if it is bad.
+// It joins the halves of a surrogate pair, which some Java serializers write apart.
 func reference(s string) (r rune, size int) {
+	r, size = oneReference(s)
+	if !utf16.IsSurrogate(r) {
+		return r, size
+	}
+	if strings.HasPrefix(s[size:], "&") {
+		low, more := oneReference(s[size:])
+		if r = utf16.DecodeRune(r, low); r != utf8.RuneError {
+			return r, size + more
+		}
+	}
+	return 0, 0
+}
+
+func oneReference(s string) (r rune, size int) {
 	name, _, closed := strings.Cut(s[1:min(len(s), maxReference)], ";")
 	if !closed {
 		return 0, 0
@@ -140,7 +156,7 @@ func reference(s string) (r rune, size int) {
 		digits, base = hex, 16
 	}
 	n, err := strconv.ParseUint(digits, base, 31)
-	if !numeric || err != nil || !utf8.ValidRune(rune(n)) {
+	if !numeric || err != nil || n > utf8.MaxRune {
 		return 0, 0
 	}
 	return rune(n), size
