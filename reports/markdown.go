@@ -177,7 +177,7 @@ func escapeMarkdown(text string) string {
 				out.WriteString("&gt;")
 			case c == '&':
 				out.WriteString("&amp;")
-			case c == '@' && i+1 < len(word) && isAlphanumeric(word[i+1]):
+			case c == '@' && i+1 < len(word) && word[i+1] != '@' && word[i+1] != ' ':
 				// No escape stops GitHub from linking a name or mail address.
 				out.WriteString("`@`")
 			case activeInMarkdown(word, i):

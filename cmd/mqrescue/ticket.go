@@ -83,6 +83,7 @@ func runTicket(ctx context.Context, a *app, o ticketOptions, args []string) erro
 	return a.report(t.Document(ticket.Layout{
 		Top:      o.report.top > 0,
 		Limited:  o.report.format == reports.FormatJira,
+		Damaged:  a.damagedPlaces.Load() > 0,
 		Facts:    a.damageFacts(),
 		Findings: in.Findings(),
 	}), o.report)

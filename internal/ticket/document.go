@@ -15,6 +15,8 @@ type Layout struct {
 	// Top is set when the user has asked for tables to be cut, and Limited when
 	// the format may cut them. Rows are then sorted by messages, not by source.
 	Top, Limited bool
+	// Damaged is set when part of the inputs could not be read.
+	Damaged bool
 	// Facts and Findings are about the reading of the inputs.
 	Facts    reports.Facts
 	Findings []dump.Finding
@@ -33,7 +35,7 @@ func (t *Ticket) Document(l Layout) *reports.Document {
 	if t.closing != nil {
 		doc.Title, stage = strings.TrimSpace("Closing record "+t.options.ID), "closing"
 	}
-	doc.Add(slices.Concat(reports.Facts{{Key: "stage", Value: reports.Text(stage)}}, t.facts(), l.Facts), t.findings(l.Findings))
+	doc.Add(slices.Concat(reports.Facts{{Key: "stage", Value: reports.Text(stage)}}, t.facts(l), l.Facts), t.findings(l.Findings))
 	if t.closing != nil {
 		doc.Add(t.ledgerParts()...)
 	}
@@ -56,15 +58,18 @@ func (t *Ticket) Document(l Layout) *reports.Document {
 	return doc
 }
 
-func (t *Ticket) facts() reports.Facts {
-	all := t.plan.all
+func (t *Ticket) facts(l Layout) reports.Facts {
+	all, summary := t.plan.all, t.sentence()
+	if l.Damaged {
+		summary += " Part of the input could not be read, and any messages in it are not counted."
+	}
 	id := reports.Fact{Key: "id", Value: reports.Text(t.options.ID)}
 	if t.options.ID != "" {
 		id.Label = "Ticket"
 	}
 	facts := reports.Facts{
 		id,
-		{Key: "summary", Label: "Summary", Value: reports.Text(t.sentence())},
+		{Key: "summary", Label: "Summary", Value: reports.Text(summary)},
 		{Key: "generated", Label: "Written", Value: reports.Time(t.options.Now)},
 		{Key: "messages", Label: "Messages exported", Value: reports.Count(all.messages)},
 		{Key: "bytes", Label: "Bytes", Value: reports.Bytes(all.bytes)},
