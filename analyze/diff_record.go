@@ -116,5 +116,5 @@ func joinDiffValues(first, second string) string {
 
 // outlivesBlanking reports whether f is a difference other than of address, in a pair whose blanked digests are equal.
 func outlivesBlanking(f DiffField) bool {
-	return !strings.Contains(" id body extension "+diffAddressFields+" ", " "+f.Name+" ")
+	return !slices.Contains(strings.Fields("id body extension "+diffAddressFields), f.Name)
 }

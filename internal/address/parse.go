@@ -160,7 +160,7 @@ func (p *parser) direct() error {
 	case HTTP, HTTPS:
 		return p.http()
 	}
-	return errors.New("DIRECT= is followed by TCP:, OS:, HTTP://, HTTPS:// or IPX:")
+	return errors.New("DIRECT= is followed by TCP:, OS:, IPX:, HTTP:// or HTTPS:// and a host")
 }
 
 func (p *parser) hostAndQueue() error {

@@ -98,7 +98,7 @@ func chooseDelimiter(text string) byte {
 
 func statedDelimiter(line string) (byte, bool) {
 	rest, ok := strings.CutPrefix(strings.ToLower(strings.TrimLeft(line, `" `)), "sep=")
-	if !ok || rest == "" || !strings.Contains(",;\t|", rest[:1]) {
+	if !ok || rest == "" || !strings.ContainsAny(rest[:1], ",;\t|") {
 		return 0, false
 	}
 	return rest[0], true
