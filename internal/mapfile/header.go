@@ -64,7 +64,7 @@ func parseHeader(cell string) header {
 	if !unknown {
 		return h
 	}
-	if h.side == neither || isValid(cell) && cell == strings.ToLower(cell) && !strings.Contains(cell, "_") {
+	if h.side == neither || isValid(cell) && strings.Contains(cell, "-") {
 		return none // old-billing is a host
 	}
 	return header{side: h.side, rank: rankUnknownSubject}
@@ -156,7 +156,11 @@ func candidates(r row, s side) []int {
 	}); columns != nil {
 		return columns
 	}
-	return matching(func(h header) bool { return h.side == s })
+	if columns := matching(func(h header) bool { return h.side == s }); columns != nil || s == newSide {
+		return columns
+	}
+	// So does a column called "Hostname", if there is nothing better.
+	return matching(func(h header) bool { return h.side == neither && h.subject != "" })
 }
 
 // headerRank says how surely r is a header with an old and a new column.

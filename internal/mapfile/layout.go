@@ -50,7 +50,7 @@ func (t *table) sheet(o Options) (Sheet, error) {
 	sheet := Sheet{Layout: l.String()}
 	var faults []error
 	for _, r := range t.rows[l.first:] {
-		rule := addrmap.Rule{Old: r.cell(l.columns[oldSide]), New: r.cell(l.columns[newSide]), Place: t.place(r)}
+		rule := addrmap.Rule{Old: withoutComment(r.cell(l.columns[oldSide])), New: withoutComment(r.cell(l.columns[newSide])), Place: t.place(r)}
 		switch {
 		case l.isRepeatedHeader(r):
 			// Sheets were joined, and the later one may have another order.
@@ -59,7 +59,10 @@ func (t *table) sheet(o Options) (Sheet, error) {
 			}
 		case l.isShifted(r):
 			faults = append(faults, fmt.Errorf("%s: its addresses do not line up with the header; look for a missing cell, or a delimiter in a cell that is not quoted", rule.Place))
-		case !isAside(r, rule):
+		case isAside(r, rule):
+		case rule.Old != "" && isPlaceholder(rule.New):
+			faults = append(faults, fmt.Errorf("%s: the new address is %s, which reads as a placeholder; fill it in or drop the row, or give a host of that name with --map", rule.Place, address.Quote(rule.New)))
+		default:
 			sheet.Rules = append(sheet.Rules, rule)
 		}
 	}
@@ -82,43 +85,6 @@ func (l layout) isRepeatedHeader(r row) bool {
 	}
 	// A word such as "old" or "to" alone may be a host, but a host has no space.
 	return !isValid(r.cell(l.columns[oldSide])) && !slices.ContainsFunc(r.cells, looksLikeAddress) && headerRank(r) > rankUnknownSubject
-}
-
-// isShifted reports whether an address has slipped past the header's last column, pushed by a stray delimiter.
-func (l layout) isShifted(r row) bool {
-	if len(l.header.cells) == 0 || len(r.cells) <= len(l.header.cells) {
-		return false
-	}
-	return slices.ContainsFunc(r.cells[len(l.header.cells):], looksLikeAddress)
-}
-
-// isAside reports whether r is a subtitle, a total or a remark, not a rule with a fault.
-func isAside(r row, rule addrmap.Rule) bool {
-	if rule.Old == "" && rule.New == "" {
-		return true
-	}
-	if slices.ContainsFunc(r.cells, looksLikeAddress) {
-		return false
-	}
-	label := strings.ToLower(strings.TrimRight(firstCell(r), ": "))
-	if label == "total" || label == "totals" || label == "grand total" || label == "sum" || label == "count" {
-		return !isValid(rule.Old) || !isValid(rule.New)
-	}
-	return isProse(r)
-}
-
-func firstCell(r row) string {
-	return r.cells[slices.IndexFunc(r.cells, func(cell string) bool { return cell != "" })]
-}
-
-// isProse reports whether r is one cell of words, not a rule with the wrong delimiter.
-func isProse(r row) bool {
-	text := firstCell(r)
-	if text != r.cells[len(r.cells)-1] || isValid(text) || !strings.Contains(text, " ") {
-		return false
-	}
-	words := strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(" \t,;|=>\"", r) })
-	return !slices.ContainsFunc(words, looksLikeAddress) && (len(words) != 2 || !isValid(words[0]) || !isValid(words[1]) || !strings.ContainsAny(words[0], "0123456789"))
 }
 
 func (t *table) layout(o Options) (layout, error) {
@@ -218,23 +184,26 @@ func (t *table) layoutWithoutHeader(o Options) (layout, error) {
 	}
 	l.columns = [2]int(columns)
 	if l.startsWithWords(rows) {
-		return l, fmt.Errorf("%s: the sheet is ambiguous, since %s and %s could be two hosts or a header that does not say which is old; %s",
+		return l, fmt.Errorf("%s: the sheet is ambiguous, since %s and %s read like a header, but do not say which column is old; %s",
 			t.place(rows[0]), address.Quote(rows[0].cell(columns[0])), address.Quote(rows[0].cell(columns[1])), columnsAdvice)
 	}
 	return l, nil
 }
 
-// startsWithWords reports whether the first row is plain words above addresses that are not.
+// startsWithWords reports whether the first row is more likely an unknown header than two hosts.
 func (l layout) startsWithWords(rows []row) bool {
 	isWords := func(r row) bool {
 		return !strings.ContainsAny(r.cell(l.columns[oldSide])+r.cell(l.columns[newSide]), `0123456789.:\/@`)
 	}
-	return len(rows) > 1 && isWords(rows[0]) && (!slices.ContainsFunc(rows[1:], isWords) || parseHeader(rows[0].cell(l.columns[oldSide])).subject != "")
-}
-
-func isTitle(r row) bool {
-	text := firstCell(r)
-	return isProse(r) || text == r.cells[len(r.cells)-1] && !strings.ContainsAny(text, `0123456789.:\/@`) && headed(r, text) == len(r.cells)-1
+	// Hosts are mostly written in one case.
+	isHeading := func(column int) bool {
+		cell := rows[0].cell(column)
+		lower := strings.ToLower(cell)
+		s, _ := sideOf(lower)
+		return s != neither || isSubject(lower) || cell != "" && !isValid(cell) ||
+			cell != lower && cell != strings.ToUpper(cell) && !slices.ContainsFunc(rows[1:], isWords)
+	}
+	return len(rows) > 1 && isWords(rows[0]) && slices.ContainsFunc(l.columns[:], isHeading)
 }
 
 // addressColumns returns the columns that could be the old or the new one.

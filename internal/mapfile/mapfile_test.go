@@ -150,19 +150,25 @@ func TestEveryWayOfSavingGivesTheCleanRules(t *testing.T) {
 
 func TestSheetsTypedByHand(t *testing.T) {
 	for text, want := range map[string]string{
-		"# moves\na1=b1 # why\n" + `DIRECT=OS:c\q=DIRECT=OS:d\q`:  `[[a1 b1] [DIRECT=OS:c\q DIRECT=OS:d\q]]`,
-		"```csv\nOld,New\nbu\u0308ro,b\n```":                      "[[büro b]]",
-		"a1 -> b1\nc1 => d1":                                      "[[a1 b1] [c1 d1]]",
-		"New IP   Old IP\n------   ------\n192.0.2.2  192.0.2.1":  "[[192.0.2.1 192.0.2.2]]",
-		"| Old | New |\n|---|---|\n| a | b |":                     "[[a b]]",
-		"old-server,new-server":                                   "[[old-server new-server]]",
-		"old-billing,new-billing\nalpha,beta":                     "[[old-billing new-billing] [alpha beta]]",
-		"192.0.2.1,192.0.2.2\noldhost,newhost\na1,b1":             "[[192.0.2.1 192.0.2.2] [oldhost newhost] [a1 b1]]",
-		"Old,New\noldhost,newhost\n#a,b\n":                        "[[oldhost newhost]]",
-		"Old,New,Note\na,b,\"unclosed\nc,d,\"two\nlines\"\n":      "[[a b] [c d]]",
-		"Old,New,Note\na,b,\"unclosed\nc,d,\n":                    "[[a b] [c d]]",
-		"Old,New\n=\"192.0.2.1\", '192.0.2.2\nNew,Old\nb,a\n\x1a": "[[192.0.2.1 192.0.2.2] [a b]]",
-		"Old;Note;New\n \"a\" ;\"x\n\"\"y\"\"\";b":                "[[a b]]",
+		"# moves\na1=b1 # why\n" + `DIRECT=OS:c\q=DIRECT=OS:d\q`:          `[[a1 b1] [DIRECT=OS:c\q DIRECT=OS:d\q]]`,
+		"```csv\nOld,New\nbu\u0308ro,b\n```":                              "[[büro b]]",
+		"\"Old,New\"\n\"a,b\"":                                            "[[a b]]",
+		"Move 192.0.2.0 to 198.51.100.0\na1,b1 # moved\nSaved by j.smith": "[[a1 b1]]",
+		"#,Old,New\n#1,a,b":                                               "[[a b]]",
+		"Hostname,New IP\na,192.0.2.1":                                    "[[a 192.0.2.1]]",
+		"OLD-APP,NEW-APP\nalpha,beta":                                     "[[OLD-APP NEW-APP] [alpha beta]]",
+		"alpha,beta\na1,b1":                                               "[[alpha beta] [a1 b1]]",
+		"a1 -> b1\nc1 => d1":                                              "[[a1 b1] [c1 d1]]",
+		"New IP   Old IP\n------   ------\n192.0.2.2  192.0.2.1":          "[[192.0.2.1 192.0.2.2]]",
+		"| Old | New |\n|---|---|\n| a | b |":                             "[[a b]]",
+		"old-server,new-server":                                           "[[old-server new-server]]",
+		"old-billing,new-billing\nalpha,beta":                             "[[old-billing new-billing] [alpha beta]]",
+		"192.0.2.1,192.0.2.2\noldhost,newhost\na1,b1":                     "[[192.0.2.1 192.0.2.2] [oldhost newhost] [a1 b1]]",
+		"Old,New\noldhost,newhost\n#a,b\n":                                "[[oldhost newhost]]",
+		"Old,New,Note\na,b,\"unclosed\nc,d,\"two\nlines\"\n":              "[[a b] [c d]]",
+		"Old,New,Note\na,b,\"unclosed\nc,d,\n":                            "[[a b] [c d]]",
+		"Old,New\n=\"192.0.2.1\", '192.0.2.2\nNew,Old\nb,a\n\x1a":         "[[192.0.2.1 192.0.2.2] [a b]]",
+		"Old;Note;New\n \"a\" ;\"x\n\"\"y\"\"\";b":                        "[[a b]]",
 	} {
 		got, err := read([]byte(text), Options{})
 		if fmt.Sprint(got) != want {
@@ -174,12 +180,15 @@ func TestSheetsTypedByHand(t *testing.T) {
 func TestAmbiguityAndFaultsAreExplained(t *testing.T) {
 	two := worksheet{"Test", [][]string{{"Old", "New"}, {"a", "b"}}}
 	for text, want := range map[string]string{
-		"":          "holds no rules",
-		"Old,New\n": "holds no rules",
+		"":                                 "holds no rules",
+		"Old,New\na,TBD":                   "line 2: the new address is \"TBD\"",
+		"Old,New\na,b\n#REF!,c":            "line 3",
+		"Ziel,Quelle\n192.0.2.1,192.0.2.2": "read like a header",
+		"Old,New\n":                        "holds no rules",
 		"Old IP,New IP,Old name,New name\n192.0.2.1,192.0.2.2,a,b":                      `line 1: the header is ambiguous, since the columns "Old IP" and "Old name"`,
 		"192.0.2.1,192.0.2.2,192.0.2.3":                                                 "3 columns could hold addresses",
 		"web,192.0.2.2,192.0.2.3":                                                       "3 columns could hold addresses",
-		"Server,IP\nweb1,192.0.2.1":                                                     "could be two hosts or a header",
+		"Server,IP\nweb1,192.0.2.1":                                                     "read like a header",
 		"192.0.2.1\n192.0.2.2":                                                          "no header or two columns",
 		"192.0.2.1,192.0.2.2\nOld,New\na,b":                                             "line 1: this looks like a rule",
 		"Owner,Old,New\nSmith, John,192.0.2.1,192.0.2.2":                                "line 2: its addresses do not line up",

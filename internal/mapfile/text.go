@@ -37,7 +37,31 @@ func readText(name string, data []byte) (*table, error) {
 			return nil, err
 		}
 	}
-	return t, nil
+	return t.splitAgain()
+}
+
+// splitAgain mends a table whose lines a spreadsheet put whole into one column,
+// as it does when it expects another delimiter.
+func (t *table) splitAgain() (*table, error) {
+	var sample strings.Builder
+	for i, r := range t.rows {
+		if !isOneCell(r) || strings.Contains(firstCell(r), "\n") {
+			return t, nil
+		}
+		if i < sampleRows {
+			sample.WriteString(firstCell(r) + "\n")
+		}
+	}
+	split := &table{name: t.name, unit: t.unit}
+	delimiter := chooseDelimiter(sample.String())
+	for _, r := range t.rows {
+		s := splitter{text: firstCell(r), delimiter: delimiter}
+		_, cells := s.next()
+		if err := split.add(r.number, cells); err != nil {
+			return nil, err
+		}
+	}
+	return split, nil
 }
 
 // decode returns UTF-8 with every line ending in \n.
@@ -85,11 +109,7 @@ func chooseDelimiter(text string) byte {
 	}
 	best, bestScore := byte(','), 0
 	for _, delimiter := range []byte{',', ';', '\t', '|', equalsSign, spaces} {
-		score := scoreDelimiter(text, delimiter)
-		if delimiter == spaces && bestScore > 0 {
-			score /= 2 // every word of a remark looks like a host name
-		}
-		if score > bestScore {
+		if score := scoreDelimiter(text, delimiter); score > bestScore {
 			best, bestScore = delimiter, score
 		}
 	}
@@ -113,9 +133,13 @@ func scoreDelimiter(text string, delimiter byte) int {
 			continue
 		}
 		rows++
+		// Every word of a sentence looks like a host name.
+		if delimiter == spaces && len(cells) > 2 && (!looksLikeAddress(cells[0]) || !looksLikeAddress(cells[1])) {
+			continue
+		}
 		hosts, sure := 0, 0
 		for _, cell := range cells[:min(len(cells), maxColumns)] {
-			cell = clean(cell)
+			cell = withoutComment(clean(cell))
 			switch {
 			case looksLikeAddress(cell) && !strings.ContainsAny(cell, "\t,|"), parseHeader(cell).side != neither:
 				sure++
@@ -168,7 +192,12 @@ func isRemark(line string, delimiter byte) bool {
 		return true
 	}
 	comment, ok := strings.CutPrefix(strings.TrimLeft(line, `" `), "#")
-	if !ok {
+	// A row number, or a spreadsheet's error value, starts a row that counts.
+	first, _, _ := strings.Cut(comment, string(delimiter))
+	switch first = strings.TrimRight(first, `" `); {
+	case !ok, first == "N/A", first == "REF!", first == "VALUE!", first == "NAME?":
+		return false
+	case first != "" && strings.Trim(first, "0123456789") == "":
 		return false
 	}
 	// A header may start with a column called #, or be commented out as a whole.

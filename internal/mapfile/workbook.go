@@ -88,6 +88,9 @@ func worksheets(name string, data []byte, wanted string) (tables []*table, err e
 		if err := t.addWorksheet(book, sheet); err != nil {
 			return nil, unreadable(err)
 		}
+		if t, err = t.splitAgain(); err != nil {
+			return nil, err
+		}
 		if len(t.rows) > 0 || wanted != "" {
 			tables = append(tables, t)
 		}
