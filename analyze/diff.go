@@ -1,10 +1,12 @@
 package analyze
 
 import (
+	"cmp"
+	"errors"
 	"iter"
-	"slices"
 
 	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/compare"
 	"github.com/mqrescue/mqrescue/internal/parallel"
 )
 
@@ -27,9 +29,9 @@ type Comparison struct {
 	// Fields counts the changed pairs by the name of each field that differs.
 	Fields map[string]int64
 
-	// a and b hold what had no exact partner, and pairs counts the partners found among them.
-	a, b  []*diffRecord
-	pairs int
+	// b holds only the messages that had no equal partner.
+	a, b  compare.Side
+	store compare.Store
 }
 
 // DiffChange is a pair of messages that differ.
@@ -54,115 +56,118 @@ type DiffField struct{ Name, A, B string }
 // Diff pairs the messages of a and b: by id, and then by content. Each message
 // has at most one partner, so one that is twice in a and once in b leaves one over.
 //
-// It reads each input once and keeps no body. It needs memory for each message
-// of a, and for each of b that has no exact partner.
+// It reads each input once and keeps no body. For each message of a, and each
+// of b without an equal partner, it keeps about 100 bytes in memory and the
+// other fields in a temporary file. Close the result to remove that file.
 func Diff(a, b iter.Seq2[*dump.Block, error], o DiffOptions) (*Comparison, error) {
-	reader, err := newDiffReader(o.Ignore)
-	if err != nil {
-		return nil, err
-	}
 	c := &Comparison{Fields: map[string]int64{}}
-	if err := eachDiffRecord(a, reader, o, func(r *diffRecord) { c.a = append(c.a, r) }); err != nil {
-		return nil, err
+	err := c.read(a, b, o)
+	if err == nil {
+		compare.Pair(&c.a, &c.b)
+		err = c.count()
 	}
-	exact := indexDiffRecords(c.a, func(r *diffRecord) (diffKey, bool) { return diffKey{r.id, r.fields}, true })
-	err = eachDiffRecord(b, reader, o, func(r *diffRecord) {
-		if partner := exact.take(r); partner != nil {
-			*partner = diffRecord{paired: true}
-			c.Same++
-		} else {
-			c.b = append(c.b, r)
-		}
-	})
 	if err != nil {
-		return nil, err
+		return nil, errors.Join(err, c.Close())
 	}
-	c.a = slices.DeleteFunc(c.a, func(r *diffRecord) bool { return r.paired })
-	c.pairTheRest()
 	return c, nil
 }
 
-func eachDiffRecord(blocks iter.Seq2[*dump.Block, error], reader *diffReader, o DiffOptions, visit func(*diffRecord)) error {
-	for records, err := range parallel.Map(blocks, reader.read) {
-		if dump.IsDamage(err) && o.OnDamage != nil {
-			o.OnDamage(err)
-		} else if err != nil {
-			return err
+// Close releases what the listings need.
+func (c *Comparison) Close() error { return c.store.Close() }
+
+func (c *Comparison) read(a, b iter.Seq2[*dump.Block, error], o DiffOptions) error {
+	reader, err := compare.NewReader(o.Ignore)
+	if err != nil {
+		return err
+	}
+	each := func(blocks iter.Seq2[*dump.Block, error], visit func(compare.Entry) error) error {
+		for entries, err := range parallel.Map(blocks, reader.Read) {
+			if dump.IsDamage(err) && o.OnDamage != nil {
+				o.OnDamage(err)
+				continue
+			}
+			for i := 0; i < len(entries) && err == nil; i++ {
+				err = visit(entries[i])
+			}
+			if err != nil {
+				return err
+			}
 		}
-		for _, r := range records {
-			visit(r)
+		return nil
+	}
+	if err := each(a, func(e compare.Entry) error { return c.store.Add(&c.a, e) }); err != nil {
+		return err
+	}
+	index := compare.NewIndex(&c.a)
+	return each(b, func(e compare.Entry) error {
+		if index.TakeEqual(&e.Record) {
+			return nil
+		}
+		return c.store.Add(&c.b, e)
+	})
+}
+
+func (c *Comparison) count() error {
+	c.OnlyB = int64(c.b.Len())
+	for _, a := range c.a.All() {
+		switch a.Partner {
+		case compare.Unpaired:
+			c.OnlyA++
+		case compare.Equal:
+			c.Same++
+		default:
+			c.OnlyB--
+			if err := c.countPair(a, c.b.At(a.Partner)); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
 }
 
-// pairTheRest tries the strictest likeness first, so that repeats meet their nearest partners.
-func (c *Comparison) pairTheRest() {
-	for _, key := range []diffKeyFunc{
-		func(r *diffRecord) (diffKey, bool) { return diffKey{r.id, r.content}, r.id != "" },
-		func(r *diffRecord) (diffKey, bool) { return diffKey{r.id, r.blanked}, r.id != "" },
-		func(r *diffRecord) (diffKey, bool) { return diffKey{id: r.id}, r.id != "" },
-		func(r *diffRecord) (diffKey, bool) { return diffKey{digest: r.fields}, true },
-		func(r *diffRecord) (diffKey, bool) { return diffKey{r.destination(), r.content}, true },
-		func(r *diffRecord) (diffKey, bool) { return diffKey{digest: r.content}, true },
-		func(r *diffRecord) (diffKey, bool) { return diffKey{digest: r.blanked}, true },
-	} {
-		c.pair(key, key)
+func (c *Comparison) countPair(a, b *compare.Record) error {
+	if !a.SameID(b) {
+		c.ByContent++
 	}
-	// Raw bodies have no id and are labelled by file name, so only the body can tell.
-	body := func(r *diffRecord) (diffKey, bool) { return diffKey{digest: r.body}, r.body != diffDigest{} }
-	bodyWithoutID := func(r *diffRecord) (diffKey, bool) {
-		key, ok := body(r)
-		return key, ok && r.id == ""
+	if a.SameFields(b) {
+		c.Same++
+		return nil
 	}
-	c.pair(bodyWithoutID, body)
-	c.pair(body, bodyWithoutID)
-
-	c.OnlyA, c.OnlyB = int64(len(c.a)-c.pairs), int64(len(c.b)-c.pairs)
+	c.Changed++
+	_, changes, err := c.change(a, b)
+	for _, f := range changes {
+		c.Fields[f.Name]++
+	}
+	if compare.OnlyAddresses(a, b, changes) {
+		c.AddressesOnly++
+	}
+	return err
 }
 
-func (c *Comparison) pair(keyA, keyB diffKeyFunc) {
-	if c.pairs == min(len(c.a), len(c.b)) {
-		return
-	}
-	index := indexDiffRecords(c.a, keyA)
-	index.key = keyB
-	for _, b := range c.b {
-		a := index.take(b)
-		if a == nil {
-			continue
-		}
-		a.paired, b.paired = true, true
-		c.pairs++
-		if a.id != b.id {
-			c.ByContent++
-		}
-		if a.fields == b.fields {
-			c.Same++
-			continue
-		}
-		a.partner = b
-		c.Changed++
-		changes := a.changes(b)
-		for _, f := range changes {
-			c.Fields[f.Name]++
-		}
-		if a.blanked == b.blanked && !slices.ContainsFunc(changes, outlivesBlanking) {
-			c.AddressesOnly++
-		}
-	}
+func (c *Comparison) change(a, b *compare.Record) (DiffChange, []compare.Field, error) {
+	messageA, detailsA, errA := c.message(a)
+	messageB, detailsB, errB := c.message(b)
+	return DiffChange{A: messageA, B: messageB}, compare.Changes(detailsA, detailsB), cmp.Or(errA, errB)
+}
+
+func (c *Comparison) message(r *compare.Record) (DiffMessage, compare.Details, error) {
+	d, err := c.store.Details(r)
+	return DiffMessage{File: c.store.File(r), Number: r.Number, ID: d.Value("id"), Label: d.Value("label"), Destination: d.Value("destination")}, d, err
 }
 
 // OnlyInA yields the messages of A that have no partner, in input order.
-func (c *Comparison) OnlyInA() iter.Seq[DiffMessage] { return unpairedMessages(c.a) }
+func (c *Comparison) OnlyInA() iter.Seq2[DiffMessage, error] { return c.unpaired(&c.a) }
 
 // OnlyInB yields the messages of B that have no partner, in input order.
-func (c *Comparison) OnlyInB() iter.Seq[DiffMessage] { return unpairedMessages(c.b) }
+func (c *Comparison) OnlyInB() iter.Seq2[DiffMessage, error] { return c.unpaired(&c.b) }
 
-func unpairedMessages(records []*diffRecord) iter.Seq[DiffMessage] {
-	return func(yield func(DiffMessage) bool) {
-		for _, r := range records {
-			if !r.paired && !yield(r.message()) {
+func (c *Comparison) unpaired(side *compare.Side) iter.Seq2[DiffMessage, error] {
+	return func(yield func(DiffMessage, error) bool) {
+		for _, r := range side.All() {
+			if r.Partner != compare.Unpaired {
+				continue
+			}
+			if m, _, err := c.message(r); !yield(m, err) || err != nil {
 				return
 			}
 		}
@@ -170,56 +175,19 @@ func unpairedMessages(records []*diffRecord) iter.Seq[DiffMessage] {
 }
 
 // Changes yields the pairs that differ, in the order of A.
-func (c *Comparison) Changes() iter.Seq[DiffChange] {
-	return func(yield func(DiffChange) bool) {
-		for _, r := range c.a {
-			if r.partner != nil && !yield(DiffChange{r.message(), r.partner.message(), r.changes(r.partner)}) {
+func (c *Comparison) Changes() iter.Seq2[DiffChange, error] {
+	return func(yield func(DiffChange, error) bool) {
+		for _, a := range c.a.All() {
+			if a.Partner < 0 || a.SameFields(c.b.At(a.Partner)) {
+				continue
+			}
+			change, fields, err := c.change(a, c.b.At(a.Partner))
+			for _, f := range fields {
+				change.Fields = append(change.Fields, DiffField(f))
+			}
+			if !yield(change, err) || err != nil {
 				return
 			}
 		}
 	}
-}
-
-type diffKey struct {
-	id     string
-	digest diffDigest
-}
-
-// diffKeyFunc returns false for a record that this key cannot pair.
-type diffKeyFunc func(*diffRecord) (diffKey, bool)
-
-// diffIndex holds, for each key, the unpaired records in input order.
-type diffIndex struct {
-	key   diffKeyFunc
-	first map[diffKey]*diffRecord
-}
-
-func indexDiffRecords(records []*diffRecord, key diffKeyFunc) diffIndex {
-	index := diffIndex{key, map[diffKey]*diffRecord{}}
-	for _, r := range slices.Backward(records) {
-		if r.paired {
-			continue
-		}
-		if k, ok := key(r); ok {
-			r.next, index.first[k] = index.first[k], r
-		}
-	}
-	return index
-}
-
-func (x diffIndex) take(like *diffRecord) *diffRecord {
-	if like.paired || len(x.first) == 0 {
-		return nil
-	}
-	k, ok := x.key(like)
-	r := x.first[k]
-	switch {
-	case !ok || r == nil:
-		return nil
-	case r.next == nil:
-		delete(x.first, k)
-	default:
-		x.first[k] = r.next
-	}
-	return r
 }

@@ -6,7 +6,6 @@ import (
 	"iter"
 	"math/rand/v2"
 	"os"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -19,6 +18,17 @@ func diffInput(messages ...dump.Message) iter.Seq2[*dump.Block, error] {
 	return func(yield func(*dump.Block, error) bool) { yield(dump.NewBlock("input", 0, messages), nil) }
 }
 
+func diffListing[T DiffMessage | DiffChange](t *testing.T, listing iter.Seq2[T, error]) (all []T) {
+	t.Helper()
+	for item, err := range listing {
+		if err != nil {
+			t.Fatal(err)
+		}
+		all = append(all, item)
+	}
+	return all
+}
+
 // diffText gives the counts, then each difference with the numbers of its messages and its fields.
 func diffText(t *testing.T, a, b []dump.Message, ignore ...string) string {
 	t.Helper()
@@ -26,14 +36,15 @@ func diffText(t *testing.T, a, b []dump.Message, ignore ...string) string {
 	if err != nil {
 		t.Fatal(err)
 	}
+	defer c.Close()
 	text := fmt.Sprintf("same %d, by content %d, addresses only %d;", c.Same, c.ByContent, c.AddressesOnly)
-	for m := range c.OnlyInA() {
+	for _, m := range diffListing(t, c.OnlyInA()) {
 		text += fmt.Sprint(" A", m.Number)
 	}
-	for m := range c.OnlyInB() {
+	for _, m := range diffListing(t, c.OnlyInB()) {
 		text += fmt.Sprint(" B", m.Number)
 	}
-	for d := range c.Changes() {
+	for _, d := range diffListing(t, c.Changes()) {
 		text += fmt.Sprint(" A", d.A.Number, "B", d.B.Number)
 		for _, f := range d.Fields {
 			text += ":" + f.Name
@@ -82,7 +93,7 @@ func TestDiffNamesEachField(t *testing.T) {
 	if got := diffText(t, a, b); !strings.HasSuffix(got, "; "+want) {
 		t.Errorf("got %s", got)
 	}
-	if got := diffText(t, a, b, strings.Fields(diffAddressFields+" "+diffOtherFields)...); got != "same 1, by content 0, addresses only 0;" {
+	if got := diffText(t, a, b, strings.Split(want, ":")[1:]...); got != "same 1, by content 0, addresses only 0;" {
 		t.Errorf("with every field ignored: %s", got)
 	}
 }
@@ -120,10 +131,21 @@ func TestDiffAccountsForEveryMessage(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		listed := int64(len(slices.Collect(c.OnlyInA())) + len(slices.Collect(c.OnlyInB())) + len(slices.Collect(c.Changes())))
+		listed := int64(len(diffListing(t, c.OnlyInA())) + len(diffListing(t, c.OnlyInB())) + len(diffListing(t, c.Changes())))
 		if pairs := c.Same + c.Changed; pairs+c.OnlyA != int64(len(a)) || pairs+c.OnlyB != int64(len(b)) || listed != c.OnlyA+c.OnlyB+c.Changed {
 			t.Fatalf("%d and %d messages, %d listed: %+v", len(a), len(b), listed, c)
 		}
+	}
+}
+
+func TestDiffListsWhatItKeptInAFile(t *testing.T) {
+	a := make([]dump.Message, 6000) // with these labels, more than is held in memory
+	for i := range a {
+		a[i] = dump.Message{ID: fmt.Sprint(i), Label: fmt.Sprintf("%2000d", i)}
+	}
+	b := append([]dump.Message{{ID: "1", Label: a[1].Label, Priority: 1}}, a[2:5999]...)
+	if got := diffText(t, a, b); got != "same 5997, by content 0, addresses only 0; A1 A6000 A2B1:priority" {
+		t.Error(got)
 	}
 }
 

@@ -28,7 +28,7 @@ func newDiffCommand(a *app) *cobra.Command {
 by content where ids were renewed or are missing. Order does not matter.
 
 The exit code is 0 if every message has an equal partner, and 1 if not.
-diff keeps no body, but needs up to 1 KB of memory for each message.`,
+For each message, diff needs about 100 bytes of memory and 500 in a temporary file.`,
 		Example: `  mqrescue diff stuck.mqa fixed.mqa --top 10
   mqrescue diff incident.pcap queue.mqa
   mqrescue diff fixed.mqa received.mqa --ignore sent,expires,admin_queue,msmq`,
@@ -65,6 +65,7 @@ func runDiff(cmd *cobra.Command, a *app, o diffOptions, args []string) error {
 	if err != nil {
 		return err
 	}
+	defer c.Close()
 	// A reader that leaves early, as head does, must not turn the answer into "equal".
 	if err := a.report(diffReport(a, c, args), o.report); err != nil && !isClosedPipe(err) {
 		return err
@@ -110,7 +111,7 @@ func diffReport(a *app, c *analyze.Comparison, names []string) *reports.Document
 	return doc
 }
 
-func unpairedTable(key, title string, messages iter.Seq[analyze.DiffMessage]) reports.Table {
+func unpairedTable(key, title string, messages iter.Seq2[analyze.DiffMessage, error]) reports.Table {
 	return reports.Table{
 		Key: key, Title: title,
 		Columns: []reports.Column{
@@ -118,8 +119,8 @@ func unpairedTable(key, title string, messages iter.Seq[analyze.DiffMessage]) re
 			{Key: "destination", Title: "Destination", Optional: true}, {Key: "file", Title: "File", Optional: true},
 		},
 		Stream: func(yield func([]reports.Cell, error) bool) {
-			for m := range messages {
-				if !yield([]reports.Cell{reports.Number(m.Number), reports.Text(m.ID), reports.Text(m.Label), reports.Text(m.Destination), reports.Text(m.File)}, nil) {
+			for m, err := range messages {
+				if !yield([]reports.Cell{reports.Number(m.Number), reports.Text(m.ID), reports.Text(m.Label), reports.Text(m.Destination), reports.Text(m.File)}, err) {
 					return
 				}
 			}
@@ -128,14 +129,18 @@ func unpairedTable(key, title string, messages iter.Seq[analyze.DiffMessage]) re
 }
 
 // changedFieldsTable is for people, with a row for each field.
-func changedFieldsTable(changes iter.Seq[analyze.DiffChange]) reports.Table {
+func changedFieldsTable(changes iter.Seq2[analyze.DiffChange, error]) reports.Table {
 	return reports.Table{
 		Title: "Changed",
 		Columns: []reports.Column{
 			{Title: "No. in A"}, {Title: "Field"}, {Title: "A"}, {Title: "B"}, {Title: "Label", Optional: true}, {Title: "Id", Optional: true},
 		},
 		Stream: func(yield func([]reports.Cell, error) bool) {
-			for c := range changes {
+			for c, err := range changes {
+				if err != nil {
+					yield(nil, err)
+					return
+				}
 				for _, f := range c.Fields {
 					if !yield([]reports.Cell{reports.Number(c.A.Number), reports.Text(f.Name), reports.Text(f.A), reports.Text(f.B), reports.Text(c.A.Label), reports.Text(c.A.ID)}, nil) {
 						return
@@ -147,7 +152,7 @@ func changedFieldsTable(changes iter.Seq[analyze.DiffChange]) reports.Table {
 }
 
 // changedMessagesTable is for programs, with a row for each pair.
-func changedMessagesTable(changes iter.Seq[analyze.DiffChange]) reports.Table {
+func changedMessagesTable(changes iter.Seq2[analyze.DiffChange, error]) reports.Table {
 	type field struct {
 		Name string `json:"field"`
 		A    string `json:"a"`
@@ -157,7 +162,7 @@ func changedMessagesTable(changes iter.Seq[analyze.DiffChange]) reports.Table {
 		Key: "changed_messages", JSONOnly: true,
 		Columns: []reports.Column{{Key: "id"}, {Key: "label"}, {Key: "file_a"}, {Key: "number_a"}, {Key: "file_b"}, {Key: "number_b"}, {Key: "fields"}},
 		Stream: func(yield func([]reports.Cell, error) bool) {
-			for c := range changes {
+			for c, readErr := range changes {
 				fields := make([]field, len(c.Fields))
 				for i, f := range c.Fields {
 					fields[i] = field(f)
@@ -166,7 +171,7 @@ func changedMessagesTable(changes iter.Seq[analyze.DiffChange]) reports.Table {
 				if !yield([]reports.Cell{
 					reports.Text(c.A.ID), reports.Text(c.A.Label), reports.Text(c.A.File), reports.Number(c.A.Number),
 					reports.Text(c.B.File), reports.Number(c.B.Number), reports.JSON(text),
-				}, err) {
+				}, errors.Join(readErr, err)) {
 					return
 				}
 			}

@@ -75,10 +75,11 @@ func runRewrite(ctx context.Context, a *app, o rewriteOptions, args []string) er
 	if summary.Refused > 0 {
 		a.incomplete()
 	}
-	return a.report(rewriteReport(a, o, rewriter, summary, in.Findings()), o.report)
+	return a.report(rewriteReport(a, o, rewriter, summary), o.report)
 }
 
 func rewriteToArchive(a *app, o rewriteOptions, in *inputs, rewriter *rewrite.Rewriter, summary *rewrite.Summary) error {
+	o.output.fast = true
 	w, err := a.createArchive(o.output, slices.Concat(in.Paths(), o.maps.mapFiles), in.HasStream())
 	if err != nil {
 		return err
@@ -122,7 +123,7 @@ func rewriteBlocks(a *app, in *inputs, rewriter *rewrite.Rewriter, summary *rewr
 	return nil
 }
 
-func rewriteReport(a *app, o rewriteOptions, rewriter *rewrite.Rewriter, s *rewrite.Summary, inputFindings []dump.Finding) *reports.Document {
+func rewriteReport(a *app, o rewriteOptions, rewriter *rewrite.Rewriter, s *rewrite.Summary) *reports.Document {
 	facts := reports.Facts{
 		{Key: "messages", Label: "Messages", Value: reports.Count(s.Messages)},
 		{Key: "rewritten", Label: "Rewritten", Value: reports.Count(s.Rewritten)},
@@ -139,7 +140,7 @@ func rewriteReport(a *app, o rewriteOptions, rewriter *rewrite.Rewriter, s *rewr
 	doc.Add(append(facts, a.damageFacts()...), mapFilesTable(o.maps.digests), changesTable(s.Changes()), refusalsTable(s.Refusals()),
 		talliesTable("left", "Old addresses in other fields", s.Left()),
 		talliesTable("unmapped", "Addresses that no rule maps", s.Unmapped()),
-		unusedRulesTable(s.UnusedRules()), findingsPart(append(s.Findings(), inputFindings...)))
+		unusedRulesTable(s.UnusedRules()), findingsPart(s.Findings()))
 	if o.dryRun {
 		doc.Add(reports.Note("This was a dry run: nothing was written."))
 	}

@@ -1,0 +1,77 @@
+package compare
+
+import (
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/mqrescue/mqrescue/internal/safefile"
+)
+
+// storeMemory is how much a store holds before it needs a file.
+const storeMemory = 8 << 20
+
+// Store keeps the details of records. The zero value is ready.
+type Store struct {
+	files   []string
+	scratch *safefile.Scratch
+	// recent follows the written bytes of scratch.
+	recent  []byte
+	written int64
+}
+
+// Add puts an entry's record on a side, and keeps its details.
+func (s *Store) Add(side *Side, e Entry) error {
+	if side.Len() == math.MaxInt32 {
+		return errors.New("there are too many messages to compare; narrow them with --where")
+	}
+	if len(s.recent) >= storeMemory {
+		if err := s.spill(); err != nil {
+			return err
+		}
+	}
+	if len(s.files) == 0 || s.files[len(s.files)-1] != e.file {
+		s.files = append(s.files, e.file)
+	}
+	r := e.Record
+	r.file, r.offset, r.size = int32(len(s.files)-1), s.written+int64(len(s.recent)), int32(len(e.own)+len(e.shared))
+	s.recent = append(append(s.recent, e.own...), e.shared...)
+	side.add(r)
+	return nil
+}
+
+func (s *Store) spill() (err error) {
+	if s.scratch == nil {
+		if s.scratch, err = safefile.CreateScratch(); err != nil {
+			return err
+		}
+	}
+	if _, err := s.scratch.Write(s.recent); err != nil {
+		return fmt.Errorf("cannot write a temporary file: %w; point TMPDIR (TMP on Windows) at a folder with room", err)
+	}
+	s.written, s.recent = s.written+int64(len(s.recent)), s.recent[:0]
+	return nil
+}
+
+// File returns the input that r was read from.
+func (s *Store) File(r *Record) string { return s.files[r.file] }
+
+// Details returns the fields of r.
+func (s *Store) Details(r *Record) (Details, error) {
+	if r.offset >= s.written {
+		return Details(s.recent[r.offset-s.written:][:r.size]), nil
+	}
+	text := make([]byte, r.size)
+	if _, err := s.scratch.ReadAt(text, r.offset); err != nil {
+		return "", fmt.Errorf("cannot read a temporary file: %w", err)
+	}
+	return Details(text), nil
+}
+
+// Close removes the temporary file.
+func (s *Store) Close() error {
+	if s.scratch == nil {
+		return nil
+	}
+	return s.scratch.Close()
+}
