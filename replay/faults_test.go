@@ -1,0 +1,337 @@
+package replay
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"net/netip"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/mqrescue/mqrescue/internal/mqqb"
+	"github.com/mqrescue/mqrescue/internal/msmq"
+	"github.com/mqrescue/mqrescue/internal/peer"
+)
+
+// mute is a stand-in queue manager that gives session acks, and whatever its test sends.
+type mute struct {
+	mu        sync.Mutex
+	ids       []msmq.MessageID
+	tags      []uint32
+	onMessage func(*mqqb.Session, *msmq.UserMessage)
+}
+
+type muteSession struct {
+	*mute
+	session *mqqb.Session
+}
+
+func (m muteSession) Commit() error { return nil }
+
+func (m muteSession) Acknowledged(tags []uint32) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.tags = append(m.tags, tags...)
+}
+
+func (m muteSession) Message(u *msmq.UserMessage) error {
+	m.mu.Lock()
+	m.ids = append(m.ids, u.ID)
+	m.mu.Unlock()
+	if m.onMessage != nil {
+		m.onMessage(m.session, u)
+	}
+	return nil
+}
+
+func standInConfig() mqqb.Config {
+	return mqqb.Config{GUID: msmq.GUID{1}, Window: mqqb.DefaultWindow, Timeout: time.Minute}
+}
+
+func (m *mute) serve(conn net.Conn) {
+	if session, err := mqqb.Accept(conn, standInConfig()); err == nil {
+		_ = session.Run(muteSession{m, session})
+	}
+}
+
+func (m *mute) seen() (messages, acknowledged int) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return len(m.ids), len(m.tags)
+}
+
+func sendBack(s *mqqb.Session, m msmq.UserMessage) {
+	m.Recoverable = true
+	packet, _ := m.Append(nil)
+	_ = s.Send(packet, []mqqb.Sent{{Recoverable: true}})
+}
+
+func reached(u *msmq.UserMessage) msmq.UserMessage {
+	return msmq.Ack{Kind: msmq.AdminAck, Class: msmq.ClassReachQueue, Of: u.ID}.Message(u.Admin)
+}
+
+// deaf shakes hands and then acknowledges nothing.
+func deaf(conn net.Conn) {
+	if _, err := mqqb.Accept(conn, standInConfig()); err == nil {
+		_, _ = io.Copy(io.Discard, conn)
+	}
+}
+
+func TestSilentlyDroppedCanaryStopsTheDestination(t *testing.T) {
+	simulate(t, func(w *world) {
+		path, silent := w.archive("a.mqa", numbered(5, false)), &mute{}
+		stop := w.serve(hostA, silent.serve)
+		started := time.Now()
+		report := w.send(path, Options{Timeout: 5 * time.Second}, Counts{InDoubt: 1, NotSent: 4})
+		w.expectIn(report.Destinations[0].Stopped, "no such queue", "permission", "wrong kind", "blocked")
+		if n, _ := silent.seen(); n != 1 || report.Complete() || time.Since(started) > 7*time.Second {
+			w.Errorf("%d messages were sent in %v; complete: %v", n, time.Since(started), report.Complete())
+		}
+
+		stop()
+		q := w.receiver(hostA, peer.Options{})
+		w.send(path, Options{}, Counts{InDoubt: 1, Confirmed: 4})
+		w.expect("after a rerun", q.labels(), "1 2 3 4")
+		w.send(path, Options{Resend: Resend{InDoubt: true}}, Counts{Confirmed: 5})
+		w.expect("after a resend", q.labels(), "1 2 3 4 0")
+	})
+}
+
+func TestOrderAckAloneIsOnlyAccepted(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.serve(hostA, (&mute{onMessage: func(s *mqqb.Session, u *msmq.UserMessage) {
+			ack := msmq.Ack{Kind: msmq.OrderAck, Class: msmq.ClassOrderAck, Sequence: u.Transaction.Sequence}
+			sendBack(s, ack.Message(msmq.OrderQueue(netip.MustParseAddr(senderIP))))
+		}}).serve)
+		if w.send(w.archive("a.mqa", numbered(3, true)), Options{}, Counts{Accepted: 1, NotSent: 2}).Complete() {
+			w.Error("the run counts as complete")
+		}
+	})
+}
+
+func TestConfirmBySession(t *testing.T) {
+	simulate(t, func(w *world) {
+		path, silent := w.archive("a.mqa", numbered(200, false)), &mute{}
+		w.serve(hostA, silent.serve)
+		w.send(path, Options{}, Counts{InDoubt: 1, NotSent: 199})
+		report := w.send(path, Options{ConfirmBySession: true}, Counts{Accepted: 200})
+		if n, _ := silent.seen(); n != 200 || !report.Complete() {
+			w.Errorf("%d messages were sent; complete: %v", n, report.Complete())
+		}
+	})
+}
+
+func TestPlainMessageIsRepeatedOnlyWhileItWouldBeRecognised(t *testing.T) {
+	for _, c := range []struct {
+		transactional bool
+		pause         time.Duration
+		want          Counts
+		labels        string
+	}{
+		{false, time.Minute, Counts{Confirmed: 3}, "0 1 2"},
+		{false, time.Hour, Counts{Confirmed: 2, InDoubt: 1}, "1 2"},
+		{true, 100 * time.Hour, Counts{Confirmed: 3}, "0 1 2"},
+	} {
+		simulate(t, func(w *world) {
+			path := w.archive("a.mqa", numbered(3, c.transactional))
+			stop := w.serve(hostA, deaf)
+			w.send(path, Options{}, Counts{InDoubt: 1, NotSent: 2})
+			stop()
+			time.Sleep(c.pause)
+			q := w.receiver(hostA, peer.Options{})
+			w.send(path, Options{}, c.want)
+			w.expect(fmt.Sprint("after ", c.pause), q.labels(), c.labels)
+		})
+	}
+}
+
+func TestLaterTrafficAgesTheDuplicateHistoryToo(t *testing.T) {
+	simulate(t, func(w *world) {
+		messages := numbered(forgetAfter+1, false)
+		for i := range messages[1:] {
+			messages[i+1].Destination = orders + "2"
+		}
+		path, stop := w.archive("a.mqa", messages), w.serve(hostA, deaf)
+		w.send(path, Options{Select: positions(0, 1)}, Counts{InDoubt: 1})
+		stop()
+		q := w.receiver(hostA, peer.Options{})
+		w.send(path, Options{To: orders + "2", Select: positions(1, len(messages))}, Counts{InDoubt: 1, Confirmed: forgetAfter})
+		w.send(path, Options{Select: positions(0, 1)}, Counts{InDoubt: 1, Confirmed: forgetAfter})
+		if n := len(q.messages()); n != forgetAfter {
+			w.Errorf("the receiver holds %d messages", n)
+		}
+	})
+}
+
+func TestRejectedMessagesGoToACorrectedDestination(t *testing.T) {
+	simulate(t, func(w *world) {
+		path := w.archive("a.mqa", numbered(3, true))
+		q := w.receiver(hostA, peer.Options{Judge: peer.OnlyQueues([]string{`private$\orders`}, []string{`private$\fixed`})})
+		report := w.send(path, Options{}, Counts{Rejected: 1, NotSent: 2})
+		w.expectIn(report.Destinations[0].Stopped, "the queue is not transactional", "--transactional=no")
+		w.expectIn(w.send(path, Options{To: orders + "x"}, Counts{Rejected: 1, NotSent: 2}).Findings[0].Text, "does not exist")
+		w.send(path, Options{To: hostA + `\private$\fixed`}, Counts{Confirmed: 3})
+		w.expect("held", q.labels(), "0 1 2")
+	})
+}
+
+func TestAQueueThatFailsMidwayStopsTheDestination(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.receiver(hostA, peer.Options{Window: 10, Judge: func(m *msmq.UserMessage) msmq.Class {
+			if m.ID.Number > 10 {
+				return msmq.NackQuota
+			}
+			return msmq.ClassNormal
+		}})
+		w.serve(hostB, (&mute{onMessage: func(s *mqqb.Session, u *msmq.UserMessage) {
+			if u.ID.Number <= 10 {
+				sendBack(s, reached(u))
+			}
+		}}).serve)
+		messages := numbered(2000, false)
+		report, err := w.try(w.ctx, w.archive("a.mqa", messages), Options{Execute: true})
+		if err != nil || report.Confirmed != 10 || report.Rejected < maxRejectedInARow || report.Rejected > maxRejectedInARow+minUnanswered || report.InDoubt > 0 {
+			w.Fatalf("%+v, %v", report, err)
+		}
+		w.send(w.archive("b.mqa", messages), Options{To: hostB + `\q`}, Counts{Confirmed: 10, InDoubt: minUnanswered, NotSent: 1990 - minUnanswered})
+	})
+}
+
+func TestUnreachableReceivers(t *testing.T) {
+	refusing := standInConfig()
+	refusing.Refuse = func(msmq.GUID) bool { return true }
+	for says, serve := range map[string]func(net.Conn){
+		"cannot connect":      nil,
+		"refused the session": func(conn net.Conn) { _, _ = mqqb.Accept(conn, refusing) },
+		"does not follow":     func(conn net.Conn) { _, _ = conn.Write([]byte("HTTP/1.1 400 Bad Request\r\n\r\n")) },
+		"handshake":           func(net.Conn) { time.Sleep(time.Minute) },
+	} {
+		simulate(t, func(w *world) {
+			if serve != nil {
+				w.serve(hostA, serve)
+			}
+			started := time.Now()
+			report := w.send(w.archive("a.mqa", numbered(3, false)), Options{Retries: 3}, Counts{NotSent: 3})
+			w.expectIn(report.Destinations[0].Stopped, says)
+			if report.Complete() || w.network.dials() > 4 || time.Since(started) > DefaultTimeout {
+				w.Errorf("%s: %d dials in %v; complete: %v", says, w.network.dials(), time.Since(started), report.Complete())
+			}
+		})
+	}
+}
+
+func TestADeadDestinationHoldsUpNoOther(t *testing.T) {
+	simulate(t, func(w *world) {
+		messages := numbered(600, true)
+		for i := range messages {
+			messages[i].Destination = []string{orders, hostB + `\q`, `DIRECT=OS:other.example\q`}[i%3]
+		}
+		w.serve(hostA, deaf)
+		q := w.receiver(hostB, peer.Options{})
+		time.AfterFunc(time.Second, func() {
+			if n := len(q.messages()); n != 200 {
+				w.Errorf("%d messages arrived in a second", n)
+			}
+		})
+		w.send(w.archive("a.mqa", messages), Options{Allow: []string{hostA, hostB + "/32"}}, Counts{Confirmed: 200, InDoubt: 1, NotSent: 199, Skipped: 200})
+		for _, to := range w.network.dialled {
+			if to != hostA+":1801" && to != hostB+":1801" {
+				w.Errorf("%s was dialled", to)
+			}
+		}
+	})
+}
+
+// callBack delivers a reach-queue ack over a new connection from an address.
+func (w *world) callBack(from string, u *msmq.UserMessage) {
+	conn, err := w.network.dial(w.ctx, netip.MustParseAddr(from), senderIP+":1801")
+	if err != nil {
+		return
+	}
+	if session, err := mqqb.Initiate(conn, standInConfig()); err == nil {
+		sendBack(session, reached(u))
+		w.serving.Go(func() { _ = session.Run(muteSession{&mute{}, session}) })
+	}
+}
+
+func TestAcksOnANewConnectionCountOnlyFromTheDialledPeer(t *testing.T) {
+	for from, want := range map[string]Counts{hostA: {Confirmed: 3}, hostB: {InDoubt: 1, NotSent: 2}} {
+		simulate(t, func(w *world) {
+			w.serve(hostA, (&mute{onMessage: func(_ *mqqb.Session, u *msmq.UserMessage) { w.callBack(from, u) }}).serve)
+			w.send(w.archive("a.mqa", numbered(3, false)), Options{}, want)
+			if (len(w.warnings) > 0) != (from == hostB) {
+				w.Errorf("warnings: %q", w.warnings)
+			}
+		})
+	}
+}
+
+func TestATakenAckPortIsOnlyAWarning(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.serve(senderIP, deaf)
+		w.receiver(hostA, peer.Options{})
+		w.send(w.archive("a.mqa", numbered(3, true)), Options{}, Counts{Confirmed: 3})
+		w.expectIn(fmt.Sprint(w.warnings), "cannot listen", senderIP+":1801")
+	})
+}
+
+func TestSomebodyElsesMessageIsNeverAcknowledged(t *testing.T) {
+	simulate(t, func(w *world) {
+		queue, _ := msmq.ParseQueue(`DIRECT=TCP:` + senderIP + `\private$\replies`)
+		talkative := &mute{onMessage: func(s *mqqb.Session, _ *msmq.UserMessage) {
+			sendBack(s, msmq.UserMessage{Destination: queue, Body: []byte("the only copy")})
+		}}
+		w.serve(hostA, talkative.serve)
+		_, err := w.try(w.ctx, w.archive("a.mqa", numbered(1, false)), Options{Execute: true})
+		if sent, acknowledged := talkative.seen(); err != nil || sent == 0 || acknowledged != 0 {
+			w.Errorf("%d of %d were acknowledged; %v", acknowledged, sent, err)
+		}
+	})
+}
+
+func TestAReceiverThatLostItsSequenceStillTakesTheRest(t *testing.T) {
+	simulate(t, func(w *world) {
+		path, first := w.archive("a.mqa", numbered(5, true)), w.receiver(hostA, peer.Options{})
+		if !w.send(path, Options{Limit: 2}, Counts{Confirmed: 2, NotSent: 3}).Complete() {
+			w.Error("--limit makes a run incomplete")
+		}
+		first.stop()
+		second := w.receiver(hostA, peer.Options{})
+		w.send(path, Options{}, Counts{Confirmed: 5})
+		w.expect("held", first.labels()+" | "+second.labels(), "0 1 | 2 3 4")
+	})
+}
+
+func TestRateAndInterruption(t *testing.T) {
+	simulate(t, func(w *world) {
+		path, q := w.archive("a.mqa", numbered(100, true)), w.receiver(hostA, peer.Options{})
+		ctx, cancel := context.WithTimeout(w.ctx, 4950*time.Millisecond)
+		defer cancel()
+		done := 0
+		report, err := w.try(ctx, path, Options{Execute: true, Rate: 10, Progress: func(n, _ int) { done = n }})
+		if err != nil || report.Confirmed != 50 || report.NotSent != 50 || done != 50 || !report.Interrupted || report.Complete() {
+			w.Fatalf("%+v, %v; progress %d", report, err, done)
+		}
+		w.send(path, Options{Rate: 0.01, Limit: 3}, Counts{Confirmed: 53, NotSent: 47})
+		w.send(path, Options{}, Counts{Confirmed: 100})
+		if n := len(q.messages()); n != 100 {
+			w.Errorf("%d messages arrived", n)
+		}
+	})
+}
+
+func TestCountersWrap(t *testing.T) {
+	simulate(t, func(w *world) {
+		messages := numbered(1<<16+500, false)
+		for i := range messages {
+			messages[i].Transactional = i%2 == 0
+		}
+		q := w.receiver(hostA, peer.Options{})
+		w.send(w.archive("a.mqa", messages), Options{}, Counts{Confirmed: len(messages)})
+		if n := len(q.messages()); n != len(messages) || w.network.dials() != 1 {
+			w.Errorf("%d messages arrived over %d connections", n, w.network.dials())
+		}
+	})
+}
