@@ -107,7 +107,8 @@ func (l *link) headroom() int {
 func (c *conversation) converse(ctx context.Context) error {
 	c.mu.Lock()
 	c.opened, c.established = time.Now(), true
-	c.unbroken = c.failures == 1 && c.proven
+	c.unbroken = !c.working.IsZero() && c.working == c.session.Peer()
+	c.working = c.session.Peer()
 	resuming := c.open > 0
 	c.mu.Unlock()
 	if resuming {
@@ -308,10 +309,21 @@ func (c *conversation) flush() error {
 	if len(c.sent) == 0 {
 		return nil
 	}
+	c.out = outgoing{} // It would pin a whole block while the write waits.
+	started := time.Now()
 	if err := c.commit(); err != nil {
 		return err
 	}
-	return c.session.Send(c.packets, c.sent)
+	if err := c.session.Send(c.packets, c.sent); err != nil {
+		return err
+	}
+	// Time spent on a slow disk or link is not the receiver's silence.
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.progress.After(started) {
+		c.progress = c.progress.Add(time.Since(started))
+	}
+	return nil
 }
 
 func (c *conversation) release() {

@@ -304,6 +304,51 @@ func TestAReceiverThatLostItsSequenceStillTakesTheRest(t *testing.T) {
 	})
 }
 
+func TestAReceiverThatIsReplacedMidwayTakesTheRest(t *testing.T) {
+	simulate(t, func(w *world) {
+		first, replaced := w.receiver(hostA, peer.Options{}), make(chan *queues, 1)
+		time.AfterFunc(2500*time.Millisecond, func() {
+			first.stop()
+			time.Sleep(50 * time.Millisecond)
+			replaced <- w.receiver(hostA, peer.Options{})
+		})
+		w.send(w.archive("a.mqa", numbered(6, true)), Options{Rate: 1, Timeout: 3 * time.Second}, Counts{Confirmed: 6})
+		w.expect("held", first.labels()+" | "+(<-replaced).labels(), "0 1 2 | 3 4 5")
+	})
+}
+
+// The stand-in answers a second late, and states a window of 64, then 1, then 8.
+func TestTheSenderFillsAWindowThatChanges(t *testing.T) {
+	simulate(t, func(w *world) {
+		var bursts []int
+		w.serve(hostA, func(conn net.Conn) {
+			if _, err := mqqb.Accept(conn, standInConfig()); err != nil {
+				return
+			}
+			var received uint16
+			for _, window := range []uint16{64, 1, 1, 8, 8} {
+				_ = conn.SetReadDeadline(time.Now().Add(time.Second))
+				rest, _ := io.ReadAll(conn)
+				n := 0
+				for ; len(rest) > 0; n++ {
+					size, _ := msmq.FrameSize(rest)
+					rest = rest[size:]
+				}
+				bursts = append(bursts, n)
+				for left := n; left > 0; left -= 32 {
+					first := received + 1
+					received += uint16(min(left, 32))
+					_, _ = conn.Write(msmq.SessionHeader{
+						AckSequenceNumber: received, RecoverableMsgAckSeqNumber: first, RecoverableMsgAckFlags: uint32(1<<min(left, 32) - 1), WindowSize: window,
+					}.AppendAck(nil))
+				}
+			}
+		})
+		w.send(w.archive("a.mqa", numbered(75, false)), Options{ConfirmBySession: true}, Counts{Accepted: 75})
+		w.expect("bursts", fmt.Sprint(bursts), "[1 64 1 1 8]")
+	})
+}
+
 func TestRateAndInterruption(t *testing.T) {
 	simulate(t, func(w *world) {
 		path, q := w.archive("a.mqa", numbered(100, true)), w.receiver(hostA, peer.Options{})

@@ -33,9 +33,10 @@ type run struct {
 	mu      sync.Mutex
 	journal *journal.Journal
 	routes  []*route
-	done    int
-	failure error
-	abort   context.CancelFunc
+	// done counts the planned messages whose turn has come, and sent those of them that had not expired by then.
+	done, sent int
+	failure    error
+	abort      context.CancelFunc
 }
 
 // Run replays the archive at path. Destinations that fail are in the report.

@@ -38,7 +38,7 @@ type Report struct {
 	Journal  string
 	Executed bool
 	// Planned counts the messages that this run set out to send for the first time, and
-	// Sent those that it got to. Deferred counts those that Limit left for a later run.
+	// Sent those that it did. Deferred counts those that Limit left for a later run.
 	Planned, Sent, Deferred int
 	Interrupted             bool
 	// Elapsed is the time spent sending.
@@ -72,7 +72,7 @@ func (r *run) report() *Report {
 	summary := r.journal.Summary()
 	report := &Report{
 		Counts: Counts(summary.Counts), Journal: r.Journal, Executed: r.Execute,
-		Planned: r.planned, Sent: r.done, Deferred: r.deferred, archive: r.source.path, ledger: r.journal.Ledger,
+		Planned: r.planned, Sent: r.sent, Deferred: r.deferred, archive: r.source.path, ledger: r.journal.Ledger,
 	}
 	report.Destinations = r.destinations(summary)
 	for _, reason := range summary.Reasons {

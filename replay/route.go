@@ -160,6 +160,7 @@ func (rt *route) next(m *dump.Message, f journal.Fingerprint, now time.Time) (jo
 		rt.plain = append(rt.plain, position)
 	}
 	rt.open++
+	rt.sent++
 	rt.unanswered, rt.canarySent = append(rt.unanswered, position), true
 	return e, true
 }

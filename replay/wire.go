@@ -90,7 +90,7 @@ func alternateHosts(links []*link) []*link {
 }
 
 func (w *wire) config(guid msmq.GUID) mqqb.Config {
-	return mqqb.Config{GUID: guid, Window: mqqb.DefaultWindow, Timeout: w.Timeout, Large: w.largeIn}
+	return mqqb.Config{GUID: guid, Window: mqqb.DefaultWindow, Widen: true, Timeout: w.Timeout, Large: w.largeIn}
 }
 
 // link is a route on the wire. Its fields are guarded by run.mu.
@@ -107,6 +107,8 @@ type link struct {
 	// failures counts the connections in a row that brought no progress.
 	failures    int
 	established bool
+	// working is the queue manager that took messages until the last connection broke, or null.
+	working msmq.GUID
 }
 
 // deliver connects and reconnects until the destination is finished or given up.
@@ -151,6 +153,9 @@ func (l *link) noteFailure(err error) (wait time.Duration, retry bool) {
 	}
 	if l.failures++; l.news > 0 {
 		l.failures, l.news = 1, 0
+	}
+	if l.failures > 1 || !l.proven || errors.Is(err, errQuiet) || l.ConfirmBySession {
+		l.working = msmq.GUID{}
 	}
 	wait = min(firstBackoff<<min(l.failures-1, 16), maxBackoff)
 	refusedOutright := errors.Is(err, mqqb.ErrRefused) && !l.established

@@ -191,17 +191,21 @@ func TestReplayArrivesOnceAndInOrder(t *testing.T) {
 		"peer always drops":    {replayPeer, "--drop-after 9 --drop-times -1", 60},
 		"peer calls back":      {replayPeer, "--ack-port", 300},
 		"peer does everything": {replayPeer, "--window 2 --drop-after 7 --drop-times 3 --ack-port", 40},
-		"listen":               {replayListen, "", 70_000},
+		"listen":               {replayListen, "", 5000},
 		"listen window 2":      {replayListen, "--window 2", 100},
 	}, func(t *testing.T, r replayReceiver, n int, transactional bool) {
 		r.expectDelivery(t, replayArchive(t, n, transactional), n, transactional)
 	})
 }
 
-func TestReplayPassesTheCounterWrapAtThePeer(t *testing.T) {
-	t.Parallel()
+func TestReplayPassesTheCounterWrap(t *testing.T) {
 	const n = 1<<16 + 200
-	replayPeer(t, "--window", "1024").expectDelivery(t, replayArchive(t, n, true), n, true)
+	for name, start := range map[string]func(*testing.T, ...string) replayReceiver{"peer": replayPeer, "listen": replayListen} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			start(t, "--window", "192").expectDelivery(t, replayArchive(t, n, true), n, true)
+		})
+	}
 }
 
 func TestReplayResumesAfterKills(t *testing.T) {

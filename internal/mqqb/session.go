@@ -31,8 +31,9 @@ var ErrProtocol = errors.New("the other side does not follow MSMQ's protocol")
 // Config describes one side of a session.
 type Config struct {
 	GUID msmq.GUID
-	// Window is the window to state at first. It grows to match a peer that states a wider one.
+	// Window is the window to state. With Widen it grows to match a peer that states a wider one.
 	Window uint16
+	Widen  bool
 	// Timeout bounds the handshake, and any wait in the middle of a packet.
 	Timeout time.Duration
 	// Refuse, which may be nil, lets an acceptor turn an initiator down.
@@ -111,7 +112,9 @@ func (s *Session) Peer() msmq.GUID { return s.peer }
 
 func (s *Session) setPeerWindow(window uint16) {
 	s.peerWindow = min(max(window, 1), MaxWindow)
-	s.window = max(s.window, s.peerWindow)
+	if s.config.Widen {
+		s.window = max(s.window, s.peerWindow)
+	}
 }
 
 // Window returns how many messages may be unacknowledged, and how many are.
