@@ -80,7 +80,8 @@ func sessiongram(address string, calls ...call) []byte {
 }
 
 func utf16Body(address string, c call) []byte {
-	xml := "\uFEFF" + `<s:Envelope xmlns:s="http://www.w3.org/2003/05/soap-envelope" xmlns:a="http://www.w3.org/2005/08/addressing">` +
+	xml := "\uFEFF" + `<?xml version="1.0" encoding="utf-16"?>` +
+		`<s:Envelope xmlns:s="http://www.w3.org/2003/05/soap-envelope" xmlns:a="http://www.w3.org/2005/08/addressing">` +
 		"<s:Header><a:Action>" + c.action() + "</a:Action><a:To>" + address + "</a:To></s:Header>" +
 		"<s:Body><" + c.operation + ` xmlns="http://shop.example/">`
 	for i := 0; i < len(c.parameters); i += 2 {

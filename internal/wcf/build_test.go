@@ -49,11 +49,11 @@ func textBody(via, headers, payload string) []byte {
 }
 
 func sessiongram(via string, envelopes ...string) []byte {
-	body := "\x00\x01\x00\x01\x03\x02" + sized(via) + "\x03\x08\x0c"
+	body := []byte("\x00\x01\x00\x01\x03\x02" + sized(via) + "\x03\x08\x0c")
 	for _, e := range envelopes {
-		body += "\x06" + sized(e)
+		body = append(append(body, recordSizedEnvelope), sized(e)...)
 	}
-	return []byte(body + "\x07")
+	return append(body, recordEnd)
 }
 
 func table(entries ...string) string {

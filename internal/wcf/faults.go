@@ -8,10 +8,10 @@ const (
 	maxTypeLength    = 256  // WCF's own limit on a content type
 	maxValueLength   = 8 << 10
 	maxDecodedSize   = 16 << 20 // all envelopes after decompression; also all header values
-	maxRenderedSize  = 64 << 20
-	maxEnvelopes     = 1 << 17
+	maxRenderedSize  = 32 << 20
+	maxEnvelopes     = 1 << 15
 	maxTableEntries  = 1 << 16
-	maxPieces        = 1 << 19 // text records of all header values
+	maxPieces        = 1 << 17 // text records of all header values
 	maxBindings      = 256     // namespaces in scope in the SOAP header
 	maxDepth         = xmlscan.MaxDepth
 	maxAttributes    = xmlscan.MaxAttributes
@@ -45,7 +45,7 @@ const (
 	errTooDeep       fault = "the XML is nested too deeply or has too many attributes"
 	errTooMany       fault = "the body has too many envelopes, strings or namespaces"
 	errValueTooLong  fault = "an addressing header is too long"
-	errRenderedSize  fault = "the XML is longer than 64 MiB"
+	errRenderedSize  fault = "the XML is longer than 32 MiB"
 	errSigned        fault = "the body is signed"
 	errEncrypted     fault = "the body is encrypted"
 	errViaTooLong    fault = "the new Via is longer than the 2048 bytes that WCF accepts"

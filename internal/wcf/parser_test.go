@@ -79,6 +79,7 @@ func TestUndecodable(t *testing.T) {
 		"deep text":          {textBody(oldURI, "", strings.Repeat("<d>", maxDepth)+strings.Repeat("</d>", maxDepth)), errTooDeep},
 		"many namespaces":    {textBody(oldURI, "<h"+strings.Repeat(` xmlns:x="u"`, maxBindings)+"/>", ""), errTooMany},
 		"many strings":       {sessiongram(oldURI, sized(strings.Repeat("\x00", maxTableEntries+1))), errTooMany},
+		"many envelopes":     {sessiongram(oldURI, slices.Repeat([]string{table() + binaryEnvelope("", "")}, maxEnvelopes+1)...), errTooMany},
 		"two To":             {binaryBody(oldURI, to+to, ""), errRepeated},
 		"element in To":      {textBody(oldURI, "<a:To><b/></a:To>", ""), errHeaderValue},
 		"long To":            {textBody(oldURI, "<a:To>"+strings.Repeat("x", maxValueLength+1)+"</a:To>", ""), errValueTooLong},

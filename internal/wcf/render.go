@@ -78,8 +78,9 @@ func (p *printer) printDocument(reader nodeReader) error {
 		case nodeArray:
 			p.printArray()
 		case nodeNone:
-			p.flushText(true)
-			return reader.failure()
+			if p.flushText(true); !p.full() {
+				return reader.failure()
+			}
 		}
 	}
 	return errRenderedSize
@@ -154,8 +155,9 @@ func appendName(out []byte, name qualifiedName) []byte {
 }
 
 // appendEscaped writes hidden characters and those in markup as references, and invalid UTF-8 as U+FFFD.
+// It stops once out is too long to be used.
 func appendEscaped(out, text []byte, markup string) []byte {
-	for len(text) > 0 {
+	for len(text) > 0 && len(out) <= maxRenderedSize {
 		plain := 0
 		for plain < len(text) && isPlain(text[plain]) {
 			plain++

@@ -91,9 +91,9 @@ func appendFloat(out []byte, value float64, size int) []byte {
 	case math.IsInf(value, -1):
 		return append(out, "-INF"...)
 	}
-	format, longest := byte('f'), 1e15
+	format, longest := byte('f'), 1e17
 	if size == 32 {
-		longest = 1e7
+		longest = 1e9
 	}
 	if magnitude := math.Abs(value); magnitude >= longest || magnitude != 0 && magnitude < 1e-4 {
 		format = 'E'
