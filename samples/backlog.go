@@ -1,7 +1,9 @@
 package samples
 
 import (
+	"encoding/json"
 	"fmt"
+	"io"
 	"net/netip"
 	"time"
 
@@ -9,6 +11,30 @@ import (
 	"github.com/mqrescue/mqrescue/internal/msmq"
 	"github.com/mqrescue/mqrescue/internal/synthcap"
 )
+
+// record has the few JSON Lines keys that a collecting script would write.
+type record struct {
+	ID            string    `json:"id"`
+	Label         string    `json:"label"`
+	Destination   string    `json:"destination"`
+	ResponseQueue string    `json:"response_queue,omitempty"`
+	Sent          time.Time `json:"sent"`
+	Priority      uint8     `json:"priority"`
+	Transactional bool      `json:"transactional,omitempty"`
+	Extension     []byte    `json:"extension,omitempty"`
+	Body          []byte    `json:"body"`
+}
+
+func writeBacklog(out io.Writer) error {
+	lines := json.NewEncoder(out)
+	for _, m := range backlogMessages() {
+		err := lines.Encode(record{m.ID, m.Label, m.Destination, m.ResponseQueue, m.Sent, m.Priority, m.Transactional, m.Extension, m.Body})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
 // backlogMessages are what waits in a web server's outgoing queues before three servers change subnet.
 func backlogMessages() []dump.Message {

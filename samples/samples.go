@@ -8,9 +8,6 @@ package samples
 import (
 	"bytes"
 	"fmt"
-
-	"github.com/mqrescue/mqrescue/dump"
-	"github.com/mqrescue/mqrescue/dump/files"
 )
 
 // Files returns the content of each sample by its file name: incident.pcap,
@@ -20,7 +17,7 @@ func Files() (map[string][]byte, error) {
 	if err := writeIncident(&capture); err != nil {
 		return nil, fmt.Errorf("making the sample capture: %w", err)
 	}
-	if err := files.WriteJSONLines(&backlog, dump.NewBlock("backlog.jsonl", 0, backlogMessages())); err != nil {
+	if err := writeBacklog(&backlog); err != nil {
 		return nil, fmt.Errorf("making the sample backlog: %w", err)
 	}
 	return map[string][]byte{

@@ -43,7 +43,7 @@ func runDemo(ctx context.Context, a *app, args []string) (err error) {
 	var folder string
 	if len(args) == 0 {
 		folder, err = os.MkdirTemp("", "mqrescue-demo-")
-		defer os.RemoveAll(folder)
+		defer removeFolder(folder)
 	} else {
 		folder, err = makeEmptyFolder(args[0])
 		d.keptIn = folder
@@ -79,6 +79,15 @@ func makeEmptyFolder(path string) (string, error) {
 			return inner, err
 		}
 	}
+}
+
+// removeFolder removes a folder of files as far as it can. os.RemoveAll does not work under Wine.
+func removeFolder(path string) {
+	entries, _ := os.ReadDir(path)
+	for _, entry := range entries {
+		_ = os.Remove(filepath.Join(path, entry.Name()))
+	}
+	_ = os.Remove(path)
 }
 
 func writeSamples(folder string) error {
