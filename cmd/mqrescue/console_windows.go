@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"os"
 
 	"golang.org/x/sys/windows"
@@ -18,4 +19,9 @@ func prepareConsole() (restore func()) {
 		return func() {}
 	}
 	return func() { _ = windows.SetConsoleMode(handle, mode) }
+}
+
+func systemVersion() string {
+	v := windows.RtlGetVersion()
+	return fmt.Sprintf("Windows %d.%d.%d (elevated: %t)", v.MajorVersion, v.MinorVersion, v.BuildNumber, windows.GetCurrentProcessToken().IsElevated())
 }

@@ -2,12 +2,40 @@ package main
 
 import (
 	"errors"
+	"fmt"
+	"net/netip"
 
+	"github.com/mqrescue/mqrescue/internal/localsend"
+	"github.com/mqrescue/mqrescue/internal/mqrt"
 	"github.com/mqrescue/mqrescue/replay"
 )
 
-func localServiceRuns() bool { return false }
+// localServiceRuns reports whether this machine has an MSMQ service that answers, if only to deny access.
+func localServiceRuns() bool {
+	service, err := mqrt.Load()
+	if err != nil {
+		return false
+	}
+	_, err = service.Machine()
+	return err == nil || errors.Is(err, mqrt.ErrAccessDenied)
+}
 
-func newLocalTransport() (replay.LocalTransport, error) {
-	return nil, errors.New("--transport local needs Windows with MSMQ installed; use --transport wire")
+// newLocalTransport touches no queue yet.
+func newLocalTransport() (replay.LocalTransport, error) { return localTransportAt("") }
+
+// localTransportAt takes from ackListen, if it is given, the address by which receivers reach this machine.
+func localTransportAt(ackListen string) (replay.LocalTransport, error) {
+	service, err := loadService("use --transport wire")
+	if err != nil {
+		return nil, fmt.Errorf("--transport local: %w", err)
+	}
+	transport := &localsend.Transport{Service: service}
+	if ackListen != "" {
+		endpoint, err := netip.ParseAddrPort(ackListen)
+		if err != nil || endpoint.Addr().IsUnspecified() || endpoint.Port() != 1801 {
+			return nil, errors.New("with --transport local the MSMQ service takes the acknowledgments, so --ack-listen must be an address of this machine with port 1801, such as 192.0.2.10:1801")
+		}
+		transport.AckHost = endpoint.Addr().String()
+	}
+	return transport, nil
 }

@@ -1,6 +1,79 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"context"
+	"runtime"
+	"time"
 
-// newSelftestCommand is a placeholder.
-func newSelftestCommand(*app) *cobra.Command { return &cobra.Command{Use: "selftest", Hidden: true} }
+	"github.com/spf13/cobra"
+
+	"github.com/mqrescue/mqrescue/internal/mqrt"
+	"github.com/mqrescue/mqrescue/internal/selftest"
+	"github.com/mqrescue/mqrescue/reports"
+)
+
+type selftestOptions struct {
+	selftest.Options
+	report reportOptions
+}
+
+func newSelftestCommand(a *app) *cobra.Command {
+	var o selftestOptions
+	cmd := &cobra.Command{
+		Use:   "selftest",
+		Short: "Try mqrescue against this machine's MSMQ service, on temporary queues",
+		Long: `Make temporary private queues, try dump, both transports and remove on them,
+and delete them again. No other queue is touched, and the report holds nothing
+from your messages. Run it as an administrator before a first rescue: mqrescue
+has been tested against a stand-in, not a real service. If a check fails, the
+exit code is 3; please send us the report.`,
+		Example: `  mqrescue selftest
+  mqrescue selftest --outgoing --format markdown > selftest.md`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if o.Port < 1 || o.Port > 65535 || o.Timeout <= 0 {
+				return usageError(cmd, "--port must be from 1 to 65535, and --timeout above zero")
+			}
+			service, err := loadService("run mqrescue.exe on a Windows machine with MSMQ, or try 'mqrescue demo' here")
+			if err != nil {
+				return err
+			}
+			return runSelftest(cmd.Context(), a, service, o)
+		},
+	}
+	cmd.Flags().IntVar(&o.Port, "port", 1801, "the `port` of the service on 127.0.0.1")
+	cmd.Flags().DurationVar(&o.Timeout, "timeout", 40*time.Second, "how long to wait for each acknowledgment")
+	cmd.Flags().BoolVar(&o.Outgoing, "outgoing", false, "also try an outgoing queue, for a host name under .invalid that the service will look up")
+	o.report.register(cmd)
+	return cmd
+}
+
+func runSelftest(ctx context.Context, a *app, service mqrt.Service, o selftestOptions) error {
+	checks, err := selftest.Run(ctx, service, o.Options)
+	if err != nil {
+		return err
+	}
+	table := reports.Table{Key: "checks", Whole: true, Columns: []reports.Column{
+		{Key: "check", Title: "Check"}, {Key: "result", Title: "Result"}, {Key: "detail", Title: "Detail"},
+	}}
+	results := map[selftest.Result]int{}
+	for _, c := range checks {
+		results[c.Result]++
+		table.Rows = append(table.Rows, []reports.Cell{reports.Text(c.Name), reports.Text(string(c.Result)), reports.Text(c.Detail)})
+	}
+	if results[selftest.Passed] < len(checks) {
+		a.incomplete()
+	}
+	doc := &reports.Document{Title: "Self-test"}
+	doc.Add(reports.Facts{
+		{Key: "version", Label: "mqrescue", Value: reports.Text(versionText())},
+		{Key: "system", Label: "System", Value: reports.Text(systemVersion() + " " + runtime.GOARCH)},
+		{Key: "passed", Label: "Passed", Value: reports.Count(results[selftest.Passed])},
+		{Key: "failed", Label: "Failed", Value: reports.Count(results[selftest.Failed])},
+		{Key: "skipped", Label: "Skipped", Value: reports.Count(results[selftest.Skipped])},
+	}, table)
+	if err := a.report(doc, o.report); err != nil {
+		return err
+	}
+	return context.Cause(ctx)
+}

@@ -45,7 +45,12 @@ type Removal struct {
 	Different int
 	// NoOrigin copies did not come from a live queue.
 	NoOrigin int
+	// Elsewhere originals were read on another machine, and can be removed only there.
+	Elsewhere int
 }
+
+// Kept is the number of copies whose originals were left alone.
+func (r Removal) Kept() int { return r.Unconfirmed + r.Different + r.NoOrigin + r.Elsewhere }
 
 // Remove removes the original of each confirmed copy by its lookup id, once its
 // id and body prove it to be the message that was archived. It can be repeated.
@@ -63,6 +68,8 @@ func Remove(ctx context.Context, service mqrt.Service, copies iter.Seq2[Copy, er
 		switch {
 		case c.Origin.Queue == "" || c.Origin.LookupID == 0 || c.Origin.BodySHA256 == "":
 			r.NoOrigin++
+		case r.isElsewhere(c.Origin):
+			r.Elsewhere++
 		case !c.Confirmed:
 			r.Unconfirmed++
 		default:
@@ -115,8 +122,9 @@ func (r *remover) open(t Target) (mqrt.Queue, error) {
 	if queue, known := r.queues[t]; known {
 		return queue, nil
 	}
-	if err := r.checkMachine(t); err != nil {
-		return nil, err
+	// An archive must not steer removal to a machine that the user did not mean.
+	if isRemote(t, r.computer) && !r.options.Remote {
+		return nil, fmt.Errorf("the originals are in %s, on another machine; add --remote to remove them there", t.Name)
 	}
 	if len(r.queues) == maxOpenQueues {
 		r.close()
@@ -133,23 +141,14 @@ func (r *remover) open(t Target) (mqrt.Queue, error) {
 	return queue, nil
 }
 
-// checkMachine keeps an archive from steering removal to a machine that the user did not mean.
-func (r *remover) checkMachine(t Target) error {
+// isElsewhere reports whether an original was read by another machine. One read with --remote has its queue's host as its machine.
+func (r *remover) isElsewhere(o dump.Origin) bool {
+	return !strings.EqualFold(o.Machine, r.computer) && (!r.options.Remote || o.Outgoing || o.Machine != address.HostOf(o.Queue))
+}
+
+func isRemote(t Target, computer string) bool {
 	a, err := address.Parse(t.Name)
-	if err != nil {
-		return fmt.Errorf("the archive's source queue: %w", err)
-	}
-	sameMachine := strings.EqualFold(t.Machine, r.computer)
-	switch {
-	case sameMachine && (t.Outgoing || a.Host == "" || isOwnHost(a, r.computer)):
-		return nil
-	case !t.Outgoing && t.Machine == a.Host || sameMachine:
-		if r.options.Remote {
-			return nil
-		}
-		return fmt.Errorf("the originals are in %s, on another machine; add --remote to remove them there", t.Name)
-	}
-	return fmt.Errorf("the originals were read on %s, and this is %s; run the command there", t.Machine, r.computer)
+	return !t.Outgoing && (err != nil || a.Host != "" && !isOwnHost(a, computer))
 }
 
 func (r *remover) close() {

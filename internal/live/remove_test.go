@@ -73,16 +73,17 @@ func TestRemoveGoesToNoOtherMachineUnasked(t *testing.T) {
 	far := s.Far(stuck)
 	far.Messages = append(far.Messages, q.Messages...)
 	copies := confirmedCopies(t, s)
-	for _, test := range []struct {
-		machine  string
-		outgoing bool
-		want     string
-	}{{"APP02", true, "run the command there"}, {"192.0.2.1", false, "--remote"}, {mqrttest.Computer, false, "--remote"}} {
-		copies[0].Origin.Machine, copies[0].Origin.Outgoing = test.machine, test.outgoing
-		if _, err := Remove(t.Context(), s, each(copies), RemoveOptions{Execute: true}); err == nil || !strings.Contains(err.Error(), test.want) {
-			t.Errorf("%+v: %v", test, err)
+	for machine, outgoing := range map[string]bool{"APP02": true, "192.0.2.1": false} {
+		copies[0].Origin.Machine, copies[0].Origin.Outgoing = machine, outgoing
+		if got, err := Remove(t.Context(), s, each(copies), RemoveOptions{Execute: true, Remote: outgoing}); err != nil || got != (Removal{Elsewhere: 1}) {
+			t.Errorf("%s: %+v, %v", machine, got, err)
 		}
 	}
+	copies[0].Origin.Machine, copies[0].Origin.Outgoing = mqrttest.Computer, false
+	if _, err := Remove(t.Context(), s, each(copies), RemoveOptions{Execute: true}); err == nil || !strings.Contains(err.Error(), "--remote") {
+		t.Errorf("an archive chose the machine: %v", err)
+	}
+	copies[0].Origin.Machine = "192.0.2.1"
 	got, err := Remove(t.Context(), s, each(copies), RemoveOptions{Execute: true, Remote: true})
 	if err != nil || got.Removed != 1 || len(far.Messages) != 0 || len(q.Messages) != 1 {
 		t.Errorf("with Remote: %+v, %v", got, err)

@@ -190,3 +190,15 @@ func Outgoing(service mqrt.Service) ([]Target, error) {
 	}
 	return targets, nil
 }
+
+// SendName returns the format name for sending to a queue, and refuses a queue that takes no messages.
+func SendName(name string) (string, error) {
+	a, err := parseName(name)
+	if err != nil {
+		return "", err
+	}
+	if name, err = a.FormatName(); err != nil {
+		return "", err
+	}
+	return name, mqrt.Mode{Access: mqrt.Send}.Check(name)
+}

@@ -7,29 +7,31 @@
 package move
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"iter"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/mqrescue/mqrescue/internal/live"
 	"github.com/mqrescue/mqrescue/internal/mqrt"
+	"github.com/mqrescue/mqrescue/internal/safefile"
 )
 
 // Steps are the parts of a move that other packages carry out.
 type Steps interface {
-	// Dump writes r.Original from the queue, without the messages in leaveOut.
-	// It returns their number, and writes no file if that is zero.
-	Dump(ctx context.Context, r Round, leaveOut live.IDSet) (int, error)
+	// Dump writes r.Original from the queue, leaving out the lookup ids given.
+	// It returns the number written, and leaves no file if that is zero.
+	Dump(ctx context.Context, service mqrt.Service, r Round, leaveOut live.IDSet) (int, error)
 	// Rewrite writes r.Rewritten, with the same messages.
 	Rewrite(ctx context.Context, r Round) error
 	// Replay sends r.Rewritten to r.To. With settleOnly it learns the fate of
 	// what r.Journal shows as sent, and sends nothing else.
 	Replay(ctx context.Context, r Round, settleOnly bool) error
-	// Copies gives what r.Journal says of each message.
+	// Copies gives each message of the round, with what r.Journal says of it if the round was replayed.
 	Copies(r Round) iter.Seq2[live.Copy, error]
 }
 
@@ -41,18 +43,21 @@ type Job struct {
 	// Dir keeps the archives, journals and state. One folder serves one source queue.
 	Dir       string
 	Exclusive bool
-	Steps     Steps
+	// ResendDoubtful gives up on what earlier runs left in doubt, and moves those originals again.
+	ResendDoubtful bool
+	Steps          Steps
 }
 
 // Result is what one run did. It is valid beside an error too.
 type Result struct {
-	// Settled lists the earlier rounds that this run took up. New is its own, if it had messages to send.
-	Settled []Round
-	New     *Round
+	// Resumed says that the run took up the work of an earlier one.
+	Resumed bool
 	// Removal leaves out an earlier round's unsent messages, as the queue is read again for those.
 	live.Removal
 	// Doubtful originals stay in the queue, and are not sent again.
 	Doubtful int
+	// Vanished lists the rounds, of any run, whose archives may hold the only copy of some messages.
+	Vanished []Round
 }
 
 type run struct {
@@ -75,7 +80,30 @@ func Run(ctx context.Context, job Job) (Result, error) {
 	}
 	err = r.work(ctx)
 	err = errors.Join(err, r.restore())
+	r.Vanished = slices.DeleteFunc(r.state.Rounds, func(round Round) bool { return round.Vanished == 0 })
 	return r.Result, err
+}
+
+// Rehearse takes the steps up to replay in a temporary folder, which it deletes.
+// It changes nothing, so the caller's Replay must be a dry run.
+func Rehearse(ctx context.Context, job Job) error {
+	dir, err := os.MkdirTemp("", "mqrescue-move-")
+	if err != nil {
+		return err
+	}
+	round := Round{Number: 1, To: job.To, dir: dir}
+	defer func() {
+		for _, path := range []string{round.Original(), round.Original() + safefile.PartialSuffix, round.Rewritten(), dir} {
+			_ = os.Remove(path)
+		}
+	}()
+	if count, err := job.Steps.Dump(ctx, job.Service, round, nil); err != nil || count == 0 {
+		return err
+	}
+	if err := job.Steps.Rewrite(ctx, round); err != nil {
+		return err
+	}
+	return job.Steps.Replay(ctx, round, false)
 }
 
 func (r *run) loadState() (err error) {
@@ -109,8 +137,8 @@ func (r *run) work(ctx context.Context) error {
 			return err
 		}
 	}
-	if !present {
-		return nil
+	if err := r.audit(ctx); err != nil || !present {
+		return err
 	}
 	return r.newRound(ctx)
 }
@@ -153,16 +181,53 @@ func (r *run) settle(ctx context.Context, round *Round) error {
 	if round.Closed {
 		return nil
 	}
-	// Nothing is sent before its journal exists.
-	if _, err := os.Stat(round.Journal()); errors.Is(err, fs.ErrNotExist) {
+	if !round.Replayed() {
 		round.Closed = true
 		return r.state.save(r.Dir)
 	}
-	r.Settled = append(r.Settled, *round)
-	if err := r.Steps.Replay(ctx, *round, true); err != nil {
+	r.Resumed = true
+	return r.deliver(ctx, round, true)
+}
+
+// deliver replays a round and removes what is confirmed. It does that after a
+// failure or Ctrl-C too, as a resumed queue could deliver those originals again.
+func (r *run) deliver(ctx context.Context, round *Round, earlier bool) error {
+	err := r.Steps.Replay(ctx, *round, earlier)
+	if err != nil && !round.Replayed() {
 		return err
 	}
-	return r.remove(ctx, round, false)
+	doubtful, removeErr := r.remove(context.WithoutCancel(ctx), *round, earlier)
+	if err != nil || removeErr != nil {
+		return cmp.Or(err, removeErr)
+	}
+	r.Doubtful += doubtful
+	round.Closed = doubtful == 0
+	return r.state.save(r.Dir)
+}
+
+// audit looks for the unsent messages of the latest reading of the queue. Those that have
+// gone since, perhaps by expiring, would be missing from the next reading without a word.
+func (r *run) audit(ctx context.Context) error {
+	for i, round := range slices.Backward(r.state.Rounds) {
+		if _, err := os.Stat(round.Original()); err != nil {
+			continue
+		}
+		unsent := func(yield func(live.Copy, error) bool) {
+			for c, err := range r.Steps.Copies(round) {
+				if !c.Confirmed && !c.Doubtful && !yield(live.Copy{ID: c.ID, Origin: c.Origin, Confirmed: true}, err) {
+					return
+				}
+			}
+		}
+		// Without Execute this only looks.
+		found, err := live.Remove(ctx, r.Service, unsent, live.RemoveOptions{})
+		if err != nil {
+			return err
+		}
+		r.state.Rounds[i].Vanished = found.Gone + found.Different
+		return r.state.save(r.Dir)
+	}
+	return nil
 }
 
 func (r *run) newRound(ctx context.Context) error {
@@ -172,33 +237,30 @@ func (r *run) newRound(ctx context.Context) error {
 	if err := r.state.save(r.Dir); err != nil {
 		return err
 	}
-	switch count, err := r.Steps.Dump(ctx, *round, r.doubtful); {
+	switch count, err := r.Steps.Dump(ctx, r.Service, *round, r.doubtful); {
 	case err != nil:
 		return err
 	case count == 0:
 		r.state.Rounds = r.state.Rounds[:len(r.state.Rounds)-1]
 		return r.state.save(r.Dir)
 	}
-	r.New = round
 	if err := r.Steps.Rewrite(ctx, *round); err != nil {
 		return err
 	}
-	if err := r.Steps.Replay(ctx, *round, false); err != nil {
-		return err
-	}
-	return r.remove(ctx, round, true)
+	return r.deliver(ctx, round, false)
 }
 
 // remove takes out the originals of a round's confirmed copies, and notes which are in doubt.
-func (r *run) remove(ctx context.Context, round *Round, countUnsent bool) error {
-	before := r.Doubtful
+func (r *run) remove(ctx context.Context, round Round, earlier bool) (doubtful int, err error) {
 	copies := func(yield func(live.Copy, error) bool) {
-		for c, err := range r.Steps.Copies(*round) {
-			if c.Doubtful {
-				r.Doubtful++
+		for c, err := range r.Steps.Copies(round) {
+			if c.Doubtful && (!earlier || !r.ResendDoubtful) {
+				doubtful++
 				r.doubtful.Add(c.Origin.LookupID)
+			} else if earlier && err == nil && !c.Confirmed {
+				continue
 			}
-			if (err != nil || c.Confirmed || c.Doubtful || countUnsent) && !yield(c, err) {
+			if !yield(c, err) {
 				return
 			}
 		}
@@ -209,27 +271,6 @@ func (r *run) remove(ctx context.Context, round *Round, countUnsent bool) error 
 	r.Unconfirmed += removal.Unconfirmed
 	r.Different += removal.Different
 	r.NoOrigin += removal.NoOrigin
-	if err != nil {
-		return err
-	}
-	round.Closed = r.Doubtful == before
-	return r.state.save(r.Dir)
+	r.Elsewhere += removal.Elsewhere
+	return doubtful, err
 }
-
-// heldOpen lends out one handle for the source queue, so that exclusive access lasts for the whole move.
-type heldOpen struct {
-	mqrt.Service
-	name  string
-	queue mqrt.Queue
-}
-
-func (h heldOpen) Open(name string, mode mqrt.Mode) (mqrt.Queue, error) {
-	if !strings.EqualFold(name, h.name) || mode.Access == mqrt.Send {
-		return h.Service.Open(name, mode)
-	}
-	return lent{h.queue}, nil
-}
-
-type lent struct{ mqrt.Queue }
-
-func (lent) Close() error { return nil }

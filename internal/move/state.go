@@ -34,6 +34,8 @@ type Round struct {
 	To     string `json:"to"`
 	// Closed means that nothing of the round is in doubt or still to be removed.
 	Closed bool `json:"closed"`
+	// Vanished counts messages that were never sent, and had left the queue when a later run came for them.
+	Vanished int `json:"vanished,omitempty"`
 
 	dir string
 }
@@ -46,6 +48,12 @@ func (r Round) Rewritten() string { return r.path("rewritten.mqa") }
 
 // Journal is the journal of that replay.
 func (r Round) Journal() string { return r.path("rewritten.mqa.journal") }
+
+// Replayed reports whether the round may have sent anything. Nothing is sent before its journal has been written to.
+func (r Round) Replayed() bool {
+	info, err := os.Stat(r.Journal())
+	return err == nil && info.Size() > 0 || err != nil && !errors.Is(err, fs.ErrNotExist)
+}
 
 func (r Round) path(name string) string {
 	return filepath.Join(r.dir, fmt.Sprintf("%03d-%s", r.Number, name))
