@@ -308,16 +308,35 @@ func FuzzRead(f *testing.F) {
 	f.Fuzz(func(t *testing.T, source string) {
 		IsExport([]byte(source))
 		for m, err := range Read("in.xml", strings.NewReader(source)) {
-			if err != nil {
-				continue
-			}
-			written, codes := write(t, m)
-			back := read(t, written)
-			if len(back) != 1 || len(codes) == 0 && (!bytes.Equal(back[0].Body, m.Body) || !slices.Equal(back[0].JMS.Properties, m.JMS.Properties) || back[0].ID != m.ID) {
-				t.Fatalf("%+v came back as %+v from\n%s", m, back, written)
+			if err == nil {
+				checkRewritable(t, m)
 			}
 		}
 	})
+}
+
+// FuzzMessage skips the stream's buffers, and so runs far more inputs than FuzzRead.
+func FuzzMessage(f *testing.F) {
+	for _, seed := range strings.SplitAfter(allTypes(f)+oddExport(), "</mes:WLJMSMessage>") {
+		f.Add(seed[max(strings.Index(seed, "<mes:WL"), 0):])
+	}
+	f.Fuzz(func(t *testing.T, source string) {
+		if m, err := (&row{MessageXMLText: source}).decode(); err == nil {
+			checkRewritable(t, m)
+		}
+	})
+}
+
+// checkRewritable requires that a message comes back from its export, unchanged unless a finding says otherwise.
+func checkRewritable(t *testing.T, m dump.Message) {
+	t.Helper()
+	written, codes := write(t, m)
+	back, err := (&row{MessageXMLText: strings.TrimPrefix(written, exportStart)}).decode()
+	same := err == nil && bytes.Equal(back.Body, m.Body) && slices.Equal(back.JMS.Properties, m.JMS.Properties) && back.ID == m.ID &&
+		len(back.JMS.Unknown) == len(m.JMS.Unknown) && back.Sent.Equal(m.Sent) && back.Destination == m.Destination
+	if err != nil || !same && len(codes) == 0 {
+		t.Fatalf("%+v came back as %+v (%v) from\n%s", m, back, err, written)
+	}
 }
 
 func BenchmarkRead(b *testing.B) {
