@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/address"
 	"github.com/mqrescue/mqrescue/internal/parallel"
 	"github.com/mqrescue/mqrescue/replay/rewrite"
 	"github.com/mqrescue/mqrescue/reports"
@@ -136,8 +138,14 @@ func rewriteReport(a *app, o rewriteOptions, rewriter *rewrite.Rewriter, s *rewr
 	if !o.dryRun {
 		facts = append(facts, reports.Fact{Key: "archive", Label: "Archive", Value: reports.Text(o.output.path)})
 	}
+	changes := s.Changes()
+	if o.report.format == reports.FormatText && terminalWidth(a.stdout) > 0 {
+		for i, c := range changes {
+			changes[i].New = withoutSamePath(c.Old, c.New)
+		}
+	}
 	doc := &reports.Document{Title: "Rewrite"}
-	doc.Add(append(facts, a.damageFacts()...), mapFilesTable(o.maps.digests), changesTable(s.Changes()), refusalsTable(s.Refusals()),
+	doc.Add(append(facts, a.damageFacts()...), mapFilesTable(o.maps.digests), changesTable(changes), refusalsTable(s.Refusals()),
 		talliesTable("left", "Old addresses in other fields", s.Left()),
 		talliesTable("unmapped", "Addresses that no rule maps", s.Unmapped()),
 		unusedRulesTable(s.UnusedRules()), findingsPart(s.Findings()))
@@ -145,6 +153,19 @@ func rewriteReport(a *app, o rewriteOptions, rewriter *rewrite.Rewriter, s *rewr
 		doc.Add(reports.Note("This was a dry run: nothing was written."))
 	}
 	return doc
+}
+
+// withoutSamePath shortens a new address whose host alone changed, so that its row fits a terminal.
+func withoutSamePath(old, replacement string) string {
+	host := address.HostOf(replacement)
+	start, path, found := strings.Cut(replacement, host+`\`)
+	if !found {
+		start, path, found = strings.Cut(replacement, host+"/")
+	}
+	if !found || host == "" || address.QueueOf(old) != address.QueueOf(replacement) || !strings.HasSuffix(old, path) {
+		return replacement
+	}
+	return replacement[:len(start)+len(host)+1] + "..."
 }
 
 func mapFilesTable(digests []mapDigest) reports.Table {

@@ -100,6 +100,9 @@ func (w *worker) plan(t *dump.Traits) *plan {
 	for _, a := range t.Addresses {
 		size += 2*len(a.Value) + cacheItemSize
 		field, m := fieldNamed(a.Field), w.mapping(a.Value)
+		if t.JMS && transportFields.has(field) {
+			m = new(mapping) // a JMS name such as Server@Queue only looks like an address
+		}
 		switch {
 		case !w.fields.has(field):
 			if m.isWanted() {

@@ -167,6 +167,13 @@ func TestQueueListsFollowTheirField(t *testing.T) {
 	}
 }
 
+func TestJMSDestinationIsNotAnAddress(t *testing.T) {
+	m, o := newRewriter(t, "", "orders=x").Message(dump.Message{Destination: "Server@Orders", JMS: &dump.JMS{}})
+	if m.Destination != "Server@Orders" || o.Status != Unchanged {
+		t.Errorf("%s: %+v", m.Destination, o)
+	}
+}
+
 func TestUntouchedBlockIsPassedOn(t *testing.T) {
 	block := dump.NewBlock("a", 0, []dump.Message{oldMessage()})
 	if got, outcomes, err := newRewriter(t, "", "192.0.2.15=x").Block(block); got != block || len(outcomes) != 1 || err != nil {
