@@ -25,8 +25,8 @@ func newTimelineCommand(a *app) *cobra.Command {
 		Short: "Show what happened on the wire in a packet capture",
 		Long: `Show the MSMQ connections and events in a capture, in UTC and with Wireshark's
 frame numbers, and what they suggest is wrong. Several files are read as one
-capture, in time order. Events of one kind are summed up for each conversation,
-with the details of the first; --all lists every one.`,
+capture, in time order. Events of one kind are summed up for each conversation;
+--all lists every one, with its details.`,
 		Example: `  mqrescue timeline incident.pcapng
   mqrescue timeline --all --format csv rotated-captures`,
 		Args: needInputs,

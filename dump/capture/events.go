@@ -101,7 +101,7 @@ func (c *Capture) Summary(ctx context.Context) ([]Event, error) {
 		if i, known := index[g]; known {
 			events[i].absorb(o)
 		} else {
-			index[g], events = len(events), append(events, summed(c.event(o, status), g.conversation, g.fromClient))
+			index[g], events = len(events), append(events, c.summed(o, status, g.conversation))
 		}
 		return true
 	})
@@ -116,9 +116,20 @@ func (e *Event) absorb(o *observation) {
 	}
 }
 
-func summed(e Event, c *conversation, fromClient bool) Event {
-	if e.From, e.To = netip.AddrPortFrom(c.Client, 0), c.Server; !fromClient {
+// summed starts the Event of a group, with only such details as all its events share.
+func (c *Capture) summed(o *observation, status dump.Acknowledgment, in *conversation) Event {
+	e := c.event(o, status)
+	if e.From, e.To = netip.AddrPortFrom(in.Client, 0), in.Server; o.from != o.client() {
 		e.From, e.To = e.To, e.From
+	}
+	switch o.kind {
+	case Message:
+		e.Text = describeFate(status)
+	case FinalAck, AdminAck, Nack:
+		e.Text = o.ack.Class.String()
+	case Unanswered, Refused, HTTPResponse:
+	default:
+		e.Text = ""
 	}
 	return e
 }
@@ -168,9 +179,9 @@ func (c *Capture) event(o *observation, status dump.Acknowledgment) Event {
 func describe(o *observation, status dump.Acknowledgment) string {
 	switch o.kind {
 	case Unanswered:
-		return "no answer to this connection attempt"
+		return "no answer to the attempt"
 	case Refused:
-		return "connection attempt reset: nothing listens on that port"
+		return "reset: nothing listens there"
 	case Ping, PingReply:
 		if o.kind == PingReply && o.ping.Refused {
 			return "would refuse a session; queue manager " + o.ping.Manager.String()
@@ -207,12 +218,15 @@ func describeHandshake(o *observation) string {
 	}
 }
 
-func describeMessage(u *msmq.UserMessage, status dump.Acknowledgment) string {
-	fate := [...]string{
+func describeFate(status dump.Acknowledgment) string {
+	return [...]string{
 		dump.AckUnknown: "acknowledgment unknown", dump.AckSeen: "acknowledged",
 		dump.AckMissing: "never acknowledged", dump.AckRejected: "rejected",
 	}[status]
-	text := fmt.Sprintf("%s: %s to %s, %s", fate, u.ID, u.Destination, counted(len(u.Body), "byte"))
+}
+
+func describeMessage(u *msmq.UserMessage, status dump.Acknowledgment) string {
+	text := fmt.Sprintf("%s: %s to %s, %s", describeFate(status), u.ID, u.Destination, counted(len(u.Body), "byte"))
 	if len(u.Label) > 0 {
 		text += ", label " + u.Label.String()
 	}

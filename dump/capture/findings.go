@@ -292,4 +292,3 @@ func describeLink(link capfile.LinkType) string {
 	}
 	return fmt.Sprintf("link type %d", link)
 }
-

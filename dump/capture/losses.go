@@ -55,6 +55,8 @@ func (s *survey) addPartial(o *observation) {
 	}
 	switch {
 	case !isAnonymous(p.id) && s.holds(p.id):
+	case o.loss.Cause == mqstream.CauseStart && o.conn.State.scan.assembler.Forgotten > 0 && s.unlisted.count > 0:
+		// Probably the rest of a message that was counted when its connection was forgotten.
 	case len(s.partials) < maxListed:
 		p.text = fmt.Sprintf("%s to %s: %s; %s", o.sender(), o.receiver(), describeLoss(o), remedy(o))
 		s.partials = append(s.partials, p)

@@ -191,6 +191,7 @@ func (s *scan) Data(c *conn, from tcpstream.Side, data []byte, at tcpstream.Stam
 	stream := s.linkOf(c).stream(from)
 	if stream.Data(data, at); stream.Ignored() {
 		c.Ignore(from)
+		c.State.streams[from] = nil
 	}
 }
 

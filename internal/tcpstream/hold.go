@@ -13,7 +13,8 @@ const (
 	// patience is how many segments may wait behind a hole that the receiver has
 	// acknowledged. Only the capture missed those bytes, so nobody will resend them.
 	patience = 1 << 14
-	maxHoles = 1 << 18
+	// Most of the room for holes is left to connections marked by Keep.
+	maxHoles = 1 << 19
 	// unstarted is the position of the hole before a stream without a SYN.
 	unstarted = math.MinInt64
 )
@@ -113,7 +114,7 @@ func (a *Assembler[S]) skipHole(c *Conn[S], from Side) {
 func (a *Assembler[S]) release(c *Conn[S], from Side) {
 	s := &c.streams[from]
 	if !s.ignored {
-		if len(a.holes) < maxHoles || c.kept && len(a.holes) < 2*maxHoles {
+		if len(a.holes) < maxHoles/8 || c.kept && len(a.holes) < maxHoles {
 			a.holes[(*s.held)[0].at.Frame] = s.holeStart()
 		}
 		a.skipHole(c, from)

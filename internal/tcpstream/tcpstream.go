@@ -21,10 +21,10 @@ import (
 const (
 	// MaxConnections is how many connections are followed at once. Beyond it the
 	// one that has been quiet longest is closed, those not marked by Keep first.
-	MaxConnections = 160_000
-	maxKept        = MaxConnections / 4
+	MaxConnections = 100_000
+	maxKept        = MaxConnections / 3
 	// MaxHeld bounds the bytes that wait behind holes, in all streams together.
-	MaxHeld = 40 << 20
+	MaxHeld = 32 << 20
 	// restartDistance is how far back a segment must lie to belong to another
 	// connection on the same ports. Retransmissions stay within the window.
 	restartDistance = 64 << 20
