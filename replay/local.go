@@ -53,7 +53,8 @@ type localSender struct {
 }
 
 func (r *run) sendLocally(ctx context.Context) {
-	if r.planned == 0 && r.settled() {
+	// Even with nothing to do: a crash may have kept the last run from cleaning up.
+	if !r.journal.HasLocalSends() && r.planned == 0 {
 		return
 	}
 	s := &localSender{run: r, awaited: map[msmq.MessageID]int{}}
@@ -85,12 +86,14 @@ func (s *localSender) deliver(ctx context.Context) error {
 		rt.progress = time.Now()
 	}
 	for {
+		// Silence counts only up to the start of a look at the admin queue.
+		looked := time.Now()
 		busy, err := s.collect()
 		waiting := false
 		for i := 0; i < len(s.routes) && err == nil; i++ {
 			var sent bool
 			sent, err = s.turn(ctx, s.routes[i])
-			busy, waiting = busy || sent, s.waits(ctx, s.routes[i]) || waiting
+			busy, waiting = busy || sent, s.waits(ctx, s.routes[i], looked) || waiting
 		}
 		if err != nil || !busy && !waiting {
 			return err
@@ -101,13 +104,13 @@ func (s *localSender) deliver(ctx context.Context) error {
 	}
 }
 
-func (s *localSender) waits(ctx context.Context, rt *route) bool {
+func (s *localSender) waits(ctx context.Context, rt *route, looked time.Time) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if ctx.Err() != nil {
-		return len(rt.unanswered) > 0 && time.Since(rt.progress) < linger
+		return len(rt.unanswered) > 0 && looked.Sub(rt.progress) < linger
 	}
-	if rt.allowance(0) > 0 || time.Since(rt.progress) < rt.patience() {
+	if rt.allowance(0) > 0 || looked.Sub(rt.progress) < rt.patience() {
 		return true
 	}
 	rt.giveUp()
@@ -158,12 +161,13 @@ func (s *localSender) sendOne(rt *route) error {
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	rt.progress = time.Now()
 	switch {
 	case errors.Is(err, ErrNotQueued):
 		rt.settle(position, journal.Rejected, journal.Reason{Code: "not-queued", Text: err.Error()})
 		rt.noteRejection(err.Error())
 	case err != nil:
-		rt.unanswered = rt.unanswered[:len(rt.unanswered)-1]
+		rt.unanswered, rt.open = rt.unanswered[:len(rt.unanswered)-1], rt.open-1
 		rt.stopped = fmt.Errorf("sending message %d failed, and it may or may not have been queued: %w", position+1, err)
 	case s.ConfirmBySession:
 		s.journal.Identify(position, id)

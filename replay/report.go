@@ -117,8 +117,12 @@ func (r *run) destinations(summary journal.Summary) (list []Destination) {
 }
 
 func (r *run) explainUnproven(report *Report) {
-	report.add("in-doubt", report.InDoubt, "In doubt: sent, with no word of arrival. The same command collects late acknowledgments, and repeats "+
-		"what the receiver would still recognise as a duplicate. For the rest, look in the queue; --resend in-doubt sends them anew, at the risk of doubling.")
+	rerun := "Another run collects late acknowledgments"
+	if r.Local == nil {
+		rerun += ", and repeats what the receiver would still recognise as a duplicate"
+	}
+	report.add("in-doubt", report.InDoubt, "In doubt: sent, with no word of arrival. "+rerun+
+		". For the rest, look in the queue; --resend in-doubt sends them anew, at the risk of doubling.")
 	report.add("accepted", report.Accepted, "Accepted: the far queue manager took them, but nothing proves that they reached the queue. Count them there.")
 	if r.To == "" {
 		return

@@ -69,7 +69,7 @@ func (r *run) recall() {
 		}
 		if r.ConfirmBySession && e.State() == journal.InDoubt && e.Stored() {
 			r.journal.Settle(position, journal.Accepted, journal.Reason{})
-		} else if r.awaits(e) {
+		} else if r.awaits(e) && e.ID != 0 { // A local send that never learned its id can get no answer.
 			rt.open++
 		}
 		if !rt.lane.Local {
@@ -143,7 +143,7 @@ func (rt *route) next(m *dump.Message, f journal.Fingerprint, now time.Time) (jo
 		}
 		return old, false
 	}
-	if rt.awaits(old) {
+	if rt.awaits(old) && old.ID != 0 {
 		if former := rt.routeOf(old.Lane); former != nil {
 			former.open--
 		}
@@ -255,12 +255,15 @@ func (rt *route) giveUp() {
 }
 
 func (rt *route) canaryFailure() error {
+	const causes = "no such queue; no permission for the sender (ANONYMOUS LOGON needs Send Message); the wrong kind of queue (transactional or not); " +
+		"or acknowledgments are blocked on their way back (open port 1801 to this machine, or use --confirm session)"
 	e := rt.journal.Entry(int(rt.unanswered[0]))
-	if !rt.lane.Local && !e.Stored() && e.State() == journal.InDoubt {
-		return fmt.Errorf("the first message got no acknowledgment of any kind within %v. Possible causes: the receiver is stalled or over its quota, "+
-			"or acknowledgments are blocked on their way back; a missing queue, a missing permission or the wrong kind of queue cannot be ruled out", rt.Timeout)
+	switch {
+	case rt.lane.Local:
+		return fmt.Errorf("the first message was not confirmed within %v. Possible causes: it still waits in this machine's outgoing queue "+
+			"(see 'mqrescue queues'); %s", rt.Timeout, causes)
+	case !e.Stored() && e.State() == journal.InDoubt:
+		return fmt.Errorf("the first message got no acknowledgment of any kind within %v. Possible causes: the receiver is stalled; %s", rt.Timeout, causes)
 	}
-	return fmt.Errorf("the first message was taken but not confirmed within %v. Possible causes: no such queue; no permission for the sender "+
-		"(ANONYMOUS LOGON needs Send Message); the wrong kind of queue (transactional or not); or acknowledgments are blocked on their way back "+
-		"(open port 1801 to this machine, or use --confirm session)", rt.Timeout)
+	return fmt.Errorf("the first message was taken but not confirmed within %v. Possible causes: %s", rt.Timeout, causes)
 }

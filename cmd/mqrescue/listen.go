@@ -71,6 +71,7 @@ func runListen(ctx context.Context, a *app, o listenOptions) error {
 		return fmt.Errorf("cannot listen on %s: %w; give --addr a free ADDR:PORT of this machine, such as 127.0.0.1:0", o.addr, err)
 	}
 	defer listener.Close()
+	o.output.fast = true
 	w, err := a.createArchive(o.output, nil, true)
 	if err != nil {
 		return err

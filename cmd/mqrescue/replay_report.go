@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/mqrescue/mqrescue/dump"
@@ -73,7 +74,16 @@ func destinationsTable(r *replay.Report) reports.Table {
 		column("rejected", "Rejected", r.Rejected > 0), column("in_doubt", "In doubt", r.InDoubt > 0),
 		column("skipped", "Skipped", r.Skipped > 0), column("not_sent", "Not sent", r.Executed && r.NotSent > 0), {Key: "stopped"},
 	}}
+	// Messages skipped before they had a destination get a row too, so that the table adds up.
+	rest := replay.Destination{Name: "(none)", Counts: replay.Counts{Skipped: r.Skipped}}
 	for _, d := range r.Destinations {
+		rest.Skipped -= d.Skipped
+	}
+	rows := r.Destinations
+	if rest.Total = rest.Skipped; rest.Total > 0 {
+		rows = append(slices.Clip(rows), rest)
+	}
+	for _, d := range rows {
 		table.Rows = append(table.Rows, []reports.Cell{
 			reports.Text(d.Name), reports.Count(d.Total), reports.Count(d.Planned), reports.Count(d.Confirmed), reports.Count(d.Accepted),
 			reports.Count(d.Rejected), reports.Count(d.InDoubt), reports.Count(d.Skipped), reports.Count(d.NotSent), reports.Text(d.Stopped),

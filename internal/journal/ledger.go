@@ -7,6 +7,7 @@ package journal
 
 import (
 	"crypto/sha256"
+	"slices"
 	"time"
 
 	"github.com/mqrescue/mqrescue/internal/msmq"
@@ -156,6 +157,11 @@ func (l *Ledger) Lanes() LaneID { return LaneID(len(l.lanes)) }
 
 // Lane returns a lane, which the caller must not change.
 func (l *Ledger) Lane(id LaneID) *Lane { return l.lanes[id-1] }
+
+// HasLocalSends reports whether any message stands as sent through the local service.
+func (l *Ledger) HasLocalSends() bool {
+	return slices.ContainsFunc(l.entries, func(e Entry) bool { return e.State() >= InDoubt && l.Lane(e.Lane).Local })
+}
 
 // Unstored returns the stamp of a plain message that was sent on the wire and may never have got there.
 func (l *Ledger) Unstored(position int) (Stamp, bool) {

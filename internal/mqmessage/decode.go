@@ -5,41 +5,46 @@ import (
 	"bytes"
 	"encoding/binary"
 	"encoding/hex"
-	"reflect"
 	"time"
 
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/msmq"
 )
 
-// Decoder turns packets into messages. Consecutive messages share the names
+// Decoder turns packets into messages. Messages share the names
 // and MSMQ properties that they have in common. The zero value is ready.
 type Decoder struct {
-	destination, admin, response nameCache
-	scratch                      dump.MSMQ
-	last                         *dump.MSMQ
+	names     map[string]string
+	nameBytes int
+	scratch   dump.MSMQ
+	last      *dump.MSMQ
 }
 
-type nameCache struct {
-	queue msmq.Queue
-	name  string
-}
+// maxNameBytes bounds the direct names that a Decoder remembers.
+const maxNameBytes = 64 << 10
 
-func (c *nameCache) nameOf(q msmq.Queue) string {
-	if !q.Equal(c.queue) {
-		q.Direct = append(c.queue.Direct[:0], q.Direct...)
-		c.queue, c.name = q, q.String()
+func (d *Decoder) nameOf(q msmq.Queue) string {
+	if q.Kind != msmq.DirectQueue {
+		return q.String()
 	}
-	return c.name
+	name, known := d.names[string(q.Direct)]
+	if !known {
+		if d.nameBytes += len(q.Direct); d.names == nil || d.nameBytes > maxNameBytes {
+			d.names, d.nameBytes = map[string]string{}, len(q.Direct)
+		}
+		name = q.String()
+		d.names[string(q.Direct)] = name
+	}
+	return name
 }
 
 // Message returns the packet's message. Body and Extension alias the packet; nothing else does.
 // An all-zero id, correlation id or sent time is taken as absent.
 func (d *Decoder) Message(p *msmq.UserMessage) dump.Message {
 	m := dump.Message{
-		Destination:   d.destination.nameOf(p.Destination),
-		AdminQueue:    d.admin.nameOf(p.Admin),
-		ResponseQueue: d.response.nameOf(p.Response),
+		Destination:   d.nameOf(p.Destination),
+		AdminQueue:    d.nameOf(p.Admin),
+		ResponseQueue: d.nameOf(p.Response),
 		Priority:      p.Priority,
 		Recoverable:   p.Recoverable,
 		Transactional: p.Transactional,
@@ -86,16 +91,17 @@ func (d *Decoder) properties(p *msmq.UserMessage, labelIsExact bool) *dump.MSMQ 
 			ID: t.ID, First: t.First, Last: t.Last, FinalAck: t.FinalAck,
 			SequenceID: t.SequenceID, Number: t.Number, Previous: t.Previous, Connector: guidText(t.Connector),
 		}
-	} else if reflect.ValueOf(q).Elem().IsZero() {
-		return nil
 	}
-	if p.Transactional || !same(q, d.last) {
+	if !same(q, d.last) {
+		if same(q, &dump.MSMQ{}) {
+			return nil
+		}
 		d.last = new(*q)
 	}
 	return d.last
 }
 
-// same spares the common properties the cost of reflection, and calls messages with rare ones different.
+// same compares the common properties by hand, for speed, and calls messages with rare ones different.
 func same(a, b *dump.MSMQ) bool {
 	return b != nil && isCommon(a) && isCommon(b) && commonOf(a) == commonOf(b) && bytes.Equal(a.SenderID, b.SenderID)
 }
