@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -118,16 +119,12 @@ func (o *moveOptions) check() error {
 }
 
 func (o *moveOptions) job(service mqrt.Service) (job move.Job, err error) {
-	job = move.Job{Service: service, Exclusive: o.exclusive, Dir: o.dir, ResendDoubtful: o.replay.Resend.InDoubt || o.replay.Resend.Accepted}
+	job = move.Job{Service: service, Exclusive: o.exclusive, ResendDoubtful: o.replay.Resend.InDoubt || o.replay.Resend.Accepted}
 	if job.To, err = live.SendName(o.replay.To); err != nil {
 		return job, fmt.Errorf("--to: %w", err)
 	}
 	job.From, err = live.Find(service, o.from, false)
-	if job.Dir == "" && err == nil {
-		job.Dir = moveFolder(job.From.Name)
-	} else if job.Dir == "" {
-		job.Dir = moveFolder(o.from)
-	}
+	job.Dir = cmp.Or(o.dir, moveFolder(o.from, err == nil && !job.From.Outgoing))
 	if earlier, found := move.Source(job.Dir); found && errors.Is(err, live.ErrNotHere) && address.KeyOf(earlier.Name) == address.KeyOf(o.from) {
 		job.From, err = earlier, nil
 	}
@@ -141,8 +138,11 @@ func (o *moveOptions) job(service mqrt.Service) (job move.Job, err error) {
 }
 
 // moveFolder is the same for every spelling of a queue, so that a second run finds the first one's journal.
-func moveFolder(name string) string {
+func moveFolder(name string, local bool) string {
 	key := address.KeyOf(name)
+	if local {
+		key = strings.ToLower(address.QueueOf(name)) // This machine has many names.
+	}
 	words := strings.FieldsFunc(strings.ToLower(key), func(r rune) bool { return r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r) })
 	readable := strings.Join(words, "-")
 	sum := sha256.Sum256([]byte(key))

@@ -9,6 +9,7 @@ import (
 
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/live"
+	"github.com/mqrescue/mqrescue/internal/localsend"
 	"github.com/mqrescue/mqrescue/internal/mqrt"
 	"github.com/mqrescue/mqrescue/reports"
 )
@@ -88,6 +89,9 @@ func runQueues(a *app, service mqrt.Service, o queuesOptions) error {
 			findings = append(findings, dump.Finding{Code: "state-unknown", Text: q.Err.Error()})
 		case q.Cause != "":
 			findings = append(findings, dump.Finding{Code: "queue-stuck", Messages: int(q.Messages), Text: q.Name + ": " + q.Cause})
+		case strings.Contains(strings.ToLower(q.Name), localsend.AckQueuePrefix):
+			findings = append(findings, dump.Finding{Code: "unfinished-replay", Text: q.Name + " belongs to a replay or move that is running, " +
+				"or left messages in doubt. Finish it with the same command, in the same folder."})
 		case len(q.Subqueues) > 0:
 			findings = append(findings, dump.Finding{Code: "subqueues", Text: fmt.Sprintf(
 				"%s has subqueues, which are dumped one by one as NAME;SUBQUEUE: %s.", q.Name, strings.Join(q.Subqueues, ", "))})

@@ -33,7 +33,8 @@ func Messages(ctx context.Context, name string, o Options) iter.Seq2[dump.Messag
 
 func messages(ctx context.Context, load func() (mqrt.Service, error), name string, o Options) iter.Seq2[dump.Message, error] {
 	return func(yield func(dump.Message, error) bool) {
-		r, err := live.Reader{Pause: o.Pause}, error(nil)
+		r := live.Reader{Pause: o.Pause}
+		var err error
 		if r.Service, err = load(); err == nil {
 			r.Target, err = live.Find(r.Service, name, o.Remote)
 		}

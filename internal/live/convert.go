@@ -45,6 +45,9 @@ func (c *converter) message(n *mqrt.Message) dump.Message {
 	if m.Destination == "" && !strings.Contains(c.target.Name, ";") {
 		m.Destination = c.target.Name
 	}
+	if n.RawLabel != nil {
+		m.Label, m.MSMQ.RawLabel = msmq.Text(n.RawLabel).String(), n.RawLabel
+	}
 	if n.CorrelationID != (mqrt.ID{}) {
 		m.CorrelationID = hex.EncodeToString(n.CorrelationID[:])
 	}

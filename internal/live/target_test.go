@@ -63,6 +63,24 @@ func TestFileNamesAreNotQueueNames(t *testing.T) {
 	}
 }
 
+func FuzzFind(f *testing.F) {
+	for _, seed := range []string{stuck, `.\private$\inbox;poison`, `.\Deadletter$`, `a\b\journal$`, `PRIVATE=00112233-4455-6677-8899-aabbccddeeff\1f`} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, name string) {
+		s := mqrttest.New()
+		fill(s, stuck, 1)
+		fill(s, local, 1)
+		IsQueueName(name)
+		if target, err := Find(s, name, false); err == nil && (target.Remote || target.Outgoing != (target.Name == stuck)) {
+			t.Errorf("%q is taken for %+v", name, target)
+		}
+		if to, err := SendName(name); err == nil && strings.Contains(to, ";") {
+			t.Errorf("%q may be sent to, as %q", name, to)
+		}
+	})
+}
+
 func TestHoldRestoresOnlyWhatItChanged(t *testing.T) {
 	for _, paused := range []bool{false, true} {
 		s := mqrttest.New()

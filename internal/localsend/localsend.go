@@ -15,6 +15,9 @@ import (
 	"github.com/mqrescue/mqrescue/replay"
 )
 
+// AckQueuePrefix starts the name of each acknowledgment queue.
+const AckQueuePrefix = `\private$\mqrescue-acks-`
+
 // maxAcks bounds one call of Acks.
 const maxAcks = 4096
 
@@ -33,7 +36,7 @@ type Transport struct {
 
 // Open makes the acknowledgment queue of a journal, or finds it again with whatever arrived meanwhile.
 func (t *Transport) Open(token string) error {
-	path := `.\private$\mqrescue-acks-` + token
+	path := "." + AckQueuePrefix + token
 	name, err := t.Service.Create(path, "mqrescue: acknowledgments of a replay", false)
 	if errors.Is(err, mqrt.ErrQueueExists) {
 		name, err = t.Service.FormatName(path)
@@ -66,21 +69,21 @@ func (t *Transport) Send(destination string, m *dump.Message) (string, error) {
 		t.destinations[destination], err = t.Service.Open(destination, mqrt.Mode{Access: mqrt.Send})
 	}
 	if err != nil {
-		return "", notQueued{err}
+		return "", notQueuedError{err}
 	}
 	id, err := t.destinations[destination].Send(native, m.Transactional)
 	if mqrt.NotQueued(err) {
-		return "", notQueued{err}
+		return "", notQueuedError{err}
 	} else if err != nil {
 		return "", err
 	}
 	return msmq.MessageIDFrom(id).String(), nil
 }
 
-// notQueued is a [replay.ErrNotQueued] that reads as its cause alone.
-type notQueued struct{ error }
+// notQueuedError is a [replay.ErrNotQueued] that reads as its cause alone.
+type notQueuedError struct{ error }
 
-func (e notQueued) Unwrap() []error { return []error{e.error, replay.ErrNotQueued} }
+func (e notQueuedError) Unwrap() []error { return []error{e.error, replay.ErrNotQueued} }
 
 func (t *Transport) native(m *dump.Message) (*mqrt.Message, error) {
 	n := &mqrt.Message{

@@ -6,7 +6,7 @@ import (
 )
 
 // Code is an HRESULT from the service. Its text says what is missing.
-type Code uint32
+type Code uint32 //nolint:errname // It is also the status of a property, and may be a warning.
 
 // The codes that callers act on. mq.h spells them MQ_ERROR_*.
 const (

@@ -68,6 +68,8 @@ type field struct {
 	take func(values []variant)
 	// size is the buffer's length in its own units, or zero if there is none.
 	size uint32
+	// announce passes a byte buffer's size in its length property too.
+	announce bool
 }
 
 // fieldsOf lists every readable property of m.
@@ -136,7 +138,11 @@ func blob(id, size uint32, into *[]byte) *field {
 			buffer = make([]byte, f.size)
 		}
 		p.vector(id, buffer)
-		p.scalar(id+1, vtUI4, 0)
+		if f.announce {
+			p.scalar(id+1, vtUI4, uint64(f.size))
+		} else {
+			p.scalar(id+1, vtUI4, 0)
+		}
 	}
 	f.take = func(values []variant) {
 		if length := values[1].number(); length > 0 {

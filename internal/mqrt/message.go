@@ -62,6 +62,9 @@ type Message struct {
 	ProvName                string
 	Authenticated           uint8
 
+	// RawLabel is the label in UTF-16LE, only when it is not valid UTF-16.
+	RawLabel []byte
+
 	SOAPEnvelope    string
 	CompoundMessage []byte
 }

@@ -3,9 +3,12 @@
 package mqrt
 
 import (
+	"encoding/binary"
 	"fmt"
 	"slices"
 	"strings"
+	"syscall"
+	"unicode/utf8"
 	"unsafe"
 )
 
@@ -73,11 +76,23 @@ func (q *queue) Peek(id uint64) (*Message, error) {
 		}
 		if !again {
 			m := q.message
-			m.LookupID = id
+			m.LookupID, m.RawLabel = id, rawLabel(m.Label)
 			return &m, nil
 		}
 	}
 	return nil, fmt.Errorf("the service still refuses to return the message after %d attempts", maxAttempts)
+}
+
+// rawLabel recovers the UTF-16LE of a label with an unpaired surrogate, which Go keeps as invalid UTF-8.
+func rawLabel(label string) (raw []byte) {
+	if utf8.ValidString(label) {
+		return nil
+	}
+	units, _ := syscall.UTF16FromString(label) // It was cut at the first NUL.
+	for _, unit := range units[:len(units)-1] {
+		raw = binary.LittleEndian.AppendUint16(raw, unit)
+	}
+	return raw
 }
 
 // tryPeek reads the message, or adjusts the request to the service's complaint and asks to be called again.
@@ -94,7 +109,7 @@ func (q *queue) tryPeek(id uint64) (again bool, err error) {
 	err = q.read(id, peekCurrent)
 	code := codeOf(err)
 	if err != nil && !code.shortBuffer() {
-		if code.aboutProperties() && q.dropRefused(starts) {
+		if code.aboutProperties() && q.dropRefused(id, starts) {
 			return true, nil
 		}
 		return false, err
@@ -137,8 +152,8 @@ func (q *queue) refusal(from, to int) Code {
 }
 
 // dropRefused stops asking for the properties that the statuses blame or, if
-// they blame none, for those that MSMQ 3.0 does not have.
-func (q *queue) dropRefused(starts []int) bool {
+// they blame none, for those that fail when they are asked for alone.
+func (q *queue) dropRefused(id uint64, starts []int) bool {
 	var kept []*field
 	for i, f := range q.fields {
 		if f.essential() || q.refusal(starts[i], starts[i+1]) == 0 {
@@ -146,7 +161,11 @@ func (q *queue) dropRefused(starts []int) bool {
 		}
 	}
 	if len(kept) == len(q.fields) {
-		kept = slices.DeleteFunc(kept, func(f *field) bool { return f.id >= propDeadLetterQueue })
+		kept = slices.DeleteFunc(kept, func(f *field) bool {
+			q.request.reset()
+			f.ask(&q.request)
+			return !f.essential() && codeOf(q.read(id, peekCurrent)).aboutProperties()
+		})
 	}
 	dropped := len(kept) < len(q.fields)
 	q.fields = kept
@@ -178,7 +197,7 @@ func (q *queue) growBlindly() (grown bool) {
 			limit = maxBuffer
 		}
 		if f.size > 0 && f.size < limit && f.id != propLabel {
-			f.size, grown = min(4*f.size, limit), true
+			f.size, f.announce, grown = min(4*f.size, limit), true, true
 		}
 	}
 	return grown

@@ -41,7 +41,7 @@ func open(t *testing.T, s Service, name string, mode Mode) Queue {
 }
 
 func TestEveryBufferGrows(t *testing.T) {
-	for _, version := range []string{"", "msmq3"} {
+	for _, version := range []string{"", "msmq3", "terse"} {
 		t.Run(version, func(t *testing.T) {
 			s := standIn(t)
 			t.Setenv("MQRT_STANDIN_MODE", version)
@@ -72,6 +72,15 @@ func TestEveryBufferGrows(t *testing.T) {
 				t.Errorf("status %+v", status)
 			}
 		})
+	}
+}
+
+func TestALabelThatIsNotValidUTF16IsKept(t *testing.T) {
+	s := standIn(t)
+	must(open(t, s, stuck, Mode{Access: Send}).Send(&Message{Label: "a\xed\xa0\xbd", TimeToReachQueue: Infinite}, false))
+	q := open(t, s, stuck, Mode{Access: Peek, Outgoing: true})
+	if got := must(q.Peek(must(q.First()))).RawLabel; string(got) != "a\x00\x3d\xd8" {
+		t.Errorf("got % x", got)
 	}
 }
 

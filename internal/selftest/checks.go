@@ -112,7 +112,7 @@ func (r *trial) compare(got dump.Message, want *mqrt.Message) error {
 		{"correlation id", want.CorrelationID == mqrt.ID{} || got.CorrelationID == hex.EncodeToString(want.CorrelationID[:])},
 		{"transactional mark", got.Transactional == r.transactional},
 		{"id", got.ID != ""},
-		{"expiry", !mqrt.Finite(want.TimeToBeReceived) || (time.Until(got.Expires) - time.Hour).Abs() < 10*time.Minute},
+		{"expiry", !mqrt.Finite(want.TimeToBeReceived) || (time.Until(got.Expires)-time.Hour).Abs() < 10*time.Minute},
 	} {
 		if !p.same {
 			return fmt.Errorf("the %s of message %q is not what was sent", p.name, want.Label)

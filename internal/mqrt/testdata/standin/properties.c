@@ -65,7 +65,7 @@ static HRESULT check_sent_values(MQMSGPROPS *props) {
 }
 
 HRESULT check_properties(MQMSGPROPS *props, BOOL sending) {
-    BOOL old = mode_is("msmq3");
+    BOOL terse = mode_is("terse"), old = terse || mode_is("msmq3");
     REQUIRE(props && props->cProp > 0 && props->aPropID && props->aPropVar && props->aStatus);
     for (DWORD i = 0; i < props->cProp; i++) {
         PROPID id = props->aPropID[i];
@@ -79,6 +79,7 @@ HRESULT check_properties(MQMSGPROPS *props, BOOL sending) {
         if (v->vt == VT_LPWSTR || v->vt == VT_CLSID) REQUIRE(v->pwszVal != NULL);
         props->aStatus[i] = MQ_OK;
         if (old && id > PROPID_M_SOAP_BODY) {
+            if (terse) return MQ_ERROR_ILLEGAL_PROPID;
             props->aStatus[i] = MQ_ERROR_ILLEGAL_PROPID;
             return MQ_ERROR_PROPERTY;
         }
@@ -104,7 +105,7 @@ static HRESULT load_buffer(Message *m, PROPID id, MQPROPVARIANT *v, MQPROPVARIAN
     DWORD room = text ? length->ulVal * sizeof(WCHAR) : v->caub.cElems, bytes = m->data[id].bytes;
     if (text) REQUIRE(room > 0 && !IsBadWritePtr(v->pwszVal, room));
     memcpy(text ? (void *)v->pwszVal : v->caub.pElems, AT(m->data[id].at), min(room, bytes));
-    length->ulVal = text ? bytes / sizeof(WCHAR) : bytes;
+    if (bytes <= room || !mode_is("terse")) length->ulVal = text ? bytes / sizeof(WCHAR) : bytes;
     return bytes > room ? rules[id].too_small : MQ_OK;
 }
 

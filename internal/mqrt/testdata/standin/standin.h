@@ -9,7 +9,8 @@
  *   MQRT_STANDIN        the file that holds the queues; unset means "service stopped"
  *   MQRT_STANDIN_CRASH  FUNCTION:N kills the process as the Nth such call returns;
  *                       RemoveOutgoing:N does so after the Nth removal from an outgoing queue
- *   MQRT_STANDIN_MODE   "msmq3" refuses later properties; "denied" is a user without rights
+ *   MQRT_STANDIN_MODE   "msmq3" refuses later properties; "terse" does too, but names neither them
+ *                       nor the size of buffer that it wants; "denied" is a user without rights
  *
  * Network: hosts in 198.51.100.x answer, and no others do. There, a queue with
  * "missing" in its name does not exist, and one with "silent" sends no

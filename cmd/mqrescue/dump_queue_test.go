@@ -1,0 +1,66 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"io"
+	"testing"
+
+	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/mqrt"
+	"github.com/mqrescue/mqrescue/internal/mqrt/mqrttest"
+)
+
+func twoOutgoingQueues() (*mqrttest.Service, *mqrttest.Store) {
+	s := mqrttest.New()
+	first, second := s.Queue(`DIRECT=TCP:192.0.2.1\private$\a`), s.Queue(`DIRECT=TCP:192.0.2.2\private$\b`)
+	for _, q := range []*mqrttest.Store{first, first, second} {
+		s.Put(q, mqrt.NewMessage())
+	}
+	return s, first
+}
+
+func TestDumpResumesItsQueueOnCtrlC(t *testing.T) {
+	s, first := twoOutgoingQueues()
+	ctx, interrupt := context.WithCancelCause(t.Context())
+	defer interrupt(nil)
+	o := queueSourceOptions{pause: true}
+	sources, err := o.sources(ctx, &app{stderr: io.Discard}, s, []string{first.Name})
+	if err != nil {
+		t.Fatal(err)
+	}
+	pausedWhileRead := false
+	for _, err = range sources[0].messages {
+		pausedWhileRead = pausedWhileRead || first.Paused
+		interrupt(errInterrupted)
+	}
+	if !errors.Is(err, errInterrupted) || !pausedWhileRead || first.Paused {
+		t.Errorf("%v; paused while read %t, afterwards %t", err, pausedWhileRead, first.Paused)
+	}
+}
+
+func TestDumpOfAllOutgoingGoesOnPastAQueueThatWillNotOpen(t *testing.T) {
+	s, _ := twoOutgoingQueues()
+	s.Before = func(call string) error {
+		if call != "Open" {
+			return nil
+		}
+		s.Before = nil
+		return mqrt.Code(0xC00E0020)
+	}
+	o := queueSourceOptions{allOutgoing: true}
+	sources, err := o.sources(t.Context(), &app{stderr: io.Discard}, s, nil)
+	read, skipped := 0, 0
+	for _, source := range sources {
+		for _, err := range source.messages {
+			if err == nil {
+				read++
+			} else if dump.IsDamage(err) {
+				skipped++
+			}
+		}
+	}
+	if err != nil || read != 1 || skipped != 1 {
+		t.Errorf("read %d, skipped %d, %v", read, skipped, err)
+	}
+}
