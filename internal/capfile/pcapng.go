@@ -102,15 +102,20 @@ func (p *pcapng) whole(w *window, size int, order binary.ByteOrder) bool {
 // broken handles a block that is not whole: the file's cut end, or damage with more blocks after it.
 func (p *pcapng) broken(w *window, f *Frame, kind uint32, size int) error {
 	offset := w.offset
-	if kind == blockEnhanced {
+	lengthField := 8 + 12
+	if kind == blockSimple {
+		lengthField = 8
+	}
+	isPacket := kind == blockEnhanced || kind == blockObsolete || kind == blockSimple
+	if isPacket {
 		f.Number++
 	}
 	if b := w.peek(size); possibleBlock(size) && len(b) < size {
-		if kind != blockEnhanced || len(b) < 8+packetFields {
+		if !isPacket || len(b) < 8+packetFields {
 			return w.cut(offset, "a block")
 		}
 		// A block that is much longer than its frame has a damaged length instead.
-		if size-int(p.order.Uint32(b[20:])) < 1024 {
+		if size-int(p.order.Uint32(b[lengthField:])) < 1024 {
 			f.Offset, f.Cut, w.deferred = offset, true, w.cut(offset, fmt.Sprintf("frame %d", f.Number))
 			return p.parsePacket(kind, b[8:], f)
 		}

@@ -92,7 +92,7 @@ func (e *envelope) number(path string, bits int) uint64 {
 }
 
 func (e *envelope) bytes(path string) []byte {
-	b, err := base64.StdEncoding.DecodeString(e.text(path))
+	b, err := base64.StdEncoding.AppendDecode(nil, []byte(strings.Join(strings.Fields(e.fields[path]), "")))
 	e.check(path, err)
 	return b
 }
