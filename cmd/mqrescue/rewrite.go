@@ -10,7 +10,6 @@ import (
 
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/address"
-	"github.com/mqrescue/mqrescue/internal/parallel"
 	"github.com/mqrescue/mqrescue/replay/rewrite"
 	"github.com/mqrescue/mqrescue/reports"
 )
@@ -99,13 +98,17 @@ func rewriteToArchive(a *app, o rewriteOptions, in *inputs, rewriter *rewrite.Re
 	return err
 }
 
+// rewriteAhead bounds the bodies that wait for the writer, which is the slower
+// stage. Each is held twice while it is rewritten.
+const rewriteAhead = 8 << 20
+
 // rewriteBlocks counts a block only once write has taken it, so a damaged one counts as neither rewritten nor unchanged.
 func rewriteBlocks(a *app, in *inputs, rewriter *rewrite.Rewriter, summary *rewrite.Summary, write func(*dump.Block) error) error {
 	type rewritten struct {
 		block    *dump.Block
 		outcomes []*rewrite.Outcome
 	}
-	for r, err := range parallel.Map(in.Blocks(), func(b *dump.Block) (r rewritten, err error) {
+	for r, err := range mapWithin(in.Blocks(), rewriteAhead, bodyBytes, func(b *dump.Block) (r rewritten, err error) {
 		r.block, r.outcomes, err = rewriter.Block(b)
 		return r, err
 	}) {
@@ -123,6 +126,13 @@ func rewriteBlocks(a *app, in *inputs, rewriter *rewrite.Rewriter, summary *rewr
 		}
 	}
 	return nil
+}
+
+func bodyBytes(b *dump.Block) (size int64) {
+	for _, row := range b.Rows() {
+		size += int64(row.Size)
+	}
+	return size
 }
 
 func rewriteReport(a *app, o rewriteOptions, rewriter *rewrite.Rewriter, s *rewrite.Summary) *reports.Document {

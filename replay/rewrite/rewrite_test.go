@@ -202,7 +202,7 @@ func TestSummary(t *testing.T) {
 		codes = append(codes, fmt.Sprint(f.Code, " ", f.Messages))
 	}
 	got := fmt.Sprint(s.Messages-strangers, s.Rewritten, s.Unchanged-strangers, s.Refused, s.Changes()[0], s.Refusals(), s.Unmapped()[0], s.UnusedRules()[0].Old, codes)
-	want := `3 2 0 1 {{destination ` + oldQueue + " " + newQueue + `} 3} [{the body is cut short 1}] {{destination other } 10}idle[old-address-left 2 refused 1 table-cut 10]`
+	want := `3 2 0 1 {{destination ` + oldQueue + " " + newQueue + `} 3} [{the body is cut short 1}] {{destination (not listed) } 10}idle[old-address-left 2 refused 1 table-cut 10]`
 	if got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}

@@ -9,11 +9,11 @@ import (
 	"github.com/mqrescue/mqrescue/dump"
 )
 
-// Limits on each of a summary's tables. Messages beyond them are counted in a row for each field whose addresses read "other".
+// Limits on each of a summary's tables. Messages beyond them are counted in a row for each field whose addresses read as otherRow.
 const (
 	maxTableRows  = 50_000
 	maxTableBytes = 8 << 20
-	otherRow      = "other"
+	otherRow      = "(not listed)"
 )
 
 // maxPending outcomes are counted by pointer before they are added to the tables.
@@ -30,9 +30,9 @@ type Summary struct {
 	pending  map[*Outcome]int64
 	used     []bool
 
-	changes, unmapped, left, refusals table
-	leftFields                        fieldSet
-	brokenSignatures, unread          int64
+	changes, unmapped, left, refusals  table
+	leftFields                         fieldSet
+	brokenSignatures, unread, unlisted int64
 }
 
 // NewSummary returns an empty summary for the outcomes of r.
@@ -61,21 +61,25 @@ func (s *Summary) Add(o *Outcome) {
 
 func (s *Summary) flush() {
 	for o, n := range s.pending {
+		listed := true
 		for _, c := range o.Changes {
-			s.changes.add(c, n)
+			listed = s.changes.add(c, n) && listed
 		}
 		for _, a := range o.Unmapped {
-			s.unmapped.add(Change{Field: a.Field, Old: a.Value}, n)
+			listed = s.unmapped.add(Change{Field: a.Field, Old: a.Value}, n) && listed
 		}
 		for _, a := range o.Left {
-			s.left.add(Change{Field: a.Field, Old: a.Value}, n)
+			listed = s.left.add(Change{Field: a.Field, Old: a.Value}, n) && listed
 			s.leftFields |= fieldNamed(a.Field)
 		}
 		for _, rule := range o.rules {
 			s.used[rule] = true
 		}
 		if o.Status == Refused {
-			s.refusals.add(Change{Old: o.Reason}, n)
+			listed = s.refusals.add(Change{Old: o.Reason}, n) && listed
+		}
+		if !listed {
+			s.unlisted += n
 		}
 		if o.BreaksSignature {
 			s.brokenSignatures += n
@@ -149,33 +153,33 @@ func (s *Summary) Findings() []dump.Finding {
 			"A receiver that checks signatures will reject them.")
 	add("body-not-read", s.unread,
 		"These bodies are encrypted or undecodable. They count as unchanged because no rule changes the addresses that can be seen.")
-	add("table-cut", max(s.changes.overflow, s.unmapped.overflow, s.left.overflow, s.refusals.overflow), fmt.Sprintf(
+	add("table-cut", s.unlisted, fmt.Sprintf(
 		"A table reached %d rows or %d MiB, and its further addresses are counted as %q. The totals are exact.", maxTableRows, maxTableBytes>>20, otherRow))
 	return findings
 }
 
 // table counts messages in bounded memory.
 type table struct {
-	counts   map[Change]int64
-	size     int
-	overflow int64
+	counts map[Change]int64
+	size   int
 }
 
-func (t *table) add(c Change, messages int64) {
+// add reports whether c has a row of its own.
+func (t *table) add(c Change, messages int64) (listed bool) {
 	if t.counts == nil {
 		t.counts = map[Change]int64{}
 	}
-	if _, known := t.counts[c]; !known {
-		if len(t.counts) < maxTableRows && t.size < maxTableBytes {
-			t.size += len(c.Old) + len(c.New)
-		} else {
-			t.overflow += messages
-			if c.Old = otherRow; c.New != "" {
-				c.New = otherRow
-			}
+	if _, listed = t.counts[c]; !listed && len(t.counts) < maxTableRows && t.size < maxTableBytes {
+		t.size += len(c.Old) + len(c.New)
+		listed = true
+	}
+	if !listed {
+		if c.Old = otherRow; c.New != "" {
+			c.New = otherRow
 		}
 	}
 	t.counts[c] += messages
+	return listed
 }
 
 func (s *Summary) sorted(t *table) []Tally {
