@@ -3,7 +3,6 @@ package dump
 import (
 	"errors"
 	"iter"
-	"slices"
 )
 
 // A block closes when it reaches either bound.
@@ -66,7 +65,7 @@ func (b *Block) Keep(keep func(Row) bool) {
 		if keep(row) {
 			continue
 		}
-		kept := slices.Clone(rows[:i])
+		kept := append(newRows(len(rows))[:0], rows[:i]...)
 		for _, row := range rows[i+1:] {
 			if keep(row) {
 				kept = append(kept, row)
@@ -151,8 +150,10 @@ func (b *Block) Check() error {
 // Release lets later blocks reuse b's rows. Calling it is optional. The block
 // and its rows must not be used afterwards, but its messages may.
 func (b *Block) Release() {
-	if rows := b.all; b.stored != nil && rows != nil {
-		releasedRows.Put(&rows)
+	for _, rows := range [...][]Row{b.all, b.kept} {
+		if rows != nil && b.stored != nil {
+			releasedRows.Put(&rows)
+		}
 	}
 	*b = Block{file: b.file, first: b.first}
 }

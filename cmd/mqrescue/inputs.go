@@ -79,7 +79,9 @@ func (in *inputs) selected(blocks iter.Seq2[*dump.Block, error]) iter.Seq2[*dump
 			if err == nil {
 				err = in.filter.narrow(b)
 			}
-			if (err != nil || b.Len() > 0) && !yield(b, err) {
+			if err == nil && b.Len() == 0 {
+				b.Release()
+			} else if !yield(b, err) {
 				return
 			}
 		}
