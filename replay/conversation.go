@@ -293,9 +293,15 @@ func (c *conversation) encode(m *dump.Message, position int, e journal.Entry, no
 	return nil
 }
 
-// load takes a token before it holds on to a large message.
-func (c *conversation) load(position int) (*dump.Message, error) {
-	m, err := c.source.message(position)
+// load sends what the batch holds before it waits for a block, and takes a
+// token before it holds on to a large message.
+func (c *conversation) load(position int) (m *dump.Message, err error) {
+	if m = c.source.cached(position); m == nil {
+		if err := c.flush(); err != nil {
+			return nil, err
+		}
+		m, err = c.source.message(position)
+	}
 	if err == nil && weight(m) > batchSize && !c.holdsLarge {
 		c.wire.largeOut <- struct{}{}
 		c.holdsLarge = true
@@ -317,6 +323,7 @@ func (c *conversation) flush() error {
 	if err := c.session.Send(c.packets, c.sent); err != nil {
 		return err
 	}
+	c.packets, c.sent = c.packets[:0], c.sent[:0]
 	// Time spent on a slow disk or link is not the receiver's silence.
 	c.mu.Lock()
 	defer c.mu.Unlock()

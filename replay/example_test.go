@@ -17,7 +17,7 @@ func ExampleRun() {
 	if err != nil {
 		panic(err)
 	}
-	defer os.RemoveAll(folder) //nolint:errcheck // It is a temporary folder.
+	defer os.RemoveAll(folder)
 	path := filepath.Join(folder, "stuck.mqa")
 	w, err := dump.Create(path, dump.WriterOptions{})
 	if err == nil {

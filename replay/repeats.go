@@ -63,7 +63,7 @@ func (t *repeatTable) twin(position int) int {
 }
 
 func (p *plan) sendable(position uint32) bool {
-	return p.intents[position].action == send && p.intents[position].skip == noSkip
+	return p.intents[position].due && p.intents[position].skip == noSkip
 }
 
 func (p *plan) markRepeats() error {
@@ -217,7 +217,7 @@ func (p *plan) markSentBy(path string) error {
 func (p *plan) markSent(f journal.Fingerprint, target uint16, state journal.State) {
 	for _, at := range p.repeats.matching(f) {
 		in := &p.intents[at.position]
-		if in.action != send || in.target != target || in.skip != noSkip && in.skip != skipRepeatSent {
+		if !in.due || in.target != target || in.skip != noSkip && in.skip != skipRepeatSent {
 			continue
 		}
 		in.skip = skipRepeatSent

@@ -34,8 +34,12 @@ type source struct {
 
 	mu sync.Mutex
 	// cache has the most recently used block last.
-	cache  []cachedBlock
-	cached int
+	cache     []cachedBlock
+	cacheSize int
+	// wanted holds the positions that callers wait for.
+	wanted   []int
+	decoding bool
+	changed  sync.Cond
 }
 
 type blockPlace struct {
@@ -61,6 +65,7 @@ func openSource(path string) (*source, error) {
 		return nil, err
 	}
 	s := &source{path: path, file: f}
+	s.changed.L = &s.mu
 	if err := s.identify(); err != nil {
 		s.close()
 		return nil, err
@@ -120,27 +125,63 @@ func refuseDamage(err error) error {
 
 func (s *source) close() { _ = s.file.Close() }
 
-// message returns the message at a position. The caller must not change it.
-func (s *source) message(position int) (*dump.Message, error) {
+// cached returns the message at a position if no block has to be decoded for it. The caller must not change it.
+func (s *source) cached(position int) *dump.Message {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	return s.lookUp(position)
+}
+
+func (s *source) lookUp(position int) *dump.Message {
 	for i := len(s.cache) - 1; i >= 0; i-- {
 		if b := s.cache[i]; position >= b.first && position < b.first+len(b.messages) {
 			s.cache = append(slices.Delete(s.cache, i, i+1), b)
-			return &b.messages[position-b.first], nil
+			return &b.messages[position-b.first]
 		}
 	}
+	return nil
+}
+
+// message returns the message at a position. Blocks are decoded one at a time,
+// the rearmost first: when decoding is what holds destinations back, that
+// brings them level, and otherwise none of them waits for another.
+func (s *source) message(position int) (*dump.Message, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.wanted = append(s.wanted, position)
+	defer func() {
+		i := slices.Index(s.wanted, position)
+		s.wanted = slices.Delete(s.wanted, i, i+1)
+		s.changed.Broadcast()
+	}()
+	for {
+		if m := s.lookUp(position); m != nil {
+			return m, nil
+		}
+		if !s.decoding && position == slices.Min(s.wanted) {
+			return s.fetch(position)
+		}
+		s.changed.Wait()
+	}
+}
+
+// fetch lets go of mu while it decodes.
+func (s *source) fetch(position int) (*dump.Message, error) {
 	place := s.blocks[sort.Search(len(s.blocks), func(i int) bool { return s.blocks[i].first > position })-1]
+	s.decoding = true
+	s.mu.Unlock()
 	b, err := s.load(place)
+	s.mu.Lock()
+	s.decoding = false
 	if err == nil && position >= b.first+len(b.messages) {
 		err = errors.New("a block has changed")
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s can no longer be read as it was at the start: %s", s.path, err.Error())
 	}
-	s.cache, s.cached = append(s.cache, b), s.cached+b.size
-	for s.cached > maxCached && len(s.cache) > 1 {
-		s.cached -= s.cache[0].size
+	s.cache, s.cacheSize = append(s.cache, b), s.cacheSize+b.size
+	for s.cacheSize > maxCached && len(s.cache) > 1 {
+		s.cacheSize -= s.cache[0].size
 		s.cache = slices.Delete(s.cache, 0, 1)
 	}
 	return &b.messages[position-b.first], nil

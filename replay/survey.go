@@ -26,19 +26,9 @@ type intent struct {
 	target  uint16
 	changes changeSet
 	skip    skip
-	action  action
+	// due is set for a selected message that is not sent already. It goes unless it has a skip.
+	due bool
 }
-
-type action uint8
-
-const (
-	// leave is for a message that is not selected.
-	leave action = iota
-	// settle is for one that was sent before and does not go anew.
-	settle
-	// send is for one that goes, unless it has a reason to be skipped.
-	send
-)
 
 // plan is the result of reading the whole archive before anything is sent.
 type plan struct {
@@ -111,7 +101,7 @@ func (p *plan) surveyBlock(b *dump.Block) error {
 		p.intents[position] = p.judge(&messages[row.Index], p.journal.Entry(position), way, now)
 	}
 	for i := range messages {
-		if in := p.intents[first+i]; in.action == send && in.skip == noSkip || p.journal.Entry(first+i).State().MayHaveArrived() {
+		if in := p.intents[first+i]; in.due && in.skip == noSkip || p.journal.Entry(first+i).State().MayHaveArrived() {
 			p.repeats.add(fingerprint(&messages[i]), first+i, len(p.intents))
 		}
 	}
@@ -119,13 +109,13 @@ func (p *plan) surveyBlock(b *dump.Block) error {
 }
 
 func (p *plan) judge(m *dump.Message, e journal.Entry, way routing, now time.Time) intent {
-	in := intent{action: send, skip: way.refusal}
+	in := intent{due: true, skip: way.refusal}
 	if way.target != nil {
 		in.target = way.target.number
 	}
 	// A resend that was broken off resumes: it does not start on the same messages again.
 	if e.State().MayHaveArrived() && (!p.Resend.includes(e.State()) || p.resumesResend() && e.SentInResend()) {
-		return intent{action: settle, target: in.target}
+		return intent{}
 	}
 	if in.skip != noSkip {
 		return in
@@ -232,7 +222,7 @@ func (r *run) adopt(p *plan) error {
 		return err
 	}
 	for position, in := range p.intents {
-		if in.action == send {
+		if in.due {
 			p.schedule(position, in, routes[in.target])
 		}
 		if position%(1<<16) == 0 {
@@ -256,7 +246,7 @@ func (p *plan) makeRoutes() ([]*route, error) {
 	}
 	sizes := make([]int, len(p.targets.list)+1)
 	for _, in := range p.intents {
-		if in.action == send && in.skip == noSkip {
+		if in.due && in.skip == noSkip {
 			sizes[in.target]++
 		}
 	}

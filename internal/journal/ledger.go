@@ -14,9 +14,10 @@ import (
 )
 
 const (
-	// MaxMessages bounds the archive of a journal, and MaxLanes its destinations.
+	// MaxMessages bounds the archive of a journal.
 	MaxMessages = 50_000_000
-	MaxLanes    = 10_000
+	// MaxLanes bounds its destinations.
+	MaxLanes = 10_000
 
 	// TransactionalBase plus its sequence number is the id of a transactional
 	// message. Other messages are numbered from 1.

@@ -12,8 +12,9 @@ import (
 )
 
 const (
-	// Port and PingPort are where a queue manager listens, on TCP and on UDP.
-	Port     = 1801
+	// Port is where a queue manager listens on TCP.
+	Port = 1801
+	// PingPort is where it listens on UDP.
 	PingPort = 3527
 
 	// BaseHeaderSize is the number of bytes that FrameSize needs.
