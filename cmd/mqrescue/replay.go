@@ -134,10 +134,10 @@ func (o *replayOptions) chooseTransport() (err error) {
 	switch {
 	case o.transport != "" && o.transport != "wire" && o.transport != "local":
 		return fmt.Errorf("--transport %q is not known; use wire or local", o.transport)
-	case o.transport == "local" && wireFlags:
-		return fmt.Errorf("--port and --ack-listen do not apply to --transport %s; leave them out", o.transport)
+	case o.transport == "local" && o.Port != 0:
+		return fmt.Errorf("--port %d does not apply to --transport local; leave it out", o.Port)
 	case o.Local == nil && (o.transport == "local" || o.transport == "" && !wireFlags && localServiceRuns()):
-		o.Local, err = newLocalTransport()
+		o.Local, err = localTransportAt(o.AckListen)
 	}
 	return err
 }

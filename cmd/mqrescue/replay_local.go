@@ -20,9 +20,6 @@ func localServiceRuns() bool {
 	return err == nil || errors.Is(err, mqrt.ErrAccessDenied)
 }
 
-// newLocalTransport touches no queue yet.
-func newLocalTransport() (replay.LocalTransport, error) { return localTransportAt("") }
-
 // localTransportAt takes from ackListen, if it is given, the address by which receivers reach this machine.
 func localTransportAt(ackListen string) (replay.LocalTransport, error) {
 	service, err := loadService("use --transport wire")
