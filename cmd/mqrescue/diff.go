@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"iter"
@@ -133,7 +134,7 @@ func changedFieldsTable(changes iter.Seq2[analyze.DiffChange, error]) reports.Ta
 	return reports.Table{
 		Title: "Changed",
 		Columns: []reports.Column{
-			{Title: "No. in A"}, {Title: "Field"}, {Title: "A"}, {Title: "B"}, {Title: "Label", Optional: true}, {Title: "Id", Optional: true},
+			{Title: "No. in A"}, {Title: "Field"}, {Title: "A"}, {Title: "B"}, {Title: "Label or id", Optional: true},
 		},
 		Stream: func(yield func([]reports.Cell, error) bool) {
 			for c, err := range changes {
@@ -142,7 +143,7 @@ func changedFieldsTable(changes iter.Seq2[analyze.DiffChange, error]) reports.Ta
 					return
 				}
 				for _, f := range c.Fields {
-					if !yield([]reports.Cell{reports.Number(c.A.Number), reports.Text(f.Name), reports.Text(f.A), reports.Text(f.B), reports.Text(c.A.Label), reports.Text(c.A.ID)}, nil) {
+					if !yield([]reports.Cell{reports.Number(c.A.Number), reports.Text(f.Name), reports.Text(f.A), reports.Text(f.B), reports.Text(cmp.Or(c.A.Label, c.A.ID))}, nil) {
 						return
 					}
 				}

@@ -100,7 +100,7 @@ func rewriteToArchive(a *app, o rewriteOptions, in *inputs, rewriter *rewrite.Re
 
 // rewriteAhead bounds the bodies that wait for the writer, which is the slower
 // stage. Each is held twice while it is rewritten.
-const rewriteAhead = 8 << 20
+const rewriteAhead = 6 << 20
 
 // rewriteBlocks counts a block only once write has taken it, so a damaged one counts as neither rewritten nor unchanged.
 func rewriteBlocks(a *app, in *inputs, rewriter *rewrite.Rewriter, summary *rewrite.Summary, write func(*dump.Block) error) error {

@@ -3,6 +3,7 @@ package mapfile
 import (
 	"bytes"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -148,6 +149,18 @@ func TestEveryWayOfSavingGivesTheCleanRules(t *testing.T) {
 	}
 }
 
+// The file was written by openpyxl: a cover, a hidden draft, and cleanRules under a
+// merged title, among dates and numbers, with wrapped headers and one row hidden.
+func TestWorkbookFromAnotherWriter(t *testing.T) {
+	data, err := os.ReadFile("testdata/openpyxl.xlsx")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got, err := read(data, Options{}); !slices.Equal(got, cleanRules) {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
 func TestSheetsTypedByHand(t *testing.T) {
 	for text, want := range map[string]string{
 		"# moves\na1=b1 # why\n" + `DIRECT=OS:c\q=DIRECT=OS:d\q`:          `[[a1 b1] [DIRECT=OS:c\q DIRECT=OS:d\q]]`,
@@ -181,6 +194,7 @@ func TestAmbiguityAndFaultsAreExplained(t *testing.T) {
 	two := worksheet{"Test", [][]string{{"Old", "New"}, {"a", "b"}}}
 	for text, want := range map[string]string{
 		"":                                 "holds no rules",
+		`{"a":"b"}`:                        "not a sheet",
 		"Old,New\na,TBD":                   "line 2: the new address is \"TBD\"",
 		"Old,New\na,b\n#REF!,c":            "line 3",
 		"Ziel,Quelle\n192.0.2.1,192.0.2.2": "read like a header",

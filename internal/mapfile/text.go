@@ -30,6 +30,9 @@ func readText(name string, data []byte) (*table, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s %w", name, err)
 	}
+	if start := strings.TrimSpace(text); strings.HasPrefix(start, "{") || strings.HasPrefix(start, "<") {
+		return nil, errors.New(name + " holds JSON or XML, not a sheet; a map file is .xlsx or CSV with an old and a new column")
+	}
 	t := &table{name: name, unit: "line"}
 	s := splitter{text: text, delimiter: chooseDelimiter(text)}
 	for s.text != "" {

@@ -3,6 +3,7 @@ package rewrite
 import (
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/mqrescue/mqrescue/internal/address"
 	"github.com/mqrescue/mqrescue/internal/addrmap"
@@ -22,6 +23,9 @@ func ParseRule(text string) (Rule, error) {
 	old, replacement, ok := addrmap.Split(text)
 	if !ok {
 		return Rule{}, fmt.Errorf("%s is not OLD=NEW; write it like 192.0.2.1=198.51.100.1", address.Quote(text))
+	}
+	if _, err := addrmap.KindOf(replacement); err != nil && strings.Contains(replacement, ",") {
+		return Rule{}, fmt.Errorf("%s holds more than one rule or target; give each rule apart", address.Quote(text))
 	}
 	return Rule{Old: old, New: replacement, Place: address.Quote(text)}, nil
 }
