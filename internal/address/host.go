@@ -8,8 +8,8 @@ import (
 	"unicode"
 )
 
-// MaxHostLength is the length of Computer in MS-MQMQ 2.1.1.
-const MaxHostLength = 256
+// maxHostLength is the length of Computer in MS-MQMQ 2.1.1.
+const maxHostLength = 256
 
 // ParseIP returns the IP address that host spells, with or without brackets.
 // Octets with leading zeros are not an address: some programs read them as octal.
@@ -56,8 +56,8 @@ func CheckHost(host string) error {
 		return errors.New("the host is empty")
 	case host == ".":
 		return nil
-	case len(host) > MaxHostLength:
-		return fmt.Errorf("the host is longer than %d bytes", MaxHostLength)
+	case len(host) > maxHostLength:
+		return fmt.Errorf("the host is longer than %d bytes", maxHostLength)
 	case strings.Contains(host, ":"):
 		return errors.New("it is not an IPv6 address, and a host takes no port")
 	case isNumeric(host):
@@ -68,7 +68,7 @@ func CheckHost(host string) error {
 			return errors.New("a host name has no empty part between dots")
 		}
 		for _, r := range label {
-			if !IsHostRune(r) {
+			if !isHostRune(r) {
 				return fmt.Errorf("a host name cannot hold %q", r)
 			}
 		}
@@ -79,8 +79,8 @@ func CheckHost(host string) error {
 	return nil
 }
 
-// IsHostRune reports whether r can stand between the dots of a host name.
-func IsHostRune(r rune) bool {
+// isHostRune reports whether r can stand between the dots of a host name.
+func isHostRune(r rune) bool {
 	return r == '-' || r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r)
 }
 
