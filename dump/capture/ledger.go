@@ -107,7 +107,13 @@ func (l *ledger) grow() {
 	}
 }
 
-func (l *ledger) idKey(id msmq.MessageID) uint64 { return maphash.Comparable(l.seed, id) }
+// idKey gives consecutive ids neighbouring slots, which spares most of them a cache miss, and different tags.
+func (l *ledger) idKey(id msmq.MessageID) uint64 {
+	const neighbours = 8
+	low := uint64(id.Number % neighbours)
+	id.Number /= neighbours
+	return maphash.Comparable(l.seed, id) ^ low ^ low<<61
+}
 
 // isAnonymous reports whether an id is the one that turns off the search for duplicates, MC-MQSRM 3.1.5.1.11.
 func isAnonymous(id msmq.MessageID) bool { return id.Source.IsZero() && id.Number <= 1 }
@@ -122,7 +128,12 @@ func (l *ledger) keys(o *observation) (id, content uint64) {
 	}
 	b = append(append(b, u.Destination.GUID[:]...), u.Response.GUID[:]...)
 	for _, field := range [...][]byte{u.Destination.Direct, u.Response.Direct, u.Label, u.Extension, u.Body} {
-		b = binary.LittleEndian.AppendUint64(b, maphash.Bytes(l.seed, field))
+		const longestCopied = 256
+		if b = binary.LittleEndian.AppendUint32(b, uint32(len(field))); len(field) <= longestCopied {
+			b = append(b, field...)
+		} else {
+			b = binary.LittleEndian.AppendUint64(b, maphash.Bytes(l.seed, field))
+		}
 	}
 	l.scratch = b
 	if isAnonymous(u.ID) {

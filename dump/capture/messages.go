@@ -12,7 +12,7 @@ import (
 
 // A batch ends when it reaches either bound.
 const (
-	batchBytes    = 1 << 20
+	batchBytes    = 4 << 20
 	batchMessages = 4096
 )
 
@@ -39,7 +39,7 @@ func (c *Capture) Batches(ctx context.Context) iter.Seq2[[]dump.Message, error] 
 	return func(yield func([]dump.Message, error) bool) {
 		var decoder mqmessage.Decoder
 		var batch []dump.Message
-		var content []byte
+		content := make([]byte, 0, batchBytes+batchBytes/8)
 		keep := func(data []byte) []byte {
 			if len(data) == 0 {
 				return nil

@@ -142,8 +142,14 @@ func (b *books) apply(o *outbox, a answer) {
 			o.durable[i].grants = 0
 		}
 	}
-	for ; len(o.durable) > 0 && o.durable[0].grants == 0; o.durable = o.durable[1:] {
-		b.awaited--
+	done := 0
+	for done < len(o.durable) && o.durable[done].grants == 0 {
+		done++
+	}
+	if b.awaited -= done; done == len(o.durable) {
+		o.durable = o.durable[:0] // keeps its memory for the next window
+	} else {
+		o.durable = o.durable[done:]
 	}
 }
 

@@ -7,7 +7,7 @@ import (
 
 const (
 	firstWindow = 4 << 10 // enough to order rotated files by their first frame
-	usualWindow = 256 << 10
+	usualWindow = 128 << 10
 )
 
 // window is a read buffer that lends out its bytes and grows only as data arrives.

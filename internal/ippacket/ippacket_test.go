@@ -12,7 +12,7 @@ import (
 	"github.com/mqrescue/mqrescue/internal/capfile"
 )
 
-// The headers are written out by hand from the RFCs and tcpdump.org's list of link types.
+// The headers are written out here, so that no encoder shares a fault with the decoder.
 func unhex(s string) []byte {
 	b, err := hex.DecodeString(strings.ReplaceAll(s, " ", ""))
 	if err != nil {

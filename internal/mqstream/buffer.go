@@ -58,7 +58,7 @@ func (b *buffer) push(data []byte, at tcpstream.Stamp, size int, markAll bool) {
 	b.marks = append(b.marks, mark{b.position + int64(held), at})
 	if need := len(b.store) + len(data); need > cap(b.store) && size > need {
 		// Faster than append's growth, yet in step with what has come: the size is only a claim.
-		b.store = append(make([]byte, 0, min(2*need, b.start+size+len(data))), b.store...)
+		b.store = append(make([]byte, 0, min(4*need, b.start+size+len(data))), b.store...)
 	}
 	b.store = append(b.store, data...)
 }

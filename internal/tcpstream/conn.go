@@ -26,19 +26,23 @@ type Conn[S any] struct {
 	Truncated bool
 
 	kept, closing bool
-	key           key
-	streams       [2]stream
-	older, newer  *Conn[S]
+	// listed is when, in segments, the connection last went to the end of its list.
+	listed       uint32
+	key          key
+	streams      [2]stream
+	older, newer *Conn[S]
 }
 
 // End returns the address of one side.
 func (c *Conn[S]) End(side Side) netip.AddrPort {
-	b := c.key.ends[side]
-	host := netip.AddrFrom16([16]byte(b[:16]))
-	if c.key.v4 {
+	var b [16]byte
+	binary.BigEndian.PutUint64(b[:8], c.key.hosts[side][0])
+	binary.BigEndian.PutUint64(b[8:], c.key.hosts[side][1])
+	host := netip.AddrFrom16(b)
+	if c.key.version == 4 {
 		host = host.Unmap()
 	}
-	return netip.AddrPortFrom(host, binary.BigEndian.Uint16(b[16:]))
+	return netip.AddrPortFrom(host, c.key.ports[side])
 }
 
 // Seen reports whether the capture holds any segment from that side.

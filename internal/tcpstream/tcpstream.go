@@ -76,7 +76,9 @@ type Assembler[S any] struct {
 
 	handler     Handler[S]
 	connections map[key]*Conn[S]
-	recent      *Conn[S]
+	// recent spares busy connections the map and the lists. It is indexed by their ports.
+	recent      [256]*Conn[S]
+	segments    uint32
 	plain, kept list[S]
 	holes       Holes
 	// waiting lists the streams that hold bytes, oldest first, among entries that no longer do.
@@ -148,23 +150,26 @@ func (a *Assembler[S]) listOf(c *Conn[S]) *list[S] {
 
 func (a *Assembler[S]) find(p *ippacket.Packet, at Stamp) (*Conn[S], Side) {
 	k, from := keyOf(p.Source, p.Destination)
-	c := a.recent
+	a.segments++
+	c := a.recent[k.slot()]
 	if c == nil || c.key != k {
-		if c = a.connections[k]; c != nil {
-			a.listOf(c).remove(c)
-			a.listOf(c).push(c)
-		}
+		c = a.connections[k]
+	}
+	if c != nil && a.segments-c.listed > uint32(len(a.recent)) {
+		a.listOf(c).remove(c)
+		a.listOf(c).push(c)
+		c.listed = a.segments
 	}
 	if c != nil && c.isReusedBy(p, from) {
 		a.close(c)
 		c = nil
 	}
 	if c == nil {
-		c = &Conn[S]{key: k, First: at}
+		c = &Conn[S]{key: k, First: at, listed: a.segments}
 		a.connections[k] = c
 		a.plain.push(c)
 	}
-	a.recent = c
+	a.recent[k.slot()] = c
 	return c, from
 }
 
@@ -245,27 +250,33 @@ func (a *Assembler[S]) close(c *Conn[S]) {
 	}
 	a.handler.Close(c)
 	delete(a.connections, c.key)
-	if a.recent == c {
-		a.recent = nil
+	if a.recent[c.key.slot()] == c {
+		a.recent[c.key.slot()] = nil
 	}
 }
 
-// key names a connection whichever way a segment goes: two addresses with their ports, and the IP version.
+// key names a connection whichever way a segment goes.
 type key struct {
-	ends [2][18]byte
-	v4   bool
+	hosts [2][2]uint64
+	ports [2]uint16
+	// version is that of IP.
+	version uint32
 }
 
 func keyOf(source, destination netip.AddrPort) (k key, from Side) {
 	if source.Compare(destination) > 0 {
-		from = 1
+		from, source, destination = 1, destination, source
 	}
-	k.ends[from], k.ends[from.Peer()], k.v4 = packEnd(source), packEnd(destination), source.Addr().Is4()
+	k = key{[2][2]uint64{packHost(source.Addr()), packHost(destination.Addr())}, [2]uint16{source.Port(), destination.Port()}, 6}
+	if source.Addr().Is4() {
+		k.version = 4
+	}
 	return k, from
 }
 
-func packEnd(end netip.AddrPort) (b [18]byte) {
-	*(*[16]byte)(b[:]) = end.Addr().As16()
-	binary.BigEndian.PutUint16(b[16:], end.Port())
-	return b
+func (k *key) slot() uint8 { return uint8(k.ports[0] + k.ports[1]) }
+
+func packHost(host netip.Addr) [2]uint64 {
+	b := host.As16()
+	return [2]uint64{binary.BigEndian.Uint64(b[:8]), binary.BigEndian.Uint64(b[8:])}
 }

@@ -68,7 +68,7 @@ func TestLimits(t *testing.T) {
 	var r recorder
 	a := New(&r, Holes{})
 	a.Add(segmentFrom(0, 0, nil), Stamp{})
-	kept := a.recent
+	kept := a.plain.newest
 	a.Keep(kept)
 	const n = MaxConnections + 5000
 	for host := 1; host < n; host++ {
