@@ -92,6 +92,12 @@ func (m *machine) rig(out, back *simPipe) error {
 		defer m.mu.Unlock()
 		return m.step()
 	}
+	// Late answers make the sender repeat messages that have arrived.
+	delay := time.Duration(m.random.IntN(2)*m.random.IntN(300)) * time.Millisecond
+	back.beforeWrite = func() error {
+		time.Sleep(delay)
+		return nil
+	}
 	switch fault := m.random.IntN(10); {
 	case m.dead || fault == 0:
 		return errRefused
@@ -201,7 +207,7 @@ func (s *schedule) finish() {
 
 // check compares the journal on disk with what the receivers hold.
 func (s *schedule) check(finished bool) {
-	time.Sleep(time.Millisecond) // The receivers finish with what has reached them.
+	time.Sleep(2 * time.Second) // The receivers finish with what has reached them.
 	held := s.held()
 	ledger, err := journal.Read(journal.PathFor(s.path))
 	if errors.Is(err, journal.ErrEmpty) || errors.Is(err, fs.ErrNotExist) {
