@@ -14,6 +14,7 @@ import (
 	"github.com/mqrescue/mqrescue/internal/address"
 	"github.com/mqrescue/mqrescue/internal/journal"
 	"github.com/mqrescue/mqrescue/internal/live"
+	"github.com/mqrescue/mqrescue/internal/localsend"
 	"github.com/mqrescue/mqrescue/internal/move"
 	"github.com/mqrescue/mqrescue/internal/mqrt"
 	"github.com/mqrescue/mqrescue/replay"
@@ -160,30 +161,35 @@ func (s *moveSteps) Replay(ctx context.Context, r move.Round, settleOnly bool) e
 	// Rewrite has decided already whether the messages may go to one queue.
 	o.To, o.Journal, o.Merge, o.resend, o.Resend = r.To, r.Journal(), true, nil, replay.Resend{}
 	if settleOnly {
-		o.SettleOnly = true
-		useTransportOf(r.Journal(), &o)
-	} else {
-		o.Resend.Repeated = s.job.ResendDoubtful
+		return s.settle(ctx, r, o)
 	}
+	o.Resend.Repeated = s.job.ResendDoubtful
 	report, err := s.app.replay(ctx, r.Rewritten(), o)
-	if report != nil && settleOnly {
-		s.noteSettled(report.Counts)
-	} else if report != nil {
+	if report != nil {
 		s.noteReplayed(report)
 	}
 	return err
 }
 
-// useTransportOf listens for acknowledgments where an earlier run asked for them, whatever --transport says now.
-func useTransportOf(journalPath string, o *replayOptions) {
-	ledger, err := journal.Read(journalPath)
-	switch {
-	case err != nil || ledger.Lanes() == 0: // Replay reports an unreadable journal.
-	case ledger.Lane(1).Local:
-		o.transport, o.Port, o.AckListen = "local", 0, ""
-	default:
-		o.transport, o.Local = "wire", nil
+// settle looks for acknowledgments where an earlier run asked for them, whatever --transport says now.
+func (s *moveSteps) settle(ctx context.Context, r move.Round, o replayOptions) error {
+	ledger, err := journal.Read(r.Journal())
+	if err != nil || ledger.Lanes() == 0 {
+		return err
 	}
+	o.SettleOnly, o.transport, o.Local = true, "wire", nil
+	if ledger.Lane(1).Local {
+		o.transport, o.Port, o.Local = "local", 0, &localsend.Transport{Service: s.job.Service}
+		if !ledger.HasLocalSends() {
+			// Replay would have nothing to do, but that run may have left its acknowledgment queue.
+			return errors.Join(o.Local.Open(ledger.GUID.String()), o.Local.Close(true))
+		}
+	}
+	report, err := s.app.replay(ctx, r.Rewritten(), o)
+	if report != nil {
+		s.noteSettled(report.Counts)
+	}
+	return err
 }
 
 // noteSettled counts what an earlier run sent. The rest is read from the queue again, and counted then.

@@ -8,12 +8,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mqrescue/mqrescue/internal/mqrt"
-	"github.com/mqrescue/mqrescue/internal/selftest"
+	"github.com/mqrescue/mqrescue/internal/selfcheck"
 	"github.com/mqrescue/mqrescue/reports"
 )
 
 type selftestOptions struct {
-	selftest.Options
+	selfcheck.Options
 	report reportOptions
 }
 
@@ -49,28 +49,28 @@ exit code is 3; please send us the report.`,
 }
 
 func runSelftest(ctx context.Context, a *app, service mqrt.Service, o selftestOptions) error {
-	checks, err := selftest.Run(ctx, service, o.Options)
+	checks, err := selfcheck.Run(ctx, service, o.Options)
 	if err != nil {
 		return err
 	}
 	table := reports.Table{Key: "checks", Whole: true, Columns: []reports.Column{
 		{Key: "check", Title: "Check"}, {Key: "result", Title: "Result"}, {Key: "detail", Title: "Detail"},
 	}}
-	results := map[selftest.Result]int{}
+	results := map[selfcheck.Result]int{}
 	for _, c := range checks {
 		results[c.Result]++
 		table.Rows = append(table.Rows, []reports.Cell{reports.Text(c.Name), reports.Text(string(c.Result)), reports.Text(c.Detail)})
 	}
-	if results[selftest.Passed] < len(checks) {
+	if results[selfcheck.Passed] < len(checks) {
 		a.incomplete()
 	}
 	doc := &reports.Document{Title: "Self-test"}
 	doc.Add(reports.Facts{
 		{Key: "version", Label: "mqrescue", Value: reports.Text(versionText())},
 		{Key: "system", Label: "System", Value: reports.Text(systemVersion() + " " + runtime.GOARCH)},
-		{Key: "passed", Label: "Passed", Value: reports.Count(results[selftest.Passed])},
-		{Key: "failed", Label: "Failed", Value: reports.Count(results[selftest.Failed])},
-		{Key: "skipped", Label: "Skipped", Value: reports.Count(results[selftest.Skipped])},
+		{Key: "passed", Label: "Passed", Value: reports.Count(results[selfcheck.Passed])},
+		{Key: "failed", Label: "Failed", Value: reports.Count(results[selfcheck.Failed])},
+		{Key: "skipped", Label: "Skipped", Value: reports.Count(results[selfcheck.Skipped])},
 	}, table)
 	if err := a.report(doc, o.report); err != nil {
 		return err

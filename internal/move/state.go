@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/mqrescue/mqrescue/internal/journal"
 	"github.com/mqrescue/mqrescue/internal/live"
 	"github.com/mqrescue/mqrescue/internal/safefile"
 )
@@ -49,10 +50,10 @@ func (r Round) Rewritten() string { return r.path("rewritten.mqa") }
 // Journal is the journal of that replay.
 func (r Round) Journal() string { return r.path("rewritten.mqa.journal") }
 
-// Replayed reports whether the round may have sent anything. Nothing is sent before its journal has been written to.
+// Replayed reports whether the round may have sent anything. Nothing is sent before its journal has a whole record.
 func (r Round) Replayed() bool {
-	info, err := os.Stat(r.Journal())
-	return err == nil && info.Size() > 0 || err != nil && !errors.Is(err, fs.ErrNotExist)
+	_, err := journal.Read(r.Journal())
+	return !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, journal.ErrEmpty)
 }
 
 func (r Round) path(name string) string {

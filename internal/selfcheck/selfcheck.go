@@ -1,6 +1,6 @@
-// Package selftest tries dump, both transports and remove against this
+// Package selfcheck tries dump, both transports and remove against this
 // machine's MSMQ service, on queues of its own that it deletes afterwards.
-package selftest
+package selfcheck
 
 import (
 	"context"
