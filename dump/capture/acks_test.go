@@ -115,7 +115,7 @@ func TestPositionsAreNotGuessed(t *testing.T) {
 	t.Run("one direction only", func(t *testing.T) {
 		read(t, func(w *synthcap.Writer) {
 			w.Join(client(50000), server()).Client.Send(packets(1))
-		}).wantFates("U").wantFindings("acknowledgment-unknown")
+		}).wantFates("U").wantFindings("one-direction", "acknowledgment-unknown")
 	})
 }
 

@@ -93,10 +93,12 @@ func (c *Capture) Summary(ctx context.Context) ([]Event, error) {
 	index := map[group]int{}
 	err := c.scanEvents(ctx, func(o *observation, status dump.Acknowledgment) bool {
 		g := group{c.survey.listed(o), o.from == o.client(), o.kind, int(o.ack.Class)}
-		if o.kind == HTTPResponse {
+		switch o.kind {
+		case HTTPResponse:
 			g.reason = o.head.Status
-		} else if o.kind == Message {
+		case Message:
 			g.reason = int(status)
+		default:
 		}
 		if i, known := index[g]; known {
 			events[i].absorb(o)

@@ -70,7 +70,7 @@ func orderFiles(sources []Source) ([]*file, error) {
 }
 
 func (f *file) findStart() error {
-	r, err := f.open(func(*file, *capfile.Damage) {})
+	r, err := f.open(func(*file, *capfile.DamageError) {})
 	if err != nil {
 		return err
 	}
@@ -91,10 +91,10 @@ type fileReader struct {
 	*capfile.Reader
 	file    *file
 	frame   *capfile.Frame
-	damaged func(*file, *capfile.Damage)
+	damaged func(*file, *capfile.DamageError)
 }
 
-func (f *file) open(damaged func(*file, *capfile.Damage)) (*fileReader, error) {
+func (f *file) open(damaged func(*file, *capfile.DamageError)) (*fileReader, error) {
 	r, err := capfile.Open(f.Open)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", f.Name, err)
@@ -109,7 +109,7 @@ func (r *fileReader) advance() error {
 			r.limit()
 			return nil
 		}
-		damage, isDamage := errors.AsType[*capfile.Damage](err)
+		damage, isDamage := errors.AsType[*capfile.DamageError](err)
 		switch {
 		case isDamage:
 			r.damaged(r.file, damage)
@@ -138,7 +138,7 @@ type merger struct {
 	unopened []*file
 	open     []*fileReader
 	current  *fileReader
-	damaged  func(*file, *capfile.Damage)
+	damaged  func(*file, *capfile.DamageError)
 }
 
 // next returns the reader that holds the next frame, or nil at the end.

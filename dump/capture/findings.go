@@ -109,8 +109,8 @@ func (s *server) add(c *conversation) {
 	}
 }
 
-func (c *conversation) tallies() [9]*tally {
-	return [...]*tally{&c.unanswered, &c.refused, &c.dropped, &c.handshakeRefused, &c.pings, &c.pingReplies, &c.pingsRefused, &c.resends, &c.truncated}
+func (c *conversation) tallies() [10]*tally {
+	return [...]*tally{&c.unanswered, &c.refused, &c.dropped, &c.handshakeRefused, &c.pings, &c.pingReplies, &c.pingsRefused, &c.resends, &c.truncated, &c.oneWay}
 }
 
 func (s *server) name() string {
@@ -149,8 +149,12 @@ func (f *findings) handshakes(s *server) {
 			"or the receiver is out of connections. Use a DIRECT format name, and read the receiver's MSMQ event log.",
 			s.name(), counted(t.count, "MSMQ handshake"), f.since(t))
 	}
+	if t := s.oneWay; t.count > 0 {
+		f.add("one-direction", 0, "Only one direction of %s to %s was captured (%s), so messages or acknowledgments may be missing. "+
+			"Capture without 'src' or 'dst' in the filter, on the sending or receiving host itself.", counted(t.count, "connection"), s.name(), f.since(t))
+	}
 	if t := s.dropped; t.count > 0 {
-		f.add("handshake-unanswered", 0, "%s accepted %s but did not answer the MSMQ handshake (%s). A load balancer with no server behind it, "+
+		f.add("handshake-unanswered", 0, "%s accepted %s and then reset, closed or stayed silent instead of answering the MSMQ handshake (%s). A load balancer with no server behind it, "+
 			"or another program, may hold the port: check what listens there.", s.name(), counted(t.count, "connection"), f.since(t))
 	}
 }
@@ -245,7 +249,7 @@ func (f *findings) misdirections() {
 func (f *findings) quality() {
 	s, frames := f.survey, f.survey.frames
 	cutMSMQ := slices.ContainsFunc(s.conversations, func(c *conversation) bool { return c.truncated.count > 0 })
-	if frames.short > 0 && (cutMSMQ || s.messages == 0) {
+	if frames.short > 0 && (cutMSMQ || s.ledger.messages == 0) {
 		f.add("short-snap-length", s.lost.count, "The capture has a short snap length: %s cut to at most %d bytes (%s), and no message in them can be recovered. "+
 			"Capture again with whole packets: %s.", countedWere(frames.short, "frame"), frames.snapLength, f.since(tally{int(frames.short), frames.firstShort}), recapture)
 	}
@@ -261,7 +265,7 @@ func (f *findings) quality() {
 		f.add("too-many-connections", 0, "More connections were open at once than the %s that are followed, so %s taken as ended early. "+
 			"Filter the capture to MSMQ's hosts or port and read it again.", grouped(tcpstream.MaxConnections), countedWere(s.forgotten, "quiet one"))
 	}
-	if len(s.conversations) == 0 {
+	if !s.sawMSMQ && !slices.ContainsFunc(s.conversations, func(c *conversation) bool { return c.Unanswered+c.Refused+c.dropped.count > 0 }) {
 		f.add("no-msmq", 0, "The capture holds no MSMQ traffic: %s, %s of them TCP.%s Check the interface and the filter. "+
 			"MSMQ uses TCP port 1801, or HTTP; HTTPS and IPsec encryption hide it.", counted(frames.all, "frame"), grouped(frames.tcp), f.failedElsewhere())
 	}

@@ -50,6 +50,15 @@ func TestHandshakeFailures(t *testing.T) {
 	}).wantFindings("handshake-refused", "handshake-unanswered")
 }
 
+func TestPortOfMSMQWithoutMSMQ(t *testing.T) {
+	read(t, func(w *synthcap.Writer) { w.Dial(client(50000), server()).Server.Reset() }).wantFindings("handshake-unanswered")
+	read(t, func(w *synthcap.Writer) {
+		c := w.Dial(client(50000), server())
+		c.Client.Send([]byte("hello, this is another protocol"))
+		c.Close()
+	}).want("", 0).wantFindings("no-msmq")
+}
+
 func TestPings(t *testing.T) {
 	r := read(t, func(w *synthcap.Writer) {
 		for i, answer := range []*msmq.Ping{{}, {Refused: true}, nil} {

@@ -122,7 +122,8 @@ func isAnonymous(id msmq.MessageID) bool { return id.Source.IsZero() && id.Numbe
 // are no content: a resend may change them.
 func (l *ledger) keys(o *observation) (id, content uint64) {
 	u := o.user
-	b := append(l.scratch[:0], u.CorrelationID[:]...)
+	b := l.scratch[:0]
+	b = append(b, u.CorrelationID[:]...)
 	for _, n := range [...]uint32{u.BodyType, u.ApplicationTag, uint32(u.Class), uint32(u.Priority), u.Destination.Number, u.Response.Number} {
 		b = binary.LittleEndian.AppendUint32(b, n)
 	}

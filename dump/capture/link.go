@@ -9,10 +9,15 @@ import (
 
 // Sizes of MS-MQQB 2.2, from which the content of a gap can be told.
 const (
-	sessionAckSize     = 36
-	parametersSize     = 32
-	establishSize      = 572
-	smallestMessage    = 120
+	sessionAckSize  = 36
+	parametersSize  = 32
+	establishSize   = 572
+	smallestMessage = 120
+)
+
+const (
+	// keepAliveSize is the filler in a TCP keep-alive, which may be the first payload captured on an idle connection.
+	keepAliveSize      = 1
 	lastPrivilegedPort = 1023
 )
 
@@ -125,8 +130,11 @@ func (l *link) HTTP(from tcpstream.Side, head *srmp.Head, post *srmp.Post, at tc
 		if o.kind, o.user = Message, &post.User; len(post.Receipts) > 0 {
 			o.kind, o.ack = kindOfAck(post.Receipts[0]), post.Receipts[0]
 		}
-	case head.Method == "HEAD" || head.Method == "CONNECT": // their answers break the rules for lengths
+	case head.AnswerHasNoLength():
 		o.kind, l.gapped = otherRequest, [2]bool{true, true}
+		if l.session != nil {
+			l.observe(observation{kind: bytesMissing, at: at, from: from.Peer()})
+		}
 	case head.Method != "":
 		o.kind = otherRequest
 	case head.Status < 200:
@@ -208,7 +216,7 @@ func (l *link) mayHoldMessage(from tcpstream.Side, isClient bool, loss *mqstream
 	}
 	onlyAnswers := !own.messages && (peer.messages || !isClient)
 	if loss.Cause == mqstream.CauseStart {
-		return !onlyAnswers || !own.acks && loss.Size >= sessionAckSize
+		return loss.Size > keepAliveSize && (!onlyAnswers || !own.acks && loss.Size >= sessionAckSize)
 	}
 	if holdsNoUserPacket(loss) {
 		return false
@@ -238,7 +246,7 @@ func (l *link) close() {
 	}
 	for _, loss := range l.stretches {
 		// On MSMQ's port, bytes that cannot be placed are taken for MSMQ, unless they are known to be junk.
-		if loss != nil && loss.Cause != mqstream.CauseJunk && loss.Size > 1 && l.Expected() {
+		if loss != nil && loss.Cause != mqstream.CauseJunk && loss.Size > keepAliveSize && l.Expected() {
 			l.recognize(false)
 		}
 	}

@@ -36,7 +36,7 @@ type losses struct {
 // then the MSMQ messages that the capture holds only in part.
 func (c *Capture) Damage() []*dump.DamageError { return slices.Clone(c.survey.damage) }
 
-func (s *survey) addDamage(f *file, d *capfile.Damage) {
+func (s *survey) addDamage(f *file, d *capfile.DamageError) {
 	if len(s.damage) >= maxListed {
 		s.unlistedDamage++
 		return
@@ -54,7 +54,7 @@ func (s *survey) addPartial(o *observation) {
 		p.id = o.loss.User.ID
 	}
 	switch {
-	case !isAnonymous(p.id) && s.holds(p.id):
+	case !isAnonymous(p.id) && s.ledger.holds(p.id):
 	case o.loss.Cause == mqstream.CauseStart && o.conn.State.scan.assembler.Forgotten > 0 && s.unlisted.count > 0:
 		// Probably the rest of a message that was counted when its connection was forgotten.
 	case len(s.partials) < maxListed:
@@ -79,7 +79,7 @@ func (s *survey) finishLosses() {
 	slices.SortStableFunc(s.partials, func(a, b partial) int { return cmp.Compare(a.at.Frame, b.at.Frame) })
 	counts := map[msmq.MessageID]bool{}
 	for _, p := range s.partials {
-		if !isAnonymous(p.id) && (s.holds(p.id) || counts[p.id]) {
+		if !isAnonymous(p.id) && (s.ledger.holds(p.id) || counts[p.id]) {
 			continue // it was sent again
 		}
 		counts[p.id] = true

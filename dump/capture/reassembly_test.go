@@ -94,9 +94,10 @@ func TestPortReuse(t *testing.T) {
 					c.Client.Seq = seq
 					c.Open()
 					c.Client.Send(packets(i + 1))
-					if ending == "closed" {
+					switch ending {
+					case "closed":
 						c.Close()
-					} else if ending == "reset" {
+					case "reset":
 						c.Server.Reset()
 					}
 				}
@@ -109,6 +110,14 @@ func TestStartInMidStream(t *testing.T) {
 	read(t, func(w *synthcap.Writer) {
 		w.Join(client(50000), netip.MustParseAddrPort("192.0.2.1:7000")).Client.Send(packets(1, 2, 3)[100:])
 	}).want("2 3", 1).wantText("starts inside a message", "frame 1")
+}
+
+func TestKeepAliveIsNoPartialMessage(t *testing.T) {
+	read(t, func(w *synthcap.Writer) {
+		c := w.Join(client(50000), server())
+		c.Client.Send([]byte{0})
+		c.Client.Send(packets(1))
+	}).want("1", 0)
 }
 
 func TestGaps(t *testing.T) {

@@ -80,7 +80,7 @@ type frameCounts struct {
 type scan struct {
 	files     []*file
 	observer  func(*observation)
-	damaged   func(*file, *capfile.Damage)
+	damaged   func(*file, *capfile.DamageError)
 	assembler *tcpstream.Assembler[link]
 	pool      *mqstream.Pool
 	frames    frameCounts
@@ -90,7 +90,7 @@ type scan struct {
 }
 
 func (c *Capture) newScan(observer func(*observation)) *scan {
-	s := &scan{files: c.files, observer: observer, damaged: func(*file, *capfile.Damage) {}, pool: mqstream.NewPool(c.resumes)}
+	s := &scan{files: c.files, observer: observer, damaged: func(*file, *capfile.DamageError) {}, pool: mqstream.NewPool(c.resumes)}
 	s.assembler = tcpstream.New(s, c.holes)
 	return s
 }

@@ -2,7 +2,6 @@ package capture
 
 import (
 	"cmp"
-	"net/netip"
 	"slices"
 	"time"
 
@@ -12,74 +11,11 @@ import (
 	"github.com/mqrescue/mqrescue/internal/tcpstream"
 )
 
-// maxConversations bounds the conversations told apart. Further ones are added up as one.
-const maxConversations = 20_000
-
-// Conversation sums up the connections from one host to one server port.
-type Conversation struct {
-	// Both are invalid in the last conversation of a capture with too many to list.
-	Client netip.Addr
-	Server netip.AddrPort
-	// First and Last are the times of its first and last frame.
-	First, Last time.Time
-	// Connections counts attempts too. Unanswered and Refused count those that failed.
-	Connections, Unanswered, Refused int
-	// Messages counts distinct whole messages, in either direction. Those that
-	// are not among the next three have an unknown fate.
-	Messages, Acknowledged, Unacknowledged, Rejected int
-	// Resends counts further copies of messages, and Partial the places where one was not captured whole.
-	Resends, Partial int
-}
-
-type conversationKey struct {
-	client netip.Addr
-	server netip.AddrPort
-}
-
-func (o *observation) conversationKey() conversationKey {
-	client := o.client()
-	return conversationKey{o.end(client).Addr(), o.end(client.Peer())}
-}
-
-// tally counts occurrences and remembers the earliest.
-type tally struct {
-	count int
-	first tcpstream.Stamp
-}
-
-func (t *tally) add(at tcpstream.Stamp) { t.merge(tally{1, at}) }
-
-func (t *tally) merge(other tally) {
-	if other.count > 0 && (t.count == 0 || other.first.Frame < t.first.Frame) {
-		t.first = other.first
-	}
-	t.count += other.count
-}
-
-type conversation struct {
-	Conversation
-	number uint16
-	// first and last are Unix nanoseconds.
-	first, last int64
-
-	unanswered, refused, dropped, handshakeRefused tally
-	pings, pingReplies, pingsRefused, resends      tally
-	truncated                                      tally
-	// resentAgain counts messages sent three times or more, and namesakes those with another's id.
-	resentAgain, namesakes int
-}
-
-func (c *conversation) span(first, last tcpstream.Stamp) {
-	if c.last == 0 || first.Time < c.first {
-		c.first = first.Time
-	}
-	c.last = max(c.last, last.Time)
-}
-
 // survey is what the first reading learns.
 type survey struct {
-	capture *Capture
-	books
+	capture   *Capture
+	ledger    *ledger
+	books     books
 	sequences sequences
 
 	conversations []*conversation
@@ -93,14 +29,17 @@ type survey struct {
 	losses
 	frames    frameCounts
 	forgotten int
+	// sawMSMQ is set by a session or a ping.
+	sawMSMQ bool
 }
 
 func newSurvey(c *Capture) *survey {
 	s := &survey{
-		capture: c, books: books{ledger: newLedger()}, clues: newClues(),
+		capture: c, ledger: newLedger(), clues: newClues(),
 		byKey: map[conversationKey]*conversation{}, failed: map[conversationKey]*conversation{},
 		ports: map[uint16]bool{msmq.Port: true},
 	}
+	s.books.ledger = s.ledger
 	s.sequences = sequences{books: &s.books, open: map[sequenceKey][]*sequence{}, early: map[earlyOrderKey]uint32{}}
 	return s
 }
@@ -126,10 +65,10 @@ func (s *survey) observe(o *observation) {
 	case OrderAck, FinalAck, AdminAck, Nack:
 		s.addAck(o)
 	case SessionAck:
-		s.sessionHeader(&o.session.outboxes[o.from.Peer()], o.packet.Session, o.at.Time, o.conn.State.behind(o.from.Peer()))
+		s.books.sessionHeader(&o.session.outboxes[o.from.Peer()], o.packet.Session, o.at.Time, o.conn.State.behind(o.from.Peer()))
 	case HTTPResponse:
 		s.noteStatus(o)
-		s.response(&o.session.outboxes[o.from.Peer()], o.head.Status, o.at.Time, o.conn.State.behind(o.from.Peer()))
+		s.books.response(&o.session.outboxes[o.from.Peer()], o.head.Status, o.at.Time, o.conn.State.behind(o.from.Peer()))
 	case otherRequest:
 		s.books.add(&o.session.outboxes[o.from], 0, false, 0, o.at.Time)
 	case Handshake, HandshakeRefused:
@@ -151,6 +90,7 @@ func (s *survey) observe(o *observation) {
 
 func (s *survey) beginSession(o *observation) {
 	key := o.conversationKey()
+	s.sawMSMQ = true
 	o.session.conversation, s.ports[key.server.Port()] = s.conversationOf(key), true
 	for from := range tcpstream.Side(2) {
 		l, out := o.conn.State, &o.session.outboxes[from]
@@ -184,7 +124,7 @@ func (s *survey) addMessage(o *observation) {
 	n, first := s.ledger.add(o)
 	c := o.session.conversation
 	if first {
-		s.at(n).conversation = c.number
+		s.ledger.at(n).conversation = c.number
 		s.checkMessage(o)
 	} else {
 		c.resends.add(o.at)
@@ -204,8 +144,8 @@ func (s *survey) addAck(o *observation) {
 	case o.kind == OrderAck:
 		s.sequences.orderAck(o)
 	case o.kind != Nack:
-		s.markID(o.ack.Of, idArrived)
-	case s.markID(o.ack.Of, idRejected):
+		s.ledger.markID(o.ack.Of, idArrived)
+	case s.ledger.markID(o.ack.Of, idRejected):
 		s.noteNack(o, o.ack.Class)
 	}
 }
@@ -231,7 +171,7 @@ func (s *survey) addLoss(o *observation) {
 
 // heedPartialNack uses a NACK of which the id survived, so that its message cannot pass for delivered.
 func (s *survey) heedPartialNack(o *observation, u *msmq.UserMessage) {
-	if ack := u.Ack(); ack.Class.Negative() && s.markID(ack.Of, idRejected) {
+	if ack := u.Ack(); ack.Class.Negative() && s.ledger.markID(ack.Of, idRejected) {
 		s.noteNack(o, ack.Class)
 	}
 }
@@ -239,6 +179,7 @@ func (s *survey) heedPartialNack(o *observation, u *msmq.UserMessage) {
 func (s *survey) addPing(o *observation) {
 	c := s.conversationOf(o.conversationKey())
 	c.span(o.at, o.at)
+	s.sawMSMQ = true
 	switch {
 	case o.kind == Ping:
 		c.pings.add(o.at)
@@ -267,15 +208,24 @@ func (s *survey) endConnection(o *observation) {
 	case !conn.Established:
 		c.unanswered.add(conn.First)
 	case session != nil:
-		if session.greeted[server.Peer()] && !session.greeted[server] && conn.Seen(server) && !session.outboxes[server.Peer()].blind &&
-			session.outboxes[server.Peer()].sent == 0 {
-			c.dropped.add(conn.First)
-		}
-		for from := range tcpstream.Side(2) {
-			out := &session.outboxes[from]
-			out.blind = out.blind || !conn.Seen(from.Peer())
-			s.books.close(out)
-		}
+		s.endSession(session, server)
+	case conn.WasReset && conn.ResetBy == server && conn.State == nil:
+		c.dropped.add(conn.First)
+	}
+}
+
+func (s *survey) endSession(session *session, server tcpstream.Side) {
+	conn, fromClient := session.conn, &session.outboxes[server.Peer()]
+	switch {
+	case !conn.Seen(server) || !conn.Seen(server.Peer()):
+		session.conversation.oneWay.add(conn.First)
+	case session.greeted[server.Peer()] && !session.greeted[server] && !fromClient.blind && fromClient.sent == 0:
+		session.conversation.dropped.add(conn.First)
+	}
+	for from := range tcpstream.Side(2) {
+		out := &session.outboxes[from]
+		out.blind = out.blind || !conn.Seen(from.Peer())
+		s.books.close(out)
 	}
 }
 
@@ -333,14 +283,14 @@ func compareBool(a, b bool) int {
 }
 
 func (s *survey) countMessages() {
-	for i := range s.entries {
-		e := s.at(i + 1)
+	for i := range s.ledger.entries {
+		e := s.ledger.at(i + 1)
 		if e.evidence&captured == 0 {
 			continue
 		}
 		c := s.conversations[e.conversation]
 		c.Messages++
-		switch s.status(i + 1) {
+		switch s.ledger.status(i + 1) {
 		case dump.AckSeen:
 			c.Acknowledged++
 		case dump.AckMissing:
@@ -356,13 +306,4 @@ func (s *survey) countMessages() {
 			c.namesakes++
 		}
 	}
-}
-
-// Conversations returns the conversations that have to do with MSMQ, the earliest first.
-func (c *Capture) Conversations() []Conversation {
-	list := make([]Conversation, len(c.survey.conversations))
-	for i, conversation := range c.survey.conversations {
-		list[i] = conversation.Conversation
-	}
-	return list
 }

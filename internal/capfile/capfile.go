@@ -47,19 +47,19 @@ type Frame struct {
 	Cut bool
 }
 
-// Damage is a part of a file that holds no readable frame. Reading may go on after it.
-type Damage struct {
+// DamageError is a part of a file that holds no readable frame. Reading may go on after it.
+type DamageError struct {
 	Offset int64
 	Reason string
 	// Cause is the error from the file itself, if reading it failed.
 	Cause error
 }
 
-func damagef(offset int64, format string, args ...any) *Damage {
-	return &Damage{Offset: offset, Reason: fmt.Sprintf(format, args...)}
+func damagef(offset int64, format string, args ...any) *DamageError {
+	return &DamageError{Offset: offset, Reason: fmt.Sprintf(format, args...)}
 }
 
-func (d *Damage) Error() string { return fmt.Sprintf("offset %d: %s", d.Offset, d.Reason) }
+func (d *DamageError) Error() string { return fmt.Sprintf("offset %d: %s", d.Offset, d.Reason) }
 
 // ErrFormat is returned for a file that is no capture.
 var ErrFormat = errors.New("not a pcap, pcapng or Network Monitor 2 capture; save it as pcapng in Wireshark")
@@ -126,7 +126,7 @@ func Open(open func() (io.ReadCloser, error)) (*Reader, error) {
 	return r, nil
 }
 
-// Next returns the next frame, a *Damage after which it may be called again,
+// Next returns the next frame, a *DamageError after which it may be called again,
 // or io.EOF. The frame is valid until the next call.
 func (r *Reader) Next() (*Frame, error) {
 	if d := r.window.deferred; d != nil {

@@ -32,7 +32,7 @@ func readAll(t testing.TB, file []byte) (summary string, frames []Frame) {
 	var parts []string
 	for range len(file) + 2 {
 		f, err := r.Next()
-		if damage, ok := errors.AsType[*Damage](err); ok {
+		if damage, ok := errors.AsType[*DamageError](err); ok {
 			parts = append(parts, fmt.Sprint("damage@", damage.Offset))
 			continue
 		} else if err != nil {
@@ -208,7 +208,7 @@ func TestFailedReadIsNoCleanEnd(t *testing.T) {
 	for err == nil {
 		_, err = r.Next()
 	}
-	if damage, ok := errors.AsType[*Damage](err); !ok || !errors.Is(damage.Cause, failure) {
+	if damage, ok := errors.AsType[*DamageError](err); !ok || !errors.Is(damage.Cause, failure) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -19,7 +19,7 @@ type window struct {
 	offset int64
 	err    error
 	// deferred is damage to report after the frame that it cut short.
-	deferred *Damage
+	deferred *DamageError
 }
 
 // peek returns the next n bytes, or fewer at the end of the file. They are
@@ -68,7 +68,7 @@ func (w *window) skip(n int64) bool {
 func (w *window) failed() bool { return w.err != nil && !errors.Is(w.err, io.EOF) }
 
 // cut consumes the rest of a file that ends inside what, which starts at offset.
-func (w *window) cut(offset int64, what string) *Damage {
+func (w *window) cut(offset int64, what string) *DamageError {
 	w.advance(w.end - w.start)
 	d := damagef(offset, "the file is cut short: it ends at byte %d, inside %s", w.offset, what)
 	if w.failed() {
@@ -81,7 +81,7 @@ func (w *window) cut(offset int64, what string) *Damage {
 }
 
 // resync steps over damage to the next place where atRecord holds.
-func (w *window) resync(cause string, atRecord func() bool) *Damage {
+func (w *window) resync(cause string, atRecord func() bool) *DamageError {
 	start := w.offset
 	for w.skip(1) {
 		if atRecord() {

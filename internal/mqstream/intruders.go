@@ -69,8 +69,8 @@ func (s *Stream) intruders(b []byte) int {
 func (h *history) rulesOut(suspects []chained, next chained) bool {
 	for _, m := range suspects {
 		inOrder := m.id.Number < next.id.Number && (h.count == 0 || m.id.Number > h.last.Number)
-		comparable := m.priority == next.priority && (h.count > 0 || m.destination.Equal(next.destination))
-		if m.id.Source == next.id.Source && (inOrder || !comparable) {
+		sameLine := m.priority == next.priority && (h.count > 0 || m.destination.Equal(next.destination))
+		if m.id.Source == next.id.Source && (inOrder || !sameLine) {
 			return false
 		}
 	}

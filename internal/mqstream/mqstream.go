@@ -114,7 +114,8 @@ func (s *Stream) Data(data []byte, at tcpstream.Stamp) {
 		s.advance(false)
 		rest := s.bytes()
 		if s.store, s.start = nil, 0; len(rest) > 0 {
-			s.store, s.pool.spare = append(s.pool.spare, rest...), nil
+			s.store, s.pool.spare = s.pool.spare, nil
+			s.store = append(s.store, rest...)
 		}
 	}
 	s.pool.account(s)

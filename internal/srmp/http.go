@@ -7,6 +7,7 @@ package srmp
 import (
 	"bytes"
 	"errors"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -44,6 +45,11 @@ type Head struct {
 	chunked     bool
 	// nextChunk is where Measure goes on.
 	nextChunk int
+}
+
+// AnswerHasNoLength reports whether the response to this request cannot be measured by its own headers.
+func (h *Head) AnswerHasNoLength() bool {
+	return slices.Contains([]string{"HEAD", "CONNECT"}, h.Method)
 }
 
 // HasPostPrefix reports whether b starts with PostPrefix, or is cut short within it.

@@ -21,7 +21,9 @@ type Conn[S any] struct {
 	HasClient bool
 	// Established means that the connection got beyond the client's SYN.
 	Established bool
-	WasReset    bool
+	// ResetBy is known when WasReset is set.
+	ResetBy  Side
+	WasReset bool
 	// Truncated means that some frame lacked part of its payload.
 	Truncated bool
 

@@ -103,7 +103,7 @@ func (a *Assembler[S]) Add(p *ippacket.Packet, at Stamp) {
 	}
 	if p.RST { // its payload, if any, explains the reset and is no part of the stream
 		if !c.WasReset {
-			c.WasReset = true
+			c.WasReset, c.ResetBy = true, from
 			a.handler.Control(c, from, Reset, at)
 		}
 		return
