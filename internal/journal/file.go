@@ -191,6 +191,9 @@ func Open(path string, create bool) (File, *Ledger, error) {
 		return nil, nil, fmt.Errorf("%w; name another place with --journal", describe(path, err))
 	}
 	l, err := resume(f)
+	if create && l != nil {
+		err = errInUse // Another replay got in between creating the file and locking it.
+	}
 	if err != nil {
 		_ = f.Close()
 		return nil, nil, describe(path, err)
