@@ -251,9 +251,9 @@ func TestReplayFailsWithATrueLedger(t *testing.T) {
 		held          int
 		says          string
 	}{
-		{replayPeer, `--queue private$\other`, false, doubt, 0, "no such queue"},
-		{replayPeer, `--queue private$\other`, true, rejected, 0, "does not exist"},
-		{replayPeer, `--queue private$\other --insecure-nacks`, false, rejected, 0, "does not exist"},
+		{replayPeer, `--queue private$\billing`, false, doubt, 0, "no such queue"},
+		{replayPeer, `--queue private$\billing`, true, rejected, 0, "does not exist"},
+		{replayPeer, `--queue private$\billing --insecure-nacks`, false, rejected, 0, "does not exist"},
 		{replayPeer, `--tx-queue private$\orders`, false, rejected, 0, "--transactional=yes"},
 		{replayPeer, `--queue private$\orders`, true, rejected, 0, "--transactional=no"},
 		{replayPeer, `--deny private$\orders`, false, doubt, 0, "no permission"},
@@ -262,7 +262,7 @@ func TestReplayFailsWithATrueLedger(t *testing.T) {
 		{replayPeer, `--refuse params`, true, unsent, 0, "refused the session"},
 		{replayPeer, `--never-ack`, false, doubt, 1, "no acknowledgment"},
 		{replayPeer, `--never-ack`, true, doubt, 1, "no acknowledgment"},
-		{replayListen, `--queue private$\other`, false, rejected, 0, "does not exist"},
+		{replayListen, `--queue private$\billing`, false, rejected, 0, "does not exist"},
 		{replayListen, `--queue private$\orders`, true, rejected, 0, "--transactional=no"},
 		{replayListen, `--transactional-queue private$\orders`, false, rejected, 0, "--transactional=yes"},
 	} {

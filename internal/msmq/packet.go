@@ -19,8 +19,9 @@ const (
 
 	// BaseHeaderSize is the number of bytes that FrameSize needs.
 	BaseHeaderSize = 16
-	// Version is the first byte of every packet, and Signature stands at offset 4.
-	Version   = 0x10
+	// Version is the first byte of every packet.
+	Version = 0x10
+	// Signature stands at offset 4.
 	Signature = "LIOR"
 	// MaxPacketSize bounds a packet with all its headers but a piggybacked SessionHeader.
 	MaxPacketSize = 4 << 20
