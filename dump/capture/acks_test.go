@@ -1,7 +1,10 @@
 package capture_test
 
 import (
+	"bytes"
+	"math/rand/v2"
 	"net/netip"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -184,5 +187,52 @@ func TestResends(t *testing.T) {
 	}
 	if c := r.Conversations(); len(c) != 1 || c[0].Connections != 3 || c[0].Resends != 5 {
 		t.Errorf("got conversations %+v", c)
+	}
+}
+
+// TestFatesAreNeverWrong loses, repeats and swaps frames of both directions. A fate may become unknown, but not false.
+func TestFatesAreNeverWrong(t *testing.T) {
+	decided := 0
+	for seed := range uint64(600) {
+		random := rand.New(rand.NewPCG(seed, 2))
+		sent, acknowledged := 1+random.IntN(20), 0
+		frames := split(record(t, func(w *synthcap.Writer) {
+			s := w.Session(client(50000), server())
+			s.Client.MSS, s.Server.MSS = 30+random.IntN(1500), 10+random.IntN(600)
+			for n := 1; n <= sent; n++ {
+				s.Send([]dump.Message{message(n), express(n)}[random.IntN(2)])
+				if random.IntN(4) == 0 {
+					s.Acknowledge()
+					acknowledged = n
+				}
+			}
+			s.Close()
+		}), 1)
+		file, last := bytes.Clone(frames[0][:24]), len(frames)-3 // the closing frames stay, or the capture would just be shorter
+		for range random.IntN(10) {
+			i := random.IntN(last)
+			j := min(last-1, i+random.IntN(4))
+			frames[i], frames[j] = frames[j], frames[i]
+		}
+		loss := random.IntN(3) * random.IntN(8)
+		for i, frame := range frames {
+			for range 1 + random.IntN(8)/7 {
+				if i >= last || i >= int(seed%3/2)*last/3 && random.IntN(100) >= loss {
+					file = append(file, frame[24:]...)
+				}
+			}
+		}
+		for _, m := range readSources(t, source("lossy", file)).messages {
+			n, _ := strconv.Atoi(m.Label)
+			if m.Acknowledged == dump.AckSeen && n > acknowledged || m.Acknowledged == dump.AckMissing && n <= acknowledged {
+				t.Fatalf("seed %d: message %d is called %v, though the first %d were acknowledged", seed, n, m.Acknowledged, acknowledged)
+			}
+			if m.Acknowledged != dump.AckUnknown {
+				decided++
+			}
+		}
+	}
+	if decided < 2000 {
+		t.Errorf("only %d fates were decided", decided)
 	}
 }

@@ -39,7 +39,7 @@ func (c *Capture) Batches(ctx context.Context) iter.Seq2[[]dump.Message, error] 
 	return func(yield func([]dump.Message, error) bool) {
 		var decoder mqmessage.Decoder
 		var batch []dump.Message
-		content := make([]byte, 0, batchBytes+batchBytes/8)
+		content := make([]byte, 0, min(batchBytes+batchBytes/8, c.Len()<<11))
 		keep := func(data []byte) []byte {
 			if len(data) == 0 {
 				return nil
