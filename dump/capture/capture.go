@@ -7,9 +7,11 @@
 package capture
 
 import (
+	"cmp"
 	"context"
 	"io"
 
+	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/mqstream"
 	"github.com/mqrescue/mqrescue/internal/tcpstream"
 )
@@ -32,16 +34,33 @@ type Capture struct {
 // Read surveys the sources as one capture, in the order of their frames' times.
 // Damage does not make it fail: [Capture.Damage] lists that.
 func Read(ctx context.Context, sources ...Source) (*Capture, error) {
+	return Skim(ctx, nil, sources...)
+}
+
+// Skim is [Read] for a caller that only counts messages, and saves it the second reading.
+// It passes each message to use once, but with no acknowledgment status and not
+// always in order. A batch and its bodies are overwritten by the next. An error from use ends it.
+func Skim(ctx context.Context, use func(batch []dump.Message) error, sources ...Source) (*Capture, error) {
 	files, err := orderFiles(sources)
 	if err != nil {
 		return nil, err
 	}
 	c := &Capture{files: files, holes: tcpstream.Holes{}, resumes: mqstream.Resumes{}}
 	c.survey = newSurvey(c)
-	s := c.newScan(c.survey.observe)
+	batches := batcher{capture: c, use: use}
+	var s *scan
+	s = c.newScan(func(o *observation) {
+		known := c.Len()
+		if c.survey.observe(o); use != nil && c.Len() > known {
+			if batches.add(o); batches.err != nil {
+				s.stop()
+			}
+		}
+	})
 	s.damaged = c.survey.addDamage
-	if err := s.run(ctx); err != nil {
-		return nil, err
+	err = s.run(ctx)
+	if batches.flush(); err != nil || batches.err != nil {
+		return nil, cmp.Or(batches.err, err)
 	}
 	c.survey.finish(s)
 	return c, nil

@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"io"
 	"net/netip"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/dump/capture"
 	"github.com/mqrescue/mqrescue/internal/msmq"
 	"github.com/mqrescue/mqrescue/internal/synthcap"
@@ -182,6 +184,35 @@ func TestFileThatChangesBetweenReadings(t *testing.T) {
 		if c.messages != 0 || c.errors != 0 {
 			t.Errorf("%s: off by %d messages and %d errors", name, -c.messages, -c.errors)
 		}
+	}
+}
+
+func TestSkimGivesTheSameMessages(t *testing.T) {
+	file := source("big", record(t, func(w *synthcap.Writer) {
+		for port := range uint16(2) { // the second connection resends them all
+			s := w.Session(client(50000+port), server())
+			for n := range 300 {
+				m := message(n + 1)
+				m.Body, m.Extension = bytes.Repeat(m.Body, n), m.Body[:n%9]
+				s.Send(m)
+			}
+		}
+	}))
+	rest, batches := readSources(t, file).messages, 0
+	_, err := capture.Skim(t.Context(), func(batch []dump.Message) error {
+		if !slices.EqualFunc(batch, rest[:min(len(rest), len(batch))], func(a, b dump.Message) bool {
+			return a.ID == b.ID && a.Origin == b.Origin && bytes.Equal(a.Body, b.Body) && bytes.Equal(a.Extension, b.Extension)
+		}) {
+			t.Fatalf("batch %d differs", batches)
+		}
+		rest, batches = rest[len(batch):], batches+1
+		return nil
+	}, file)
+	if err != nil || len(rest) > 0 || batches < 3 {
+		t.Errorf("%d batches left out %d messages: %v", batches, len(rest), err)
+	}
+	if _, err := capture.Skim(t.Context(), func([]dump.Message) error { return io.ErrClosedPipe }, file); !errors.Is(err, io.ErrClosedPipe) {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -97,21 +97,10 @@ func readSources(t *testing.T, sources ...capture.Source) result {
 		}
 		r.messages = append(r.messages, m)
 	}
-	rest := r.messages
-	for batch, err := range c.Batches(t.Context()) {
-		if err != nil || len(batch) > len(rest) || !slices.EqualFunc(batch, rest[:len(batch)], sameMessage) {
-			t.Fatalf("a batch differs from the messages: %v", err)
-		}
-		rest = rest[len(batch):]
-	}
-	if len(r.messages) != c.Len() || len(rest) > 0 {
+	if len(r.messages) != c.Len() {
 		t.Fatalf("Len is %d, but there are %d messages", c.Len(), len(r.messages))
 	}
 	return r
-}
-
-func sameMessage(a, b dump.Message) bool {
-	return a.ID == b.ID && a.Origin == b.Origin && a.Acknowledged == b.Acknowledged && bytes.Equal(a.Body, b.Body) && bytes.Equal(a.Extension, b.Extension)
 }
 
 func read(t *testing.T, write func(w *synthcap.Writer)) result {

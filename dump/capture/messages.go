@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"slices"
 
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/mqmessage"
@@ -33,39 +34,44 @@ func (c *Capture) Messages(ctx context.Context) iter.Seq2[dump.Message, error] {
 	}
 }
 
-// Batches is a faster [Capture.Messages] for callers that keep nothing: each
-// batch, with its bodies and extensions, is overwritten by the next.
-func (c *Capture) Batches(ctx context.Context) iter.Seq2[[]dump.Message, error] {
-	return func(yield func([]dump.Message, error) bool) {
-		var decoder mqmessage.Decoder
-		var batch []dump.Message
-		content := make([]byte, 0, min(batchBytes+batchBytes/8, c.Len()<<11))
-		keep := func(data []byte) []byte {
-			if len(data) == 0 {
-				return nil
-			}
-			content = append(content, data...)
-			return content[len(content)-len(data) : len(content) : len(content)]
-		}
-		more, size := true, 0
-		err := c.scanMessages(ctx, func(o *observation, status dump.Acknowledgment) bool {
-			batch = append(batch, dump.Message{})
-			m := &batch[len(batch)-1]
-			c.fill(m, &decoder, o, status)
-			m.Body, m.Extension = keep(m.Body), keep(m.Extension)
-			if size += o.size(); size >= batchBytes || len(batch) == batchMessages {
-				more = yield(batch, nil)
-				batch, content, size = batch[:0], content[:0], 0
-			}
-			return more
-		})
-		if len(batch) > 0 {
-			more = yield(batch, nil)
-		}
-		if err != nil && more {
-			yield(nil, err)
-		}
+// batcher collects messages for [Skim] in memory that it reuses.
+type batcher struct {
+	capture *Capture
+	use     func([]dump.Message) error
+	decoder mqmessage.Decoder
+	batch   []dump.Message
+	content []byte
+	size    int
+	err     error
+}
+
+func (b *batcher) add(o *observation) {
+	b.batch = append(b.batch, dump.Message{})
+	m := &b.batch[len(b.batch)-1]
+	b.capture.fill(m, &b.decoder, o, dump.AckUnknown)
+	m.Body, m.Extension = b.keep(m.Body), b.keep(m.Extension)
+	if b.size += o.size(); b.size >= batchBytes || len(b.batch) == batchMessages {
+		b.flush()
 	}
+}
+
+func (b *batcher) keep(data []byte) []byte {
+	if len(data) == 0 {
+		return nil
+	}
+	if need := len(b.content) + len(data); need > cap(b.content) {
+		// Earlier messages keep the old memory. Few steps lead to the full size.
+		b.content = make([]byte, 0, max(len(data), min(16*need, batchBytes+batchBytes/8)))
+	}
+	b.content = append(b.content, data...)
+	return slices.Clip(b.content[len(b.content)-len(data):])
+}
+
+func (b *batcher) flush() {
+	if len(b.batch) > 0 && b.err == nil {
+		b.err = b.use(b.batch)
+	}
+	b.batch, b.content, b.size = b.batch[:0], b.content[:0], 0
 }
 
 // size returns about how much memory a message takes.
