@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -87,7 +88,9 @@ func (o *queueSourceOptions) targets(service mqrt.Service, names []string) (targ
 	}
 	for _, name := range names {
 		target, err := live.Find(service, name, o.remote)
-		if err == nil && o.pause {
+		if errors.Is(err, live.ErrNotHere) && !strings.ContainsAny(name, "$=/") {
+			err = fmt.Errorf("there is no file %s; read as the name of a queue, %w", name, err)
+		} else if err == nil && o.pause {
 			_, err = live.IsPaused(service, target)
 		}
 		if err != nil {

@@ -96,7 +96,7 @@ func runMove(ctx context.Context, a *app, service mqrt.Service, o moveOptions) e
 	}
 	result, err := move.Run(ctx, job)
 	if err != nil {
-		return fmt.Errorf("%w\nThe move is not finished; this run removed %d confirmed originals. Its files are in %s, and the same command carries on", err, result.Removed, job.Dir)
+		return fmt.Errorf("%w\nThe move is not finished; this run removed %d confirmed originals. Keep %s: the next run carries on from it", err, result.Removed, job.Dir)
 	}
 	if result.Kept() > steps.deferred || len(result.Vanished) > 0 {
 		a.incomplete()

@@ -86,7 +86,8 @@ func (s *moveSteps) Rewrite(ctx context.Context, r move.Round) error {
 	if s.rewritten, s.refused = summary.Rewritten, summary.Refused; s.refused > 0 {
 		s.app.incomplete()
 	}
-	s.tables = append(s.tables, changesTable(summary.Changes()), refusalsTable(summary.Refusals()))
+	s.tables = append(s.tables, changesTable(summary.Changes()), refusalsTable(summary.Refusals()),
+		talliesTable("unmapped", "Addresses left as they are (--map changes them)", summary.Unmapped()))
 	s.findings = append(s.findings, summary.Findings()...)
 	return nil
 }
@@ -207,6 +208,9 @@ func (s *moveSteps) noteReplayed(report *replay.Report) {
 	s.add(report.Counts)
 	s.planned, s.deferred = report.Planned, report.Deferred
 	s.findings = append(s.findings, stopFindings(report)...)
+	if report.Interrupted {
+		s.findings = append(s.findings, dump.Finding{Code: "interrupted", Messages: report.NotSent, Text: "The move was interrupted. The same command resumes it."})
+	}
 	for _, f := range report.Findings {
 		if f.Code != "in-doubt" { // The move has advice of its own.
 			s.findings = append(s.findings, f)

@@ -53,19 +53,22 @@ type test struct {
 	checks  []Check
 }
 
-// Run makes every check, and cleans up even if ctx ends.
+// Run makes every check, and cleans up even if ctx ends. An error means that it could not start.
 func Run(ctx context.Context, service mqrt.Service, o Options) ([]Check, error) {
+	machine, err := service.Machine()
+	if err != nil {
+		return nil, err
+	}
 	dir, err := os.MkdirTemp("", "mqrescue-selftest-")
 	if err != nil {
 		return nil, err
 	}
 	t := &test{Options: o, service: service, dir: dir, prefix: "mqrescue-selftest-" + strings.ToLower(rand.Text()[:8])}
-	if t.check(ctx, true, "reach the service", t.reach) {
-		t.rescue(ctx, "plain", false)
-		t.rescue(ctx, "transactional", true)
-		if o.Outgoing {
-			t.check(ctx, true, "outgoing queue: pause, dump, remove, resume", t.outgoing)
-		}
+	t.checks = []Check{{Name: "reach the service", Result: Passed, Detail: machine.Version}}
+	t.rescue(ctx, "plain", false)
+	t.rescue(ctx, "transactional", true)
+	if o.Outgoing {
+		t.check(ctx, true, "outgoing queue: pause, dump, remove, resume", t.outgoing)
 	}
 	t.check(context.WithoutCancel(ctx), true, "clean up", t.cleanUp)
 	return t.checks, nil
@@ -82,11 +85,6 @@ func (t *test) check(ctx context.Context, possible bool, name string, try func(c
 	}
 	t.checks = append(t.checks, c)
 	return c.Result == Passed
-}
-
-func (t *test) reach(context.Context) (string, error) {
-	machine, err := t.service.Machine()
-	return machine.Version, err
 }
 
 // create makes a private queue and returns its path.

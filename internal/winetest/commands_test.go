@@ -36,6 +36,14 @@ func TestQueues(t *testing.T) {
 	m.says(2, []string{"Run as administrator"}, "queues", "pause", stuck)
 }
 
+func TestStoppedService(t *testing.T) {
+	m := newMachine(t)
+	for _, args := range [][]string{{"queues"}, {"selftest"}, {"dump", stuck, "-o", "a.mqa"}, {"move", "--from", stuck, "--to", right}} {
+		m.env = []string{"MQRT_STANDIN="}
+		m.says(2, []string{"Start-Service MSMQ"}, args...)
+	}
+}
+
 func TestDump(t *testing.T) {
 	m := newMachine(t)
 	dead := labelled("dead")[0]
@@ -51,6 +59,7 @@ func TestDump(t *testing.T) {
 	m.expect(0, "messages=1", "dump", `.\SYSTEM$;DEADLETTER`, "-o", "dead.mqa")
 	m.says(0, []string{`"class":32770`, `"destination":"DIRECT=TCP:192.0.2.1\\private$\\orders"`}, "export", "dead.mqa")
 	m.says(2, []string{"no outgoing queue", "--remote"}, "dump", `192.0.2.9\private$\orders`, "-o", "x.mqa")
+	m.says(2, []string{"there is no file"}, "dump", `folder\file`, "-o", "x.mqa")
 	m.says(2, []string{"no such queue"}, "dump", `.\private$\absent`, "-o", "x.mqa")
 	m.env = []string{"MQRT_STANDIN_MODE=denied"}
 	m.says(2, []string{"administrator rights"}, "dump", stuck, "-o", "x.mqa")
@@ -89,8 +98,10 @@ func TestStepByStep(t *testing.T) {
 	m.expect(3, "removed=2 kept=1", "remove", "fixed.mqa", "--exclusive", "--execute")
 
 	m.send(stuck, false, labelled("later")...)
-	m.expect(0, "confirmed=3", "replay", "fixed.mqa", "--to", right, "--transport", "local", "--execute")
-	m.says(0, nil, "remove", "fixed.mqa")
+	m.expect(0, "confirmed=3", "replay", "fixed.mqa", "--to", right, "--transport", "local", "--ack-listen", "127.0.0.1:1801", "--execute")
+	if admin := m.read(right, false)[2].AdminQueue; !strings.HasPrefix(admin, `DIRECT=TCP:127.0.0.1\private$\mqrescue-acks-`) {
+		t.Errorf("acknowledgments were asked for at %s", admin)
+	}
 	m.expect(0, "removed=1 already_gone=2", "remove", "fixed.mqa", "--execute")
 	m.holds(stuck, "later")
 	m.holds(right, "a", "b", "c")
