@@ -208,20 +208,7 @@ func TestFatesAreNeverWrong(t *testing.T) {
 			}
 			s.Close()
 		}), 1)
-		file, last := bytes.Clone(frames[0][:24]), len(frames)-3 // the closing frames stay, or the capture would just be shorter
-		for range random.IntN(10) {
-			i := random.IntN(last)
-			j := min(last-1, i+random.IntN(4))
-			frames[i], frames[j] = frames[j], frames[i]
-		}
-		loss := random.IntN(3) * random.IntN(8)
-		for i, frame := range frames {
-			for range 1 + random.IntN(8)/7 {
-				if i >= last || i >= int(seed%3/2)*last/3 && random.IntN(100) >= loss {
-					file = append(file, frame[24:]...)
-				}
-			}
-		}
+		file := spoil(random, frames, seed%3 == 2)
 		for _, m := range readSources(t, source("lossy", file)).messages {
 			n, _ := strconv.Atoi(m.Label)
 			if m.Acknowledged == dump.AckSeen && n > acknowledged || m.Acknowledged == dump.AckMissing && n <= acknowledged {
@@ -235,4 +222,22 @@ func TestFatesAreNeverWrong(t *testing.T) {
 	if decided < 2000 {
 		t.Errorf("only %d fates were decided", decided)
 	}
+}
+
+func spoil(random *rand.Rand, frames [][]byte, startLate bool) []byte {
+	file, last := bytes.Clone(frames[0][:24]), len(frames)-3 // the closing frames stay, or the capture would just be shorter
+	for range random.IntN(10) {
+		i := random.IntN(last)
+		j := min(last-1, i+random.IntN(4))
+		frames[i], frames[j] = frames[j], frames[i]
+	}
+	loss := random.IntN(3) * random.IntN(8)
+	for i, frame := range frames {
+		for range 1 + random.IntN(8)/7 {
+			if i >= last || (!startLate || i >= last/3) && random.IntN(100) >= loss {
+				file = append(file, frame[24:]...)
+			}
+		}
+	}
+	return file
 }
