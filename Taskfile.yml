@@ -48,8 +48,8 @@ tasks:
         cmd: GOOS={{.ITEM}} {{shellQuote .TOOLS}}/golangci-lint run ./...
 
   fuzz:
-    desc: Fuzz every target in turn (task fuzz TIME=5m MATCH=Selector)
-    cmd: bash .ci/fuzz {{.TIME | default "30s" | shellQuote}} {{.MATCH | default "." | shellQuote}}
+    desc: Fuzz every target in turn (task fuzz FUZZTIME=5m ONLY=selector)
+    cmd: bash .ci/fuzz {{.FUZZTIME | default "30s" | shellQuote}} {{.ONLY | default "." | shellQuote}}
 
   bench:
     desc: Measure against ripgrep, zstd, sed and tshark (task bench -- -help)
