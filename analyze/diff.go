@@ -18,7 +18,7 @@ type DiffOptions struct {
 	OnDamage func(error)
 }
 
-// Comparison is the result of [Diff].
+// Comparison is the result of [Diff]. One goroutine may use it at a time.
 type Comparison struct {
 	// Same and Changed count pairs. With OnlyA they add up to the messages of A, and with OnlyB to those of B.
 	Same, Changed, OnlyA, OnlyB int64
@@ -134,7 +134,8 @@ func (c *Comparison) countPair(a, b *compare.Record) error {
 		return nil
 	}
 	c.Changed++
-	_, changes, err := c.change(a, b)
+	detailsA, detailsB, err := c.details(a, b)
+	changes := compare.Changes(detailsA, detailsB)
 	for _, f := range changes {
 		c.Fields[f.Name]++
 	}
@@ -144,15 +145,14 @@ func (c *Comparison) countPair(a, b *compare.Record) error {
 	return err
 }
 
-func (c *Comparison) change(a, b *compare.Record) (DiffChange, []compare.Field, error) {
-	messageA, detailsA, errA := c.message(a)
-	messageB, detailsB, errB := c.message(b)
-	return DiffChange{A: messageA, B: messageB}, compare.Changes(detailsA, detailsB), cmp.Or(errA, errB)
+func (c *Comparison) details(a, b *compare.Record) (ofA, ofB compare.Details, err error) {
+	ofA, errA := c.store.Details(a)
+	ofB, errB := c.store.Details(b)
+	return ofA, ofB, cmp.Or(errA, errB)
 }
 
-func (c *Comparison) message(r *compare.Record) (DiffMessage, compare.Details, error) {
-	d, err := c.store.Details(r)
-	return DiffMessage{File: c.store.File(r), Number: r.Number, ID: d.Value("id"), Label: d.Value("label"), Destination: d.Value("destination")}, d, err
+func (c *Comparison) message(r *compare.Record, d compare.Details) DiffMessage {
+	return DiffMessage{File: c.store.File(r), Number: r.Number, ID: d.Value("id"), Label: d.Value("label"), Destination: d.Value("destination")}
 }
 
 // OnlyInA yields the messages of A that have no partner, in input order.
@@ -167,7 +167,7 @@ func (c *Comparison) unpaired(side *compare.Side) iter.Seq2[DiffMessage, error] 
 			if r.Partner != compare.Unpaired {
 				continue
 			}
-			if m, _, err := c.message(r); !yield(m, err) || err != nil {
+			if d, err := c.store.Details(r); !yield(c.message(r, d), err) || err != nil {
 				return
 			}
 		}
@@ -181,9 +181,12 @@ func (c *Comparison) Changes() iter.Seq2[DiffChange, error] {
 			if a.Partner < 0 || a.SameFields(c.b.At(a.Partner)) {
 				continue
 			}
-			change, fields, err := c.change(a, c.b.At(a.Partner))
-			for _, f := range fields {
-				change.Fields = append(change.Fields, DiffField(f))
+			b := c.b.At(a.Partner)
+			detailsA, detailsB, err := c.details(a, b)
+			fields := compare.Changes(detailsA, detailsB)
+			change := DiffChange{A: c.message(a, detailsA), B: c.message(b, detailsB), Fields: make([]DiffField, len(fields))}
+			for i, f := range fields {
+				change.Fields[i] = DiffField(f)
 			}
 			if !yield(change, err) || err != nil {
 				return

@@ -149,6 +149,42 @@ func TestDiffListsWhatItKeptInAFile(t *testing.T) {
 	}
 }
 
+func TestDiffReadsItsFileInAnyOrder(t *testing.T) {
+	a, b := make([]dump.Message, 6000), make([]dump.Message, 6000)
+	for i, j := range rand.New(rand.NewPCG(1, 2)).Perm(len(a)) {
+		a[i] = dump.Message{ID: fmt.Sprint(i), Label: fmt.Sprintf("a%*d", 1000+i%1000, i)}
+		b[j] = dump.Message{ID: a[i].ID, Label: "b" + a[i].Label}
+	}
+	c, err := Diff(diffInput(a...), diffInput(b...), DiffOptions{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer c.Close()
+	changes := diffListing(t, c.Changes())
+	if len(changes) != len(a) {
+		t.Fatalf("%d changes", len(changes))
+	}
+	for i, d := range changes {
+		if want := (DiffField{"label", a[i].Label, "b" + a[i].Label}); len(d.Fields) != 1 || d.Fields[0] != want {
+			t.Fatalf("message %d: %+v", i, d.Fields)
+		}
+	}
+}
+
+func TestDiffComparesAlgorithmsOnlyWhereUsed(t *testing.T) {
+	for want, m := range map[string]dump.MSMQ{
+		"same 1, by content 0, addresses only 0;": {},
+		"A1B1:msmq.hash_algorithm":                {Signature: []byte{1}},
+		"A1B1:msmq.encryption_algorithm":          {Encrypted: true},
+	} {
+		onWire := m
+		onWire.HashAlgorithm, onWire.EncryptionAlgorithm = 0x8004, 0x6801
+		if got := diffText(t, []dump.Message{{ID: "1", MSMQ: &onWire}}, []dump.Message{{ID: "1", MSMQ: &m}}); !strings.HasSuffix(got, want) {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
 func TestDiffGoesOnAfterDamageOnlyIfAsked(t *testing.T) {
 	damaged := func(yield func(*dump.Block, error) bool) {
 		_ = yield(nil, &dump.DamageError{Err: errors.New("cut")}) && yield(dump.NewBlock("a", 5, []dump.Message{{ID: "1"}}), nil)

@@ -68,7 +68,7 @@ func runDiff(cmd *cobra.Command, a *app, o diffOptions, args []string) error {
 	}
 	defer c.Close()
 	// A reader that leaves early, as head does, must not turn the answer into "equal".
-	if err := a.report(diffReport(a, c, args), o.report); err != nil && !isClosedPipe(err) {
+	if err := a.report(diffReport(a, c, args, o.report.format), o.report); err != nil && !isClosedPipe(err) {
 		return err
 	}
 	if c.OnlyA+c.OnlyB+c.Changed > 0 {
@@ -77,7 +77,7 @@ func runDiff(cmd *cobra.Command, a *app, o diffOptions, args []string) error {
 	return nil
 }
 
-func diffReport(a *app, c *analyze.Comparison, names []string) *reports.Document {
+func diffReport(a *app, c *analyze.Comparison, names []string, format reports.Format) *reports.Document {
 	ifAny := func(key, label string, count int64) reports.Fact {
 		if count == 0 {
 			label = ""
@@ -105,10 +105,15 @@ func diffReport(a *app, c *analyze.Comparison, names []string) *reports.Document
 	for _, name := range slices.Sorted(maps.Keys(c.Fields)) {
 		fields.Rows = append(fields.Rows, []reports.Cell{reports.Text(name), reports.Count(c.Fields[name])})
 	}
+	// A stream is read even where it is not shown, so only the format's own is added.
+	changed := changedFieldsTable
+	if format == reports.FormatJSON {
+		changed = changedMessagesTable
+	}
 	doc.Add(fields,
 		unpairedTable("only_a_messages", "Only in A", c.OnlyInA()),
 		unpairedTable("only_b_messages", "Only in B", c.OnlyInB()),
-		changedFieldsTable(c.Changes()), changedMessagesTable(c.Changes()))
+		changed(c.Changes()))
 	return doc
 }
 
@@ -134,7 +139,8 @@ func changedFieldsTable(changes iter.Seq2[analyze.DiffChange, error]) reports.Ta
 	return reports.Table{
 		Title: "Changed",
 		Columns: []reports.Column{
-			{Title: "No. in A"}, {Title: "Field"}, {Title: "A"}, {Title: "B"}, {Title: "Label or id", Optional: true},
+			{Key: "number", Title: "No. in A"}, {Key: "field", Title: "Field"}, {Key: "a", Title: "A"}, {Key: "b", Title: "B"},
+			{Key: "label_or_id", Title: "Label or id", Optional: true},
 		},
 		Stream: func(yield func([]reports.Cell, error) bool) {
 			for c, err := range changes {
@@ -160,7 +166,7 @@ func changedMessagesTable(changes iter.Seq2[analyze.DiffChange, error]) reports.
 		B    string `json:"b"`
 	}
 	return reports.Table{
-		Key: "changed_messages", JSONOnly: true,
+		Key:     "changed_messages",
 		Columns: []reports.Column{{Key: "id"}, {Key: "label"}, {Key: "file_a"}, {Key: "number_a"}, {Key: "file_b"}, {Key: "number_b"}, {Key: "fields"}},
 		Stream: func(yield func([]reports.Cell, error) bool) {
 			for c, readErr := range changes {

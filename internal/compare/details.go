@@ -40,20 +40,18 @@ func (l *list) add(name, value string) {
 // Details are a message's id and compared fields, as a list.
 type Details string
 
-func (d Details) all(yield func(name, value string) bool) {
-	for rest := string(d); rest != ""; {
-		var name, value string
-		name, rest, _ = strings.Cut(rest, "\x00")
-		value, rest, _ = strings.Cut(rest, "\x00")
-		if !yield(name, value) {
-			return
-		}
-	}
+// next returns the first field and those after it. The name is empty at the end.
+func (d Details) next() (name, value string, rest Details) {
+	name, after, _ := strings.Cut(string(d), "\x00")
+	value, after, _ = strings.Cut(after, "\x00")
+	return name, value, Details(after)
 }
 
 // Value returns the first value of a field, or "".
 func (d Details) Value(wanted string) string {
-	for name, value := range d.all {
+	for d != "" {
+		var name, value string
+		name, value, d = d.next()
 		if name == wanted {
 			return value
 		}
@@ -66,12 +64,18 @@ type Field struct{ Name, A, B string }
 
 // Changes returns the fields in which a and b differ, in name order.
 func Changes(a, b Details) []Field {
-	all := make([]Field, 0, 32)
-	for name, value := range a.all {
-		all = append(all, Field{Name: name, A: value})
-	}
-	for name, value := range b.all {
-		all = append(all, Field{Name: name, B: value})
+	// Most fields are equal and in the same place on both sides, and those need no sorting.
+	all := make([]Field, 0, 8)
+	for a != "" || b != "" {
+		var onA, onB Field
+		onA.Name, onA.A, a = a.next()
+		onB.Name, onB.B, b = b.next()
+		switch {
+		case onA.Name != onB.Name:
+			all = append(all, onA, onB)
+		case onA.A != onB.B:
+			all = append(all, Field{onA.Name, onA.A, onB.B})
+		}
 	}
 	slices.SortStableFunc(all, func(x, y Field) int { return cmp.Compare(x.Name, y.Name) })
 

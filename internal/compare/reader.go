@@ -202,7 +202,7 @@ func (b *builder) sharedFields(key sharedKey) (string, error) {
 	b.add(&b.other, "class", number(uint32(t.Class)))
 	b.add(&b.other, "state", t.State)
 	if key.msmq != nil {
-		text, err := json.Marshal(key.msmq)
+		text, err := json.Marshal(withoutIdleAlgorithms(*key.msmq))
 		if err != nil {
 			return "", err
 		}
@@ -214,6 +214,18 @@ func (b *builder) sharedFields(key sharedKey) (string, error) {
 		}
 	}
 	return string(b.other), nil
+}
+
+// withoutIdleAlgorithms drops the algorithms of a message that is not signed or
+// encrypted. Every packet names some, and an export need not.
+func withoutIdleAlgorithms(m dump.MSMQ) *dump.MSMQ {
+	if len(m.Signature) == 0 {
+		m.HashAlgorithm = 0
+	}
+	if !m.Encrypted {
+		m.EncryptionAlgorithm = 0
+	}
+	return &m
 }
 
 // addJMS lists the properties by name, since their order means nothing.

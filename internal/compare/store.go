@@ -4,12 +4,16 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/mqrescue/mqrescue/internal/safefile"
 )
 
 // storeMemory is how much a store holds before it needs a file.
 const storeMemory = 8 << 20
+
+// readAhead saves system calls, as records are mostly read in the order of writing.
+const readAhead = 8 << 10
 
 // Store keeps the details of records. The zero value is ready.
 type Store struct {
@@ -18,6 +22,17 @@ type Store struct {
 	// recent follows the written bytes of scratch.
 	recent  []byte
 	written int64
+	// windows hold the last two reads of scratch, which is one for each side. The later is first.
+	windows [2]window
+}
+
+type window struct {
+	offset int64
+	data   []byte
+}
+
+func (w *window) holds(r *Record) bool {
+	return w.offset <= r.offset && r.offset+int64(r.size) <= w.offset+int64(len(w.data))
 }
 
 // Add puts an entry's record on a side, and keeps its details.
@@ -61,11 +76,19 @@ func (s *Store) Details(r *Record) (Details, error) {
 	if r.offset >= s.written {
 		return Details(s.recent[r.offset-s.written:][:r.size]), nil
 	}
-	text := make([]byte, r.size)
-	if _, err := s.scratch.ReadAt(text, r.offset); err != nil {
-		return "", fmt.Errorf("cannot read a temporary file: %w", err)
+	w := &s.windows[0]
+	if !w.holds(r) {
+		s.windows[0], s.windows[1] = s.windows[1], s.windows[0]
 	}
-	return Details(text), nil
+	if !w.holds(r) {
+		size := int(min(max(int64(r.size), readAhead), s.written-r.offset))
+		w.offset, w.data = r.offset, slices.Grow(w.data[:0], size)[:size]
+		if _, err := s.scratch.ReadAt(w.data, w.offset); err != nil {
+			w.data = nil
+			return "", fmt.Errorf("cannot read a temporary file: %w", err)
+		}
+	}
+	return Details(w.data[r.offset-w.offset:][:r.size]), nil
 }
 
 // Close removes the temporary file.
