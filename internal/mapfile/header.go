@@ -185,7 +185,13 @@ func isValid(cell string) bool {
 func looksLikeAddress(cell string) bool {
 	if kind, err := addrmap.KindOf(cell); err == nil {
 		_, isIP := address.ParseIP(cell)
-		return isIP || kind != addrmap.Host || strings.Contains(strings.Trim(cell, "."), ".")
+		return isIP || kind != addrmap.Host || hasDomain(cell)
 	}
 	return strings.Count(cell, ".") == 3 && strings.Trim(cell, "0123456789./:") == ""
+}
+
+// hasDomain is false for a header such as Old.IP, which is how R saves "Old IP".
+func hasDomain(host string) bool {
+	labels := strings.Split(strings.ToLower(strings.Trim(host, ".")), ".")
+	return len(labels) > 1 && !slices.Contains([]string{"ip", "address", "hostname"}, labels[len(labels)-1])
 }

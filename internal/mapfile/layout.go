@@ -53,9 +53,12 @@ func (t *table) sheet(o Options) (Sheet, error) {
 		rule := addrmap.Rule{Old: withoutComment(r.cell(l.columns[oldSide])), New: withoutComment(r.cell(l.columns[newSide])), Place: t.place(r)}
 		switch {
 		case l.isRepeatedHeader(r):
-			// Sheets were joined, and the later one may have another order.
+			// Sheets were joined, or a title read like a header. The later one may have another order.
 			if l, err = t.layoutUnder(r, o); err != nil {
 				return Sheet{}, err
+			}
+			if len(sheet.Rules) == 0 {
+				sheet.Layout = l.String()
 			}
 		case l.isShifted(r):
 			faults = append(faults, fmt.Errorf("%s: its addresses do not line up with the header; look for a missing cell, or a delimiter in a cell that is not quoted", rule.Place))
@@ -83,8 +86,14 @@ func (l layout) isRepeatedHeader(r row) bool {
 	if has(l.columns[oldSide]) && has(l.columns[newSide]) {
 		return true
 	}
-	// A word such as "old" or "to" alone may be a host, but a host has no space.
-	return !isValid(r.cell(l.columns[oldSide])) && !slices.ContainsFunc(r.cells, looksLikeAddress) && headerRank(r) > rankUnknownSubject
+	// Hosts may be called source and target, but hardly Source and Target or from and to, and they have no space.
+	isSideWord := func(column int) bool {
+		word := strings.ToLower(r.cell(column))
+		s, _ := sideOf(word)
+		return s != neither && (word != r.cell(column) || word == "from" || word == "to")
+	}
+	isNoRule := !isValid(r.cell(l.columns[oldSide])) || isSideWord(l.columns[oldSide]) && isSideWord(l.columns[newSide])
+	return isNoRule && !slices.ContainsFunc(r.cells, looksLikeAddress) && headerRank(r) > rankUnknownSubject
 }
 
 func (t *table) layout(o Options) (layout, error) {
