@@ -175,6 +175,15 @@ func SamePath(a, b Address) bool {
 	return a.pathKey() == b.pathKey()
 }
 
+// NamesOtherPath reports whether a WCF body has a Via or a To, and neither has the path of queue.
+func NamesOtherPath(via, to string, queue Address) bool {
+	hasPath := func(text string) bool {
+		a, err := Parse(text)
+		return err == nil && SamePath(a, queue)
+	}
+	return queue.HasQueue() && (via != "" || to != "") && !hasPath(via) && !hasPath(to)
+}
+
 // SameHost reports whether a and b both name a host, and the same one.
 func SameHost(a, b Address) bool {
 	return a.Host != "" && HostKey(a.Host) == HostKey(b.Host)

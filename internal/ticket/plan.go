@@ -111,8 +111,18 @@ func (t treatment) exceptions() []exception {
 	}
 	add(t.traits.Encrypted, "encrypted", "Encrypted: replay skips bodies that MSMQ encrypted, and no address inside a body can be checked.")
 	add(t.traits.Acknowledged == dump.AckSeen, "acknowledged", "Acknowledged by their receiver in the capture: replay skips them unless --include-acknowledged is added.")
+	add(t.isMismatched(), "mismatch", "Neither Via nor To will name the destination's queue: replay skips them unless --allow-mismatch is added.")
 	add(t.traits.Destination == "", "no-destination", "No destination: they can be replayed only with --to.")
 	return found
+}
+
+// isMismatched reports whether a WCF service at the new destination would refuse the messages for their path.
+func (t treatment) isMismatched() bool {
+	destination, _ := t.after("destination", t.traits.Destination)
+	via, _ := t.after("via", t.traits.Via)
+	to, _ := t.after("to", t.traits.To)
+	queue, err := address.Parse(destination)
+	return err == nil && address.NamesOtherPath(via, to, queue)
 }
 
 // key names a row of any of the plan's tables.

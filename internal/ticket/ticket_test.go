@@ -10,6 +10,7 @@ import (
 
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/journal"
+	"github.com/mqrescue/mqrescue/replay/rewrite"
 	"github.com/mqrescue/mqrescue/reports"
 )
 
@@ -86,5 +87,25 @@ func TestExpiryAndTheBoundOnTables(t *testing.T) {
 	}
 	if got.Expired != 2 || got.Expiring != 2 || len(got.Unmapped) != maxRows+1 || sum != len(messages) || !strings.Contains(out.String(), "ticket-cut") {
 		t.Errorf("%d expired, %d expiring, and %d messages in %d rows", got.Expired, got.Expiring, sum, len(got.Unmapped))
+	}
+}
+
+func TestARenameThatLeavesTheBodyBehindIsAnException(t *testing.T) {
+	const oldName, oldURI, newURI = `DIRECT=OS:a\private$\q`, "net.msmq://a/private/q", "net.msmq://b/private/r"
+	traits := &dump.Traits{WCF: true, Destination: oldName, Via: oldURI, To: oldURI}
+	renamed := rewrite.Change{Field: "destination", Old: oldName, New: `DIRECT=OS:b\private$\r`}
+	for _, c := range []struct {
+		changes []rewrite.Change
+		want    bool
+	}{
+		{nil, false},
+		{[]rewrite.Change{{Field: "destination", Old: oldName, New: `DIRECT=OS:b\private$\q`}}, false},
+		{[]rewrite.Change{renamed}, true},
+		{[]rewrite.Change{renamed, {Field: "to", Old: oldURI, New: newURI}}, false},
+	} {
+		found := treatment{traits, &rewrite.Outcome{Changes: c.changes}}.exceptions()
+		if got := len(found) == 1 && found[0].code == "mismatch"; got != c.want {
+			t.Errorf("%v: %v", c.changes, found)
+		}
 	}
 }
