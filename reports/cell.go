@@ -12,7 +12,7 @@ import (
 type Cell struct {
 	kind cellKind
 	text string
-	// n is a number, a share's part, a Unix time in seconds, a duration, or the
+	// n is a number, a share's part, a Unix time in seconds, or the
 	// length of a list's JSON form in text, which its joined form follows.
 	// of is a share's whole or a time's nanoseconds.
 	n, of int64
@@ -32,7 +32,6 @@ const (
 	newestCell
 	// The kinds from here on are aligned to the right.
 	numberCell
-	durationCell
 	countCell
 	bytesCell
 	shareCell
@@ -86,9 +85,6 @@ func instant(kind cellKind, t time.Time) Cell {
 	}
 	return Cell{kind: kind, n: t.Unix(), of: int64(t.Nanosecond())}
 }
-
-// Duration is a length of time. Programs get seconds.
-func Duration(d time.Duration) Cell { return Cell{kind: durationCell, n: int64(d)} }
 
 // List is several strings: an array in JSON, and joined by commas elsewhere.
 func List(items []string) Cell {
@@ -150,11 +146,6 @@ func (c Cell) forPeople() string {
 		return c.time().Format(time.DateTime) + "Z"
 	case preciseTimeCell:
 		return c.time().Format(time.DateTime+".000000") + "Z"
-	case durationCell:
-		if d := time.Duration(c.n); d.Abs() >= time.Second {
-			return d.Round(time.Millisecond).String()
-		}
-		return time.Duration(c.n).Round(time.Microsecond).String()
 	case countCell:
 		return groupDigits(c.n)
 	case bytesCell:
@@ -177,8 +168,6 @@ func (c Cell) forPrograms() string {
 		return c.time().Format(time.RFC3339Nano)
 	case numberCell, countCell, bytesCell:
 		return strconv.FormatInt(c.n, 10)
-	case durationCell:
-		return strconv.FormatFloat(time.Duration(c.n).Seconds(), 'f', -1, 64)
 	case shareCell:
 		return strconv.FormatFloat(math.Round(c.fraction()*1e9)/1e9, 'f', -1, 64)
 	default:

@@ -54,7 +54,6 @@ func hostileDocument() *Document {
 		Facts{
 			{Key: "messages", Label: "Messages", Value: Count(1<<len(texts) - 1)},
 			{Key: "input", Label: "Input", Value: Text(`=C:\temp\*a*.mqa`)},
-			{Key: "took", Label: "Took", Value: Duration(1500 * time.Millisecond)},
 			{Key: "fields", Label: "Fields", Value: List([]string{"via", "<to>"})},
 			{Key: "nested", Value: JSON([]byte("{\"a\": [1,\n\"<\u202e\"]}"))},
 			{Key: "unknown", Label: "Unknown", Value: Time(time.Time{})},

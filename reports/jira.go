@@ -62,7 +62,8 @@ func (j *jiraMarkup) numbered(items []string) {
 
 func (j *jiraMarkup) preformatted(text string) {
 	// Nothing can be escaped inside the macro, so what would end it is spelled out.
-	text = spellOutBefore(safetext.Lines(clip(text, 10*j.clip)), '{', "noformat")
+	// So is a mention, which is not shown as one there but may still notify.
+	text = spellOutBefore(spellOutBefore(safetext.Lines(clip(text, 10*j.clip)), '{', "noformat"), '[', "~")
 	j.paragraph("{noformat}\n" + strings.TrimSuffix(text, "\n") + "\n{noformat}")
 }
 
@@ -94,7 +95,7 @@ func (j *jiraMarkup) cell(text string) string {
 	if text == "" {
 		return " " // Two bars in a row would start a heading.
 	}
-	if len(text) <= j.clip && !strings.Contains(text, " ") && isPlainAddress(safetext.Terminal(text)) {
+	if len(text) <= j.clip && !strings.Contains(text, " ") && !strings.Contains(text, "[~") && isPlainAddress(safetext.Terminal(text)) {
 		return "{noformat}" + text + "{noformat}"
 	}
 	return j.escape(text)

@@ -1,6 +1,7 @@
 package reports
 
 import (
+	"crypto/sha256"
 	"slices"
 	"strings"
 )
@@ -47,7 +48,9 @@ func measure(columns []Column, rows []row, more bool, escape func(string) string
 			text := escape(cell.forPeople())
 			needed := width(text)
 			c.width = max(c.width, min(needed, unfittedWidth))
-			if needed > c.least {
+			if isDigest(text) {
+				c.least = max(c.least, needed) // A broken one cannot be copied or searched for.
+			} else if needed > c.least {
 				c.least = max(c.least, min(narrowest(text), wholeWordWidth))
 			}
 		}
@@ -61,6 +64,10 @@ func measure(columns []Column, rows []row, more bool, escape func(string) string
 	}
 	l.setBar(longBar)
 	return l
+}
+
+func isDigest(text string) bool {
+	return len(text) == 2*sha256.Size && strings.Trim(text, "0123456789abcdef") == ""
 }
 
 func (l *layout) setBar(length int) {

@@ -162,6 +162,24 @@ func TestTextFitsWithoutSplittingHosts(t *testing.T) {
 	}
 }
 
+func TestTextKeepsADigestWhole(t *testing.T) {
+	digest := strings.Repeat("0123456789abcdef", 4)
+	table := Table{Columns: []Column{{Title: "File"}, {Title: "SHA-256"}}, Rows: [][]Cell{{Text("exports/web01.mqa"), Text(digest)}}}
+	for columns := 75; columns <= 100; columns++ {
+		if got := written(t, document(table), Options{Width: columns}); !strings.Contains(got, digest) {
+			t.Errorf("at %d columns:\n%s", columns, got)
+		}
+	}
+}
+
+func TestJiraHoldsNoMention(t *testing.T) {
+	const text = `DIRECT=OS:a\private$\[~admin]`
+	doc := document(Table{Columns: []Column{{Title: "Address"}}, Rows: [][]Cell{{Text(text)}}}, Block{Text: text})
+	if got := written(t, doc, Options{Format: FormatJira}); strings.Contains(got, "[~") || strings.Count(got, "admin") != 2 {
+		t.Error(got)
+	}
+}
+
 func TestJiraStaysWithinItsLimit(t *testing.T) {
 	long := strings.Repeat("|注", 100_000)
 	longCells := addressTable(50)

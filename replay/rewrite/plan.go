@@ -106,7 +106,7 @@ func (w *worker) plan(t *dump.Traits) *plan {
 		switch {
 		case !w.fields.has(field):
 			if m.isWanted() {
-				p.Left = append(p.Left, a)
+				p.left = append(p.left, a)
 			}
 			continue
 		case len(m.Rules) == 0:
@@ -142,7 +142,7 @@ func (w *worker) suspectHiddenAddresses(p *plan, t *dump.Traits) {
 	case t.Encrypted && !t.WCF: // WCF's own encryption leaves the addresses readable
 		hidden = wcfFields | headerField
 	}
-	if hidden &= w.fields; p.changing != 0 || len(p.Left) > 0 || len(t.Addresses) == 0 {
+	if hidden &= w.fields; p.changing != 0 || len(p.left) > 0 || len(t.Addresses) == 0 {
 		p.suspect = hidden
 	} else {
 		p.unread = hidden != 0

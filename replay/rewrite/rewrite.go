@@ -77,11 +77,11 @@ type Outcome struct {
 	Changes []Change
 	// Unmapped holds the addresses in the chosen fields that no rule matches.
 	Unmapped []dump.Address
-	// Left holds the addresses in the other fields that a rule would change.
-	Left []dump.Address
 	// BreaksSignature means that MSMQ's own signature may cover something that changed.
 	BreaksSignature bool
 
+	// left holds the addresses in the other fields that a rule would change.
+	left []dump.Address
 	// rules holds the positions of the rules that matched.
 	rules []int
 	// unread marks a body that could not be read, in a message that shows no old address.

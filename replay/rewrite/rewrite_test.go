@@ -110,14 +110,14 @@ func TestOnlyTheChosenFieldsChange(t *testing.T) {
 	input := oldMessage()
 	got, outcome := newRewriter(t, "", moveHost).Message(input)
 	left := []dump.Address{{Field: "response", Value: oldQueue}, {Field: "reply-to", Value: oldURI}, {Field: "header", Value: "q@192.0.2.1"}}
-	if !reflect.DeepEqual(got, want) || !slices.Equal(outcome.Left, left) || len(outcome.Changes) != 3 {
+	if !reflect.DeepEqual(got, want) || !slices.Equal(outcome.left, left) || len(outcome.Changes) != 3 {
 		t.Errorf("default fields: %+v, %+v", got, outcome)
 	}
 
 	want.ResponseQueue, want.Body = newQueue, textBody(newURI, newURI, newURI, oldURI)
 	want.Extension = []byte(`{"rbs2-return-address":"q@new.example"}`)
 	got, outcome = newRewriter(t, "all", moveHost).Message(input)
-	if !reflect.DeepEqual(got, want) || outcome.Left != nil || len(outcome.Unmapped) != 1 {
+	if !reflect.DeepEqual(got, want) || outcome.left != nil || len(outcome.Unmapped) != 1 {
 		t.Errorf("all fields: %+v, %+v", got, outcome)
 	}
 	if !reflect.DeepEqual(input, oldMessage()) {

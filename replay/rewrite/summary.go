@@ -51,10 +51,10 @@ func (s *Summary) Add(o *Outcome) {
 	case Refused:
 		s.Refused++
 	}
-	if len(o.Left) > 0 {
+	if len(o.left) > 0 {
 		s.StillOld++
 	}
-	if s.pending[o]++; len(s.pending) >= maxPending || len(o.Changes)+len(o.Unmapped)+len(o.Left) > maxPending {
+	if s.pending[o]++; len(s.pending) >= maxPending || len(o.Changes)+len(o.Unmapped)+len(o.left) > maxPending {
 		s.flush()
 	}
 }
@@ -68,7 +68,7 @@ func (s *Summary) flush() {
 		for _, a := range o.Unmapped {
 			listed = s.unmapped.add(Change{Field: a.Field, Old: a.Value}, n) && listed
 		}
-		for _, a := range o.Left {
+		for _, a := range o.left {
 			listed = s.left.add(Change{Field: a.Field, Old: a.Value}, n) && listed
 			s.leftFields |= fieldNamed(a.Field)
 		}
