@@ -57,6 +57,36 @@ func TestDefaults(t *testing.T) {
 	}
 }
 
+func TestRecordsOfOtherTools(t *testing.T) {
+	for keys, want := range map[string]string{
+		`"correlation_id":"00112233-4455-6677-8899-aabbccddeeff\\258"`: `"correlation_id":"33221100554477668899aabbccddeeff02010000"`,
+		`"correlation_id":"order-17"`:                                  `"correlation_id":"order-17"`,
+		`"msmq":{"hops":1,"new":[2]}`:                                  `"msmq":{"hops":1},"origin":{"file":"in.jsonl","line":1},"msmq_as_read":{"hops":1,"new":[2]}`,
+		`"jms":{"properties":[{"name":"a","x":1}]}`:                    `"jms_as_read":{"properties":[{"name":"a","x":1}]}`,
+		`"sent":"2026-01-02T03:04:05.5+0100"`:                          `"sent":"2026-01-02T02:04:05.5Z"`,
+		`"expires":"9999-12-31T23:59:59-05:00"`:                        `"expires":"9999-12-31T16:59:59-12:00"`,
+		`"sent":"0000-01-01T00:00:00+23:59"`:                           `"sent":"0000-01-01T00:00:00+23:59"`,
+	} {
+		messages, errs := readAll(strings.NewReader(`{"body":"",` + keys + "}"))
+		first := written(t, messages)
+		again, _ := readAll(strings.NewReader(first))
+		if errs != nil || !strings.Contains(first, want) || written(t, again) != first {
+			t.Errorf("%s: got %s%v", keys, first, errs)
+		}
+	}
+}
+
+func TestJMSIsToldFromTheCommonKeys(t *testing.T) {
+	for keys, want := range map[string]bool{
+		`"id":"ID:<1.2.3>"`: true, `"state":"delayed","destination":"M!Q"`: true, `"correlation_id":"x"`: false,
+		`"id":"ID:<1.2.3>","msmq":{}`: false, `"state":"visible","destination":"DIRECT=OS:a.example\\q"`: false,
+	} {
+		if messages, errs := readAll(strings.NewReader(`{"body":"",` + keys + "}")); errs != nil || (messages[0].JMS != nil) != want {
+			t.Errorf("%s: got %+v, %v", keys, messages, errs)
+		}
+	}
+}
+
 func TestWaysOfSaving(t *testing.T) {
 	clean := fullRecord + "\n" + fullRecord + "\n"
 	want, _ := readAll(strings.NewReader(clean))
@@ -86,7 +116,7 @@ func TestABadLineIsNamedAndTheRestIsRead(t *testing.T) {
 		`{"body":"","body":"AA=="}`: "twice", `{"body":"","priority":10}`: "0 to 9", `{"body":"","class":1.5}`: "whole number",
 		`{"body":"","sent":"01/02/2026"}`: "RFC 3339", `{"body":"","sent":"2026-01-02T03:04:05"}`: "zone",
 		`{"body":"","destination":"a\private$"}`: "backslash", `{"body":"AA`: "cut short", `{"body":""}{"body":""}`: "column 12",
-		`{"body":"","correlation_id":"7"}`: "40 hex", `{"body":"","msmq":{"new":1}}`: `"new"`, "{\"body\":\"\",\"label\":\"\xe9\"}": "UTF-8",
+		`{"body":"","id":"g\\1","correlation_id":"7"}`: "40 hex", `{"body":"","msmq":{"hops":"x"}}`: "hops", "{\"body\":\"\",\"label\":\"\xe9\"}": "UTF-8",
 		`[]`: "not a JSON object", `{"body":"` + strings.Repeat("A", maxLineSize) + `"}`: "limit",
 	} {
 		messages, errs := readAll(strings.NewReader(fullRecord + "\r\n" + line + "\r\n" + fullRecord))

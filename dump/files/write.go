@@ -60,10 +60,25 @@ func WriteJSONLines(w io.Writer, b *dump.Block) error {
 	return nil
 }
 
+// writable returns t in UTC, unless only another zone gives it a year of four
+// digits. .NET's last local time is such a time west of Greenwich.
+func writable(t time.Time) time.Time {
+	for _, minutes := range [...]int{0, -12 * 60, 12 * 60, -(24*60 - 1), 24*60 - 1} {
+		zone := time.UTC
+		if minutes != 0 {
+			zone = time.FixedZone("", minutes*60)
+		}
+		if t = t.In(zone); t.Year() >= 0 && t.Year() <= 9999 {
+			break
+		}
+	}
+	return t
+}
+
 func encodeRecord(line *bytes.Buffer, m *dump.Message, t *dump.Traits) error {
 	r := record{
 		ID: m.ID, Label: m.Label, Destination: m.Destination, ResponseQueue: m.ResponseQueue, AdminQueue: m.AdminQueue,
-		Via: t.Via, To: t.To, Action: t.Action, Sent: m.Sent.UTC(), Expires: m.Expires.UTC(),
+		Via: t.Via, To: t.To, Action: t.Action, Sent: writable(m.Sent), Expires: writable(m.Expires),
 		Priority: m.Priority, Recoverable: m.Recoverable, Transactional: m.Transactional, CorrelationID: m.CorrelationID,
 		AppSpecific: m.AppSpecific, BodyType: m.BodyType, Class: m.Class, State: m.State,
 		MSMQ: m.MSMQ, JMS: m.JMS, Origin: m.Origin, Extension: m.Extension,

@@ -15,11 +15,12 @@ import (
 // encoder appends one message. It remembers the first fault and goes on, since
 // the output is dropped in that case.
 type encoder struct {
-	out     []byte
-	m       dump.Message
-	exact   []dump.JMSValue
-	remarks [remarks]bool
-	err     error
+	out []byte
+	m   dump.Message
+	// added are properties beside the message's own, and exact those that legible adds.
+	added, exact []dump.JMSValue
+	remarks      [remarks]bool
+	err          error
 }
 
 func (e *encoder) message() error {
@@ -27,6 +28,9 @@ func (e *encoder) message() error {
 		if err := e.adopt(); err != nil {
 			return err
 		}
+	} else {
+		// JSON Lines can give a JMS message these too.
+		e.added = msmqProperties(&dump.Message{Label: e.m.Label, Extension: e.m.Extension})
 	}
 	e.remarks[stateDropped] = e.m.State != "" && e.m.State != jms.Visible
 	e.remarks[maybeProcessed] = slices.ContainsFunc(strings.Fields(e.m.State), func(word string) bool {
@@ -153,11 +157,11 @@ func (e *encoder) destination(header dump.JMSValue, attributes []dump.JMSValue) 
 }
 
 func (e *encoder) properties() {
-	if len(e.m.JMS.Properties)+len(e.exact) == 0 && slices.Contains(e.m.JMS.Absent, propertiesElement) {
+	if len(e.m.JMS.Properties)+len(e.added)+len(e.exact) == 0 && slices.Contains(e.m.JMS.Absent, propertiesElement) {
 		return
 	}
 	e.open(propertiesElement, "")
-	for _, v := range e.m.JMS.Properties {
+	for _, v := range slices.Concat(e.m.JMS.Properties, e.added) {
 		if v.Type == jms.String || v.Type == jms.Char {
 			v.Value = e.legible(v.Value, v.Name)
 		}

@@ -4,23 +4,16 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"strconv"
-	"strings"
 
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/jms"
 )
 
-// adopt makes a JMS message of one that has no JMS part. A JSON Lines record
-// with a JMS id or state is one already.
+// adopt makes a JMS message of an MSMQ message.
 func (e *encoder) adopt() error {
 	m := &e.m
-	m.JMS = &dump.JMS{BodyKind: jms.Text}
-	if m.MSMQ == nil && (strings.HasPrefix(m.ID, "ID:") || m.State != "") {
-		m.JMS.Properties = msmqProperties(&dump.Message{Label: m.Label, Extension: m.Extension})
-		return nil
-	}
 	e.remarks[convertedFromMSMQ] = true
-	m.JMS.BodyKind, m.JMS.Properties = jms.Bytes, msmqProperties(m)
+	m.JMS = &dump.JMS{BodyKind: jms.Bytes, Properties: msmqProperties(m)}
 	if m.MSMQ != nil {
 		others, err := json.Marshal(m.MSMQ)
 		if err != nil {

@@ -41,6 +41,9 @@ const (
 // DefaultPriority is the priority of a JMS message that states none.
 const DefaultPriority = 4
 
+// highestPriority bounds the field, as JSON Lines does. Any other number is kept as a literal.
+const highestPriority = 9
+
 // lastMillisecond ends the year 9999, and with it what RFC 3339 can write.
 const lastMillisecond = 253402300799999
 
@@ -179,7 +182,7 @@ func setTyped(m *dump.Message, name, text string) (dump.JMSValue, error) {
 	n := parsed.Int()
 	v.Value = strconv.FormatInt(n, 10)
 	switch {
-	case name == Priority && n == int64(uint8(n)):
+	case name == Priority && n >= 0 && n <= highestPriority:
 		v.Type, m.Priority = Int, uint8(n)
 	case name == Timestamp:
 		m.Sent = Time(n)
