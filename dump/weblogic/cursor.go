@@ -87,7 +87,8 @@ func (c *Cursor) Close() error {
 }
 
 // Messages yields each message with its body and state. Unless ctx ends, the
-// messages and the Lost of every [*dump.DamageError] add up to Size.
+// messages and the Lost of every [*dump.DamageError] add up to Size, or the
+// last error says that the cursor held more.
 func (c *Cursor) Messages(ctx context.Context) iter.Seq2[dump.Message, error] {
 	return func(yield func(dump.Message, error) bool) {
 		var (
@@ -111,8 +112,10 @@ func (c *Cursor) Messages(ctx context.Context) iter.Seq2[dump.Message, error] {
 		}
 		if ctx.Err() != nil && done < c.size {
 			yield(dump.Message{}, context.Cause(ctx))
-		} else if err != nil {
+		} else if err != nil && done < c.size {
 			yield(dump.Message{}, c.damage(c.size-done, fmt.Errorf("%d of the cursor's %d messages were not read: %w", c.size-done, c.size, err)))
+		} else if done > c.size || err != nil {
+			yield(dump.Message{}, c.damage(0, fmt.Errorf("the cursor holds more messages than its size of %d; %d were read, and others may be missing", c.size, done)))
 		}
 	}
 }
@@ -122,18 +125,18 @@ func (c *Cursor) damage(lost int64, cause error) error {
 }
 
 // page returns the intact rows from start, which Jolokia's limits may make
-// fewer than were asked for.
+// fewer than were asked for. It asks past the cursor's size, so that a size
+// that is too small shows.
 func (c *Cursor) page(ctx context.Context, start int64, previous []row) ([]row, error) {
-	count := min(pageRows, c.size-start)
 	var items []json.RawMessage
-	if err := c.destination.agent.client.Call(ctx, c.request(getItems, start, count), &items); err != nil {
+	if err := c.destination.agent.client.Call(ctx, c.request(getItems, start, pageRows), &items); err != nil {
 		return nil, err
 	}
 	if len(items) == 0 {
 		return nil, errors.New("the cursor ended early")
 	}
 	var page []row
-	for _, item := range items[:min(int64(len(items)), count)] {
+	for _, item := range items[:min(len(items), pageRows)] {
 		var r row
 		if json.Unmarshal(item, &r) != nil || !r.intact() {
 			break

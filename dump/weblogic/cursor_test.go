@@ -235,3 +235,19 @@ func FuzzRow(f *testing.F) {
 		}
 	})
 }
+
+func TestASizeThatIsTooSmallIsNoticed(t *testing.T) {
+	agent := &fakeAgent{size: 30, tamper: func(r jolokia.Request, value any) any {
+		if r.Operation == getCursorSize {
+			return 25
+		}
+		return value
+	}}
+	cursor, err := agent.destination(t).Open(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	if messages, damage := collect(t, cursor.Messages(t.Context())); len(messages) != 30 || len(damage) != 1 {
+		t.Errorf("read %d, damage %v", len(messages), damage)
+	}
+}

@@ -229,6 +229,25 @@ func TestDamageCostsOneMessage(t *testing.T) {
 	}
 }
 
+func TestAMessageWithADamagedStartIsCounted(t *testing.T) {
+	headless := "\x00\x00" + textMessage("2")[20:]
+	messages, damage := collect(t, Read("in.xml", strings.NewReader(export(textMessage("1"), headless, headless, textMessage("4")))))
+	lost := 0
+	for _, d := range damage {
+		lost += d.Lost
+	}
+	if len(messages) != 2 || lost != 2 {
+		t.Errorf("%d messages, damage %v", len(messages), damage)
+	}
+}
+
+func TestAPriorityBeyondNineIsALiteral(t *testing.T) {
+	messages := read(t, export(message("<mes:JMSPriority>10</mes:JMSPriority>", "")))
+	if text, _ := write(t, messages...); messages[0].Priority > 9 || !strings.Contains(text, ">10<") {
+		t.Errorf("priority %d, and wrote %s", messages[0].Priority, text)
+	}
+}
+
 func TestCutAnywhere(t *testing.T) {
 	source := allTypes(t)
 	for n := len(exportStart); n < len(source)-1; n += 7 {
@@ -271,7 +290,7 @@ func TestReadErrorIsNotDamage(t *testing.T) {
 func TestWritesWhatXMLCannotHold(t *testing.T) {
 	text, codes := write(t,
 		dump.Message{ID: `guid\1`, Label: "a\x01", Destination: `DIRECT=OS:a.example\q`, Priority: 3, Body: []byte("<x>")},
-		dump.Message{ID: "ID:<1.2.3>", State: "receive transaction", Body: []byte("a\x1b")})
+		dump.Message{ID: "ID:<1.2.3>", JMS: &dump.JMS{}, Label: "kept", State: "receive transaction", Body: []byte("a\x1b")})
 	outline(t, text)
 	if want := []string{"exported-from-msmq", "text-as-bytes", "characters-replaced", "state-not-exported", "may-be-processed"}; !slices.Equal(codes, want) {
 		t.Errorf("findings are %v", codes)
@@ -279,7 +298,8 @@ func TestWritesWhatXMLCannotHold(t *testing.T) {
 	m := read(t, text)
 	id, _ := m[0].JMS.Property("MSMQ_ID")
 	label, _ := m[0].JMS.Property("MSMQ_Label_base64")
-	if m[0].ID != "" || id.Value != `guid\1` || label.Value != "YQE=" || string(m[0].Body) != "<x>" || m[1].JMS.BodyKind != "Bytes" || string(m[1].Body) != "a\x1b" {
+	kept, _ := m[1].JMS.Property("MSMQ_Label")
+	if m[0].ID != "" || kept.Value != "kept" || id.Value != `guid\1` || label.Value != "YQE=" || string(m[0].Body) != "<x>" || m[1].JMS.BodyKind != "Bytes" || string(m[1].Body) != "a\x1b" {
 		t.Errorf("wrote\n%s", text)
 	}
 }

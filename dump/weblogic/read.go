@@ -71,6 +71,8 @@ type reader struct {
 	messages int
 	// lost is set from reported damage until the next intact markup.
 	lost bool
+	// uncounted is set while that damage has been laid to no message.
+	uncounted bool
 	// wasted counts the bytes searched in vain for the end of some markup.
 	wasted int64
 }
@@ -94,6 +96,8 @@ func (r *reader) next() (dump.Message, error) {
 			err = r.openRoot()
 		case startsElement(text, "</", exportElement):
 			err = r.closeRoot()
+		case r.lost && r.uncounted && startsElement(text, "</", messageElement):
+			err = r.headless()
 		default:
 			err = r.other()
 		}
@@ -104,7 +108,7 @@ func (r *reader) next() (dump.Message, error) {
 }
 
 func (r *reader) damage(line int64, lost int, cause error) error {
-	r.lost = true
+	r.lost, r.uncounted = true, lost == 0
 	return &dump.DamageError{File: r.file, Offset: -1, Place: fmt.Sprintf("line %d", line), Lost: lost, Err: cause}
 }
 
@@ -171,6 +175,15 @@ func (r *reader) stray() error {
 		found, _, _ := strings.Cut(r.text[:min(len(r.text), 40)], "\n")
 		err = r.damage(r.line, 0, fmt.Errorf("expected a %s, found %q; skipped to the next one", messageElement, found))
 	}
+	r.skip(1)
+	return err
+}
+
+// headless counts a message of which only the end tag can be recognised.
+func (r *reader) headless() error {
+	r.messages++
+	err := r.damage(r.line, 1, fmt.Errorf("message %d was not read: it ends here, and its start is damaged", r.messages))
+	r.uncounted = true
 	r.skip(1)
 	return err
 }
