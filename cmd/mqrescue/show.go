@@ -121,9 +121,17 @@ func peekShown(next func() (*shownMessage, error, bool)) (first []*shownMessage,
 	}
 }
 
-// selectShown applies --skip and --limit, and reads bodies only for --body.
+// checkedHeaders keeps a message whose body is damaged from being listed as good.
+func checkedHeaders(b *dump.Block) ([]dump.Message, error) {
+	if err := b.Check(); err != nil {
+		return nil, err
+	}
+	return b.Headers()
+}
+
+// selectShown applies --skip and --limit, and decompresses bodies only for --body.
 func selectShown(a *app, in *inputs, o showOptions) iter.Seq2[*shownMessage, error] {
-	read := (*dump.Block).Headers
+	read := checkedHeaders
 	if o.body {
 		read = (*dump.Block).Messages
 	}

@@ -105,7 +105,7 @@ func (o *observations) adviceOnName(name string) string {
 	case name == "acknowledged" && !o.anyJMS:
 		return "only a packet capture shows acknowledgments"
 	case isMSMQName && !o.anyJMS, slices.Contains(jms.Headers(), name), slices.Contains(o.propertyNames, name):
-		return "a comparison with null selects nothing, even under NOT"
+		return "IS NULL holds, but a comparison with null selects nothing, even under NOT"
 	case strings.EqualFold(name, "id"):
 		return "did you mean " + jms.MessageID + "?"
 	}

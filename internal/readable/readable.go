@@ -21,6 +21,9 @@ import (
 // maxGzipSize bounds what a compressed body may expand to. A larger one is shown as it is stored.
 const maxGzipSize = 16 << 20
 
+// maxDumpSize is MSMQ's largest message. A hex dump takes five times the room of its bytes.
+const maxDumpSize = 4 << 20
+
 // Form is how a body is shown.
 type Form string
 
@@ -57,7 +60,14 @@ func Decode(body []byte) View {
 }
 
 // Dump shows the bytes as they are.
-func Dump(body []byte) View { return View{Hex, "bytes", hex.Dump(body)} }
+func Dump(body []byte) View { return View{Hex, "bytes", hexDump(body)} }
+
+func hexDump(body []byte) string {
+	if len(body) <= maxDumpSize {
+		return hex.Dump(body)
+	}
+	return hex.Dump(body[:maxDumpSize]) + fmt.Sprintf("%d more bytes are not shown; 'mqrescue export --as bodies' writes them all.\n", len(body)-maxDumpSize)
+}
 
 func decodeWCF(body []byte) View {
 	r, err := wcf.Render(body)
@@ -78,7 +88,7 @@ func decodeWCF(body []byte) View {
 	if view.Text != "" {
 		view.Text += "\n\nThe XML cannot be read further. The whole body:\n"
 	}
-	view.Form, view.Text = Hex, view.Text+hex.Dump(body)
+	view.Form, view.Text = Hex, view.Text+hexDump(body)
 	return view
 }
 

@@ -45,6 +45,13 @@ func TestBytes(t *testing.T) {
 	}
 }
 
+func TestALongDumpIsCutAndSaysSo(t *testing.T) {
+	text := Decode([]byte(gzipped(t, make([]byte, maxGzipSize)))).Text
+	if len(text) > 5*maxDumpSize || !strings.Contains(text, "12582912 more bytes are not shown") {
+		t.Errorf("%d bytes, ending in %q", len(text), text[len(text)-100:])
+	}
+}
+
 func TestWCF(t *testing.T) {
 	for file, want := range map[string]View{
 		"25-session-three.bin":      {XML, "WCF sessiongram of 3 envelopes, application/soap+msbinsession1", "</s:Envelope>\n\n<s:Envelope"},

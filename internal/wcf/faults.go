@@ -8,7 +8,7 @@ const (
 	maxTypeLength    = 256  // WCF's own limit on a content type
 	maxValueLength   = 8 << 10
 	maxDecodedSize   = 16 << 20 // all envelopes after decompression; also all header values
-	maxRenderedSize  = 32 << 20
+	maxRenderedSize  = 16 << 20
 	maxEnvelopes     = 1 << 15
 	maxTableEntries  = 1 << 16
 	maxPieces        = 1 << 17 // text records of all header values
@@ -45,7 +45,7 @@ const (
 	errTooDeep       fault = "the XML is nested too deeply or has too many attributes"
 	errTooMany       fault = "the body has too many envelopes, strings or namespaces"
 	errValueTooLong  fault = "an addressing header is too long"
-	errRenderedSize  fault = "the XML is longer than 32 MiB"
+	errRenderedSize  fault = "the XML is longer than 16 MiB"
 	errSigned        fault = "the body is signed"
 	errEncrypted     fault = "the body is encrypted"
 	errViaTooLong    fault = "the new Via is longer than the 2048 bytes that WCF accepts"
