@@ -1,6 +1,7 @@
 package dump
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -9,6 +10,8 @@ import (
 	"path/filepath"
 	"sync/atomic"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 
 	"github.com/mqrescue/mqrescue/internal/archive"
 	"github.com/mqrescue/mqrescue/internal/parallel"
@@ -42,7 +45,9 @@ type Writer struct {
 	messages int64
 
 	// queue holds the records in file order while they are being encoded.
-	queue   chan chan queued
+	queue chan chan queued
+	// room bounds their bytes, since one block may hold a message of 32 MiB.
+	room    *semaphore.Weighted
 	drained chan struct{}
 	failure atomic.Pointer[error]
 	closed  bool
@@ -53,13 +58,19 @@ type queued struct {
 	record *archive.Record
 	err    error
 	synced chan struct{}
+	// weight is what it has taken from the writer's room.
+	weight int64
 }
+
+// maxQueuedBytes keeps every processor busy with blocks of the usual size.
+const maxQueuedBytes = 16 << 20
 
 // Create starts an archive at path that only its owner can read.
 func Create(path string, o WriterOptions) (*Writer, error) {
 	w := &Writer{
 		manifest: Manifest{Tool: o.Tool, Command: o.Command, OnlyCopy: o.OnlyCopy, Created: time.Now().UTC()},
 		queue:    make(chan chan queued, parallel.Workers()), drained: make(chan struct{}),
+		room: semaphore.NewWeighted(maxQueuedBytes),
 	}
 	if o.Fast {
 		w.effort = archive.Fast
@@ -132,6 +143,7 @@ func (w *Writer) drain() {
 			_, err := w.file.Write(buffer)
 			w.failOn(err)
 		}
+		w.room.Release(q.weight)
 		if q.synced != nil {
 			close(q.synced)
 		}
@@ -165,15 +177,23 @@ func (w *Writer) enqueue(q queued) {
 	w.queue <- ready
 }
 
+// reserve waits until a block of that size may join the queue.
+func (w *Writer) reserve(size int) (weight int64) {
+	weight = int64(min(size, maxQueuedBytes))
+	_ = w.room.Acquire(context.Background(), weight) // Only a context can make it fail.
+	return weight
+}
+
 func (w *Writer) flush() {
 	if len(w.pending.messages) == 0 {
 		return
 	}
+	weight := w.reserve(w.pending.size)
 	messages, ready := w.pending.take(), make(chan queued, 1)
 	w.queue <- ready
 	go func() {
 		record, err := encodeBlock(messages, w.effort)
-		ready <- queued{record: record, err: err}
+		ready <- queued{record: record, err: err, weight: weight}
 	}()
 }
 
@@ -207,7 +227,7 @@ func (w *Writer) WriteBlock(b *Block) error {
 		}
 		w.flush()
 		w.messages += int64(record.Count)
-		w.enqueue(queued{record: record})
+		w.enqueue(queued{record: record, weight: w.reserve(record.Size())})
 		return nil
 	}
 	messages, err := b.Messages()

@@ -45,14 +45,21 @@ func (a *app) createArchive(o outputOptions, protect []string, onlyCopy bool) (*
 	})
 }
 
+// maxListedInputs keeps the manifest within its section when every message is a file.
+const maxListedInputs = 50_000
+
 // finishArchive records the inputs and what they showed, and closes w.
 func finishArchive(w *dump.Writer, in *inputs) error {
-	digests, err := in.Digests()
+	digests, err := in.FirstDigests(maxListedInputs)
 	if err != nil {
 		return err
 	}
 	for _, digest := range digests {
 		w.AddInput(digest)
+	}
+	if all := len(in.Files()); all > len(digests) {
+		w.AddFinding(dump.Finding{Code: "inputs-not-listed", Text: fmt.Sprintf(
+			"The archive was made from %d files, and records the SHA-256 of the first %d. Each message still names its file.", all, len(digests))})
 	}
 	for _, finding := range in.Findings() {
 		w.AddFinding(finding)

@@ -134,7 +134,7 @@ func (f *File) spoolArchive(content io.Reader) error {
 	return nil
 }
 
-func (f *File) digest() (dump.Input, error) {
+func (f *File) digest(buffer []byte) (dump.Input, error) {
 	if f.pipe != nil {
 		return dump.Input{Name: f.Name, Size: f.pipe.size, SHA256: hex.EncodeToString(f.pipe.hash.Sum(nil))}, nil
 	}
@@ -144,7 +144,7 @@ func (f *File) digest() (dump.Input, error) {
 	}
 	defer content.Close()
 	hash := sha256.New()
-	size, err := io.Copy(hash, content)
+	size, err := io.CopyBuffer(hash, content, buffer)
 	return dump.Input{Name: f.Name, Size: size, SHA256: hex.EncodeToString(hash.Sum(nil))}, err
 }
 

@@ -79,11 +79,16 @@ func (s *Set) HasStream() bool {
 
 // Digests returns each input's size and SHA-256. For a pipe that is what has
 // been read, so call it last.
-func (s *Set) Digests() ([]dump.Input, error) {
-	digests := make([]dump.Input, len(s.files))
-	for i, f := range s.files {
+func (s *Set) Digests() ([]dump.Input, error) { return s.FirstDigests(len(s.files)) }
+
+// FirstDigests is Digests for no more than limit inputs.
+func (s *Set) FirstDigests(limit int) ([]dump.Input, error) {
+	digests := make([]dump.Input, min(limit, len(s.files)))
+	// A buffer for each of many small bodies would keep the collector busy for minutes.
+	buffer := make([]byte, 64<<10)
+	for i, f := range s.files[:len(digests)] {
 		var err error
-		if digests[i], err = f.digest(); err != nil {
+		if digests[i], err = f.digest(buffer); err != nil {
 			return nil, err
 		}
 		digests[i].Messages = f.count.Load()
