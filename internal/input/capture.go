@@ -38,6 +38,10 @@ func captureAdvice(name string, head []byte) string {
 //
 // Ctrl-C ends a pipe and with it the capture, of which that is the only copy: what came is then still read.
 func ReadCaptures(captures []*File) (*capture.Capture, context.Context, error) {
+	return skimCaptures(captures, nil)
+}
+
+func skimCaptures(captures []*File, use func([]dump.Message) error) (*capture.Capture, context.Context, error) {
 	ctx := captures[0].ctx
 	sources := make([]capture.Source, len(captures))
 	for i, f := range captures {
@@ -52,7 +56,7 @@ func ReadCaptures(captures []*File) (*capture.Capture, context.Context, error) {
 			}
 		}
 	}
-	c, err := capture.Read(ctx, sources...)
+	c, err := capture.Skim(ctx, use, sources...)
 	return c, ctx, err
 }
 
@@ -84,32 +88,61 @@ type failingReader struct{ err error }
 
 func (r failingReader) Read([]byte) (int, error) { return 0, r.err }
 
-// readCaptures sets findings, then yields the damage and the messages of all captures.
-func readCaptures(captures []*File, findings *[]dump.Finding) iter.Seq2[dump.Message, error] {
-	return func(yield func(dump.Message, error) bool) {
-		c, ctx, err := ReadCaptures(captures)
+var errAbandoned = errors.New("no more blocks are wanted")
+
+// captureBlocks yields the damage and the messages of all captures, and keeps their findings.
+func (s *Set) captureBlocks(captures []*File) iter.Seq2[*dump.Block, error] {
+	return func(yield func(*dump.Block, error) bool) {
+		var use func([]dump.Message) error
+		if s.CountsOnly {
+			use = yieldBatches(captures[0].Name, yield)
+		}
+		c, ctx, err := skimCaptures(captures, use)
 		if err != nil {
-			yield(dump.Message{}, err)
+			if !errors.Is(err, errAbandoned) {
+				yield(nil, err)
+			}
 			return
 		}
-		*findings = c.Findings()
+		s.captureFindings = c.Findings()
 		for _, damage := range c.Damage() {
-			if !yield(dump.Message{}, damage) {
+			if !yield(nil, damage) {
 				return
 			}
 		}
-		others := map[string]*File{}
-		for _, f := range captures[1:] {
-			others[f.Name] = f
+		if !s.CountsOnly {
+			countedByOrigin(captures, dump.Blocks(captures[0].Name, c.Messages(ctx)))(yield)
+		}
+	}
+}
+
+func yieldBatches(name string, yield func(*dump.Block, error) bool) func([]dump.Message) error {
+	var first int64
+	return func(batch []dump.Message) error {
+		if !yield(dump.NewBlock(name, first, batch), nil) {
+			return errAbandoned
+		}
+		first += int64(len(batch))
+		return nil
+	}
+}
+
+// countedByOrigin counts each message for the file in which it starts.
+func countedByOrigin(captures []*File, blocks iter.Seq2[*dump.Block, error]) iter.Seq2[*dump.Block, error] {
+	return func(yield func(*dump.Block, error) bool) {
+		byName := map[string]*File{}
+		for _, f := range captures {
+			byName[f.Name] = f
 			f.count.Store(0)
 		}
-		for m, err := range c.Messages(ctx) {
-			// The caller counts every message for the first file.
-			if f := others[m.Origin.File]; f != nil {
-				f.count.Add(1)
-				captures[0].count.Add(-1)
+		for b, err := range blocks {
+			if b != nil {
+				messages, _ := b.Headers() // a block in memory cannot fail
+				for i := range messages {
+					byName[messages[i].Origin.File].count.Add(1)
+				}
 			}
-			if !yield(m, err) {
+			if !yield(b, err) {
 				return
 			}
 		}

@@ -29,6 +29,9 @@ type Set struct {
 	files []*File
 	// Skipped says why each file of a folder that is not in the set was left out.
 	Skipped []error
+	// CountsOnly lets captures be read in one pass: their messages then lack their order and
+	// acknowledgment status, and are overwritten once the next block is asked for.
+	CountsOnly bool
 
 	captureFindings []dump.Finding
 }
@@ -158,7 +161,7 @@ func (s *Set) sources() []iter.Seq2[*dump.Block, error] {
 			sources = append(sources, f.counted(dump.Blocks(f.Name, f.messages(readWebLogic))))
 		case Capture:
 			if f == captures[0] {
-				sources = append(sources, f.counted(dump.Blocks(f.Name, readCaptures(captures, &s.captureFindings))))
+				sources = append(sources, s.captureBlocks(captures))
 			}
 		case Body:
 		}
