@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -66,7 +67,7 @@ func runExport(cmd *cobra.Command, a *app, o exportOptions, args []string) error
 	}
 	in.progressLabel = "Exporting"
 	if write == nil {
-		return exportBodies(in, o)
+		return adviseOnWrite(exportBodies(in, o))
 	}
 	file, err := safefile.Create(o.output, safefile.Options{Force: o.force, Protect: in.Paths()})
 	if err != nil {
@@ -74,9 +75,16 @@ func runExport(cmd *cobra.Command, a *app, o exportOptions, args []string) error
 	}
 	defer file.Abort()
 	if err := writeBuffered(a, file, in, write); err != nil {
-		return err
+		return adviseOnWrite(err)
 	}
 	return file.Commit()
+}
+
+func adviseOnWrite(err error) error {
+	if failure, ok := errors.AsType[*fs.PathError](err); ok && failure.Op == "write" {
+		return fmt.Errorf("the export is incomplete: %w; free some space or choose another place", err)
+	}
+	return err
 }
 
 func writeBuffered(a *app, w io.Writer, in *inputs, write func(*app, io.Writer, *inputs) error) error {

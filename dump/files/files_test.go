@@ -117,6 +117,8 @@ func TestABadLineIsNamedAndTheRestIsRead(t *testing.T) {
 		`{"body":"","sent":"01/02/2026"}`: "RFC 3339", `{"body":"","sent":"2026-01-02T03:04:05"}`: "zone",
 		`{"body":"","destination":"a\private$"}`: "backslash", `{"body":"AA`: "cut short", `{"body":""}{"body":""}`: "column 12",
 		`{"body":"","id":"g\\1","correlation_id":"7"}`: "40 hex", `{"body":"","msmq":{"hops":"x"}}`: "hops", "{\"body\":\"\",\"label\":\"\xe9\"}": "UTF-8",
+		`{"body":""` + strings.Repeat(`,"":0`, maxMembers) + "}":                          "10000 keys",
+		`{"body":"","jms":{"absent":[` + strings.Repeat(`"",`, maxNestedValues) + `""]}}`: "1000000 values",
 		`[]`: "not a JSON object", `{"body":"` + strings.Repeat("A", maxLineSize) + `"}`: "limit",
 	} {
 		messages, errs := readAll(strings.NewReader(fullRecord + "\r\n" + line + "\r\n" + fullRecord))

@@ -10,7 +10,17 @@ import (
 // member is a key and its value, both as JSON text that has not been checked.
 type member struct{ key, value []byte }
 
-var errNotObject = errors.New(`the line is not a JSON object; write one record such as {"body":"aGk="} on each line`)
+// Tiny keys and values take many times their own size in memory. maxNestedValues
+// leaves room for the most properties that a WebLogic message may have.
+const (
+	maxMembers      = 10_000
+	maxNestedValues = 1_000_000
+)
+
+var (
+	errNotObject = errors.New(`the line is not a JSON object; write one record such as {"body":"aGk="} on each line`)
+	errManyKeys  = fmt.Errorf("the record has more than the limit of %d keys; remove some, or nest them under one", maxMembers)
+)
 
 // splitMembers finds the members of an object. Unlike encoding/json it shows
 // repeated keys, and passes over a body at the speed of IndexByte.
@@ -23,6 +33,9 @@ func splitMembers(line []byte, members []member) ([]member, error) {
 		return members, nil
 	}
 	for len(rest) > 0 && rest[0] == '"' {
+		if len(members) == maxMembers {
+			return nil, errManyKeys
+		}
 		key := rest[:stringEnd(rest)]
 		if rest = skipSpace(rest[len(key):]); len(rest) == 0 || rest[0] != ':' {
 			break
@@ -85,6 +98,20 @@ func valueEnd(b []byte) int {
 		}
 	}
 	return len(b)
+}
+
+// countValues counts what commas separate, at every depth.
+func countValues(b []byte) int {
+	count := 1
+	for at := 0; at < len(b); at++ {
+		switch b[at] {
+		case '"':
+			at += stringEnd(b[at:]) - 1
+		case ',':
+			count++
+		}
+	}
+	return count
 }
 
 func syntaxError(line []byte) error {

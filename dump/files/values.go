@@ -112,6 +112,9 @@ var errExtraKeys = errors.New("holds unknown keys")
 
 // object returns errExtraKeys beside the value if T has no place for some key.
 func object[T dump.MSMQ | dump.JMS | dump.Origin](value []byte) (*T, error) {
+	if len(value) > maxNestedValues && countValues(value) > maxNestedValues {
+		return nil, fmt.Errorf("holds more than the limit of %d values; remove some", maxNestedValues)
+	}
 	strict := json.NewDecoder(bytes.NewReader(value))
 	strict.DisallowUnknownFields()
 	if v := new(T); strict.Decode(v) == nil && json.Valid(value) {
