@@ -65,7 +65,8 @@ func (b *Block) Keep(keep func(Row) bool) {
 		if keep(row) {
 			continue
 		}
-		kept := append(newRows(len(rows))[:0], rows[:i]...)
+		kept := newRows(len(rows))[:i]
+		copy(kept, rows)
 		for _, row := range rows[i+1:] {
 			if keep(row) {
 				kept = append(kept, row)

@@ -110,11 +110,12 @@ func (c *Cursor) Messages(ctx context.Context) iter.Seq2[dump.Message, error] {
 				rest = rest[len(replies):]
 			}
 		}
-		if ctx.Err() != nil && done < c.size {
+		switch {
+		case ctx.Err() != nil && done < c.size:
 			yield(dump.Message{}, context.Cause(ctx))
-		} else if err != nil && done < c.size {
+		case err != nil && done < c.size:
 			yield(dump.Message{}, c.damage(c.size-done, fmt.Errorf("%d of the cursor's %d messages were not read: %w", c.size-done, c.size, err)))
-		} else if done > c.size || err != nil {
+		case err != nil || done > c.size:
 			yield(dump.Message{}, c.damage(0, fmt.Errorf("the cursor holds more messages than its size of %d; %d were read, and others may be missing", c.size, done)))
 		}
 	}
