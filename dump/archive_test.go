@@ -226,6 +226,10 @@ func TestAMissingOrRepeatedBlockIsNoticed(t *testing.T) {
 	if got := read(readerOf(append(content[:third:third], content[second:]...)).Messages()); len(got.messages) != 6 || got.damage != 1 {
 		t.Errorf("repeated block: %d messages, %d damaged places", len(got.messages), got.damage)
 	}
+	first := bytes.Index(content, []byte("MQAB")) - 8
+	if got := read(readerOf(append(content[:first:first], content...)).Messages()); len(got.messages) != 6 || got.damage != 1 {
+		t.Errorf("repeated header: %d messages, %d damaged places", len(got.messages), got.damage)
+	}
 	if got := read(readerOf(append(bytes.Clone(content), content...)).Messages()); len(got.messages) != 12 || got.damage != 1 {
 		t.Errorf("joined archives: %d messages, %d damaged places", len(got.messages), got.damage)
 	}

@@ -101,7 +101,7 @@ func (s *moveSteps) copyUnchanged(in *inputs, r move.Round) error {
 	if err := eachBlock(s.app, in.Blocks(), w.WriteBlock); err != nil {
 		return err
 	}
-	return finishArchive(w, in)
+	return finishArchive(w, in, in.Findings())
 }
 
 // oldDestinations returns the queues that the messages were meant for. For dead letters, those are not the queue that held them.

@@ -51,10 +51,11 @@ func runRecover(ctx context.Context, a *app, o recoverOptions, path string) erro
 		w.AddFinding(dump.Finding{Code: "recovered", Messages: int(a.lostMessages.Load()), Text: fmt.Sprintf(
 			"These messages were recovered from the damaged or unfinished %s, and may not be all that it held. Compare their number with the source's.", path)})
 	}
-	if err := finishArchive(w, in); err != nil {
+	if err := finishArchive(w, in, in.Findings()); err != nil {
 		return err
 	}
 	doc := &reports.Document{Title: "Recovery"}
 	doc.Add(append(archiveFacts(o.output.path, w.Count()), a.damageFacts()...), damage)
+	doc.Add(manifestParts(in.Files()[0].Archive().Manifest())...)
 	return a.report(doc, o.report)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/address"
+	"github.com/mqrescue/mqrescue/internal/parallel"
 	"github.com/mqrescue/mqrescue/replay/rewrite"
 	"github.com/mqrescue/mqrescue/reports"
 )
@@ -90,7 +91,7 @@ func rewriteToArchive(a *app, o rewriteOptions, in *inputs, rewriter *rewrite.Re
 		for _, digest := range o.maps.digests {
 			w.AddInput(dump.Input{Name: digest.Name, Size: digest.Size, SHA256: digest.SHA256})
 		}
-		err = finishArchive(w, in)
+		err = finishArchive(w, in, slices.DeleteFunc(in.Findings(), isAboutOldDestination))
 	}
 	if err != nil && w.Count() > 0 && in.HasStream() {
 		return keepUnfinished(w, o.output, err)
@@ -108,7 +109,7 @@ func rewriteBlocks(a *app, in *inputs, rewriter *rewrite.Rewriter, summary *rewr
 		block    *dump.Block
 		outcomes []*rewrite.Outcome
 	}
-	for r, err := range mapWithin(in.Blocks(), rewriteAhead, bodyBytes, func(b *dump.Block) (r rewritten, err error) {
+	for r, err := range parallel.MapWithin(in.Blocks(), rewriteAhead, bodyBytes, func(b *dump.Block) (r rewritten, err error) {
 		r.block, r.outcomes, err = rewriter.Block(b)
 		return r, err
 	}) {
@@ -224,4 +225,11 @@ func unusedRulesTable(rules []rewrite.Rule) reports.Table {
 		t.Rows = append(t.Rows, []reports.Cell{reports.Text(rule.Old), reports.Text(rule.New), reports.Text(rule.Place)})
 	}
 	return t
+}
+
+// isAboutOldDestination tells the findings that would mislead in a rewritten
+// archive. Those that say that messages may be missing still hold there.
+func isAboutOldDestination(f dump.Finding) bool {
+	subject, _, _ := strings.Cut(f.Code, "-")
+	return slices.Contains([]string{"connection", "handshake", "ping", "destination", "unacknowledged"}, subject) || f.Code == "queue-stuck"
 }

@@ -88,14 +88,14 @@ func checkArchive(ctx context.Context, a *app, in *inputs, use func(*dump.Block)
 }
 
 func manifestParts(m dump.Manifest) []reports.Part {
-	if m.Created.IsZero() {
-		return nil
-	}
 	sources := reports.Table{Key: "inputs", Title: "Made from", Columns: []reports.Column{
 		{Key: "name", Title: "Input"}, {Key: "bytes", Title: "Size"}, {Key: "sha256", Title: "SHA-256"},
 	}}
 	for _, source := range m.Inputs {
 		sources.Rows = append(sources.Rows, []reports.Cell{reports.Text(source.Name), reports.Bytes(source.Size), reports.Text(source.SHA256)})
+	}
+	if m.Created.IsZero() {
+		return []reports.Part{sources}
 	}
 	return []reports.Part{reports.Facts{
 		{Key: "created", Label: "Created", Value: reports.Time(m.Created)},

@@ -115,8 +115,8 @@ type scanner struct {
 	// id is nil until a record has been seen.
 	id *ID
 	// messages counts those that were yielded or reported lost.
-	messages int64
-	closed   bool
+	messages      int64
+	begun, closed bool
 }
 
 func (s *scanner) run() error {
@@ -138,7 +138,8 @@ func (s *scanner) step(r *Record) (*Record, error) {
 	if s.id == nil {
 		s.id = &r.Archive
 	}
-	if r.First < s.messages {
+	repeatedHeader := r.Kind == Header && s.begun
+	if s.begun = true; r.First < s.messages || repeatedHeader {
 		if err := s.damage(r.Offset, 0, "a record is repeated or out of order, and was passed over"); err != nil {
 			return nil, err
 		}
@@ -188,7 +189,7 @@ func (s *scanner) afterIndex(offset int64) (*Record, error) {
 	if err := s.damage(offset, 0, fmt.Sprintf("%d bytes follow the end of the archive", s.Size-offset)); err != nil {
 		return nil, err
 	}
-	s.id, s.messages = nil, 0
+	s.id, s.messages, s.begun = nil, 0, false
 	r, err := s.search(offset)
 	s.closed = r == nil
 	return r, err

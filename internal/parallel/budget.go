@@ -1,18 +1,16 @@
-package main
+package parallel
 
 import (
 	"context"
 	"iter"
 
 	"golang.org/x/sync/semaphore"
-
-	"github.com/mqrescue/mqrescue/internal/parallel"
 )
 
-// mapWithin is [parallel.Map] for items of very different sizes. It starts an item only
+// MapWithin is [Map] for items of very different sizes. It starts an item only
 // when the sizes of those not yet yielded leave room for it in the budget. One
 // that is larger than the budget runs alone.
-func mapWithin[I, O any](in iter.Seq2[I, error], budget int64, sizeOf func(I) int64, f func(I) (O, error)) iter.Seq2[O, error] {
+func MapWithin[I, O any](in iter.Seq2[I, error], budget int64, sizeOf func(I) int64, f func(I) (O, error)) iter.Seq2[O, error] {
 	return func(yield func(O, error) bool) {
 		room := semaphore.NewWeighted(budget)
 		ctx, stop := context.WithCancel(context.Background())
@@ -28,7 +26,7 @@ func mapWithin[I, O any](in iter.Seq2[I, error], budget int64, sizeOf func(I) in
 				}
 			}
 		}
-		for result, err := range parallel.Map(admitted, func(item sized[I]) (sized[O], error) {
+		for result, err := range Map(admitted, func(item sized[I]) (sized[O], error) {
 			value, err := f(item.value)
 			return sized[O]{value, item.size}, err
 		}) {
