@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"os"
-	"strings"
 
 	"github.com/mqrescue/mqrescue/internal/search"
 	"github.com/mqrescue/mqrescue/internal/textfile"
@@ -23,13 +22,6 @@ func (a *app) appendPatternFile(patterns []string, name string) ([]string, error
 	read, err := search.ReadPatterns(textfile.NewReader(source))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
-	}
-	// Padding is easy to paste and hard to see, and would quietly match nothing.
-	for _, pattern := range read {
-		if pattern != strings.TrimSpace(pattern) {
-			a.warnf("%s: white space around a pattern is part of it, as in %.60q", name, pattern)
-			break
-		}
 	}
 	return append(patterns, read...), nil
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 )
 
@@ -12,7 +13,8 @@ import (
 const maxListBytes = MaxPatternBytes + 1<<20
 
 // ReadPatterns reads UTF-8 text with a pattern on each line. Lines may end in
-// any of the three usual ways, and blank ones are left out.
+// any of the three usual ways, and blank ones are left out. Padding is dropped:
+// it is easy to paste and hard to see, and would quietly match nothing.
 func ReadPatterns(r io.Reader) (patterns []string, err error) {
 	text, err := io.ReadAll(io.LimitReader(r, maxListBytes+1))
 	if err != nil {
@@ -20,14 +22,13 @@ func ReadPatterns(r io.Reader) (patterns []string, err error) {
 	}
 	number := 0
 	for line := range strings.SplitSeq(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)), "\n") {
-		// Files that were joined together each bring their byte-order mark.
-		line = strings.TrimLeft(line, "\ufeff")
+		line = strings.TrimFunc(line, isPadding)
 		switch number++; {
 		case strings.Contains(line, "\x00") || !utf8.ValidString(line) && len(text) <= maxListBytes:
 			return nil, fmt.Errorf("line %d is not text in UTF-8 or UTF-16; save the list of patterns as UTF-8", number)
 		case len(patterns) > MaxPatterns || len(text) > maxListBytes:
 			return nil, errTooMany
-		case strings.TrimSpace(line) != "":
+		case line != "":
 			patterns = append(patterns, line)
 		}
 	}
@@ -36,3 +37,6 @@ func ReadPatterns(r io.Reader) (patterns []string, err error) {
 	}
 	return patterns, nil
 }
+
+// isPadding includes the byte-order marks of files that were joined together, and the zero-width spaces of web pages.
+func isPadding(r rune) bool { return unicode.IsSpace(r) || r == '\ufeff' || r == '\u200b' }

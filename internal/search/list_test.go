@@ -7,8 +7,8 @@ import (
 )
 
 func TestReadPatterns(t *testing.T) {
-	got, err := ReadPatterns(strings.NewReader("one\r\n\r\n \t\n two \rthree\n\ufefffour"))
-	if want := []string{"one", " two ", "three", "four"}; err != nil || !slices.Equal(got, want) {
+	got, err := ReadPatterns(strings.NewReader("one\r\n\r\n \t\n two \r\u00a0th ree\u200b\t\n\ufefffour"))
+	if want := []string{"one", "two", "th ree", "four"}; err != nil || !slices.Equal(got, want) {
 		t.Errorf("got %q, %v", got, err)
 	}
 	for _, c := range []struct{ text, want string }{
