@@ -15,6 +15,7 @@ const (
 	ErrQueueExists         Code = 0xC00E0005
 	ErrSharingViolation    Code = 0xC00E0009
 	ErrServiceNotAvailable Code = 0xC00E000B
+	errBufferOverflow      Code = 0xC00E001A
 	ErrTimeout             Code = 0xC00E001B
 	ErrAlreadyReceived     Code = 0xC00E001D
 	ErrIllegalFormatName   Code = 0xC00E001E
@@ -72,7 +73,7 @@ func (c Code) aboutProperties() bool {
 // shortBuffer reports whether the call would succeed with larger buffers.
 func (c Code) shortBuffer() bool {
 	switch c {
-	case 0xC00E001A, 0xC00E001F, 0xC00E0022, 0xC00E0023, 0xC00E0028, 0xC00E002B, 0xC00E0046,
+	case errBufferOverflow, 0x400E0009, 0xC00E001F, 0xC00E0022, 0xC00E0023, 0xC00E0028, 0xC00E002B, 0xC00E0046,
 		0xC00E005E, 0xC00E0061, 0xC00E0062, 0xC00E0063:
 		return true
 	}

@@ -4,6 +4,7 @@ package mqrt
 
 import (
 	"bytes"
+	"cmp"
 
 	"golang.org/x/sys/windows"
 )
@@ -28,6 +29,7 @@ const (
 	propSenderID         = 20
 	propSenderIDType     = 22
 	propPrivLevel        = 23
+	propAuthenticated    = 25
 	propHashAlg          = 26
 	propEncryptionAlg    = 27
 	propSenderCert       = 28
@@ -81,7 +83,7 @@ func fieldsOf(m *Message) []*field {
 
 		scalar(propPriority, vtUI1, &m.Priority), scalar(propDelivery, vtUI1, &m.Delivery),
 		scalar(propAcknowledge, vtUI1, &m.Acknowledge), scalar(propJournal, vtUI1, &m.Journal),
-		scalar(propTrace, vtUI1, &m.Trace), scalar(propAuthenticatedEx, vtUI1, &m.Authenticated),
+		scalar(propTrace, vtUI1, &m.Trace), scalar(propAuthenticatedEx, vtUI1, &m.Authenticated), fallback(propAuthenticated, &m.Authenticated),
 		scalar(propFirstInXact, vtUI1, &m.FirstInXact), scalar(propLastInXact, vtUI1, &m.LastInXact),
 
 		scalar(propAppSpecific, vtUI4, &m.AppSpecific), scalar(propBodyType, vtUI4, &m.BodyType),
@@ -120,6 +122,13 @@ func scalar[T uint8 | uint16 | uint32 | uint64](id uint32, kind uint16, into *T)
 		ask:  func(p *properties) { p.scalar(id, kind, uint64(*into)) },
 		take: func(values []variant) { *into = T(values[0].value) },
 	}
+}
+
+// fallback is an older property that counts only where the one before it gave nothing.
+func fallback(id uint32, into *uint8) *field {
+	f := scalar(id, vtUI1, into)
+	f.take = func(values []variant) { *into = cmp.Or(*into, uint8(values[0].value)) }
+	return f
 }
 
 func identifier(id uint32, into *ID) *field {

@@ -3,6 +3,7 @@
 package mqrt
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"slices"
@@ -108,8 +109,10 @@ func (q *queue) tryPeek(id uint64) (again bool, err error) {
 
 	err = q.read(id, peekCurrent)
 	code := codeOf(err)
-	if err != nil && !code.shortBuffer() {
-		if code.aboutProperties() && q.dropRefused(id, starts) {
+	// The result may be only a warning, or a general complaint about properties, with the cause in a status.
+	short := code.shortBuffer() || (err == nil || code.aboutProperties()) && slices.ContainsFunc(q.request.statuses, Code.shortBuffer)
+	if err != nil && !short {
+		if code.refusesRequest() && q.dropRefused(id, starts) {
 			return true, nil
 		}
 		return false, err
@@ -118,11 +121,11 @@ func (q *queue) tryPeek(id uint64) (again bool, err error) {
 	if grown, tooLarge := q.grow(starts); grown || tooLarge != nil {
 		return grown, tooLarge
 	}
-	if err != nil {
+	if short {
 		if q.growBlindly() {
 			return true, nil
 		}
-		return false, err
+		return false, cmp.Or(err, error(errBufferOverflow))
 	}
 	return false, q.take(starts)
 }
@@ -142,9 +145,9 @@ func (q *queue) take(starts []int) error {
 
 // refusal returns the status with which the service rejected or passed over one of these properties.
 func (q *queue) refusal(from, to int) Code {
-	const illegalProperty, unsupportedProperty = 0x400E0002, 0x400E0004
+	const illegal, ignored, unsupported = 0x400E0002, 0x400E0003, 0x400E0004
 	for _, status := range q.request.statuses[from:to] {
-		if status.failed() && !status.shortBuffer() || status == illegalProperty || status == unsupportedProperty {
+		if status.failed() && !status.shortBuffer() || status == illegal || status == ignored || status == unsupported {
 			return status
 		}
 	}
@@ -152,7 +155,7 @@ func (q *queue) refusal(from, to int) Code {
 }
 
 // dropRefused stops asking for the properties that the statuses blame or, if
-// they blame none, for those that fail when they are asked for alone.
+// they blame none, for each that fails when it is added to those before it.
 func (q *queue) dropRefused(id uint64, starts []int) bool {
 	var kept []*field
 	for i, f := range q.fields {
@@ -161,15 +164,24 @@ func (q *queue) dropRefused(id uint64, starts []int) bool {
 		}
 	}
 	if len(kept) == len(q.fields) {
-		kept = slices.DeleteFunc(kept, func(f *field) bool {
-			q.request.reset()
-			f.ask(&q.request)
-			return !f.essential() && codeOf(q.read(id, peekCurrent)).aboutProperties()
-		})
+		kept = nil
+		for _, f := range q.fields {
+			if kept = append(kept, f); !f.essential() && q.refuses(id, kept) {
+				kept = kept[:len(kept)-1]
+			}
+		}
 	}
 	dropped := len(kept) < len(q.fields)
 	q.fields = kept
 	return dropped
+}
+
+func (q *queue) refuses(id uint64, fields []*field) bool {
+	q.request.reset()
+	for _, f := range fields {
+		f.ask(&q.request)
+	}
+	return codeOf(q.read(id, peekCurrent)).refusesRequest() && !slices.ContainsFunc(q.request.statuses, Code.shortBuffer)
 }
 
 // grow enlarges every buffer whose length property says that it was too small.
@@ -193,7 +205,7 @@ func (q *queue) grow(starts []int) (grown bool, err error) {
 func (q *queue) growBlindly() (grown bool) {
 	for _, f := range q.fields {
 		limit := uint32(maxName)
-		if f.id == propBody || f.id == propExtension || f.id == propCompoundMessage {
+		if f.id == propBody || f.id == propExtension || f.id == propCompoundMessage || f.id == propSOAPEnvelope {
 			limit = maxBuffer
 		}
 		if f.size > 0 && f.size < limit && f.id != propLabel {

@@ -75,6 +75,21 @@ func (s *service) call(name string, args ...uintptr) error {
 
 func (c Code) failed() bool { return c&0x80000000 != 0 }
 
+// refusesRequest reports whether a read might succeed with fewer properties.
+// One that a service does not know may also count as a wrong parameter.
+func (c Code) refusesRequest() bool {
+	const invalidParameter, unsupportedOperation, invalidArgument = 0xC00E0006, 0xC00E006A, 0x80070057
+	return c.aboutProperties() || c == invalidParameter || c == unsupportedOperation || c == invalidArgument
+}
+
+// idleIfAbsent gives the management calls one answer for a queue that the service does not have in memory.
+func idleIfAbsent(err error) error {
+	if codeOf(err) == ErrQueueNotFound {
+		return ErrQueueNotActive
+	}
+	return err
+}
+
 func wide(text string) ([]uint16, error) {
 	units, err := windows.UTF16FromString(text)
 	if err != nil {
@@ -138,7 +153,10 @@ func (s *service) Status(name string) (Status, error) {
 	var status Status
 	object := "QUEUE=" + name
 	if err := s.manage(object, status.read, statusLocation, statusMessages, statusState); err != nil {
-		return status, fmt.Errorf("read the state of %s: %w", name, err)
+		// Only an outgoing queue needs a state.
+		if !codeOf(err).refusesRequest() || s.manage(object, status.read, statusLocation, statusMessages) != nil || status.Outgoing {
+			return Status{}, fmt.Errorf("read the state of %s: %w", name, idleIfAbsent(err))
+		}
 	}
 	// One property that does not apply to this queue or version can fail a whole call.
 	details := []uint32{statusPath, statusTransactional, statusBytes, statusJournal}
@@ -192,7 +210,7 @@ func (s *service) act(name, action string) error {
 	}
 	verb := windows.StringToUTF16Ptr(action)
 	if err := s.call("MQMgmtAction", 0, uintptr(unsafe.Pointer(&object[0])), uintptr(unsafe.Pointer(verb))); err != nil {
-		return fmt.Errorf("%s %s: %w", strings.ToLower(action), name, err)
+		return fmt.Errorf("%s %s: %w", strings.ToLower(action), name, idleIfAbsent(err))
 	}
 	return nil
 }

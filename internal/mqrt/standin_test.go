@@ -41,7 +41,7 @@ func open(t *testing.T, s Service, name string, mode Mode) Queue {
 }
 
 func TestEveryBufferGrows(t *testing.T) {
-	for _, version := range []string{"", "msmq3", "terse"} {
+	for _, version := range []string{"", "msmq3", "terse", "odd"} {
 		t.Run(version, func(t *testing.T) {
 			s := standIn(t)
 			t.Setenv("MQRT_STANDIN_MODE", version)
@@ -131,5 +131,28 @@ func TestExclusiveReceiveAndRemove(t *testing.T) {
 func TestStoppedService(t *testing.T) {
 	if _, err := must(Load()).Machine(); !errors.Is(err, ErrServiceNotAvailable) || !strings.Contains(err.Error(), "Start-Service") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestAnIgnoredBodyDoesNotPassForAnEmptyOne(t *testing.T) {
+	s := standIn(t)
+	must(open(t, s, stuck, Mode{Access: Send}).Send(&Message{Body: []byte("body"), TimeToReachQueue: Infinite}, false))
+	t.Setenv("MQRT_STANDIN_MODE", "nobody")
+	q := open(t, s, stuck, Mode{Access: Peek, Outgoing: true})
+	if m, err := q.Peek(must(q.First())); err == nil || !strings.Contains(err.Error(), "withheld") {
+		t.Errorf("got %+v, %v", m, err)
+	}
+}
+
+func TestOddAnswersToManagementCalls(t *testing.T) {
+	s := standIn(t)
+	t.Setenv("MQRT_STANDIN_MODE", "odd")
+	if _, err := s.Status(stuck); !errors.Is(err, ErrQueueNotActive) || !errors.Is(s.Resume(stuck), ErrQueueNotActive) {
+		t.Errorf("an absent outgoing queue: %v", err)
+	}
+	name := must(s.Create(`.\private$\orders`, "", false))
+	must(open(t, s, name, Mode{Access: Send}).Send(NewMessage(), false))
+	if status, err := s.Status(name); err != nil || status.Messages != 1 {
+		t.Errorf("a local queue: %+v, %v", status, err)
 	}
 }

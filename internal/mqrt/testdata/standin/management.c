@@ -109,7 +109,7 @@ static HRESULT find_object(LPCWSTR object, Queue **q) {
     REQUIRE(!wcsncmp(object, MO_QUEUE_TOKEN L"=", 6));
     if (!canonical(object + 6, name)) return MQ_ERROR_ILLEGAL_FORMATNAME;
     *q = is_local(name) ? find_local(name) : find(OUTGOING, name, FALSE);
-    return *q && is_active(*q) ? MQ_OK : MQ_ERROR_QUEUE_NOT_ACTIVE;
+    return *q && is_active(*q) ? MQ_OK : mode_is("odd") ? MQ_ERROR_QUEUE_NOT_FOUND : MQ_ERROR_QUEUE_NOT_ACTIVE;
 }
 
 HRESULT WINAPI MQMgmtGetInfo(LPCWSTR computer, LPCWSTR object, MQMGMTPROPS *props) {
@@ -120,6 +120,7 @@ HRESULT WINAPI MQMgmtGetInfo(LPCWSTR computer, LPCWSTR object, MQMGMTPROPS *prop
     HRESULT result = wcscmp(object, MO_MACHINE_TOKEN) ? find_object(object, &q) : MQ_OK;
     for (DWORD i = 0; i < props->cProp; i++) {
         REQUIRE(props->aPropVar[i].vt == VT_NULL);
+        if (mode_is("odd") && result == MQ_OK && q && q->kind != OUTGOING && props->aPropID[i] == PROPID_MGMT_QUEUE_STATE) result = MQ_ERROR_PROPERTY;
         if (mode_is("msmq3") && props->aPropID[i] > PROPID_MGMT_QUEUE_EOD_SOURCE_INFO) result = MQ_ERROR_ILLEGAL_PROPID;
     }
     for (DWORD i = 0; i < props->cProp && result == MQ_OK; i++) {

@@ -78,6 +78,8 @@ HRESULT check_properties(MQMSGPROPS *props, BOOL sending) {
         if (v->vt == BYTES && !rules[id].length) REQUIRE(v->caub.cElems == PROPID_M_MSGID_SIZE);
         if (v->vt == VT_LPWSTR || v->vt == VT_CLSID) REQUIRE(v->pwszVal != NULL);
         props->aStatus[i] = MQ_OK;
+        if (mode_is("odd") && id > PROPID_M_SOAP_BODY) return MQ_ERROR_INVALID_PARAMETER;
+        if (mode_is("odd") && id == PROPID_M_RESP_FORMAT_NAME && value_of(props, PROPID_M_RESP_QUEUE)) return MQ_ERROR_PROPERTIES_CONFLICT;
         if (old && id > PROPID_M_SOAP_BODY) {
             if (terse) return MQ_ERROR_ILLEGAL_PROPID;
             props->aStatus[i] = MQ_ERROR_ILLEGAL_PROPID;
@@ -114,7 +116,9 @@ HRESULT load_properties(Message *m, MQMSGPROPS *props) {
     for (DWORD i = 0; i < props->cProp; i++) {
         PROPID id = props->aPropID[i];
         MQPROPVARIANT *v = &props->aPropVar[i];
-        if (rules[id].length) {
+        if (id == PROPID_M_BODY && mode_is("nobody")) {
+            props->aStatus[i] = result = MQ_INFORMATION_PROPERTY_IGNORED;
+        } else if (rules[id].length) {
             props->aStatus[i] = load_buffer(m, id, v, value_of(props, rules[id].length));
             if (result == MQ_OK) result = props->aStatus[i];
         } else if (v->vt == BYTES || v->vt == VT_CLSID) {
@@ -129,5 +133,5 @@ HRESULT load_properties(Message *m, MQMSGPROPS *props) {
             if (v->vt == VT_UI8) v->uhVal.QuadPart = m->number[id];
         }
     }
-    return result;
+    return result != MQ_OK && mode_is("odd") ? MQ_ERROR_PROPERTY : result;
 }

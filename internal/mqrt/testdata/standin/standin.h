@@ -10,7 +10,10 @@
  *   MQRT_STANDIN_CRASH  FUNCTION:N kills the process as the Nth such call returns;
  *                       RemoveOutgoing:N does so after the Nth removal from an outgoing queue
  *   MQRT_STANDIN_MODE   "msmq3" refuses later properties; "terse" does too, but names neither them
- *                       nor the size of buffer that it wants; "denied" is a user without rights
+ *                       nor the size of buffer that it wants; "denied" is a user without rights;
+ *                       "odd" gives the least helpful codes: a wrong parameter for a later property,
+ *                       a conflict for two that overlap, a short buffer in its status alone, no state
+ *                       for a local queue, and "not found" for an idle one; "nobody" ignores the body
  *
  * Network: hosts in 198.51.100.x answer, and no others do. There, a queue with
  * "missing" in its name does not exist, and one with "silent" sends no
