@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"unicode"
 
@@ -22,6 +23,8 @@ import (
 
 type moveOptions struct {
 	from, dir string
+	// signposts is the folder in which unfinished moves say where their files are.
+	signposts string
 	exclusive bool
 	where     whereOptions
 	maps      mapOptions
@@ -53,6 +56,9 @@ and moves the rest. Without --execute it only reports what it would do.`,
 				return usageError(cmd, "name both queues, with --from and --to")
 			}
 			o.replay.SettleOnly = cmd.Flags().Changed("limit") && o.replay.Limit == 0
+			if cache, err := os.UserCacheDir(); err == nil {
+				o.signposts = filepath.Join(cache, "mqrescue")
+			}
 			return runMove(cmd.Context(), a, service, o)
 		},
 	}
@@ -95,7 +101,9 @@ func runMove(ctx context.Context, a *app, service mqrt.Service, o moveOptions) e
 		return a.report(steps.report(move.Result{}), o.report)
 	}
 	result, err := move.Run(ctx, job)
-	if err != nil {
+	if errors.Is(err, move.ErrOtherFolder) {
+		return err
+	} else if err != nil {
 		return fmt.Errorf("%w\nThe move is not finished; this run removed %d confirmed originals. Keep %s: the next run carries on from it", err, result.Removed, job.Dir)
 	}
 	if result.Kept() > steps.deferred || len(result.Vanished) > 0 {
@@ -124,7 +132,10 @@ func (o *moveOptions) job(service mqrt.Service) (job move.Job, err error) {
 		return job, fmt.Errorf("--to: %w", err)
 	}
 	job.From, err = live.Find(service, o.from, false)
-	job.Dir = cmp.Or(o.dir, moveFolder(o.from, err == nil && !job.From.Outgoing))
+	folder := moveFolder(o.from, err == nil && !job.From.Outgoing)
+	if job.Dir = cmp.Or(o.dir, folder); o.signposts != "" {
+		job.Signpost = filepath.Join(o.signposts, folder+".txt")
+	}
 	if earlier, found := move.Source(job.Dir); found && errors.Is(err, live.ErrNotHere) && address.KeyOf(earlier.Name) == address.KeyOf(o.from) {
 		job.From, err = earlier, nil
 	}

@@ -257,6 +257,12 @@ func TestMoveCollectsALateAcknowledgment(t *testing.T) {
 	s.expect(moveOutcome{Total: 3, InDoubt: 1, Kept: 3, incomplete: true})
 	onTheWay.Paused = false
 	s.service.Deliver(onTheWay)
+	s.service.Before = func(call string) error {
+		if call == "FormatName" {
+			return errors.New("this mqrt.dll lacks it")
+		}
+		return nil
+	}
 	s.expect(moveOutcome{Total: 3, Confirmed: 3, Removed: 3})
 	s.checkSafe()
 	s.checkFinished()
@@ -273,6 +279,35 @@ func TestMoveResendsTheDoubtfulOnlyWhenTold(t *testing.T) {
 	s.expect(moveOutcome{Total: 1, Confirmed: 1, Removed: 1})
 	s.options.replay.resend = nil
 	s.expect(moveOutcome{})
+}
+
+func TestMoveFromAnotherFolderIsSentToTheFirst(t *testing.T) {
+	for victim, harm := range map[string]string{"Remove": "twice", "Resume": "paused"} {
+		s := newMoveScene(t)
+		s.options.signposts = t.TempDir()
+		s.service.Before = func(call string) error {
+			if call == victim && len(s.to.Messages) == 3 && s.from.Paused {
+				return mqrt.ErrServiceNotAvailable
+			}
+			return nil
+		}
+		s.move(t.Context())
+		first := s.options.dir
+		s.service.Before, s.options.dir = nil, first+"-elsewhere"
+		if got := fmt.Sprint(s.move(t.Context()).err); !strings.Contains(got, harm) || !strings.Contains(got, first) {
+			t.Errorf("%s: %s", victim, got)
+		}
+		s.options.dir = first
+		s.move(t.Context())
+		s.checkSafe()
+		s.checkFinished()
+		if left, _ := os.ReadDir(s.options.signposts); len(left) > 0 {
+			t.Errorf("%s: %v is left", victim, left)
+		}
+		s.add(1)
+		s.options.dir = first + "-elsewhere"
+		s.expect(moveOutcome{Total: 1, Confirmed: 1, Removed: 1})
+	}
 }
 
 func TestMoveSendsNothingThatItCouldNotRemove(t *testing.T) {

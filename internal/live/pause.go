@@ -25,15 +25,30 @@ func Hold(service mqrt.Service, t Target) (restore func() error, err error) {
 	case paused:
 		return func() error { return nil }, nil
 	}
-	if err := service.Pause(t.Name); err != nil {
+	if err := service.Pause(t.Name); NotPaused(err) {
 		return nil, err
+	} else if err != nil {
+		return nil, errors.Join(err, Release(service, t.Name))
 	}
 	return func() error { return Release(service, t.Name) }, nil
+}
+
+// NotPaused reports whether a failure to pause is certain to have changed nothing. After any other, only the answer may have been lost.
+func NotPaused(err error) bool {
+	code, reachedService := errors.AsType[mqrt.Code](err)
+	return err != nil && (!reachedService || code == mqrt.ErrAccessDenied || code == mqrt.ErrQueueNotActive)
 }
 
 // Release resumes a queue that this program paused.
 func Release(service mqrt.Service, name string) error {
 	err := service.Resume(name)
+	if errors.Is(err, mqrt.ErrQueueNotActive) {
+		// A queue that has emptied takes no orders, but may still be paused when it next fills. Opening it makes it active.
+		if queue, openErr := service.Open(name, mqrt.Mode{Access: mqrt.Peek, Outgoing: true}); openErr == nil {
+			defer queue.Close()
+			err = service.Resume(name)
+		}
+	}
 	if err == nil || errors.Is(err, mqrt.ErrQueueNotActive) {
 		return nil
 	}

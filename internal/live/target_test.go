@@ -122,3 +122,32 @@ func TestListGivesLikelyCauses(t *testing.T) {
 		}
 	}
 }
+
+func TestHoldResumesAfterALostAnswer(t *testing.T) {
+	s := mqrttest.New()
+	q := s.Queue(stuck)
+	s.After = func(call string) error {
+		if call == "Pause" {
+			return mqrt.ErrServiceNotAvailable
+		}
+		return nil
+	}
+	if _, err := Hold(s, Target{Name: stuck, Outgoing: true}); err == nil || q.Paused {
+		t.Errorf("%v, paused %t", err, q.Paused)
+	}
+}
+
+func TestReleaseWakesAQueueThatHasEmptied(t *testing.T) {
+	s := mqrttest.New()
+	q, opened := s.Queue(stuck), false
+	q.Paused = true
+	s.Before = func(call string) error {
+		if opened = opened || call == "Open"; !opened {
+			return mqrt.ErrQueueNotActive
+		}
+		return nil
+	}
+	if err := Release(s, stuck); err != nil || q.Paused {
+		t.Errorf("%v, paused %t", err, q.Paused)
+	}
+}

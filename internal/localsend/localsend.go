@@ -39,7 +39,7 @@ func (t *Transport) Open(token string) error {
 	path := "." + AckQueuePrefix + token
 	name, err := t.Service.Create(path, "mqrescue: acknowledgments of a replay", false)
 	if errors.Is(err, mqrt.ErrQueueExists) {
-		name, err = t.Service.FormatName(path)
+		name, err = t.existing(path)
 	}
 	if err != nil {
 		return fmt.Errorf("make the queue for acknowledgments: %w", err)
@@ -52,6 +52,18 @@ func (t *Transport) Open(token string) error {
 	}
 	t.admin, err = t.Service.Open(name, mqrt.Mode{Access: mqrt.Receive})
 	return err
+}
+
+// existing falls back on a direct name, so that a failed look-up does not strand the acknowledgments in the queue.
+func (t *Transport) existing(path string) (string, error) {
+	name, err := t.Service.FormatName(path)
+	if err == nil {
+		return name, nil
+	}
+	if machine, _ := t.Service.Machine(); machine.Name != "" {
+		return "DIRECT=OS:" + machine.Name + path[1:], nil
+	}
+	return "", err
 }
 
 func directName(path string) (string, error) {

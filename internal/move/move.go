@@ -41,7 +41,9 @@ type Job struct {
 	From    live.Target
 	To      string
 	// Dir keeps the archives, journals and state. One folder serves one source queue.
-	Dir       string
+	Dir string
+	// Signpost, if set, is a file at a fixed place that names Dir while the move is unfinished.
+	Signpost  string
 	Exclusive bool
 	// ResendDoubtful gives up on what earlier runs left in doubt, and moves those originals again.
 	ResendDoubtful bool
@@ -69,6 +71,9 @@ type run struct {
 
 // Run carries the job out. It puts the queue back in its earlier state however it ends.
 func Run(ctx context.Context, job Job) (Result, error) {
+	if err := job.checkOtherFolder(ctx); err != nil {
+		return Result{}, err
+	}
 	held, err := lock(job.Dir)
 	if err != nil {
 		return Result{}, err
@@ -78,8 +83,12 @@ func Run(ctx context.Context, job Job) (Result, error) {
 	if err := r.loadState(); err != nil {
 		return Result{}, err
 	}
+	job.postSign()
 	err = r.work(ctx)
 	err = errors.Join(err, r.restore())
+	if job.Signpost != "" && r.state.finished() {
+		_ = os.Remove(job.Signpost) // One that stays points at a finished move, and stops nothing.
+	}
 	r.Vanished = slices.DeleteFunc(r.state.Rounds, func(round Round) bool { return round.Vanished == 0 })
 	return r.Result, err
 }
@@ -87,6 +96,9 @@ func Run(ctx context.Context, job Job) (Result, error) {
 // Rehearse takes the steps up to replay in a temporary folder, which it deletes.
 // It changes nothing, so the caller's Replay must be a dry run.
 func Rehearse(ctx context.Context, job Job) error {
+	if err := job.checkOtherFolder(ctx); err != nil {
+		return err
+	}
 	dir, err := os.MkdirTemp("", "mqrescue-move-")
 	if err != nil {
 		return err
@@ -159,7 +171,7 @@ func (r *run) pause() (present bool, err error) {
 		r.state.MustResume = false
 		return true, err
 	}
-	if err = r.Service.Pause(r.From.Name); errors.Is(err, mqrt.ErrAccessDenied) {
+	if err = r.Service.Pause(r.From.Name); live.NotPaused(err) {
 		r.state.MustResume = false
 		err = errors.Join(err, r.state.save(r.Dir))
 	}
@@ -212,15 +224,7 @@ func (r *run) audit(ctx context.Context) error {
 		if _, err := os.Stat(round.Original()); err != nil {
 			continue
 		}
-		unsent := func(yield func(live.Copy, error) bool) {
-			for c, err := range r.Steps.Copies(round) {
-				if !c.Confirmed && !c.Doubtful && !yield(live.Copy{ID: c.ID, Origin: c.Origin, Confirmed: true}, err) {
-					return
-				}
-			}
-		}
-		// Without Execute this only looks.
-		found, err := live.Remove(ctx, r.Service, unsent, live.RemoveOptions{})
+		found, err := r.lookFor(ctx, round, false)
 		if err != nil {
 			return err
 		}
@@ -228,6 +232,19 @@ func (r *run) audit(ctx context.Context) error {
 		return r.state.save(r.Dir)
 	}
 	return nil
+}
+
+// lookFor finds out which originals of a round's sent messages, or of its unsent ones, are still queued. Those count as Removed.
+func (j *Job) lookFor(ctx context.Context, round Round, sent bool) (live.Removal, error) {
+	chosen := func(yield func(live.Copy, error) bool) {
+		for c, err := range j.Steps.Copies(round) {
+			if (err != nil || sent == (c.Confirmed || c.Doubtful)) && !yield(live.Copy{ID: c.ID, Origin: c.Origin, Confirmed: true}, err) {
+				return
+			}
+		}
+	}
+	// Without Execute this only looks.
+	return live.Remove(ctx, j.Service, chosen, live.RemoveOptions{})
 }
 
 func (r *run) newRound(ctx context.Context) error {

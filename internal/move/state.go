@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/mqrescue/mqrescue/internal/journal"
 	"github.com/mqrescue/mqrescue/internal/live"
@@ -27,6 +28,10 @@ type state struct {
 	// MustResume is set from just before this program pauses the queue until it has resumed it.
 	MustResume bool    `json:"must_resume"`
 	Rounds     []Round `json:"rounds"`
+}
+
+func (s *state) finished() bool {
+	return !s.MustResume && !slices.ContainsFunc(s.Rounds, func(r Round) bool { return !r.Closed })
 }
 
 // Round is one reading of the queue, with its own archives and journal.

@@ -153,6 +153,22 @@ func TestMoveResumesAfterBeingKilled(t *testing.T) {
 	}
 }
 
+func TestAKilledMoveIsNotStartedAfreshElsewhere(t *testing.T) {
+	m := newMachine(t)
+	m.send(stuck, false, labelled("a", "b", "c")...)
+	args := []string{"move", "--from", stuck, "--to", right, "--execute"}
+	m.env = []string{"MQRT_STANDIN_CRASH=RemoveOutgoing:1"}
+	m.run(crashed, args...)
+	folder := must(filepath.Glob(filepath.Join(m.dir, "mqrescue-move-*")))[0]
+	m.dir = t.TempDir()
+	m.says(2, []string{"twice", "--dir", filepath.Base(folder)}, args...)
+	m.env = []string{"MQRT_STANDIN_MODE=odd"}
+	m.expect(0, "confirmed=3 removed=2", append(args, "--dir", folder)...)
+	if m.holds(right, "a", "b", "c"); m.paused() {
+		t.Error("the queue is still paused")
+	}
+}
+
 // bridge stands in for the service's own port: it puts what arrives on the wire into the stand-in's queues.
 type bridge struct{ *machine }
 
