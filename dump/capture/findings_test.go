@@ -75,6 +75,17 @@ func TestPings(t *testing.T) {
 	}
 }
 
+func TestPingBetweenTwoPingPorts(t *testing.T) {
+	r := read(t, func(w *synthcap.Writer) {
+		acceptor := netip.AddrPortFrom(server().Addr(), msmq.PingPort)
+		w.UDP(client(msmq.PingPort), acceptor, msmq.Ping{Cookie: 4}.Append(nil))
+		w.UDP(acceptor, client(msmq.PingPort), msmq.Ping{Cookie: 4}.Append(nil))
+	}).wantFindings()
+	if got := r.kinds(); got != "ping ping-reply" {
+		t.Errorf("got events %s", got)
+	}
+}
+
 func TestClonedMachinesAndMisdirectedMessages(t *testing.T) {
 	read(t, func(w *synthcap.Writer) {
 		for i, host := range []string{"198.51.100.7:50000", "198.51.100.8:50000"} {

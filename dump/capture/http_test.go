@@ -46,6 +46,27 @@ func TestPostsAndTheirResponses(t *testing.T) {
 	}
 }
 
+func TestLineBreaksBetweenPosts(t *testing.T) {
+	for _, opened := range []bool{true, false} {
+		read(t, func(w *synthcap.Writer) {
+			c := w.Join(client(50000), webServer())
+			if opened {
+				c.Open()
+			}
+			c.Client.Send(fmt.Appendf(nil, "%s\r\n%s\r\n", post(1, ""), post(2, "")))
+		}).want("1 2", 0)
+	}
+}
+
+func TestOtherSpellingsInAnEnvelope(t *testing.T) {
+	r := read(t, func(w *synthcap.Writer) {
+		w.Dial(client(50000), webServer()).Client.Send(post(1, `<?xml version="1.0" encoding="us-ascii"?><properties><sentAt>2026-03-01T02:00:00Z</sentAt></properties>`))
+	}).want("1", 0)
+	if sent := r.messages[0].Sent; !sent.Equal(start()) {
+		t.Errorf("sent at %v", sent)
+	}
+}
+
 func TestReceiptsAreEvents(t *testing.T) {
 	stream := func(n int) string {
 		return fmt.Sprintf(`<Stream><streamId>uid:%s\77</streamId><current>%d</current></Stream>`, senderGUID, n)

@@ -179,10 +179,20 @@ func (l *ledger) find(o *observation) entryNumber {
 	return l.slot(id ^ content).number()
 }
 
-func (l *ledger) holds(id msmq.MessageID) bool {
-	n := l.slot(l.idKey(id)).number()
-	return n != 0 && l.at(n).evidence&captured != 0
+// about returns the evidence on the first message with that id.
+func (l *ledger) about(id msmq.MessageID) evidence {
+	if n := l.slot(l.idKey(id)).number(); n != 0 {
+		return l.at(n).evidence
+	}
+	return 0
 }
+
+// identifies reports whether packets with that id can be taken for copies of one message.
+func (l *ledger) identifies(id msmq.MessageID) bool {
+	return !isAnonymous(id) && l.about(id)&hasNamesake == 0
+}
+
+func (l *ledger) holds(id msmq.MessageID) bool { return l.about(id)&captured != 0 }
 
 func (l *ledger) mark(n entryNumber, e evidence) {
 	if n != 0 {

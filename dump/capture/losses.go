@@ -54,7 +54,8 @@ func (s *survey) addPartial(o *observation) {
 		p.id = o.loss.User.ID
 	}
 	switch {
-	case !isAnonymous(p.id) && s.ledger.holds(p.id):
+	case len(s.partials) >= maxListed/2 && s.ledger.identifies(p.id) && s.ledger.holds(p.id):
+		// While there is room this is left to the end, when a namesake may have come.
 	case o.loss.Cause == mqstream.CauseStart && o.conn.State.scan.assembler.Forgotten > 0 && s.unlisted.count > 0:
 		// Probably the rest of a message that was counted when its connection was forgotten.
 	case len(s.partials) < maxListed:
@@ -79,7 +80,7 @@ func (s *survey) finishLosses() {
 	slices.SortStableFunc(s.partials, func(a, b partial) int { return cmp.Compare(a.at.Frame, b.at.Frame) })
 	counts := map[msmq.MessageID]bool{}
 	for _, p := range s.partials {
-		if !isAnonymous(p.id) && (s.ledger.holds(p.id) || counts[p.id]) {
+		if s.ledger.identifies(p.id) && (s.ledger.holds(p.id) || counts[p.id]) {
 			continue // it was sent again
 		}
 		counts[p.id] = true

@@ -85,9 +85,6 @@ func TestSegmentShapes(t *testing.T) {
 func TestPortReuse(t *testing.T) {
 	for _, next := range []uint32{5000, 900, 1 << 31, 1<<32 - 1<<28} {
 		for _, ending := range []string{"closed", "reset", "unseen"} {
-			if next == 5000 && ending == "unseen" {
-				continue // its SYN is that of the first connection
-			}
 			read(t, func(w *synthcap.Writer) {
 				for i, seq := range []uint32{5000, next} {
 					c := w.Join(client(50000), server())
@@ -104,6 +101,52 @@ func TestPortReuse(t *testing.T) {
 			}).want("1 2", 0)
 		}
 	}
+}
+
+func TestPortReuseWithoutItsSYN(t *testing.T) {
+	for _, next := range []uint32{10, 900_000} {
+		read(t, func(w *synthcap.Writer) {
+			c := w.Join(client(50000), server())
+			c.Client.Seq = 5000
+			c.Open()
+			c.Client.Send(packets(1))
+			c.Close()
+			c.Client.Seq = next
+			c.Client.Send(packets(2))
+		}).want("1 2", 0)
+	}
+}
+
+func TestLateCopyOfASYN(t *testing.T) {
+	read(t, func(w *synthcap.Writer) {
+		c := w.Join(client(50000), server())
+		syn := synthcap.Segment{From: client(50000), To: server(), Seq: c.Client.Seq, SYN: true}
+		c.Open()
+		c.Client.Send(packets(1)[:100])
+		w.Write(syn)
+		c.Client.Send(packets(1)[100:])
+	}).want("1", 0)
+}
+
+func TestAcknowledgmentNumberZeroProvesNoGap(t *testing.T) {
+	read(t, func(w *synthcap.Writer) {
+		c := w.Join(client(50000), server())
+		c.Client.Seq = 1<<32 - 9000
+		c.Open()
+		c.Client.Send(packets(1))
+		c.Client.Seq = 0
+		c.Server.Acknowledge()
+	}).want("1", 0)
+}
+
+func TestHeadersCutBeforeTheirID(t *testing.T) {
+	read(t, func(w *synthcap.Writer) {
+		c := w.Join(client(50000), netip.MustParseAddrPort("192.0.2.1:7000"))
+		for n := range 3 {
+			c.Client.Send(packets(n + 1)[:42])
+			c.Client.Segments(packets(n + 1)[42:])
+		}
+	}).want("", 3)
 }
 
 func TestStartInMidStream(t *testing.T) {
@@ -188,6 +231,34 @@ func TestPacketsInsideABodyAreNotMessages(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestPacketsInACutBodyDoNotCostTheMessagesBefore(t *testing.T) {
+	outer := message(4)
+	outer.Body = packets(9000, 9000, 9000, 9000, 9000)
+	cut := packet(outer)[:len(packet(outer))-100]
+	read(t, func(w *synthcap.Writer) {
+		w.Join(client(50000), server()).Client.Send(slices.Concat(packets(7), cut))
+	}).want("7", 1)
+	read(t, func(w *synthcap.Writer) {
+		c := w.Dial(client(50000), server())
+		c.Client.Segments(packets(2))
+		c.Client.Send(slices.Concat(packets(3), cut))
+	}).want("3", 2)
+}
+
+func TestUnevenIDsAfterAGapAreNoIntruders(t *testing.T) {
+	read(t, func(w *synthcap.Writer) {
+		w.Join(client(50000), server()).Client.Send(packets(1, 9, 2, 3, 4, 5, 20, 6)[100:])
+	}).want("9 2 3 4 5 20 6", 1)
+}
+
+func TestPartialMessageUnderAReusedIDIsDamage(t *testing.T) {
+	read(t, func(w *synthcap.Writer) {
+		namesake := message(2)
+		namesake.ID = message(1).ID
+		w.Dial(client(50000), server()).Client.Send(slices.Concat(packets(1), packet(namesake), packets(1)[:200]))
+	}).want("1 2", 1)
 }
 
 func TestOtherProtocolsAreLeftAlone(t *testing.T) {

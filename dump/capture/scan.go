@@ -40,7 +40,7 @@ type observation struct {
 	loss   mqstream.Loss
 
 	ping     msmq.Ping
-	pingEnds [2]netip.AddrPort // the sender first
+	pingEnds [2]netip.AddrPort // by side
 }
 
 func (o *observation) end(side tcpstream.Side) netip.AddrPort {
@@ -76,6 +76,11 @@ type frameCounts struct {
 	firstShort tcpstream.Stamp
 }
 
+type pingKey struct {
+	from, to netip.Addr
+	cookie   uint32
+}
+
 // scan is one reading of a capture, from frames to observations.
 type scan struct {
 	files     []*file
@@ -87,6 +92,8 @@ type scan struct {
 	last      tcpstream.Stamp
 	stopped   bool
 	scratch   observation
+	// pings holds those between two ping ports, where only the echoed cookie tells a reply.
+	pings map[pingKey]bool
 }
 
 func (c *Capture) newScan(observer func(*observation)) *scan {
@@ -107,6 +114,7 @@ func (s *scan) observe(o observation) {
 func (s *scan) run(ctx context.Context) error {
 	m := merger{unopened: s.files, damaged: s.damaged}
 	defer m.close()
+	defer s.pool.Close()
 	var decoder ippacket.Decoder
 	var packet ippacket.Packet
 	for !s.stopped {
@@ -167,11 +175,25 @@ func (s *scan) addDatagram(p *ippacket.Packet) {
 	}
 	if ping, ok := msmq.DecodePing(p.Payload); ok {
 		o := observation{kind: Ping, at: s.last, ping: ping, pingEnds: [2]netip.AddrPort{p.Source, p.Destination}}
+		if p.Source.Port() == p.Destination.Port() && s.echoesPing(p, ping) {
+			o.from, o.pingEnds = 1, [2]netip.AddrPort{p.Destination, p.Source}
+		}
 		if o.client() != o.from {
 			o.kind = PingReply
 		}
 		s.observe(o)
 	}
+}
+
+func (s *scan) echoesPing(p *ippacket.Packet, ping msmq.Ping) bool {
+	if s.pings[pingKey{p.Destination.Addr(), p.Source.Addr(), ping.Cookie}] {
+		return true
+	}
+	if s.pings == nil || len(s.pings) == maxClues {
+		s.pings = map[pingKey]bool{}
+	}
+	s.pings[pingKey{p.Source.Addr(), p.Destination.Addr(), ping.Cookie}] = true
+	return false
 }
 
 // Control implements tcpstream.Handler, as do Data, Gap and Close.

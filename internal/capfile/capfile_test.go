@@ -120,6 +120,8 @@ func TestFormats(t *testing.T) {
 		"big-endian in nanosecond": {pcapFile(binary.BigEndian, 0xA1B23C4D, 123456789), pcapFrames, testTime},
 		"pcapng":                   {pcapngFile(), "1/1/a 2/276/b 3/1/c 4/113/d", testTime},
 		"Network Monitor 2.0":      {netmonFile(0, 128), "1/1/a 2/1/b 3/1/c 4/1/d", testTime - 789},
+		"with a short header":      {netmonFile(0, 32), "1/1/a 2/1/b 3/1/c 4/1/d", testTime - 789},
+		"without its trailers":     {slices.Replace(netmonFile(0, 72), 4, 5, 3), "1/1/a 2/1/b 3/1/c 4/1/d", testTime - 789},
 		"Network Monitor 2.3":      {netmonFile(3, 72), "1/101/a 2/101/b 3/101/c 4/101/d", testTime - 89},
 	} {
 		got, frames := readAll(t, c.file)

@@ -12,6 +12,7 @@ import (
 
 const (
 	netmonMagic        = "GMBU"
+	netmonFieldsEnd    = 32 // the rest of the header locates tables that are not read
 	netmonFileHeader   = 72
 	netmonPaddedHeader = 128 // as editcap writes it
 	netmonRecordHeader = 16
@@ -52,7 +53,7 @@ func (n *netmon) next(w *window, f *Frame) error {
 	case n.hasTable:
 		entry := n.table[0]
 		n.table, f.Number = n.table[1:], int64(entry.number)
-		if int64(entry.offset) < w.offset || int64(entry.offset) >= n.tableOffset {
+		if int64(entry.offset) < max(w.offset, netmonFieldsEnd) || int64(entry.offset) >= n.tableOffset {
 			return damagef(n.tableOffset+4*(f.Number-1), "the frame table's entry for frame %d is damaged; skipped that frame", f.Number)
 		}
 		w.skip(int64(entry.offset) - w.offset)
@@ -81,12 +82,12 @@ func (n *netmon) readHeader(w *window) error {
 	n.start = time.Date(field(0), time.Month(field(1)), field(3), field(4), field(5), field(6), field(7)*1e6, time.UTC).UnixNano()
 	n.tableOffset = int64(binary.LittleEndian.Uint32(head[24:]))
 	frames := binary.LittleEndian.Uint32(head[28:]) / 4
-	w.advance(netmonFileHeader)
-	if err := n.readTable(frames); err != nil {
+	if err := n.readTable(frames); err != nil || n.hasTable {
 		return err
 	}
+	w.advance(netmonFileHeader)
 	// A record's lengths are never zero, so zeros there are the header's padding.
-	if b := w.peek(netmonRecordHeader); !n.hasTable && len(b) == netmonRecordHeader && binary.LittleEndian.Uint64(b[8:]) == 0 {
+	if b := w.peek(netmonRecordHeader); len(b) == netmonRecordHeader && binary.LittleEndian.Uint64(b[8:]) == 0 {
 		w.skip(netmonPaddedHeader - netmonFileHeader)
 	}
 	return nil
@@ -94,7 +95,7 @@ func (n *netmon) readHeader(w *window) error {
 
 // readTable leaves hasTable false for a file that was cut or never closed.
 func (n *netmon) readTable(frames uint32) (err error) {
-	if n.tableOffset < netmonFileHeader || frames > maxNetmonFrames {
+	if n.tableOffset < netmonFieldsEnd || frames > maxNetmonFrames {
 		return nil
 	}
 	file, err := n.open()
@@ -136,15 +137,28 @@ func (n *netmon) readFrame(w *window, f *Frame) error {
 		n.ended = !n.hasTable
 		return damagef(f.Offset, "the length of frame %d is damaged; copy the file again if the original is whole", f.Number)
 	}
-	record := w.peek(end + n.trailer)
+	size := end + n.trailerAt(f.Offset+int64(end))
+	record := w.peek(size)
 	w.advance(len(record))
 	f.Data, f.Link = record[netmonRecordHeader:min(end, len(record))], netmonLink(n.medium)
-	if len(record) < end+n.trailer {
+	if len(record) < size {
 		n.ended, f.Cut, w.deferred = true, true, w.cut(f.Offset, fmt.Sprintf("frame %d", f.Number))
 		return nil
 	}
 	n.readTrailer(record[end:], f)
 	return nil
+}
+
+// trailerAt returns the size of the trailer at an offset. The table overrules the version, for a writer that leaves it out.
+func (n *netmon) trailerAt(offset int64) int {
+	next := n.tableOffset
+	if len(n.table) > 0 {
+		next = int64(n.table[0].offset)
+	}
+	if room := next - offset; n.hasTable && room >= 0 {
+		return int(min(room, int64(n.trailer)))
+	}
+	return n.trailer
 }
 
 // readTrailer takes the frame's own medium and, from version 2.3, its time in

@@ -19,7 +19,7 @@ type Kind uint8
 
 // The kinds of frame.
 const (
-	// Other is any other protocol, a malformed packet, or a fragment that completes nothing.
+	// Other is any other protocol, a malformed packet, or a fragment that neither starts nor completes a segment.
 	Other Kind = iota
 	TCP
 	UDP
@@ -112,8 +112,8 @@ func (d *Decoder) decodeIPv4(data []byte) Kind {
 	g := datagram{source: netip.AddrFrom4([4]byte(d.ip4.SrcIP)), destination: netip.AddrFrom4([4]byte(d.ip4.DstIP)), protocol: d.ip4.Protocol}
 	d.measure(&g, data[size:], total-size, total == 0)
 	if more := d.ip4.Flags&layers.IPv4MoreFragments != 0; more || d.ip4.FragOffset != 0 {
-		if !d.fragments.add(&g, fragment{uint32(d.ip4.Id), int(d.ip4.FragOffset) * 8, more, d.time}) {
-			return Other
+		if f := (fragment{uint32(d.ip4.Id), int(d.ip4.FragOffset) * 8, more, d.time}); !d.fragments.add(&g, f) {
+			return d.decodeUnfinished(&g, f)
 		}
 	}
 	return d.decodeTransport(&g)
@@ -149,8 +149,11 @@ func (d *Decoder) decodeTransport(g *datagram) Kind {
 		case layers.IPProtocolIPv6Fragment:
 			g.protocol, g.data = layers.IPProtocol(b[0]), b[8:]
 			position := binary.BigEndian.Uint16(b[2:])
-			if reassembled || !d.fragments.add(g, fragment{binary.BigEndian.Uint32(b[4:]), int(position &^ 7), position&1 != 0, d.time}) {
+			if reassembled {
 				return Other
+			}
+			if f := (fragment{binary.BigEndian.Uint32(b[4:]), int(position &^ 7), position&1 != 0, d.time}); !d.fragments.add(g, f) {
+				return d.decodeUnfinished(g, f)
 			}
 			reassembled = true
 		default:
@@ -158,6 +161,15 @@ func (d *Decoder) decodeTransport(g *datagram) Kind {
 		}
 	}
 	return Other
+}
+
+// decodeUnfinished passes on the start of a segment at once, so that its loss shows if the other fragments never come.
+func (d *Decoder) decodeUnfinished(g *datagram, f fragment) Kind {
+	if f.offset != 0 || g.protocol != layers.IPProtocolTCP || d.decodeTCP(g) != TCP {
+		return Other
+	}
+	d.packet.FIN = false
+	return TCP
 }
 
 func (d *Decoder) decodeTCP(g *datagram) Kind {

@@ -10,7 +10,7 @@ import (
 
 const (
 	// MaxBuffered bounds the unfinished messages of all streams together. Beyond
-	// it, those that have waited longest for their next byte are given up.
+	// it, those that have waited longest for their next byte go to disk, or else are given up.
 	MaxBuffered = 96 << 20
 	markSize    = 32
 	maxResumes  = 1 << 18
@@ -97,6 +97,7 @@ type Pool struct {
 	memory  int
 	spare   []byte
 	packet  msmq.Packet
+	disk    disk
 }
 
 // NewPool returns a Pool that reads resumes and adds to them.
@@ -142,7 +143,7 @@ func (p *Pool) shed() {
 	slices.SortFunc(holders, func(a, b *Stream) int {
 		return cmp.Compare(a.marks[len(a.marks)-1].at.Time, b.marks[len(b.marks)-1].at.Time)
 	})
-	for _, free := range []func(*Stream){(*Stream).shrink, (*Stream).decide, (*Stream).abandon} {
+	for _, free := range []func(*Stream){(*Stream).shrink, (*Stream).decide, (*Stream).spill, (*Stream).abandon} {
 		for _, s := range holders {
 			if p.memory <= MaxBuffered/4*3 {
 				return
@@ -167,4 +168,8 @@ func (s *Stream) decide() {
 	}
 }
 
-func (s *Stream) abandon() { s.interrupt(CauseMemory) }
+func (s *Stream) abandon() {
+	if s.spilled == nil {
+		s.interrupt(CauseMemory)
+	}
+}

@@ -41,6 +41,14 @@ type chain struct {
 	whole int
 	// tail is where its unfinished last item starts, or the buffer's length.
 	tail int
+	// ids is the stream's history after the chain's messages, the unfinished one included.
+	ids history
+}
+
+// yieldsTo reports whether c ends in a false header, given the chain that starts inside that item.
+// If its ids run steadily and the other's do not, the other is the content of a real body.
+func (c chain) yieldsTo(inner chain) bool {
+	return inner.whole > c.whole && (c.whole == 0 || !c.ids.steady() || inner.ids.steady())
 }
 
 func (s *Stream) beginHunt(cause Cause, at tcpstream.Stamp) {
@@ -97,7 +105,7 @@ func (s *Stream) reportStretch() {
 // run. Its size explains the bytes that follow, but is not trusted to skip them.
 func (s *Stream) reportUnproven() {
 	b := s.bytes()
-	if len(b) < userHeaderEnd || s.position < s.hunt.from || !s.atSegmentStart() && !s.sink.Expected() {
+	if len(b) < baseHeaderEnd || s.position < s.hunt.from || !s.atSegmentStart() && !s.sink.Expected() {
 		return
 	}
 	s.reportStretch()
@@ -163,8 +171,12 @@ func (s *Stream) bestChain(b []byte) chain {
 		if start <= best.tail {
 			continue
 		}
-		if c, lasts := s.follow(b, start, visited); lasts && (best.tail < 0 || c.whole > best.whole) {
+		if c, lasts := s.follow(b, start, visited); lasts && (best.tail < 0 || best.yieldsTo(c)) {
 			best = c
+		}
+		// Whole packets from the capture's very first byte on are no chance: it began between two of them.
+		if best.whole > 0 && s.hunt.cause == CauseStart && s.position+int64(best.start) == 0 {
+			break
 		}
 	}
 	if best.tail < 0 {
@@ -176,11 +188,14 @@ func (s *Stream) bestChain(b []byte) chain {
 
 // follow walks from start and reports whether the chain lasts. No offset is walked twice.
 func (s *Stream) follow(b []byte, start int, visited map[int]bool) (c chain, lasts bool) {
-	for c = (chain{start: start, tail: start}); c.tail < len(b); c.whole++ {
+	for c = (chain{start: start, tail: start, ids: s.history}); c.tail < len(b); c.whole++ {
 		if visited[c.tail] {
 			return c, false
 		}
 		size, err := s.measure(b[c.tail:])
+		if p := &s.pool.packet; err == nil && b[c.tail] == msmq.Version && len(b)-c.tail >= userHeaderEnd && !isInternal(b[c.tail:]) {
+			c.ids.add(p.User.ID)
+		}
 		switch {
 		case err != nil && (size == 0 || c.whole == 0):
 			return c, false
@@ -190,6 +205,9 @@ func (s *Stream) follow(b []byte, start int, visited map[int]bool) (c chain, las
 			visited[c.tail] = true
 		}
 		c.tail += size
+		for b[c.start] != msmq.Version && c.tail < len(b) && isLineBreak(b[c.tail]) {
+			c.tail++
+		}
 	}
 	return c, true
 }

@@ -6,8 +6,8 @@ import "github.com/mqrescue/mqrescue/internal/msmq"
 // give them away, and only on a stream whose ids otherwise run steadily.
 const (
 	maxIntruders = 8
-	// witnesses is how many of the messages after an intruder must run steadily.
-	witnesses = 4
+	// witnesses is how many of the messages after an intruder must run steadily, if there are so many.
+	witnesses = 64
 	maxIDStep = 1024
 )
 
@@ -24,6 +24,8 @@ func (h *history) add(id msmq.MessageID) {
 	}
 	h.last, h.count = id, min(h.count+1, witnesses)
 }
+
+func (h *history) steady() bool { return h.count >= 2 && !h.uneven }
 
 type chained struct {
 	offset      int
@@ -50,7 +52,7 @@ func (s *Stream) intruders(b []byte) int {
 		for _, m := range messages[first:min(len(messages), first+witnesses)] {
 			h.add(m.id)
 		}
-		if h.uneven || h.count < 2 {
+		if !h.steady() || s.history.count == 0 && first > int(h.count) {
 			continue
 		}
 		if first > 0 && s.history.rulesOut(messages[:first], messages[first]) {
@@ -58,7 +60,7 @@ func (s *Stream) intruders(b []byte) int {
 		}
 		return 0
 	}
-	if s.history.count >= 2 && !s.history.uneven && len(messages) == 1 && messages[0].id.Source != s.history.last.Source {
+	if s.history.steady() && len(messages) == 1 && messages[0].id.Source != s.history.last.Source {
 		return len(b)
 	}
 	return 0

@@ -71,8 +71,11 @@ const (
 	modeIgnored
 )
 
-// userHeaderEnd is the offset after a user message's id and flags.
-const userHeaderEnd = 64
+// The offsets after a packet's signature and size, and after a user message's id and flags.
+const (
+	baseHeaderEnd = 16
+	userHeaderEnd = 64
+)
 
 // Stream reads one direction of a connection.
 type Stream struct {
@@ -90,6 +93,7 @@ type Stream struct {
 	skip    int64
 	hunt    *hunt
 	history history
+	spilled *spilled
 }
 
 // Ignored reports whether the stream has turned out to be something else.
@@ -100,6 +104,10 @@ func (s *Stream) Behind() bool { return s.mode == modeHunting }
 
 // Data takes the stream's next bytes.
 func (s *Stream) Data(data []byte, at tcpstream.Stamp) {
+	if s.spilled != nil && s.spillMore(data) {
+		return
+	}
+	s.unspill()
 	skipped := min(s.skip, int64(len(data)))
 	s.skip -= skipped
 	s.position += skipped
@@ -161,11 +169,16 @@ func (s *Stream) advance(final bool) {
 			progress = s.search(final)
 		case b[0] == msmq.Version:
 			progress = s.readPacket(b)
+		case s.web && isLineBreak(b[0]):
+			s.consume(1)
 		default:
 			progress = s.readHTTP(b)
 		}
 	}
 }
+
+// isLineBreak reports a byte that HTTP allows between messages (RFC 9112 2.2).
+func isLineBreak(c byte) bool { return c == '\r' || c == '\n' }
 
 func (s *Stream) readPacket(b []byte) (progress bool) {
 	if s.size == 0 {
@@ -261,6 +274,7 @@ func (s *Stream) misread(tooFew bool) (progress bool) {
 
 // interrupt empties the buffer, because the bytes that follow it will not be seen.
 func (s *Stream) interrupt(cause Cause) {
+	s.unspill()
 	s.advance(true)
 	if b := s.bytes(); len(b) > 0 {
 		if s.mode != modeHunting {

@@ -3,6 +3,7 @@ package mqstream
 import (
 	"bytes"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -55,22 +56,44 @@ func TestAPacketHasTheFrameOfItsFirstByte(t *testing.T) {
 	}
 }
 
-func TestUnfinishedMessagesGiveWayToTheLimit(t *testing.T) {
-	const streams = 30
+// interleave sends the largest messages side by side, of which the first is cut short.
+func interleave(t *testing.T, streams int) (r recorder) {
 	pool, big := NewPool(Resumes{}), packet(1, 4_000_000)
-	var r recorder
+	defer pool.Close()
 	var all []*Stream
 	for i := range int64(streams) {
 		all = append(all, pool.NewStream(&r, i, 0))
-		if all[i].Data(big[:len(big)-1], tcpstream.Stamp{Time: i}); pool.memory > MaxBuffered {
+		if all[i].Data(big[:len(big)-9], tcpstream.Stamp{Frame: i, Time: i}); pool.memory > MaxBuffered {
 			t.Fatalf("%d bytes are buffered", pool.memory)
 		}
 	}
-	for _, s := range all {
-		s.Data(append([]byte{0}, packet(2, 0)...), tcpstream.Stamp{})
+	for i, s := range all {
+		s.Data(make([]byte, 8), tcpstream.Stamp{Frame: 99})
+		if i > 0 {
+			s.Data(append([]byte{0}, packet(2, 0)...), tcpstream.Stamp{Frame: 99})
+		}
+		s.Close()
 	}
-	if len(r.losses) == 0 || r.losses[0].Cause != CauseMemory || r.losses[0].At.Time != 0 || len(r.log)+len(r.losses) != 2*streams || pool.memory != 0 {
-		t.Errorf("got %d packets and %d losses, and %d bytes are buffered", len(r.log), len(r.losses), pool.memory)
+	if pool.memory != 0 || pool.disk.users != 0 {
+		t.Errorf("%d bytes are still buffered, and %d messages on disk", pool.memory, pool.disk.users)
+	}
+	return r
+}
+
+func TestUnfinishedMessagesGoToDisk(t *testing.T) {
+	r := interleave(t, 30)
+	if len(r.log) != 2*29 || r.log[0] != "1@1" || len(r.losses) != 1 || r.losses[0].Cause != CauseEnd || r.losses[0].Have != r.losses[0].Size-1 {
+		t.Errorf("got %v and %v", r.log, r.losses)
+	}
+}
+
+func TestWithoutDiskUnfinishedMessagesGiveWay(t *testing.T) {
+	missing := filepath.Join(t.TempDir(), "missing")
+	t.Setenv("TMPDIR", missing)
+	t.Setenv("TMP", missing)
+	r := interleave(t, 30)
+	if len(r.losses) < 2 || r.losses[0].Cause != CauseMemory || r.losses[0].At.Time != 0 || len(r.log)+len(r.losses) != 2*30-1 {
+		t.Errorf("got %d packets and %d losses", len(r.log), len(r.losses))
 	}
 }
 

@@ -37,6 +37,8 @@ func parseEnvelope(text []byte) (*envelope, error) {
 	}
 	d := xml.NewDecoder(bytes.NewReader(text))
 	d.Strict = false // a bare & in a label must not cost the message
+	// ASCII is the same under most names, and other bytes that are not UTF-8 still fail.
+	d.CharsetReader = func(_ string, r io.Reader) (io.Reader, error) { return r, nil }
 	e := &envelope{fields: map[string]string{}}
 	var path []string
 	var content []byte
@@ -121,6 +123,9 @@ func (e *envelope) sequenceID(path string) uint64 {
 // seconds returns a time as seconds since 1970, and zero when absent.
 func (e *envelope) seconds(path string) int64 {
 	t, err := time.Parse("20060102T150405", strings.TrimSuffix(e.text(path), "Z"))
+	if err != nil {
+		t, err = time.Parse(time.RFC3339, strings.TrimSuffix(e.text(path), "Z")+"Z")
+	}
 	if e.check(path, err); err != nil {
 		return 0
 	}

@@ -28,6 +28,8 @@ type Conn[S any] struct {
 	Truncated bool
 
 	kept, closing bool
+	// redialled means that the client has repeated its SYN since it last sent data.
+	redialled bool
 	// listed is when, in segments, the connection last went to the end of its list.
 	listed       uint32
 	key          key
@@ -85,10 +87,26 @@ func (c *Conn[S]) isReusedBy(p *ippacket.Packet, from Side) bool {
 		return false
 	}
 	position := s.position(p.Seq)
-	if c.ended() && (position < s.start-maxUnseen || position > s.high+maxUnseen) {
+	switch {
+	case s.finished && position > s.end:
+		return true
+	case c.ended() && s.opened && position < s.start-1: // a keep-alive lies one byte back
+		return true
+	case c.ended() && (position < s.start-maxUnseen || position > s.high+maxUnseen):
 		return true
 	}
 	return position < s.high-restartDistance
+}
+
+// restartsWith reports whether p is the first data of a later connection with the same
+// ports and initial sequence number. Its SYN alone could have been a late copy.
+func (c *Conn[S]) restartsWith(p *ippacket.Packet, from Side) bool {
+	if !c.redialled || from != c.Client || len(p.Payload) == 0 {
+		return false
+	}
+	c.redialled = false
+	s := &c.streams[from]
+	return s.position(p.Seq) == s.start
 }
 
 // stream is one direction. Positions count bytes from base and do not wrap.
@@ -135,9 +153,9 @@ func (s *stream) open(seq uint32) {
 	}
 }
 
-// reach notes that the bytes before seq were sent.
+// reach notes that the bytes before seq were sent. Zero is what a program that writes captures leaves unset.
 func (s *stream) reach(seq uint32) {
-	if position := s.position(seq); s.anchored && position <= s.high+maxUnseen {
+	if position := s.position(seq); seq != 0 && s.anchored && position <= s.high+maxUnseen {
 		s.reached = max(s.reached, position)
 	}
 }

@@ -160,7 +160,8 @@ func (a *Assembler[S]) find(p *ippacket.Packet, at Stamp) (*Conn[S], Side) {
 		a.listOf(c).push(c)
 		c.listed = a.segments
 	}
-	if c != nil && c.isReusedBy(p, from) {
+	restarted := c != nil && c.restartsWith(p, from)
+	if restarted || c != nil && c.isReusedBy(p, from) {
 		a.close(c)
 		c = nil
 	}
@@ -168,6 +169,9 @@ func (a *Assembler[S]) find(p *ippacket.Packet, at Stamp) (*Conn[S], Side) {
 		c = &Conn[S]{key: k, First: at, listed: a.segments}
 		a.connections[k] = c
 		a.plain.push(c)
+	}
+	if restarted {
+		a.open(c, from, false, p.Seq, at)
 	}
 	a.recent[k.slot()] = c
 	return c, from
@@ -182,7 +186,7 @@ func (a *Assembler[S]) open(c *Conn[S], from Side, answer bool, seq uint32, at S
 		c.Client, c.HasClient = from, true
 		a.handler.Control(c, from, Connect, at)
 	case !answer:
-		c.Client, c.HasClient = from, true
+		c.Client, c.HasClient, c.redialled = from, true, s.next > s.start && repeated
 	case !repeated:
 		c.Client, c.HasClient, c.Established = from.Peer(), true, true
 		a.handler.Control(c, from, Accept, at)
