@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"net/netip"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -48,7 +49,9 @@ func runTimeline(ctx context.Context, a *app, o timelineOptions, args []string) 
 			return fmt.Errorf("%s is not a packet capture, and only a capture has a timeline; 'mqrescue analyze' reads it, and shows the findings that an archive has kept", f.Name)
 		}
 	}
+	stop := in.watchReading("Reading")
 	c, ctx, err := input.ReadCaptures(in.Files())
+	stop()
 	if err != nil {
 		return err
 	}
@@ -60,7 +63,9 @@ func runTimeline(ctx context.Context, a *app, o timelineOptions, args []string) 
 	if o.all {
 		table.Stream = events.stream(c.Events(ctx))
 	} else {
+		stop := in.watchReading("Summing up")
 		summary, err := c.Summary(ctx)
+		stop()
 		if err != nil {
 			return err
 		}
@@ -74,6 +79,31 @@ func runTimeline(ctx context.Context, a *app, o timelineOptions, args []string) 
 		{Key: "messages", Label: "Messages", Value: reports.Count(c.Len())},
 	}, a.damageFacts()...), conversationTable(c.Conversations()), table, findingsPart(c.Findings()))
 	return a.report(doc, o.report)
+}
+
+// watchReading shows a bar for a reading that yields nothing until it ends.
+func (in *inputs) watchReading(label string) (stop func()) {
+	_, total := in.Progress()
+	bar := in.app.newByteProgress(total, label)
+	if bar == nil {
+		return func() {}
+	}
+	stopped := make(chan struct{})
+	go func() {
+		for ticks := time.Tick(progressDelay / 4); ; {
+			select {
+			case <-stopped:
+				return
+			case <-ticks:
+				done, _ := in.Progress()
+				bar.set(done)
+			}
+		}
+	}()
+	return func() {
+		stopped <- struct{}{}
+		bar.finish()
+	}
 }
 
 func conversationTable(conversations []capture.Conversation) reports.Table {

@@ -11,10 +11,10 @@ import (
 	"github.com/mqrescue/mqrescue/internal/mqmessage"
 )
 
-// A batch ends when it reaches either bound.
+// A batch ends when it reaches either bound, which keep it in the processor's cache.
 const (
-	batchBytes    = 4 << 20
-	batchMessages = 4096
+	batchBytes    = 1 << 20
+	batchMessages = 1024
 )
 
 // Messages yields each whole message once, in the order in which the capture
