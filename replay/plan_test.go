@@ -130,6 +130,55 @@ func TestOverlappingArchivesDoubleNothing(t *testing.T) {
 	})
 }
 
+func TestReplaysToOneQueueDoNotRunSideBySide(t *testing.T) {
+	// The second starts when the first is sending, or between the first's look at the folder and its plan.
+	for _, together := range []bool{false, true} {
+		simulate(t, func(w *world) {
+			messages, q := numbered(4, false), w.receiver(hostA, peer.Options{})
+			first, second := w.archive("a.mqa", messages), w.archive("b.mqa", messages)
+			var refusal error
+			if together {
+				_, refusal = w.try(w.ctx, second, Options{Execute: true, wrapFile: func(f journal.File) journal.File {
+					w.send(first, Options{}, Counts{Confirmed: 4})
+					return unsynced{f}
+				}})
+			} else {
+				other := w.archive("c.mqa", messages)
+				w.receiver(hostB, peer.Options{})
+				w.serving.Go(func() { _, _ = Run(w.ctx, first, Options{To: orders, Execute: true, Rate: 1, network: w.network}) })
+				time.Sleep(time.Second / 2)
+				_, refusal = w.try(w.ctx, second, Options{Execute: true})
+				w.send(other, Options{To: hostB + `\orders`}, Counts{Confirmed: 4})
+				time.Sleep(time.Minute)
+			}
+			w.expectIn(fmt.Sprint(refusal), "another replay", "a.mqa.journal")
+			w.send(second, Options{}, Counts{Skipped: 4})
+			w.expect("held", q.labels(), "0 1 2 3")
+		})
+	}
+}
+
+func TestDestinationsThatAreNotAllowedAreNamedAndNeverDialled(t *testing.T) {
+	simulate(t, func(w *world) {
+		const elsewhere = `DIRECT=TCP:` + hostB + `\private$\q`
+		messages := numbered(4+maxBarred, true)
+		messages[1].Destination, messages[2].Destination = elsewhere, elsewhere
+		for i := 3; i < len(messages); i++ {
+			messages[i].Destination = fmt.Sprint(`DIRECT=OS:other.example\q`, i)
+		}
+		path := w.archive("a.mqa", messages)
+		w.serve(hostB, deaf)
+		w.send(path, Options{Allow: []string{hostB}}, Counts{InDoubt: 1, NotSent: 1, Skipped: len(messages) - 2})
+		w.receiver(hostA, peer.Options{})
+		before := w.network.dials()
+		report := w.send(path, Options{Allow: []string{hostA}}, Counts{Confirmed: 1, InDoubt: 1, Skipped: len(messages) - 2})
+		if d := report.Destinations[1]; d.Name != elsewhere || d.Counts != (Counts{Total: 2, InDoubt: 1, Skipped: 1}) || len(report.Destinations) != maxBarred {
+			w.Errorf("%d destinations, the second %+v", len(report.Destinations), d)
+		}
+		w.expect("dialled", fmt.Sprint(w.network.dialled[before:]), "["+hostA+":1801]")
+	})
+}
+
 func TestResendIsExplicitAndResumes(t *testing.T) {
 	simulate(t, func(w *world) {
 		path := w.archive("a.mqa", numbered(4, true))

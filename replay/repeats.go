@@ -3,13 +3,7 @@ package replay
 import (
 	"bytes"
 	"cmp"
-	"errors"
-	"fmt"
-	"io"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/mqrescue/mqrescue/internal/address"
 	"github.com/mqrescue/mqrescue/internal/journal"
@@ -86,11 +80,7 @@ func (p *plan) markRepeats() error {
 	if p.Resend.Repeated || !slices.ContainsFunc(t.prints, func(at printAt) bool { return p.sendable(at.position) }) {
 		return nil
 	}
-	others, err := p.otherJournals()
-	for i := 0; i < len(others) && err == nil; i++ {
-		err = p.markSentBy(others[i])
-	}
-	return err
+	return p.readNeighbours()
 }
 
 // laneTargets returns, for each lane of a ledger, the number of the target that is the same queue, or 0.
@@ -125,104 +115,6 @@ func (p *plan) markTwins(group []printAt, laneTargets []uint16) {
 		in.skip = skipRepeat
 		if p.journal.Entry(int(at.position)).State() < journal.InDoubt {
 			p.repeats.twins = append(p.repeats.twins, [2]uint32{at.position, twin})
-		}
-	}
-}
-
-// otherJournals lists the journals beside the archive and beside this run's journal.
-func (p *plan) otherJournals() (paths []string, err error) {
-	var seen []os.FileInfo
-	isNew := func(path string) bool {
-		info, err := os.Stat(path)
-		if err != nil || slices.ContainsFunc(seen, func(other os.FileInfo) bool { return os.SameFile(info, other) }) {
-			return false
-		}
-		seen = append(seen, info)
-		return true
-	}
-	isNew(p.Journal)
-	for _, folder := range []string{filepath.Dir(p.source.path), filepath.Dir(p.Journal)} {
-		if !isNew(folder) {
-			continue
-		}
-		err := eachFile(folder, func(path string) {
-			if (journal.IsJournal(path) || isUnreadableJournal(path)) && isNew(path) {
-				paths = append(paths, path)
-			}
-		})
-		if err != nil {
-			return nil, fmt.Errorf("cannot look for other journals, which may have sent the same messages: %w", err)
-		}
-	}
-	return paths, nil
-}
-
-// isUnreadableJournal keeps a journal that only another user may read from passing unnoticed.
-func isUnreadableJournal(path string) bool {
-	if !strings.HasSuffix(path, journal.Suffix) {
-		return false
-	}
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return false
-	}
-	f, err := os.Open(path)
-	if err == nil {
-		_ = f.Close()
-	}
-	return err != nil
-}
-
-func eachFile(folder string, visit func(path string)) error {
-	dir, err := os.Open(folder)
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	for {
-		names, err := dir.Readdirnames(1024)
-		for _, name := range names {
-			visit(filepath.Join(folder, name))
-		}
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-	}
-}
-
-// markSentBy reads a journal twice: first for how each message ended, then for which messages they were.
-func (p *plan) markSentBy(path string) error {
-	other, err := journal.Read(path)
-	if errors.Is(err, journal.ErrEmpty) {
-		return nil
-	}
-	if err == nil {
-		laneTargets := p.laneTargets(other)
-		if !slices.ContainsFunc(laneTargets, func(number uint16) bool { return number != 0 }) {
-			return nil
-		}
-		err = other.Sends(path, func(f journal.Fingerprint, lane journal.LaneID, state journal.State) {
-			if state.MayHaveArrived() && laneTargets[lane] != 0 {
-				p.markSent(f, laneTargets[lane], state)
-			}
-		})
-	}
-	if err != nil {
-		return fmt.Errorf("%w. It may have sent the same messages; if it has not, move it out of the folder", err)
-	}
-	return nil
-}
-
-func (p *plan) markSent(f journal.Fingerprint, target uint16, state journal.State) {
-	for _, at := range p.repeats.matching(f) {
-		in := &p.intents[at.position]
-		if !in.due || in.target != target || in.skip != noSkip && in.skip != skipRepeatSent {
-			continue
-		}
-		in.skip = skipRepeatSent
-		if state == journal.Confirmed {
-			in.skip = skipRepeatConfirmed
 		}
 	}
 }

@@ -36,6 +36,8 @@ type plan struct {
 	targets *targets
 	intents []intent
 	repeats repeatTable
+	// neighbours holds the size that each other journal had when it was read. It is nil if they do not matter.
+	neighbours map[string]int64
 
 	routing map[*dump.Traits]routing
 	// queues lists the first few names of the queues that the selected messages were meant for.
@@ -156,7 +158,7 @@ func (p *plan) routeAnew(t *dump.Traits) (way routing, err error) {
 		return routing{refusal: skipJMS}, nil
 	}
 	p.noteQueue(t)
-	if way.target, way.refusal, err = p.targets.find(t.Destination); way.target == nil {
+	if way.target, way.refusal, err = p.targets.find(t.Destination); way.refusal != noSkip || err != nil {
 		return way, err
 	}
 	// A name that only the local service can reach has no wire form, and counts for no bytes here.
@@ -166,20 +168,10 @@ func (p *plan) routeAnew(t *dump.Traits) (way routing, err error) {
 		way.refusal = skipOrderAck
 	case t.Acknowledged == dump.AckSeen && !p.IncludeAcknowledged:
 		way.scruple = skipAcknowledged
-	case !p.AllowMismatch && mismatched(t, way.target):
+	case !p.AllowMismatch && t.WCF && address.NamesOtherPath(t.Via, t.To, way.target.Address):
 		way.scruple = skipMismatch
 	}
 	return way, nil
-}
-
-func mismatched(t *dump.Traits, to *target) bool {
-	if !t.WCF || t.Via == "" && t.To == "" || !to.HasQueue() {
-		return false
-	}
-	return !slices.ContainsFunc([]string{t.Via, t.To}, func(text string) bool {
-		a, err := address.Parse(text)
-		return err == nil && address.SamePath(a, to.Address)
-	})
 }
 
 func (p *plan) noteQueue(t *dump.Traits) {
@@ -232,9 +224,16 @@ func (r *run) adopt(p *plan) error {
 		}
 	}
 	j.EndPlan()
-	r.routes = routes[1:]
+	for _, t := range p.targets.list {
+		if !t.barred {
+			r.routes = append(r.routes, routes[t.number])
+		}
+	}
 	r.recall()
-	return j.Commit()
+	if err := j.Commit(); err != nil {
+		return err
+	}
+	return p.refuseLatecomers()
 }
 
 // makeRoutes returns a route for each target's number, after a nil.
@@ -253,10 +252,14 @@ func (p *plan) makeRoutes() ([]*route, error) {
 	routes := []*route{nil}
 	for _, t := range p.targets.list {
 		id, known := lanes[laneKey(t.formatName, p.Local != nil)]
-		if !known {
-			if p.journal.Lanes() >= journal.MaxLanes {
-				return nil, errTooManyDestinations
-			}
+		switch {
+		case known:
+		case t.barred && p.journal.Lanes() >= maxBarred:
+			routes = append(routes, nil) // The lanes that are left are kept for sending.
+			continue
+		case p.journal.Lanes() >= journal.MaxLanes:
+			return nil, errTooManyDestinations
+		default:
 			id = p.journal.AddLane(t.formatName, p.Local != nil)
 		}
 		routes = append(routes, newRoute(p.run, id, t.Host, sizes[t.number]))

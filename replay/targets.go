@@ -10,13 +10,17 @@ import (
 	"github.com/mqrescue/mqrescue/internal/journal"
 )
 
-// target is a queue that this run may send to. Nothing else is ever dialled or resolved.
+// maxBarred bounds the destinations that a report names although no --allow covers them.
+const maxBarred = 500
+
+// target is a queue that messages are meant for. Nothing else is ever dialled or resolved.
 type target struct {
 	address.Address
 	formatName string
-	key        string
 	// number counts from 1.
 	number uint16
+	// barred is set if no --allow covers it. It is then only named in the ledger, and never dialled.
+	barred bool
 }
 
 // targets decides where each message goes.
@@ -26,8 +30,9 @@ type targets struct {
 	hosts  []string
 	ranges []netip.Prefix
 
-	list  []*target
-	byKey map[string]*target
+	list   []*target
+	byKey  map[string]*target
+	barred int
 }
 
 func newTargets(o *Options) (*targets, error) {
@@ -82,7 +87,7 @@ func (t *targets) unusable(a address.Address) skip {
 	return noSkip
 }
 
-// find returns the target of a message that names a destination, or why it has none.
+// find returns the target of a message that names a destination, and why it cannot go there.
 func (t *targets) find(destination string) (*target, skip, error) {
 	if t.only != nil {
 		return t.only, noSkip, nil
@@ -97,10 +102,23 @@ func (t *targets) find(destination string) (*target, skip, error) {
 	ip, isIP := a.IP()
 	inRange := isIP && slices.ContainsFunc(t.ranges, func(p netip.Prefix) bool { return p.Contains(ip.Unmap().WithZone("")) })
 	if a.Host == "" || !inRange && !slices.Contains(t.hosts, address.HostKey(a.Host)) {
-		return nil, skipNotAllowed, nil
+		return t.bar(a), skipNotAllowed, nil
 	}
 	found, err := t.add(a)
 	return found, noSkip, err
+}
+
+// bar returns nil when there are too many to name.
+func (t *targets) bar(a address.Address) *target {
+	if known := t.byKey[a.Key()]; known != nil || t.barred >= maxBarred {
+		return known
+	}
+	added, err := t.add(a)
+	if err == nil {
+		added.barred = true
+		t.barred++
+	}
+	return added
 }
 
 // add lets all spellings of a queue share a target, and so keep their order.
@@ -116,7 +134,7 @@ func (t *targets) add(a address.Address) (*target, error) {
 	if err != nil {
 		return nil, err
 	}
-	added := &target{Address: a, formatName: name, key: key, number: uint16(len(t.list) + 1)}
+	added := &target{Address: a, formatName: name, number: uint16(len(t.list) + 1)}
 	t.list, t.byKey[key] = append(t.list, added), added
 	return added, nil
 }

@@ -75,7 +75,7 @@ func destinationsTable(r *replay.Report) reports.Table {
 		column("skipped", "Skipped", r.Skipped > 0), column("not_sent", "Not sent", r.Executed && r.NotSent > 0), {Key: "stopped"},
 	}}
 	// Messages skipped before they had a destination get a row too, so that the table adds up.
-	rest := replay.Destination{Name: "(none)", Counts: replay.Counts{Skipped: r.Skipped}}
+	rest := replay.Destination{Name: "(other)", Counts: replay.Counts{Skipped: r.Skipped}}
 	for _, d := range r.Destinations {
 		rest.Skipped -= d.Skipped
 	}

@@ -12,6 +12,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/mqrescue/mqrescue/internal/safefile"
 )
@@ -174,6 +175,16 @@ func IsJournal(path string) bool {
 	return err == nil && string(head) == frameMagic
 }
 
+// InUse reports whether a replay holds the journal at path. It takes the lock for an instant to find out.
+func InUse(path string) bool {
+	f, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	return errors.Is(safefile.Lock(f), safefile.ErrLocked)
+}
+
 // Open locks the journal at path for one replay, and cuts off a torn end. It
 // returns a nil ledger for a file that records nothing. With create it makes a
 // new file, and otherwise fails with fs.ErrNotExist if there is none.
@@ -203,8 +214,18 @@ func Open(path string, create bool) (File, *Ledger, error) {
 
 var errInUse = errors.New("another replay is using it; wait for that one to end")
 
+// lock outwaits another replay's call of InUse.
+func lock(f *os.File) error {
+	err := safefile.Lock(f)
+	for tries := 0; tries < 5 && errors.Is(err, safefile.ErrLocked); tries++ {
+		time.Sleep(10 * time.Millisecond)
+		err = safefile.Lock(f)
+	}
+	return err
+}
+
 func resume(f *os.File) (*Ledger, error) {
-	if err := safefile.Lock(f); errors.Is(err, safefile.ErrLocked) {
+	if err := lock(f); errors.Is(err, safefile.ErrLocked) {
 		return nil, errInUse
 	} else if err != nil {
 		return nil, fmt.Errorf("it cannot be locked (%w); put it on a local disk with --journal", err)
