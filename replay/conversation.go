@@ -13,8 +13,10 @@ import (
 )
 
 const (
-	// batchSize is the bytes of packets that share a sync of the journal.
-	batchSize = 256 << 10
+	// A batch is the packets that share a sync of the journal. The links divide allBatches
+	// bytes between them, and each has minBatch at least. A message over that is large.
+	allBatches = 4 << 20
+	minBatch   = 256 << 10
 
 	// A receiver remembers 10,000 ids (MS-MQQB note 25). Sending pauses when holdAfter
 	// have followed a message that may need repeating, and it is not repeated after forgetAfter.
@@ -49,6 +51,9 @@ type conversation struct {
 	packets    []byte
 	sent       []mqqb.Sent
 	holdsLarge bool
+	// begun is when the batch got its first packet, and lastSync how long the one before waited for the journal.
+	begun    time.Time
+	lastSync time.Duration
 }
 
 // mayRepeat reports whether a message can go again under its old id with no risk of doubling.
@@ -222,7 +227,7 @@ func (c *conversation) windDown() error {
 
 func (c *conversation) sendAgain(n int) error {
 	defer c.release()
-	for ; n > 0 && len(c.packets) < batchSize; n, c.again = n-1, c.again[1:] {
+	for ; n > 0 && len(c.packets) < c.wire.batchSize; n, c.again = n-1, c.again[1:] {
 		position := int(c.again[0])
 		m, err := c.load(position)
 		if err != nil {
@@ -246,7 +251,7 @@ func (c *conversation) sendFresh(ctx context.Context, n int) error {
 		return nil
 	}
 	defer c.release()
-	for ; n > 0 && len(c.packets) < batchSize; n-- {
+	for ; n > 0 && len(c.packets) < c.wire.batchSize; n-- {
 		position := int(c.queue[0]) // Only this goroutine changes the queue.
 		m, err := c.load(position)
 		if err != nil {
@@ -284,6 +289,9 @@ func (c *conversation) encode(m *dump.Message, position int, e journal.Entry, no
 		}
 		c.previous = sequence.Number
 	}
+	if len(c.sent) == 0 {
+		c.begun = now
+	}
 	c.out.prepare(m, &c.Options, sequence.Number > 0, now)
 	c.packets, err = c.out.appendPacket(c.packets, c.destination, c.admin, msmq.MessageID{Source: c.lane.GUID, Number: e.ID}, sequence)
 	c.sent = append(c.sent, mqqb.Sent{Tag: e.ID, Recoverable: true})
@@ -293,16 +301,18 @@ func (c *conversation) encode(m *dump.Message, position int, e journal.Entry, no
 	return nil
 }
 
-// load sends what the batch holds before it waits for a block, and takes a
-// token before it holds on to a large message.
+// load sends what the batch holds before it waits for a block, unless syncs are slower
+// than filling it has been. It takes a token before it holds on to a large message.
 func (c *conversation) load(position int) (m *dump.Message, err error) {
 	if m = c.source.cached(position); m == nil {
-		if err := c.flush(); err != nil {
-			return nil, err
+		if time.Since(c.begun) >= c.lastSync {
+			if err := c.flush(); err != nil {
+				return nil, err
+			}
 		}
 		m, err = c.source.message(position)
 	}
-	if err == nil && weight(m) > batchSize && !c.holdsLarge {
+	if err == nil && weight(m) > minBatch && !c.holdsLarge {
 		c.wire.largeOut <- struct{}{}
 		c.holdsLarge = true
 		m, err = c.source.message(position)
@@ -320,6 +330,7 @@ func (c *conversation) flush() error {
 	if err := c.commit(); err != nil {
 		return err
 	}
+	c.lastSync = time.Since(started)
 	if err := c.session.Send(c.packets, c.sent); err != nil {
 		return err
 	}

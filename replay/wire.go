@@ -41,6 +41,7 @@ type wire struct {
 	closing context.Context
 
 	ackListen         netip.AddrPort
+	batchSize         int
 	largeOut, largeIn chan struct{}
 	warnedOfStrangers bool
 }
@@ -61,6 +62,7 @@ func (r *run) sendOnWire(ctx context.Context) {
 			links = append(links, l)
 		}
 	}
+	w.batchSize = max(allBatches/max(len(links), 1), minBatch)
 	// Messages in doubt go first, before others push them out of the receiver's duplicate history.
 	slices.SortStableFunc(links, func(a, b *link) int { return cmp.Compare(min(b.open, 1), min(a.open, 1)) })
 

@@ -8,6 +8,8 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"io"
+	"math"
 	"math/rand/v2"
 	"net"
 	"os"
@@ -15,6 +17,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -121,6 +124,57 @@ func replayListen(t *testing.T, flags ...string) replayReceiver {
 	}}
 }
 
+// replayCutListen puts a relay before 'listen' that cuts the first connections in the middle of a packet, each way by turns.
+func replayCutListen(t *testing.T, flags ...string) replayReceiver {
+	t.Helper()
+	const cuts = 6
+	r := replayListen(t, flags...)
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var connections atomic.Int64
+	go func(target string) {
+		for {
+			near, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			budgets := [2]int64{math.MaxInt64, math.MaxInt64}
+			if n := connections.Add(1); n <= cuts {
+				budgets[n%2] = 5001 * n
+			}
+			go replayRelay(near, target, budgets)
+		}
+	}("127.0.0.1:" + r.port)
+	t.Cleanup(func() {
+		_ = listener.Close()
+		if n := connections.Load(); n <= cuts {
+			t.Errorf("the relay saw only %d connections", n)
+		}
+	})
+	r.port = fmt.Sprint(listener.Addr().(*net.TCPAddr).Port)
+	return r
+}
+
+// replayRelay closes both connections when either direction has ended or carried its budget of bytes.
+func replayRelay(near net.Conn, target string, budgets [2]int64) {
+	defer near.Close()
+	far, err := net.Dial("tcp", target)
+	if err != nil {
+		return
+	}
+	defer far.Close()
+	ended := make(chan struct{}, 2)
+	for i, way := range [2][2]net.Conn{{far, near}, {near, far}} {
+		go func() {
+			_, _ = io.CopyN(way[0], way[1], budgets[i])
+			ended <- struct{}{}
+		}()
+	}
+	<-ended
+}
+
 func replayArrivals(t *testing.T, lines string, decode func(string) ([]byte, error)) (arrivals []replayArrival) {
 	t.Helper()
 	for line := range strings.Lines(lines) {
@@ -192,6 +246,7 @@ func TestReplayArrivesOnceAndInOrder(t *testing.T) {
 		"peer calls back":      {replayPeer, "--ack-port", 300},
 		"peer does everything": {replayPeer, "--window 2 --drop-after 7 --drop-times 3 --ack-port", 40},
 		"listen":               {replayListen, "", 5000},
+		"listen drops":         {replayCutListen, "--window 256", 5000},
 		"listen window 2":      {replayListen, "--window 2", 100},
 	}, func(t *testing.T, r replayReceiver, n int, transactional bool) {
 		r.expectDelivery(t, replayArchive(t, n, transactional), n, transactional)

@@ -35,10 +35,11 @@ type Journal struct {
 
 	mu      sync.Mutex
 	pending [][]byte
-	invalid error
-
-	committing sync.Mutex
-	failure    error
+	// added counts the records so far, and synced those of them that a commit has dealt with.
+	added, synced    uint64
+	committing       bool
+	committed        sync.Cond
+	invalid, failure error
 }
 
 // New returns the journal of an archive that nothing has been sent from. It has no file yet.
@@ -54,6 +55,7 @@ func (j *Journal) add(record []byte) {
 	err := j.apply(record, nil)
 	j.mu.Lock()
 	defer j.mu.Unlock()
+	j.added++
 	if err != nil {
 		j.invalid = err
 	}
@@ -67,28 +69,41 @@ func (j *Journal) add(record []byte) {
 	j.pending[last] = append(j.pending[last], record...)
 }
 
-// Commit returns when every record so far is on disk. Callers that arrive
-// during a sync share the next one. After a failure nothing more is written.
+// Commit returns when every record so far is on disk. Callers that arrive during a sync share
+// the next one, or that one if it has their records. After a failure nothing more is written.
 func (j *Journal) Commit() error {
-	j.committing.Lock()
-	defer j.committing.Unlock()
 	j.mu.Lock()
-	frames, err := j.pending, j.invalid
-	j.pending = nil
-	j.mu.Unlock()
-	if j.failure != nil || j.File == nil {
-		return j.failure
+	defer j.mu.Unlock()
+	if j.committed.L == nil {
+		j.committed.L = &j.mu
 	}
+	for wanted := j.added; j.synced < wanted && j.failure == nil && j.File != nil; {
+		if j.committing {
+			j.committed.Wait()
+		} else {
+			j.writePending()
+		}
+	}
+	return j.failure
+}
+
+// writePending lets go of mu while it writes.
+func (j *Journal) writePending() {
+	frames, upTo, err := j.pending, j.added, j.invalid
+	j.pending, j.committing = nil, true
+	j.mu.Unlock()
 	// Each frame is synced before the next is written, so only the last can be torn.
 	for i := 0; i < len(frames) && err == nil; i++ {
 		if _, err = j.File.Write(seal(frames[i])); err == nil {
 			err = j.File.Sync()
 		}
 	}
+	j.mu.Lock()
 	if err != nil {
 		j.failure = fmt.Errorf("cannot write the journal: %w; nothing more was sent: free some space and run the same command again", err)
 	}
-	return j.failure
+	j.synced, j.committing = upTo, false
+	j.committed.Broadcast()
 }
 
 // Close releases the file and its lock. It does not commit.

@@ -53,8 +53,8 @@ type server struct {
 	config mqqb.Config
 	stop   context.CancelFunc
 
-	// committing orders the batches, and guards store and failure.
-	committing sync.Mutex
+	// committing holds the token that orders the batches, and guards store and failure.
+	committing chan struct{}
 	store      Store
 	failure    error
 
@@ -81,7 +81,7 @@ func Serve(ctx context.Context, listener net.Listener, store Store, o Options) (
 	if o.Window == 0 {
 		o.Window = mqqb.MaxWindow
 	}
-	s := &server{Options: o, store: store, stop: stop}
+	s := &server{Options: o, store: store, stop: stop, committing: make(chan struct{}, 1)}
 	s.config = mqqb.Config{GUID: msmq.NewGUID(), Window: o.Window, Timeout: timeout, Large: make(chan struct{}, maxLargePackets)}
 	mqqb.Serve(ctx, listener, func(conn net.Conn) {
 		err := s.serve(ctx, conn)
@@ -97,8 +97,8 @@ func Serve(ctx context.Context, listener net.Listener, store Store, o Options) (
 
 // commit stores and syncs the batch, and only then releases its acknowledgments.
 func (s *server) commit() error {
-	s.committing.Lock()
-	defer s.committing.Unlock()
+	s.committing <- struct{}{}
+	defer func() { <-s.committing }()
 	s.mu.Lock()
 	b := s.batch
 	s.batch = batch{}
