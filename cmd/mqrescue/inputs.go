@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"iter"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -50,22 +51,40 @@ func (a *app) openInputs(ctx context.Context, names []string, o inputOptions) (*
 // Blocks leaves out the blocks of which --where keeps nothing.
 func (in *inputs) Blocks() iter.Seq2[*dump.Block, error] {
 	return func(yield func(*dump.Block, error) bool) {
-		var bar *progress
 		if in.progressLabel != "" {
-			_, total := in.Progress()
-			bar = in.app.newByteProgress(total, in.progressLabel)
-			defer bar.finish()
+			defer in.watchReading(in.progressLabel)()
 		}
 		for b, err := range in.selected(in.Set.Blocks()) {
-			if bar != nil {
-				done, _ := in.Progress()
-				bar.set(done)
-			}
 			if !yield(b, err) || err != nil {
 				return
 			}
 		}
 		in.filter.hint(in.app)
+	}
+}
+
+// watchReading shows a bar for a reading that yields nothing until it ends.
+func (in *inputs) watchReading(label string) (stop func()) {
+	_, total := in.Progress()
+	bar := in.app.newByteProgress(total, label)
+	if bar == nil {
+		return func() {}
+	}
+	stopped := make(chan struct{})
+	go func() {
+		for ticks := time.Tick(progressDelay / 4); ; {
+			select {
+			case <-stopped:
+				return
+			case <-ticks:
+				done, _ := in.Progress()
+				bar.set(done)
+			}
+		}
+	}()
+	return func() {
+		stopped <- struct{}{}
+		bar.finish()
 	}
 }
 

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"io"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
@@ -12,10 +13,8 @@ const progressDelay = 500 * time.Millisecond
 // progress is a bar on standard error. It is nil unless that is a terminal,
 // and its methods work on nil.
 type progress struct {
-	app     *app
-	started time.Time
-	create  func() *progressbar.ProgressBar
-	bar     *progressbar.ProgressBar
+	app *app
+	bar *progressbar.ProgressBar
 }
 
 // newProgress counts messages. A total of 0 means that it is unknown.
@@ -34,29 +33,38 @@ func (a *app) startProgress(total int64, label string, options ...progressbar.Op
 	if total <= 0 {
 		total = -1
 	}
-	options = append(options, progressbar.OptionSetWriter(a.stderr), progressbar.OptionSetDescription(label),
+	options = append(options, progressbar.OptionSetWriter(lateWriter{a.stderr, time.Now().Add(progressDelay)}), progressbar.OptionSetDescription(label),
 		progressbar.OptionShowCount(), progressbar.OptionSetWidth(20), progressbar.OptionThrottle(100*time.Millisecond),
 		progressbar.OptionClearOnFinish(), progressbar.OptionSetSpinnerChangeInterval(0))
-	return &progress{app: a, started: time.Now(), create: func() *progressbar.ProgressBar {
-		return progressbar.NewOptions64(total, options...)
-	}}
+	return &progress{app: a, bar: progressbar.NewOptions64(total, options...)}
+}
+
+// lateWriter drops what comes before a time.
+type lateWriter struct {
+	io.Writer
+	from time.Time
+}
+
+func (w lateWriter) Write(p []byte) (int, error) {
+	if time.Now().Before(w.from) {
+		return len(p), nil
+	}
+	return w.Writer.Write(p)
 }
 
 func (p *progress) set(done int64) {
-	if p == nil || time.Since(p.started) < progressDelay {
+	if p == nil {
 		return
 	}
 	p.app.mutex.Lock()
 	defer p.app.mutex.Unlock()
-	if p.bar == nil {
-		p.bar, p.app.bar = p.create(), p
-	}
+	p.app.bar = p
 	_ = p.bar.Set64(done) // A bar that cannot be drawn must not stop the work.
 }
 
 // clear wipes the bar's line. The caller holds the app's mutex.
 func (p *progress) clear() {
-	if p != nil && p.bar != nil {
+	if p != nil {
 		_ = p.bar.Clear()
 	}
 }
@@ -68,5 +76,5 @@ func (p *progress) finish() {
 	p.app.mutex.Lock()
 	defer p.app.mutex.Unlock()
 	p.clear()
-	p.bar, p.app.bar = nil, nil
+	p.app.bar = nil
 }

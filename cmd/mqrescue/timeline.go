@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"iter"
 	"net/netip"
-	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/dump/capture"
 	"github.com/mqrescue/mqrescue/internal/input"
 	"github.com/mqrescue/mqrescue/reports"
@@ -16,6 +16,7 @@ import (
 
 type timelineOptions struct {
 	all    bool
+	where  whereOptions
 	report reportOptions
 }
 
@@ -27,19 +28,21 @@ func newTimelineCommand(a *app) *cobra.Command {
 		Long: `Show the MSMQ connections and events in a capture, in UTC and with Wireshark's
 frame numbers, and what they suggest is wrong. Several files are read as one
 capture, in time order. Events of one kind are summed up for each conversation;
---all lists every one, with its details.`,
+--all lists every one, with its details. --where, --since and --until pick the
+messages; other events and the findings stay.`,
 		Example: `  mqrescue timeline incident.pcapng
   mqrescue timeline --all --format csv rotated-captures`,
 		Args: needInputs,
 		RunE: func(cmd *cobra.Command, args []string) error { return runTimeline(cmd.Context(), a, o, args) },
 	}
 	cmd.Flags().BoolVar(&o.all, "all", false, "list every event instead of a summary")
+	o.where.register(cmd)
 	o.report.register(cmd)
 	return cmd
 }
 
 func runTimeline(ctx context.Context, a *app, o timelineOptions, args []string) error {
-	in, err := a.openInputs(ctx, args, inputOptions{})
+	in, err := a.openInputs(ctx, args, inputOptions{where: o.where})
 	if err != nil {
 		return err
 	}
@@ -57,6 +60,10 @@ func runTimeline(ctx context.Context, a *app, o timelineOptions, args []string) 
 	}
 	for _, damage := range c.Damage() {
 		_ = a.noteDamage(damage)
+	}
+	messages, err := selectMessages(ctx, c, in)
+	if err != nil {
+		return err
 	}
 	events := eventTable{summed: !o.all, severalFiles: len(in.Files()) > 1}
 	table := reports.Table{Key: "events", Title: "Events", Columns: events.columns(), Main: true}
@@ -76,34 +83,26 @@ func runTimeline(ctx context.Context, a *app, o timelineOptions, args []string) 
 	doc := &reports.Document{Title: "Timeline"}
 	doc.Add(append(reports.Facts{
 		{Key: "frames", Label: "Frames", Value: reports.Count(c.Frames())},
-		{Key: "messages", Label: "Messages", Value: reports.Count(c.Len())},
+		{Key: "messages", Label: "Messages", Value: reports.Count(messages)},
 	}, a.damageFacts()...), conversationTable(c.Conversations()), table, findingsPart(c.Findings()))
 	return a.report(doc, o.report)
 }
 
-// watchReading shows a bar for a reading that yields nothing until it ends.
-func (in *inputs) watchReading(label string) (stop func()) {
-	_, total := in.Progress()
-	bar := in.app.newByteProgress(total, label)
-	if bar == nil {
-		return func() {}
+// selectMessages applies the filter to c's events, and returns how many messages it keeps.
+func selectMessages(ctx context.Context, c *capture.Capture, in *inputs) (count int, err error) {
+	if in.filter == nil {
+		return c.Len(), nil
 	}
-	stopped := make(chan struct{})
-	go func() {
-		for ticks := time.Tick(progressDelay / 4); ; {
-			select {
-			case <-stopped:
-				return
-			case <-ticks:
-				done, _ := in.Progress()
-				bar.set(done)
-			}
-		}
-	}()
-	return func() {
-		stopped <- struct{}{}
-		bar.finish()
-	}
+	c.KeepEvents(func(m dump.Message) bool {
+		b := dump.NewBlock(m.Origin.File, 0, []dump.Message{m})
+		return in.filter.narrow(b) == nil && b.Len() == 1
+	})
+	err = eachBlock(in.app, in.selected(dump.Blocks("", c.Messages(ctx))), func(b *dump.Block) error {
+		count += b.Len()
+		return nil
+	})
+	in.filter.hint(in.app)
+	return count, err
 }
 
 func conversationTable(conversations []capture.Conversation) reports.Table {

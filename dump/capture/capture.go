@@ -29,6 +29,8 @@ type Capture struct {
 	holes   tcpstream.Holes
 	resumes mqstream.Resumes
 	survey  *survey
+	// keep is nil unless [Capture.KeepEvents] set it.
+	keep func(dump.Message) bool
 }
 
 // Read surveys the sources as one capture, in the order of their frames' times.

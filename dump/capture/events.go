@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/mqmessage"
 	"github.com/mqrescue/mqrescue/internal/msmq"
 )
 
@@ -64,6 +65,10 @@ type Event struct {
 	LastTime  time.Time
 	LastFrame int64
 }
+
+// KeepEvents leaves the sendings of other messages out of [Capture.Events] and
+// [Capture.Summary]. keep must not hold on to a message.
+func (c *Capture) KeepEvents(keep func(dump.Message) bool) { c.keep = keep }
 
 // Events yields every event of the capture's [Capture.Conversations]. They come
 // in the order of the frames that complete them, except that what never happened,
@@ -150,6 +155,7 @@ func (c *Capture) scanEvents(ctx context.Context, each func(*observation, dump.A
 		return nil
 	}
 	copies := c.survey.ledger.newCopies()
+	var decoder mqmessage.Decoder
 	var s *scan
 	s = c.newScan(func(o *observation) {
 		var status dump.Acknowledgment
@@ -160,6 +166,12 @@ func (c *Capture) scanEvents(ctx context.Context, each func(*observation, dump.A
 			var first bool
 			if status, first = copies.next(o); !first {
 				o.kind = Resend
+			}
+			if c.keep != nil {
+				var m dump.Message
+				if c.fill(&m, &decoder, o, status); !c.keep(m) {
+					return
+				}
 			}
 		default:
 		}
