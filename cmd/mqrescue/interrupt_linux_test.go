@@ -47,7 +47,7 @@ func TestAStoppedDumpKeepsWhatItHad(t *testing.T) {
 			t.Fatal(err)
 		}
 		for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
-			if _, output := runInProcess(t, "verify", archive+".partial"); strings.Contains(output, " 1,3") {
+			if _, output := runInProcess(t, "verify", archive+".partial"); regexp.MustCompile(`Messages: +1,3`).MatchString(output) {
 				break
 			}
 		}
