@@ -72,8 +72,9 @@ const (
 
 func lazyEncoder(level zstd.EncoderLevel) func() (*zstd.Encoder, error) {
 	return sync.OnceValues(func() (*zstd.Encoder, error) {
-		return zstd.NewWriter(nil, zstd.WithEncoderLevel(level), zstd.WithAllLitEntropyCompression(true),
-			zstd.WithEncoderConcurrency(parallel.Workers()), zstd.WithWindowSize(2<<20), zstd.WithZeroFrames(true))
+		// With the window set first, the fastest level keeps 128 KiB zstd blocks and builds half as many tables.
+		return zstd.NewWriter(nil, zstd.WithWindowSize(2<<20), zstd.WithEncoderLevel(level), zstd.WithAllLitEntropyCompression(true),
+			zstd.WithEncoderConcurrency(parallel.Workers()), zstd.WithZeroFrames(true))
 	})
 }
 
