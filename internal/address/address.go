@@ -184,11 +184,6 @@ func NamesOtherPath(via, to string, queue Address) bool {
 	return queue.HasQueue() && (via != "" || to != "") && !hasPath(via) && !hasPath(to)
 }
 
-// SameHost reports whether a and b both name a host, and the same one.
-func SameHost(a, b Address) bool {
-	return a.Host != "" && HostKey(a.Host) == HostKey(b.Host)
-}
-
 // HostOf returns the host of an address, or "" when it has none or does not parse.
 func HostOf(text string) string {
 	a, _ := Parse(text)

@@ -118,8 +118,9 @@ func TestCompare(t *testing.T) {
 		{"PUBLIC=" + guid, `a\q`, false, false},
 	} {
 		a, b := mustParse(t, c.a), mustParse(t, c.b)
-		if SameHost(a, b) != c.host || SamePath(a, b) != c.path {
-			t.Errorf("%s, %s: same host %v, same path %v", c.a, c.b, SameHost(a, b), SamePath(a, b))
+		sameHost := a.Host != "" && HostKey(a.Host) == HostKey(b.Host)
+		if sameHost != c.host || SamePath(a, b) != c.path {
+			t.Errorf("%s, %s: same host %v, same path %v", c.a, c.b, sameHost, SamePath(a, b))
 		}
 	}
 }
