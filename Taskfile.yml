@@ -41,6 +41,9 @@ tasks:
     desc: Run go vet and golangci-lint, for Linux and Windows
     vars:
       TOOLS: {sh: bash .ci/tools}
+    env:
+      # The cache holds absolute paths, and reports false faults once the checkout that filled it is gone.
+      GOLANGCI_LINT_CACHE: '{{.ROOT_DIR}}/.tools/lint-cache'
     cmds:
       - go vet -tags interop ./...
       - GOARCH=arm64 go vet ./internal/search
