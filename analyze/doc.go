@@ -1,4 +1,3 @@
 // Package analyze answers questions about messages without changing them:
-// where they were going ([Analyzer]), which of them hold a string, and how two
-// sets of them differ.
+// where they were going ([Analyzer]), and which of them hold a string ([Searcher]).
 package analyze

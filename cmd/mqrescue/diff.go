@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mqrescue/mqrescue/analyze"
+	"github.com/mqrescue/mqrescue/internal/compare"
 	"github.com/mqrescue/mqrescue/reports"
 )
 
@@ -60,7 +60,7 @@ func runDiff(cmd *cobra.Command, a *app, o diffOptions, args []string) error {
 		defer in.Close()
 		in.progressLabel, sides[i] = "Comparing", in
 	}
-	c, err := analyze.Diff(sides[0].Blocks(), sides[1].Blocks(), analyze.DiffOptions{
+	c, err := compare.Diff(sides[0].Blocks(), sides[1].Blocks(), compare.Options{
 		Ignore: o.ignore, OnDamage: func(err error) { _ = a.noteDamage(err) },
 	})
 	if err != nil {
@@ -77,7 +77,7 @@ func runDiff(cmd *cobra.Command, a *app, o diffOptions, args []string) error {
 	return nil
 }
 
-func diffReport(a *app, c *analyze.Comparison, names []string, format reports.Format) *reports.Document {
+func diffReport(a *app, c *compare.Comparison, names []string, format reports.Format) *reports.Document {
 	ifAny := func(key, label string, count int64) reports.Fact {
 		if count == 0 {
 			label = ""
@@ -117,7 +117,7 @@ func diffReport(a *app, c *analyze.Comparison, names []string, format reports.Fo
 	return doc
 }
 
-func unpairedTable(key, title string, messages iter.Seq2[analyze.DiffMessage, error]) reports.Table {
+func unpairedTable(key, title string, messages iter.Seq2[compare.Message, error]) reports.Table {
 	return reports.Table{
 		Key: key, Title: title,
 		Columns: []reports.Column{
@@ -135,7 +135,7 @@ func unpairedTable(key, title string, messages iter.Seq2[analyze.DiffMessage, er
 }
 
 // changedFieldsTable is for people, with a row for each field.
-func changedFieldsTable(changes iter.Seq2[analyze.DiffChange, error]) reports.Table {
+func changedFieldsTable(changes iter.Seq2[compare.Change, error]) reports.Table {
 	return reports.Table{
 		Title: "Changed",
 		Columns: []reports.Column{
@@ -159,7 +159,7 @@ func changedFieldsTable(changes iter.Seq2[analyze.DiffChange, error]) reports.Ta
 }
 
 // changedMessagesTable is for programs, with a row for each pair.
-func changedMessagesTable(changes iter.Seq2[analyze.DiffChange, error]) reports.Table {
+func changedMessagesTable(changes iter.Seq2[compare.Change, error]) reports.Table {
 	type field struct {
 		Name string `json:"field"`
 		A    string `json:"a"`

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mqrescue/mqrescue/dump"
-	"github.com/mqrescue/mqrescue/dump/files"
+	"github.com/mqrescue/mqrescue/internal/files"
 	"github.com/mqrescue/mqrescue/internal/safefile"
 )
 

@@ -13,6 +13,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/mqrescue/mqrescue/internal/addrmap"
+	"github.com/mqrescue/mqrescue/internal/mapfile"
 	"github.com/mqrescue/mqrescue/replay/rewrite"
 )
 
@@ -71,12 +73,12 @@ func (o *mapOptions) rewriter(a *app) (*rewrite.Rewriter, error) {
 	}
 	var rules []rewrite.Rule
 	for _, text := range o.maps {
-		rule, err := rewrite.ParseRule(text)
+		rule, err := addrmap.ParseRule(text)
 		if err != nil {
 			return nil, fmt.Errorf("--map %w", err)
 		}
 		rule.Place = "--map " + rule.Place
-		rules = append(rules, rule)
+		rules = append(rules, rewrite.Rule(rule))
 	}
 	o.digests = nil
 	for _, path := range o.mapFiles {
@@ -84,7 +86,9 @@ func (o *mapOptions) rewriter(a *app) (*rewrite.Rewriter, error) {
 		if err != nil {
 			return nil, err
 		}
-		rules = append(rules, read...)
+		for _, rule := range read {
+			rules = append(rules, rewrite.Rule(rule))
+		}
 	}
 	return rewrite.New(rules, rewrite.Options{Fields: o.fields})
 }
@@ -103,7 +107,7 @@ func (o *mapOptions) check() error {
 	return nil
 }
 
-func (o *mapOptions) readSheet(a *app, path string) ([]rewrite.Rule, error) {
+func (o *mapOptions) readSheet(a *app, path string) ([]addrmap.Rule, error) {
 	source := a.stdin
 	if path != "-" {
 		file, err := os.Open(path)
@@ -113,13 +117,13 @@ func (o *mapOptions) readSheet(a *app, path string) ([]rewrite.Rule, error) {
 		defer file.Close()
 		source = file
 	}
-	options := rewrite.SheetOptions{Worksheet: o.worksheet}
+	options := mapfile.Options{Sheet: o.worksheet}
 	if o.columns != nil {
-		options.OldColumn, options.NewColumn = strings.TrimSpace(o.columns[0]), strings.TrimSpace(o.columns[1])
+		options.Columns = [2]string{strings.TrimSpace(o.columns[0]), strings.TrimSpace(o.columns[1])}
 	}
 	// The digest is of the very bytes that the rules come from.
 	var content bytes.Buffer
-	sheet, err := rewrite.ReadSheet(path, io.TeeReader(source, &content), options)
+	sheet, err := mapfile.Read(path, io.TeeReader(source, &content), options)
 	sum := sha256.Sum256(content.Bytes())
 	o.digests = append(o.digests, mapDigest{path, int64(content.Len()), hex.EncodeToString(sum[:]), len(sheet.Rules), sheet.Layout})
 	return sheet.Rules, err

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mqrescue/mqrescue/dump"
-	"github.com/mqrescue/mqrescue/dump/capture"
+	"github.com/mqrescue/mqrescue/internal/capture"
 	"github.com/mqrescue/mqrescue/internal/input"
 	"github.com/mqrescue/mqrescue/reports"
 )

@@ -175,3 +175,15 @@ func isKeyword(text string) bool {
 	}
 	return false
 }
+
+// ParseRule reads OLD=NEW, where either side may be a format name with an equals sign of its own.
+func ParseRule(text string) (Rule, error) {
+	old, replacement, ok := Split(text)
+	if !ok {
+		return Rule{}, fmt.Errorf("%s is not OLD=NEW; write it like 192.0.2.1=198.51.100.1", address.Quote(text))
+	}
+	if _, err := KindOf(replacement); err != nil && strings.Contains(replacement, ",") {
+		return Rule{}, fmt.Errorf("%s holds more than one rule or target; give each rule apart", address.Quote(text))
+	}
+	return Rule{Old: old, New: replacement, Place: address.Quote(text)}, nil
+}

@@ -59,7 +59,8 @@ func (d Details) Value(wanted string) string {
 	return ""
 }
 
-// Field is a field's value on each side.
+// Field is a field's value on each side, or "" where it is absent. Bodies
+// and other long values are given by their size and the start of their SHA-256.
 type Field struct{ Name, A, B string }
 
 // Changes returns the fields in which a and b differ, in name order.

@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/mqrescue/mqrescue/dump"
-	"github.com/mqrescue/mqrescue/dump/capture"
 	"github.com/mqrescue/mqrescue/internal/capfile"
+	"github.com/mqrescue/mqrescue/internal/capture"
 	"github.com/mqrescue/mqrescue/internal/safefile"
 	"github.com/mqrescue/mqrescue/internal/safetext"
 )

@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/mqrescue/mqrescue/dump"
-	"github.com/mqrescue/mqrescue/dump/files"
+	"github.com/mqrescue/mqrescue/internal/files"
 )
 
 // Options say how inputs are read.

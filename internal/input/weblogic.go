@@ -6,7 +6,7 @@ import (
 	"iter"
 
 	"github.com/mqrescue/mqrescue/dump"
-	"github.com/mqrescue/mqrescue/dump/weblogic"
+	"github.com/mqrescue/mqrescue/internal/weblogic"
 )
 
 // isWebLogic also accepts an export whose start is damaged or lost, if a message follows.

@@ -151,3 +151,25 @@ func TestReleaseWakesAQueueThatHasEmptied(t *testing.T) {
 		t.Errorf("%v, paused %t", err, q.Paused)
 	}
 }
+
+func TestReadingRestoresThePauseHoweverTheLoopEnds(t *testing.T) {
+	for stopAfter, wantFindings := range map[int]int{1: 0, 9: 1} {
+		s := mqrttest.New()
+		q := s.Queue(stuck)
+		q.Status.Unacknowledged = 1
+		s.Put(q, mqrt.NewMessage())
+		s.Put(q, mqrt.NewMessage())
+		r, read := Reader{Service: s, Target: Target{Name: stuck, Outgoing: true}, Pause: true}, 0
+		for m, err := range r.Messages(t.Context()) {
+			if err != nil || !q.Paused || m.Destination != stuck {
+				t.Fatalf("paused %t, %+v, %v", q.Paused, m, err)
+			}
+			if read++; read == stopAfter {
+				break
+			}
+		}
+		if findings := r.Export.Findings(); q.Paused || read != min(stopAfter, 2) || len(findings) != wantFindings || len(q.Messages) != 2 {
+			t.Errorf("paused %t, read %d, findings %v, %d left", q.Paused, read, findings, len(q.Messages))
+		}
+	}
+}

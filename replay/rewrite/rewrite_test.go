@@ -14,6 +14,7 @@ import (
 
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/address"
+	"github.com/mqrescue/mqrescue/internal/addrmap"
 	"github.com/mqrescue/mqrescue/internal/msmq"
 )
 
@@ -29,11 +30,11 @@ func newRewriter(t testing.TB, fields string, texts ...string) *Rewriter {
 	t.Helper()
 	var rules []Rule
 	for _, text := range texts {
-		rule, err := ParseRule(text)
+		rule, err := addrmap.ParseRule(text)
 		if err != nil {
 			t.Fatal(err)
 		}
-		rules = append(rules, rule)
+		rules = append(rules, Rule(rule))
 	}
 	r, err := New(rules, Options{Fields: strings.Fields(fields)})
 	if err != nil {

@@ -1,4 +1,4 @@
-package analyze
+package compare
 
 import (
 	"cmp"
@@ -6,12 +6,11 @@ import (
 	"iter"
 
 	"github.com/mqrescue/mqrescue/dump"
-	"github.com/mqrescue/mqrescue/internal/compare"
 	"github.com/mqrescue/mqrescue/internal/parallel"
 )
 
-// DiffOptions say how to compare. The zero value compares every field and ends at the first damage.
-type DiffOptions struct {
+// Options say how to compare. The zero value compares every field and ends at the first damage.
+type Options struct {
 	// Ignore names fields to leave out, such as sent, msmq or jms.properties.region.
 	Ignore []string
 	// OnDamage, if set, is told of each [dump.DamageError], and the comparison goes on without the lost messages.
@@ -30,28 +29,24 @@ type Comparison struct {
 	Fields map[string]int64
 
 	// b holds only the messages that had no equal partner.
-	a, b  compare.Side
-	store compare.Store
+	a, b  Side
+	store Store
 }
 
-// DiffChange is a pair of messages that differ.
-type DiffChange struct {
-	A, B DiffMessage
+// Change is a pair of messages that differ.
+type Change struct {
+	A, B Message
 	// Fields is in name order. It includes id when a pair with other differences also has two ids.
-	Fields []DiffField
+	Fields []Field
 }
 
-// DiffMessage identifies a message in its input.
-type DiffMessage struct {
+// Message identifies a message in its input.
+type Message struct {
 	File string
 	// Number counts from 1.
 	Number                 int64
 	ID, Label, Destination string
 }
-
-// DiffField is a field's value on each side, or "" where it is absent. Bodies
-// and other long values are given by their size and the start of their SHA-256.
-type DiffField struct{ Name, A, B string }
 
 // Diff pairs the messages of a and b: by id, and then by content. Each message
 // has at most one partner, so one that is twice in a and once in b leaves one over.
@@ -59,11 +54,11 @@ type DiffField struct{ Name, A, B string }
 // It reads each input once and keeps no body. For each message of a, and each
 // of b without an equal partner, it keeps about 100 bytes in memory and the
 // other fields in a temporary file. Close the result to remove that file.
-func Diff(a, b iter.Seq2[*dump.Block, error], o DiffOptions) (*Comparison, error) {
+func Diff(a, b iter.Seq2[*dump.Block, error], o Options) (*Comparison, error) {
 	c := &Comparison{Fields: map[string]int64{}}
 	err := c.read(a, b, o)
 	if err == nil {
-		compare.Pair(&c.a, &c.b)
+		Pair(&c.a, &c.b)
 		err = c.count()
 	}
 	if err != nil {
@@ -75,12 +70,12 @@ func Diff(a, b iter.Seq2[*dump.Block, error], o DiffOptions) (*Comparison, error
 // Close releases what the listings need.
 func (c *Comparison) Close() error { return c.store.Close() }
 
-func (c *Comparison) read(a, b iter.Seq2[*dump.Block, error], o DiffOptions) error {
-	reader, err := compare.NewReader(o.Ignore)
+func (c *Comparison) read(a, b iter.Seq2[*dump.Block, error], o Options) error {
+	reader, err := NewReader(o.Ignore)
 	if err != nil {
 		return err
 	}
-	each := func(blocks iter.Seq2[*dump.Block, error], visit func(compare.Entry) error) error {
+	each := func(blocks iter.Seq2[*dump.Block, error], visit func(Entry) error) error {
 		for entries, err := range parallel.Map(blocks, reader.Read) {
 			if dump.IsDamage(err) && o.OnDamage != nil {
 				o.OnDamage(err)
@@ -95,11 +90,11 @@ func (c *Comparison) read(a, b iter.Seq2[*dump.Block, error], o DiffOptions) err
 		}
 		return nil
 	}
-	if err := each(a, func(e compare.Entry) error { return c.store.Add(&c.a, e) }); err != nil {
+	if err := each(a, func(e Entry) error { return c.store.Add(&c.a, e) }); err != nil {
 		return err
 	}
-	index := compare.NewIndex(&c.a)
-	return each(b, func(e compare.Entry) error {
+	index := NewIndex(&c.a)
+	return each(b, func(e Entry) error {
 		if index.TakeEqual(&e.Record) {
 			return nil
 		}
@@ -111,9 +106,9 @@ func (c *Comparison) count() error {
 	c.OnlyB = int64(c.b.Len())
 	for _, a := range c.a.All() {
 		switch a.Partner {
-		case compare.Unpaired:
+		case Unpaired:
 			c.OnlyA++
-		case compare.Equal:
+		case Equal:
 			c.Same++
 		default:
 			c.OnlyB--
@@ -125,7 +120,7 @@ func (c *Comparison) count() error {
 	return nil
 }
 
-func (c *Comparison) countPair(a, b *compare.Record) error {
+func (c *Comparison) countPair(a, b *Record) error {
 	if !a.SameID(b) {
 		c.ByContent++
 	}
@@ -135,36 +130,36 @@ func (c *Comparison) countPair(a, b *compare.Record) error {
 	}
 	c.Changed++
 	detailsA, detailsB, err := c.details(a, b)
-	changes := compare.Changes(detailsA, detailsB)
+	changes := Changes(detailsA, detailsB)
 	for _, f := range changes {
 		c.Fields[f.Name]++
 	}
-	if compare.OnlyAddresses(a, b, changes) {
+	if OnlyAddresses(a, b, changes) {
 		c.AddressesOnly++
 	}
 	return err
 }
 
-func (c *Comparison) details(a, b *compare.Record) (ofA, ofB compare.Details, err error) {
+func (c *Comparison) details(a, b *Record) (ofA, ofB Details, err error) {
 	ofA, errA := c.store.Details(a)
 	ofB, errB := c.store.Details(b)
 	return ofA, ofB, cmp.Or(errA, errB)
 }
 
-func (c *Comparison) message(r *compare.Record, d compare.Details) DiffMessage {
-	return DiffMessage{File: c.store.File(r), Number: r.Number, ID: d.Value("id"), Label: d.Value("label"), Destination: d.Value("destination")}
+func (c *Comparison) message(r *Record, d Details) Message {
+	return Message{File: c.store.File(r), Number: r.Number, ID: d.Value("id"), Label: d.Value("label"), Destination: d.Value("destination")}
 }
 
 // OnlyInA yields the messages of A that have no partner, in input order.
-func (c *Comparison) OnlyInA() iter.Seq2[DiffMessage, error] { return c.unpaired(&c.a) }
+func (c *Comparison) OnlyInA() iter.Seq2[Message, error] { return c.unpaired(&c.a) }
 
 // OnlyInB yields the messages of B that have no partner, in input order.
-func (c *Comparison) OnlyInB() iter.Seq2[DiffMessage, error] { return c.unpaired(&c.b) }
+func (c *Comparison) OnlyInB() iter.Seq2[Message, error] { return c.unpaired(&c.b) }
 
-func (c *Comparison) unpaired(side *compare.Side) iter.Seq2[DiffMessage, error] {
-	return func(yield func(DiffMessage, error) bool) {
+func (c *Comparison) unpaired(side *Side) iter.Seq2[Message, error] {
+	return func(yield func(Message, error) bool) {
 		for _, r := range side.All() {
-			if r.Partner != compare.Unpaired {
+			if r.Partner != Unpaired {
 				continue
 			}
 			if d, err := c.store.Details(r); !yield(c.message(r, d), err) || err != nil {
@@ -175,19 +170,15 @@ func (c *Comparison) unpaired(side *compare.Side) iter.Seq2[DiffMessage, error] 
 }
 
 // Changes yields the pairs that differ, in the order of A.
-func (c *Comparison) Changes() iter.Seq2[DiffChange, error] {
-	return func(yield func(DiffChange, error) bool) {
+func (c *Comparison) Changes() iter.Seq2[Change, error] {
+	return func(yield func(Change, error) bool) {
 		for _, a := range c.a.All() {
 			if a.Partner < 0 || a.SameFields(c.b.At(a.Partner)) {
 				continue
 			}
 			b := c.b.At(a.Partner)
 			detailsA, detailsB, err := c.details(a, b)
-			fields := compare.Changes(detailsA, detailsB)
-			change := DiffChange{A: c.message(a, detailsA), B: c.message(b, detailsB), Fields: make([]DiffField, len(fields))}
-			for i, f := range fields {
-				change.Fields[i] = DiffField(f)
-			}
+			change := Change{A: c.message(a, detailsA), B: c.message(b, detailsB), Fields: Changes(detailsA, detailsB)}
 			if !yield(change, err) || err != nil {
 				return
 			}

@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/mqrescue/mqrescue/dump"
-	"github.com/mqrescue/mqrescue/dump/capture"
+	"github.com/mqrescue/mqrescue/internal/capture"
 	"github.com/mqrescue/mqrescue/internal/msmq"
 	"github.com/mqrescue/mqrescue/internal/synthcap"
 )

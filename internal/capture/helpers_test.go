@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/mqrescue/mqrescue/dump"
-	"github.com/mqrescue/mqrescue/dump/capture"
+	"github.com/mqrescue/mqrescue/internal/capture"
 	"github.com/mqrescue/mqrescue/internal/mqmessage"
 	"github.com/mqrescue/mqrescue/internal/msmq"
 	"github.com/mqrescue/mqrescue/internal/synthcap"

@@ -1,4 +1,4 @@
-package analyze
+package compare
 
 import (
 	"errors"
@@ -18,7 +18,7 @@ func diffInput(messages ...dump.Message) iter.Seq2[*dump.Block, error] {
 	return func(yield func(*dump.Block, error) bool) { yield(dump.NewBlock("input", 0, messages), nil) }
 }
 
-func diffListing[T DiffMessage | DiffChange](t *testing.T, listing iter.Seq2[T, error]) (all []T) {
+func diffListing[T Message | Change](t *testing.T, listing iter.Seq2[T, error]) (all []T) {
 	t.Helper()
 	for item, err := range listing {
 		if err != nil {
@@ -32,7 +32,7 @@ func diffListing[T DiffMessage | DiffChange](t *testing.T, listing iter.Seq2[T, 
 // diffText gives the counts, then each difference with the numbers of its messages and its fields.
 func diffText(t *testing.T, a, b []dump.Message, ignore ...string) string {
 	t.Helper()
-	c, err := Diff(diffInput(a...), diffInput(b...), DiffOptions{Ignore: ignore})
+	c, err := Diff(diffInput(a...), diffInput(b...), Options{Ignore: ignore})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -127,7 +127,7 @@ func TestDiffAccountsForEveryMessage(t *testing.T) {
 	}
 	for range 200 {
 		a, b := generate(), generate()
-		c, err := Diff(diffInput(a...), diffInput(b...), DiffOptions{})
+		c, err := Diff(diffInput(a...), diffInput(b...), Options{})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -155,7 +155,7 @@ func TestDiffReadsItsFileInAnyOrder(t *testing.T) {
 		a[i] = dump.Message{ID: fmt.Sprint(i), Label: fmt.Sprintf("a%*d", 1000+i%1000, i)}
 		b[j] = dump.Message{ID: a[i].ID, Label: "b" + a[i].Label}
 	}
-	c, err := Diff(diffInput(a...), diffInput(b...), DiffOptions{})
+	c, err := Diff(diffInput(a...), diffInput(b...), Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -165,7 +165,7 @@ func TestDiffReadsItsFileInAnyOrder(t *testing.T) {
 		t.Fatalf("%d changes", len(changes))
 	}
 	for i, d := range changes {
-		if want := (DiffField{"label", a[i].Label, "b" + a[i].Label}); len(d.Fields) != 1 || d.Fields[0] != want {
+		if want := (Field{"label", a[i].Label, "b" + a[i].Label}); len(d.Fields) != 1 || d.Fields[0] != want {
 			t.Fatalf("message %d: %+v", i, d.Fields)
 		}
 	}
@@ -189,11 +189,11 @@ func TestDiffGoesOnAfterDamageOnlyIfAsked(t *testing.T) {
 	damaged := func(yield func(*dump.Block, error) bool) {
 		_ = yield(nil, &dump.DamageError{Err: errors.New("cut")}) && yield(dump.NewBlock("a", 5, []dump.Message{{ID: "1"}}), nil)
 	}
-	if _, err := Diff(damaged, diffInput(), DiffOptions{}); !dump.IsDamage(err) {
+	if _, err := Diff(damaged, diffInput(), Options{}); !dump.IsDamage(err) {
 		t.Errorf("got %v", err)
 	}
 	reported := 0
-	c, err := Diff(damaged, diffInput(), DiffOptions{OnDamage: func(error) { reported++ }})
+	c, err := Diff(damaged, diffInput(), Options{OnDamage: func(error) { reported++ }})
 	if err != nil || reported != 1 || c.OnlyA != 1 {
 		t.Errorf("%+v, %v, %d reported", c, err, reported)
 	}

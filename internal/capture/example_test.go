@@ -8,7 +8,7 @@ import (
 	"os"
 
 	"github.com/mqrescue/mqrescue/dump"
-	"github.com/mqrescue/mqrescue/dump/capture"
+	"github.com/mqrescue/mqrescue/internal/capture"
 )
 
 func Example() {
