@@ -99,7 +99,7 @@ func TestDiffNamesEachField(t *testing.T) {
 }
 
 func TestDiffFollowsARewriteWithoutIDs(t *testing.T) {
-	body, err := os.ReadFile("../internal/wcf/testdata/bodies/02-plain.bin")
+	body, err := os.ReadFile("../wcf/testdata/bodies/02-plain.bin")
 	if err != nil {
 		t.Fatal(err)
 	}
