@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -328,4 +329,41 @@ func FuzzReader(f *testing.F) {
 			t.Errorf("verifying gave %d messages, reading %d", len(verified.messages), len(plain.messages))
 		}
 	})
+}
+
+func TestPiecesJoinedInTheWrongOrderGiveEveryWholeBlock(t *testing.T) {
+	r := rand.New(rand.NewPCG(8, 8))
+	groups := make([][]dump.Message, 12)
+	for i := range groups {
+		groups[i] = []dump.Message{randomMessage(r, 300), randomMessage(r, 300)}
+	}
+	content := writeBlocks(t, groups...)
+	var starts []int // of each block, and of the index
+	for at := range content {
+		if bytes.HasPrefix(content[at:], []byte("MQAB")) || bytes.HasPrefix(content[at:], []byte("MQAI")) {
+			starts = append(starts, at-8)
+		}
+	}
+	for round := range 400 {
+		cuts := []int{0, len(content)}
+		for range 3 {
+			// Half of the rounds cut between blocks, and lose nothing. None cuts the index, which counts the losses.
+			cuts = append(cuts, []int{starts[r.IntN(len(starts))], r.IntN(starts[len(groups)])}[round%2])
+		}
+		slices.Sort(cuts)
+		var joined []byte
+		for _, piece := range r.Perm(len(cuts) - 1) {
+			joined = append(joined, content[cuts[piece]:cuts[piece+1]]...)
+		}
+		var want []dump.Message
+		for i, group := range groups {
+			if bytes.Contains(joined, content[starts[i]:starts[i+1]]) {
+				want = append(want, group...)
+			}
+		}
+		got := read(dump.Messages(readerOf(joined).Verify()))
+		if !reflect.DeepEqual(got.messages, want) || len(want)+got.lost != 2*len(groups) || got.failure != nil || (got.damage == 0) != bytes.Equal(joined, content) {
+			t.Fatalf("round %d: %d messages, want %d; %d lost in %d places, %v", round, len(got.messages), len(want), got.lost, got.damage, got.failure)
+		}
+	}
 }

@@ -117,6 +117,11 @@ type scanner struct {
 	// messages counts those that were yielded or reported lost.
 	messages      int64
 	begun, closed bool
+
+	// later holds, once listed, the blocks after the first loss, by their first
+	// message. reordered is set when one of them has been read out of its turn.
+	later             []place
+	listed, reordered bool
 }
 
 func (s *scanner) run() error {
@@ -140,25 +145,26 @@ func (s *scanner) step(r *Record) (*Record, error) {
 	}
 	repeatedHeader := r.Kind == Header && s.begun
 	if s.begun = true; r.First < s.messages || repeatedHeader {
-		if err := s.damage(r.Offset, 0, "a record is repeated or out of order, and was passed over"); err != nil {
-			return nil, err
+		if !s.reordered {
+			if err := s.damage(r.Offset, 0, "a record is repeated or out of order, and was passed over"); err != nil {
+				return nil, err
+			}
 		}
 		return s.search(r.Offset + 1)
 	}
 	if r.First > s.messages {
-		if err := s.damage(r.Offset, r.First-s.messages, "blocks are missing before this place"); err != nil {
+		if err := s.bridge(r.Offset, r.First, "blocks are missing before this place"); err != nil {
 			return nil, err
 		}
 	}
-	next, _ := s.RecordAt(r.End)
-	if next == nil || next.Archive != *s.id {
+	next := s.following(r)
+	if next == nil {
 		// Bytes may be missing from r, and then the next record starts early.
 		if err := s.Check(r); errors.Is(err, ErrCorrupt) {
 			return s.skipBroken(r, err)
 		} else if err != nil {
 			return nil, err
 		}
-		next = nil
 	}
 	s.messages += int64(r.Count)
 	s.closed = r.Kind == Index
@@ -173,9 +179,17 @@ func (s *scanner) step(r *Record) (*Record, error) {
 	return s.settle(r.End)
 }
 
+// following returns the record of this archive that starts where r ends, or nil.
+func (s *scanner) following(r *Record) *Record {
+	if next, _ := s.RecordAt(r.End); next != nil && next.Archive == *s.id {
+		return next
+	}
+	return nil
+}
+
 func (s *scanner) skipBroken(r *Record, cause error) (*Record, error) {
 	s.closed = r.Kind == Index
-	if err := s.damage(r.Offset, int64(r.Count), cause.Error()); err != nil {
+	if err := s.bridge(r.Offset, r.First+int64(r.Count), cause.Error()); err != nil {
 		return nil, err
 	}
 	return s.search(r.Offset + 1)
@@ -189,8 +203,13 @@ func (s *scanner) afterIndex(offset int64) (*Record, error) {
 	if err := s.damage(offset, 0, fmt.Sprintf("%d bytes follow the end of the archive", s.Size-offset)); err != nil {
 		return nil, err
 	}
-	s.id, s.messages, s.begun = nil, 0, false
+	ended := *s
+	*s = scanner{File: s.File, yield: s.yield}
 	r, err := s.search(offset)
+	// If this archive lacked messages, its blocks here have been tried already.
+	for r != nil && ended.listed && r.Archive == *ended.id {
+		r, err = s.search(r.Offset + 1)
+	}
 	s.closed = r == nil
 	return r, err
 }
@@ -225,7 +244,8 @@ func (s *scanner) settle(offset int64) (*Record, error) {
 	case r == nil:
 		return nil, s.damage(offset, 0, fmt.Sprintf("%v, and the last %d bytes are unreadable", cause, s.Size-offset))
 	}
-	return r, s.damage(offset, max(r.First-s.messages, 0), fmt.Sprintf("%v, and %d bytes are unreadable", cause, r.Offset-offset))
+	s.id = &r.Archive
+	return r, s.bridge(offset, r.First, fmt.Sprintf("%v, and %d bytes are unreadable", cause, r.Offset-offset))
 }
 
 // search returns the first record of this archive at or after offset, or nil.
