@@ -9,7 +9,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
 
 	"github.com/mqrescue/mqrescue/internal/safetext"
@@ -34,16 +33,6 @@ func main() {
 	code := run(interruptible(), os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
 	restore()
 	os.Exit(code)
-}
-
-// tuneCollector suits a small live heap that blocks stream through: by default
-// it would be collected every few blocks. The limit is what keeps the whole
-// process within 256 MB; the user's own settings win.
-func tuneCollector() {
-	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetGCPercent(200)
-		debug.SetMemoryLimit(170 << 20)
-	}
 }
 
 // interruptible returns a context that ends on the first Ctrl-C. A second one ends the process.
