@@ -84,14 +84,18 @@ func hasLifecycle(row dump.Row) bool { return row.Traits.JMS || row.Traits.State
 
 func (l *lifecycle) add(b *dump.Block, now int64) error {
 	rows := b.Rows()
-	if !slices.ContainsFunc(rows, hasLifecycle) {
+	// A plain loop is inlined, and this runs for every message of every archive.
+	for len(rows) > 0 && !hasLifecycle(rows[0]) {
+		rows = rows[1:]
+	}
+	if len(rows) == 0 {
 		return nil
 	}
 	messages, err := b.Headers()
 	if err != nil {
 		return err
 	}
-	for i, row := range rows {
+	for i, row := range b.Rows() {
 		if hasLifecycle(row) {
 			l.addMessage(&messages[i], time.UnixMilli(now))
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/parallel"
 	"github.com/mqrescue/mqrescue/internal/search"
+	"github.com/mqrescue/mqrescue/internal/uriindex"
 )
 
 // SearchOptions say how and where a [Searcher] looks.
@@ -62,7 +63,9 @@ type Hit struct {
 // UTF-8 or UTF-16. No match spans two messages or two fields. It is safe for
 // concurrent use.
 type Searcher struct {
-	matcher   *search.Matcher
+	matcher *search.Matcher
+	// uris finds what an archive's index must list for a body to match. It is nil unless every pattern is a URI.
+	uris      *search.Matcher
 	patterns  []string
 	fields    []string
 	countOnly bool
@@ -79,7 +82,26 @@ func NewSearcher(patterns []string, o SearchOptions) (*Searcher, error) {
 	if s.matcher, err = search.Compile(s.patterns, o.IgnoreCase); err != nil {
 		return nil, err
 	}
-	return s, nil
+	if keys := uriKeys(patterns); keys != nil {
+		s.uris, err = search.Compile(keys, o.IgnoreCase)
+	}
+	return s, err
+}
+
+// maxURIPatterns keeps the second matcher's memory small.
+const maxURIPatterns = 10_000
+
+func uriKeys(patterns []string) []string {
+	if len(patterns) > maxURIPatterns {
+		return nil
+	}
+	keys := make([]string, len(patterns))
+	for i, pattern := range patterns {
+		if keys[i] = uriindex.Key(pattern); keys[i] == "" {
+			return nil
+		}
+	}
+	return keys
 }
 
 // searchFields expands and checks the names of [SearchOptions.Fields].

@@ -98,9 +98,15 @@ func (s *blockScan) searchColumn(b *dump.Block, kind dump.ColumnKind) error {
 	if !raw && !decoded || !slices.ContainsFunc(s.outcome, func(o rowOutcome) bool { return !s.settled(o) }) {
 		return nil
 	}
+	if kind == dump.Bodies && !decoded {
+		if skip, err := s.indexRulesOutBodies(b); skip || err != nil {
+			return err
+		}
+	}
 	if err := b.ReadColumn(kind, &s.column); err != nil || len(s.column.Data) == 0 {
 		return err
 	}
+	ahead := lookahead{text: s.column.Data, find: find}
 	for i, row := range s.rows {
 		o, value := &s.outcome[i], s.column.At(int(row.Index))
 		if decoded && row.Traits.WCF && !s.settled(*o) {
@@ -108,11 +114,49 @@ func (s *blockScan) searchColumn(b *dump.Block, kind dump.ColumnKind) error {
 			o.unreadable = o.unreadable || err != nil
 			s.searchValue(o, "xml", []byte(strings.Join(rendering.Envelopes, "\n")), s.matcher.FindUTF8)
 		}
-		if raw && !s.settled(*o) {
+		if end := s.column.Ends[row.Index]; raw && !s.settled(*o) && ahead.mayHit(end-len(value), end) {
 			s.searchValue(o, field, value, find)
 		}
 	}
 	return nil
+}
+
+// lookahead searches many short values in one call, which rules most of them out.
+type lookahead struct {
+	text []byte
+	find func([]byte) (search.Hit, bool)
+	// The text has been searched up to searched, and has no hit that starts before clean.
+	clean, searched int
+}
+
+const lookaheadSize = 32 << 10
+
+// mayHit is asked about the values in order.
+func (l *lookahead) mayHit(start, end int) bool {
+	if end-start > lookaheadSize/4 {
+		return true
+	}
+	if end > l.searched {
+		l.searched = min(start+lookaheadSize, len(l.text))
+		l.clean = l.searched
+		if hit, found := l.find(l.text[start:l.searched]); found {
+			l.clean = start + hit.Start
+		}
+	}
+	return end > l.clean
+}
+
+// indexRulesOutBodies says whether the block's list of URIs shows that reading the bodies would add nothing.
+func (s *blockScan) indexRulesOutBodies(b *dump.Block) (bool, error) {
+	if s.uris == nil {
+		return false, nil
+	}
+	holders, known, err := b.URIHolders(func(uri []byte) bool {
+		_, found := s.uris.FindUTF8(uri)
+		return found
+	})
+	unsettled := func(t *dump.Traits) bool { return !s.countOnly || len(s.searchAddresses(t)) == 0 }
+	return known && !slices.ContainsFunc(holders, unsettled), err
 }
 
 func (s *blockScan) searchValue(o *rowOutcome, field string, value []byte, find func([]byte) (search.Hit, bool)) {

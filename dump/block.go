@@ -1,14 +1,9 @@
 package dump
 
 import (
-	"errors"
-	"iter"
-)
+	"slices"
 
-// A block closes when it reaches either bound.
-const (
-	blockTargetSize  = 1 << 20
-	maxBlockMessages = 4096
+	"github.com/mqrescue/mqrescue/internal/archive"
 )
 
 // Block is a run of messages, about 1 MiB of them, from one input. A block of
@@ -26,6 +21,8 @@ type Block struct {
 	// kept is what Keep left, if narrowed is set.
 	kept     []Row
 	narrowed bool
+	// inherited holds, after Edit, the traits of the messages that it did not touch.
+	inherited []*Traits
 }
 
 // NewBlock returns a block of messages that stand in file from position first on.
@@ -121,6 +118,52 @@ func (b *Block) Messages() ([]Message, error) {
 	return messages, nil
 }
 
+// Edit returns a block of the messages as edit leaves them, and b stays as it was.
+// i counts the rows of b. edit must replace what m points to, never write into
+// it, and may report false only for a message that it has not touched.
+func (b *Block) Edit(edit func(i int, m *Message) (touched bool)) (*Block, error) {
+	unread := b.messages == nil
+	messages, err := b.Messages()
+	if err != nil {
+		return nil, err
+	}
+	if unread {
+		b.messages = nil // Reading them again, which is rare, is cheaper than always copying.
+	} else {
+		messages = slices.Clone(messages)
+	}
+	edited := NewBlock(b.file, b.first, messages)
+	edited.inherited = make([]*Traits, len(messages))
+	for i, row := range b.Rows() {
+		if !edit(i, &messages[i]) {
+			edited.inherited[i] = row.Traits
+		}
+	}
+	return edited, nil
+}
+
+// knownTraits returns the traits of message i of [Block.Messages], or nil if that would take inspecting it.
+func (b *Block) knownTraits(i int) *Traits {
+	switch {
+	case b.all != nil:
+		return b.Rows()[i].Traits
+	case b.inherited != nil:
+		return b.inherited[i]
+	}
+	return nil
+}
+
+// URIHolders returns the traits of the messages whose bodies may hold a URI that
+// wanted accepts, without decompressing one. wanted is given "://" and up to 125
+// of the URI characters after it. Where the archive does not list them, known is false.
+func (b *Block) URIHolders(wanted func(uri []byte) bool) (holders []*Traits, known bool, err error) {
+	if b.stored == nil || b.stored.record.Section(archive.URIs) == nil {
+		return nil, false, nil
+	}
+	holders, err = b.stored.uriHolders(wanted)
+	return holders, err == nil, b.failure(err)
+}
+
 // ReadColumn fills into, reusing its memory, with one part of every message,
 // including those that [Block.Keep] left out.
 func (b *Block) ReadColumn(kind ColumnKind, into *Column) error {
@@ -157,75 +200,4 @@ func (b *Block) Release() {
 		}
 	}
 	*b = Block{file: b.file, first: b.first}
-}
-
-// batch collects messages until they fill a block.
-type batch struct {
-	messages []Message
-	size     int
-}
-
-// add says whether the batch is full.
-func (b *batch) add(m *Message) bool {
-	b.messages = append(b.messages, *m)
-	b.size += m.size()
-	return b.size >= blockTargetSize || len(b.messages) >= maxBlockMessages
-}
-
-func (b *batch) take() []Message {
-	messages := b.messages
-	*b = batch{messages: make([]Message, 0, len(messages)+len(messages)/8)}
-	return messages
-}
-
-// Blocks groups the messages of file into blocks. Errors keep their place
-// among the messages.
-func Blocks(file string, messages iter.Seq2[Message, error]) iter.Seq2[*Block, error] {
-	return func(yield func(*Block, error) bool) {
-		var pending batch
-		var first int64
-		flush := func() bool {
-			if len(pending.messages) == 0 {
-				return true
-			}
-			b := NewBlock(file, first, pending.take())
-			first += int64(b.Len())
-			return yield(b, nil)
-		}
-		for m, err := range messages {
-			if err != nil && (!flush() || !yield(nil, err) || !IsDamage(err)) {
-				return
-			}
-			if err == nil && pending.add(&m) && !flush() {
-				return
-			}
-		}
-		flush()
-	}
-}
-
-// Messages yields the messages of blocks one by one. They are the caller's to keep.
-func Messages(blocks iter.Seq2[*Block, error]) iter.Seq2[Message, error] {
-	return func(yield func(Message, error) bool) {
-		for b, err := range blocks {
-			var messages []Message
-			if err == nil {
-				messages, err = b.Messages()
-			}
-			if err != nil && (!yield(Message{}, err) || !IsDamage(err)) {
-				return
-			}
-			for i := range messages {
-				if !yield(messages[i], nil) {
-					return
-				}
-			}
-		}
-	}
-}
-
-// IsDamage says whether err is a [DamageError], after which reading can go on.
-func IsDamage(err error) bool {
-	_, ok := errors.AsType[*DamageError](err)
-	return ok
 }

@@ -1,6 +1,9 @@
 package dump
 
-import "fmt"
+import (
+	"errors"
+	"fmt"
+)
 
 // DamageError reports a part of an input that could not be read. An iterator
 // that yields one goes on with the next intact message; any other error ends it.
@@ -35,4 +38,10 @@ type Finding struct {
 	Code     string `json:"code"`
 	Messages int    `json:"messages"`
 	Text     string `json:"text"`
+}
+
+// IsDamage says whether err is a [DamageError], after which reading can go on.
+func IsDamage(err error) bool {
+	_, ok := errors.AsType[*DamageError](err)
+	return ok
 }

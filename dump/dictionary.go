@@ -49,12 +49,12 @@ type traitsDictionary struct {
 	section []byte
 }
 
-// lookUp returns the traits with these fingerprints, valid until the next call.
+// lookUp returns the traits with these fingerprints.
 func (d *traitsDictionary) lookUp(fingerprints []byte, block *storedBlock) ([]*Traits, error) {
 	if d.known == nil || d.size > maxDictionarySize {
 		d.known, d.size = map[fingerprint]*Traits{}, 0
 	}
-	d.found = d.found[:0]
+	d.found = make([]*Traits, 0, min(len(fingerprints)/fingerprintSize, block.record.Count))
 	var stored *archive.Cursor
 	for ; len(fingerprints) >= fingerprintSize && len(d.found) < block.record.Count; fingerprints = fingerprints[fingerprintSize:] {
 		f := fingerprint(fingerprints)
@@ -96,7 +96,7 @@ func (d *traitsDictionary) learn(f fingerprint, entry []byte) (*Traits, error) {
 	t, err := parseTraits(entry)
 	if err == nil {
 		d.known[f] = t
-		d.size += len(entry) + 256 + 32*len(t.Addresses)
+		d.size += 2*len(entry) + 256 + 32*len(t.Addresses)
 	}
 	return t, err
 }

@@ -43,7 +43,7 @@ func (m *Manifest) section() (archive.Section, error) {
 	if err != nil {
 		return archive.Section{}, err
 	}
-	return archive.Compressed(archive.Manifest, text, archive.Small)
+	return archive.Compressed(archive.Manifest, text, archive.Fast)
 }
 
 func readManifest(f archive.File, record *archive.Record) (Manifest, error) {

@@ -7,6 +7,7 @@ import (
 	"iter"
 	"os"
 	"slices"
+	"sync"
 
 	"github.com/mqrescue/mqrescue/internal/archive"
 	"github.com/mqrescue/mqrescue/internal/inspect"
@@ -17,6 +18,8 @@ type Reader struct {
 	name   string
 	file   archive.File
 	closer io.Closer
+	// manifest reads it on first use.
+	manifest func() (Manifest, bool)
 }
 
 // Open opens the archive at path. Damage shows when its messages are read.
@@ -36,7 +39,8 @@ func Open(path string) (*Reader, error) {
 
 // NewReader reads an archive of size bytes from content. Errors call it name.
 func NewReader(name string, content io.ReaderAt, size int64) *Reader {
-	return &Reader{name: name, file: archive.File{ReaderAt: content, Size: size}}
+	file := archive.File{ReaderAt: content, Size: size}
+	return &Reader{name: name, file: file, manifest: sync.OnceValues(func() (Manifest, bool) { return findManifest(file) })}
 }
 
 // Close closes the file that [Open] opened.
@@ -47,9 +51,9 @@ func (r *Reader) Close() error {
 	return r.closer.Close()
 }
 
-// Manifest returns as much of the archive's manifest as is intact.
+// Manifest returns as much of the archive's manifest as is intact. Its slices are shared: do not change them.
 func (r *Reader) Manifest() Manifest {
-	m, _ := findManifest(r.file)
+	m, _ := r.manifest()
 	return m
 }
 
@@ -96,7 +100,7 @@ type blockLoader struct {
 
 // load returns neither a block nor an error for an intact record of another kind.
 func (l *blockLoader) load(record *archive.Record) (*Block, error) {
-	b := &Block{file: l.name, first: record.First, stored: &storedBlock{l.file, record}}
+	b := &Block{file: l.name, first: record.First, stored: &storedBlock{file: l.file, record: record}}
 	if record.Kind != archive.Block {
 		return nil, b.failure(l.file.Check(record))
 	}
@@ -127,13 +131,12 @@ func (l *blockLoader) loadRows(b *Block) (version uint64, err error) {
 	if l.verify {
 		clear(l.dictionary.known) // So that every block's own copy is decoded.
 	}
-	traits, err := l.dictionary.lookUp(c.Bytes(), b.stored)
-	if err != nil {
+	if b.stored.traits, err = l.dictionary.lookUp(c.Bytes(), b.stored); err != nil {
 		return 0, err
 	}
 	count := b.stored.record.Count
 	l.numbers = slices.Grow(l.numbers[:0], 4*count)[:4*count]
-	b.all, err = decodeRows(&c, count, traits, l.numbers)
+	b.all, err = decodeRows(&c, count, b.stored.traits, l.numbers)
 	return version, err
 }
 
@@ -143,6 +146,11 @@ func (l *blockLoader) check(b *Block) (err error) {
 	}
 	if b.messages, err = b.stored.readHeaders(b.all); err != nil {
 		return err
+	}
+	if b.stored.record.Section(archive.URIs) != nil {
+		if _, err = b.stored.uriHolders(func([]byte) bool { return false }); err != nil {
+			return err
+		}
 	}
 	return b.stored.readColumn(Bodies, b.all, &l.bodies)
 }

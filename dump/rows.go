@@ -50,25 +50,28 @@ func newRows(count int) []Row {
 var inspectors = sync.Pool{New: func() any { return new(inspect.Inspector) }}
 
 // deriveTraits returns the stored form of each distinct set of traits, and
-// which of them each message has.
-func deriveTraits(messages []Message) (distinct []string, slots []uint16) {
+// which of them each message has. It inspects only the messages for which known has none.
+func deriveTraits(messages []Message, known []*Traits) (distinct []string, slots []uint16) {
 	inspector, _ := inspectors.Get().(*inspect.Inspector)
 	defer inspectors.Put(inspector)
-	known := map[string]uint16{}
+	seen := map[string]uint16{}
 	slots = make([]uint16, len(messages))
 	var key []byte
 	for i := range messages {
 		m := &messages[i]
-		body := m.Body
-		if m.MSMQ != nil && m.MSMQ.Encrypted {
-			body = nil
+		switch {
+		case i < len(known) && known[i] != nil:
+			key = append(key[:0], known[i].stored...)
+		case m.MSMQ != nil && m.MSMQ.Encrypted:
+			key = appendTraits(key[:0], m, inspector.Inspect(nil, m.Extension))
+		default:
+			key = appendTraits(key[:0], m, inspector.Inspect(m.Body, m.Extension))
 		}
-		key = appendTraits(key[:0], m, inspector.Inspect(body, m.Extension))
-		slot, ok := known[string(key)]
+		slot, ok := seen[string(key)]
 		if !ok {
 			slot = uint16(len(distinct))
 			distinct = append(distinct, string(key))
-			known[distinct[slot]] = slot
+			seen[distinct[slot]] = slot
 		}
 		slots[i] = slot
 	}
@@ -79,7 +82,7 @@ func deriveRows(messages []Message) []Row {
 	rows := make([]Row, 0, len(messages))
 	for len(rows) < len(messages) {
 		part := messages[len(rows):min(len(rows)+maxBlockMessages, len(messages))]
-		distinct, slots := deriveTraits(part)
+		distinct, slots := deriveTraits(part, nil)
 		traits := make([]*Traits, len(distinct))
 		for i, stored := range distinct {
 			traits[i], _ = parseTraits([]byte(stored)) // These bytes were written a moment ago.
@@ -119,7 +122,9 @@ func decodeRows(c *archive.Cursor, count int, traits []*Traits, scratch []int64)
 			c.Fail()
 			break
 		}
-		rows[i] = Row{traits[slots[i]], int32(i), int32(sizes[i]), sent[i], expires[i]}
+		// Field by field, since building a Row and copying it stalls on the two short stores.
+		row := &rows[i]
+		row.Traits, row.Index, row.Size, row.Sent, row.Expires = traits[slots[i]], int32(i), int32(sizes[i]), sent[i], expires[i]
 	}
 	return rows, c.Err()
 }

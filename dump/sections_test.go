@@ -15,10 +15,10 @@ const sampleBody = "\x00\x01\x00\x01\x04\x02\x16net.msmq://192.0.2.1/q\x03\x07\x
 // withSection returns a one-block archive whose section id holds what edit
 // returns, under valid checksums.
 func withSection(tb testing.TB, id archive.SectionID, edit func([]byte) []byte) *Reader {
-	record, err := encodeBlock([]Message{
+	record, err := encodeBlock(batch{messages: []Message{
 		{ID: "a", Label: "b", Body: []byte(sampleBody), Extension: []byte("c"), Sent: time.Unix(5, 6), MSMQ: &MSMQ{Hops: 1}},
 		{Destination: "d", CorrelationID: "e", JMS: &JMS{}, Origin: Origin{File: "f", Line: 7}},
-	}, archive.Small)
+	}}, archive.Small)
 	if err != nil {
 		tb.Fatal(err)
 	}
@@ -59,7 +59,7 @@ func FuzzSections(f *testing.F) {
 }
 
 func FuzzTraits(f *testing.F) {
-	distinct, _ := deriveTraits([]Message{{Destination: "d", Body: []byte(sampleBody)}})
+	distinct, _ := deriveTraits([]Message{{Destination: "d", Body: []byte(sampleBody)}}, nil)
 	f.Add([]byte(distinct[0]))
 	f.Fuzz(func(t *testing.T, stored []byte) {
 		if traits, err := parseTraits(stored); err == nil && len(traits.Addresses) > len(stored) {

@@ -12,17 +12,20 @@ import (
 type storedBlock struct {
 	file   archive.File
 	record *archive.Record
+	// traits are the distinct ones, in the order of their section.
+	traits []*Traits
 }
 
 var scratchColumns = sync.Pool{New: func() any { return new(Column) }}
 
-// encodeBlock returns the sections that store messages.
-func encodeBlock(messages []Message, effort archive.Effort) (*archive.Record, error) {
+// encodeBlock returns the sections that store the messages.
+func encodeBlock(full batch, effort archive.Effort) (*archive.Record, error) {
+	messages := full.messages
 	properties, err := encodeProperties(messages)
 	if err != nil {
 		return nil, err
 	}
-	distinct, slots := deriveTraits(messages)
+	distinct, slots := deriveTraits(messages, full.traits)
 	record := &archive.Record{Kind: archive.Block, Count: len(messages)}
 	// Rows hardly compress, and every command reads them.
 	record.Sections = append(record.Sections, archive.Plain(archive.Rows, appendRows(appendFingerprints(nil, distinct), messages, slots)))
@@ -47,7 +50,10 @@ func encodeBlock(messages []Message, effort archive.Effort) (*archive.Record, er
 	add(archive.Extensions, column.encode())
 	gather(column, messages, bodyOf)
 	add(archive.Bodies, column.Data)
-	return record, err
+	if err != nil || effort == archive.Fast {
+		return record, err
+	}
+	return record, addURIs(record, column, slots)
 }
 
 func (s *storedBlock) read(id archive.SectionID, buffer []byte) ([]byte, error) {

@@ -42,6 +42,8 @@ type Traits struct {
 	Source string
 
 	responseQueue, adminQueue string
+	// stored is what these were parsed from.
+	stored string
 }
 
 const (
@@ -111,7 +113,7 @@ func parseTraits(stored []byte) (*Traits, error) {
 		Priority: uint8(c.Uint()), Class: uint16(c.Uint()), Acknowledged: Acknowledgment(c.Uint()),
 		Destination: c.Text(), responseQueue: c.Text(), adminQueue: c.Text(),
 		State: c.Text(), UnitOfOrder: c.Text(), Source: c.Text(), Undecodable: c.Text(), Action: c.Text(),
-		Addresses: make([]Address, 0, 3),
+		Addresses: make([]Address, 0, 3), stored: string(stored),
 	}
 	for _, a := range [...]Address{{"destination", t.Destination}, {"response", t.responseQueue}, {"admin", t.adminQueue}} {
 		if a.Value != "" {

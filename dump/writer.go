@@ -29,7 +29,7 @@ type WriterOptions struct {
 	// OnlyCopy says that the source cannot be read again. The unfinished file
 	// is then never deleted, by this writer or by a later one.
 	OnlyCopy bool
-	// Fast compresses in about half the time, for a file about 3% larger.
+	// Fast compresses in about half the time, for a file about 9% larger and slower to search.
 	Fast bool
 }
 
@@ -189,16 +189,18 @@ func (w *Writer) flush() {
 		return
 	}
 	weight := w.reserve(w.pending.size)
-	messages, ready := w.pending.take(), make(chan queued, 1)
+	full, ready := w.pending.take(), make(chan queued, 1)
 	w.queue <- ready
 	go func() {
-		record, err := encodeBlock(messages, w.effort)
+		record, err := encodeBlock(full, w.effort)
 		ready <- queued{record: record, err: err, weight: weight}
 	}()
 }
 
 // Write adds a message. A failure to store it may show only in a later call.
-func (w *Writer) Write(m Message) error {
+func (w *Writer) Write(m Message) error { return w.write(&m, nil) }
+
+func (w *Writer) write(m *Message, traits *Traits) error {
 	if err := w.usable(); err != nil {
 		return err
 	}
@@ -206,7 +208,7 @@ func (w *Writer) Write(m Message) error {
 		return fmt.Errorf("cannot archive message %d: %w", w.messages+1, err)
 	}
 	w.messages++
-	if w.pending.add(&m) {
+	if w.pending.add(m, traits) {
 		w.flush()
 	}
 	return nil
@@ -232,7 +234,7 @@ func (w *Writer) WriteBlock(b *Block) error {
 	}
 	messages, err := b.Messages()
 	for i := 0; i < len(messages) && err == nil; i++ {
-		err = w.Write(messages[i])
+		err = w.write(&messages[i], b.knownTraits(i))
 	}
 	return err
 }

@@ -26,6 +26,7 @@ const (
 	Extensions
 	Properties
 	Origins
+	URIs
 )
 
 const (
@@ -52,7 +53,7 @@ var ErrCorrupt = errors.New("stored bytes are damaged")
 
 // The codecs are safe for concurrent use, and costly to set up.
 var (
-	encoders = [...]func() (*zstd.Encoder, error){Small: lazyEncoder(zstd.SpeedDefault), Fast: lazyEncoder(zstd.SpeedFastest)}
+	encoders = [...]func() (*zstd.Encoder, error){Small: lazyEncoder(zstd.SpeedBetterCompression), Fast: lazyEncoder(zstd.SpeedFastest)}
 	// Our own checksum has already covered the stored bytes.
 	decoder = sync.OnceValues(func() (*zstd.Decoder, error) {
 		return zstd.NewReader(nil, zstd.WithDecoderConcurrency(parallel.Workers()), zstd.IgnoreChecksum(true),
@@ -64,7 +65,7 @@ var (
 // Effort trades the size of a section against the time to write it.
 type Effort uint8
 
-// Fast takes about half the time of Small, for about 3% more bytes.
+// Fast takes about half the time of Small, for about 9% more bytes that are also slower to decode.
 const (
 	Small Effort = iota
 	Fast
@@ -74,7 +75,7 @@ func lazyEncoder(level zstd.EncoderLevel) func() (*zstd.Encoder, error) {
 	return sync.OnceValues(func() (*zstd.Encoder, error) {
 		// With the window set first, the fastest level keeps 128 KiB zstd blocks and builds half as many tables.
 		return zstd.NewWriter(nil, zstd.WithWindowSize(2<<20), zstd.WithEncoderLevel(level), zstd.WithAllLitEntropyCompression(true),
-			zstd.WithEncoderConcurrency(parallel.Workers()), zstd.WithZeroFrames(true))
+			zstd.WithEncoderConcurrency(parallel.Workers()), zstd.WithZeroFrames(true), zstd.WithLowerEncoderMem(true))
 	})
 }
 

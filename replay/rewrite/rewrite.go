@@ -106,23 +106,23 @@ func (r *Rewriter) Block(b *dump.Block) (*dump.Block, []*Outcome, error) {
 
 	rows := b.Rows()
 	outcomes := make([]*Outcome, len(rows))
-	var messages []dump.Message
+	plans, needed := make([]*plan, len(rows)), false
 	for i, row := range rows {
-		p := w.plan(row.Traits)
-		if outcomes[i] = &p.Outcome; !p.needsMessage() {
-			continue
-		}
-		if messages == nil {
-			read, err := b.Messages()
-			if err != nil {
-				return nil, nil, err
-			}
-			messages = slices.Clone(read) // b stays usable
-		}
-		outcomes[i] = w.apply(p, &messages[i])
+		plans[i] = w.plan(row.Traits)
+		outcomes[i], needed = &plans[i].Outcome, needed || plans[i].needsMessage()
+	}
+	if !needed {
+		return b, outcomes, nil
+	}
+	edited, err := b.Edit(func(i int, m *dump.Message) bool {
+		outcomes[i] = w.apply(plans[i], m)
+		return plans[i].needsMessage()
+	})
+	if err != nil {
+		return nil, nil, err
 	}
 	if !slices.ContainsFunc(outcomes, func(o *Outcome) bool { return len(o.Changes) > 0 }) {
 		return b, outcomes, nil
 	}
-	return dump.NewBlock(b.File(), b.First(), messages), outcomes, nil
+	return edited, outcomes, nil
 }
