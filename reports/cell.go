@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/mqrescue/mqrescue/internal/phrase"
 )
 
 // Cell is one typed value. The zero Cell is blank, and null in JSON.
@@ -147,7 +149,7 @@ func (c Cell) forPeople() string {
 	case preciseTimeCell:
 		return c.time().Format(time.DateTime+".000000") + "Z"
 	case countCell:
-		return groupDigits(c.n)
+		return phrase.Number(c.n)
 	case bytesCell:
 		return byteSize(c.n)
 	case shareCell:
@@ -175,14 +177,6 @@ func (c Cell) forPrograms() string {
 	}
 }
 
-func groupDigits(n int64) string {
-	s := strconv.FormatInt(n, 10)
-	for i := len(s) - 3; i > 0 && s[i-1] != '-'; i -= 3 {
-		s = s[:i] + "," + s[i:]
-	}
-	return s
-}
-
 func byteSize(n int64) string {
 	if n < 1024 {
 		return strconv.FormatInt(n, 10) + " B"
@@ -204,11 +198,4 @@ func percent(fraction float64) string {
 		return ">99.9%"
 	}
 	return strconv.FormatFloat(100*fraction, 'f', 1, 64) + "%"
-}
-
-func plural(n int64, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return groupDigits(n) + " " + noun + "s"
 }

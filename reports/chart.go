@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mqrescue/mqrescue/internal/phrase"
 	"github.com/mqrescue/mqrescue/internal/safetext"
 )
 
@@ -48,7 +49,7 @@ func (h *htmlMarkup) barChart(title string, bars []Bar) {
 		}
 	}
 	if rest > 0 {
-		bars = append(bars[:maxBars], Bar{"other (" + groupDigits(int64(len(bars)-maxBars)) + " more)", rest})
+		bars = append(bars[:maxBars], Bar{"other (" + phrase.Number(len(bars)-maxBars) + " more)", rest})
 	}
 	longest := max(bars[0].Messages, rest)
 
@@ -60,7 +61,7 @@ func (h *htmlMarkup) barChart(title string, bars []Bar) {
 		}
 		fmt.Fprintf(h.out, `<text class="name" x="0" y="%d">%s</text>`, y, escapeHTML(shorten(b.Label, barLabelLength)))
 		fmt.Fprintf(h.out, `<text x="%d" y="%d" text-anchor="end">%s (%s)</text>`,
-			chartWidth, y, groupDigits(b.Messages), escapeHTML(Share(b.Messages, total).forPeople()))
+			chartWidth, y, phrase.Number(b.Messages), escapeHTML(Share(b.Messages, total).forPeople()))
 		fmt.Fprintf(h.out, `<rect class="track" y="%d" width="%d" height="%d"/>`, y+6, chartWidth, barHeight)
 		fmt.Fprintf(h.out, "<rect class=\"%s\" y=\"%d\" width=\"%.1f\" height=\"%d\"/>\n",
 			class, y+6, max(chartWidth*float64(b.Messages)/float64(longest), 2), barHeight)
@@ -125,7 +126,7 @@ func (h *htmlMarkup) timeChart(title string, points []Point) {
 	h.startFigure(title, timelineHeight)
 	for n := int64(0); n <= ceiling; n += step {
 		fmt.Fprintf(h.out, "<path class=\"grid\" d=\"M%d %.1fH%d\"/><text x=\"%d\" y=\"%.1f\" text-anchor=\"end\">%s</text>\n",
-			plotLeft, y(n), plotRight, plotLeft-8, y(n)+4, groupDigits(n))
+			plotLeft, y(n), plotRight, plotLeft-8, y(n)+4, phrase.Number(n))
 	}
 	h.timeTicks(axis)
 
@@ -140,7 +141,7 @@ func (h *htmlMarkup) timeChart(title string, points []Point) {
 		}
 	}
 	fmt.Fprintf(h.out, "<path class=\"area\" d=\"%[1]sH%[2]dV%[3]dZ\"/>\n<path class=\"curve\" d=\"%[1]sH%[2]d\"/>\n", curve.String(), plotRight, plotBottom)
-	fmt.Fprintf(h.out, "</svg>\n<figcaption>Running total of %s, by time in UTC.</figcaption>\n</figure>\n", plural(total, "message"))
+	fmt.Fprintf(h.out, "</svg>\n<figcaption>Running total of %s, by time in UTC.</figcaption>\n</figure>\n", phrase.Count(total, "message"))
 }
 
 // timeTicks labels the axis with times, and with the date wherever it changes.

@@ -1,7 +1,6 @@
 package reports
 
 import (
-	"bufio"
 	"strconv"
 	"strings"
 
@@ -10,18 +9,9 @@ import (
 
 // jiraMarkup writes Jira's wiki markup.
 type jiraMarkup struct {
-	out     *bufio.Writer
-	started bool
+	paragraphs
 	// clip is the most characters of one value, and a tenth of those of a block.
 	clip int
-}
-
-func (j *jiraMarkup) paragraph(text string) {
-	if j.started {
-		j.out.WriteByte('\n')
-	}
-	j.started = true
-	j.out.WriteString(text + "\n")
 }
 
 func (j *jiraMarkup) begin(title string) {

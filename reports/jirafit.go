@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"sort"
+
+	"github.com/mqrescue/mqrescue/internal/phrase"
 )
 
 const (
@@ -45,7 +47,7 @@ func (f *jiraFitter) findings(findings Findings) {
 		kept := min(len(findings), top+20)
 		p.findings(findings[:kept])
 		if kept < len(findings) {
-			p.note("And " + plural(int64(len(findings)-kept), "more finding") + ".")
+			p.note("And " + phrase.Count(len(findings)-kept, "more finding") + ".")
 		}
 	})
 }
@@ -84,7 +86,7 @@ func (f *jiraFitter) table(v *view) error {
 func (f *jiraFitter) attempt(top, clip int, footnote string) (text []byte, complete bool) {
 	var buffer bytes.Buffer
 	out := bufio.NewWriter(&buffer)
-	p := page{&jiraMarkup{out: out, clip: clip}, out}
+	p := page{&jiraMarkup{paragraphs: paragraphs{out: out}, clip: clip}, out}
 	for _, part := range f.parts {
 		length := buffer.Len()
 		part(p, top)

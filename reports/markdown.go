@@ -12,18 +12,9 @@ import (
 
 // markdownMarkup writes CommonMark with GitHub's tables.
 type markdownMarkup struct {
-	out     *bufio.Writer
-	started bool
+	paragraphs
 	// inSection is set once there has been a heading for captions to go under.
 	inSection bool
-}
-
-func (m *markdownMarkup) paragraph(text string) {
-	if m.started {
-		m.out.WriteByte('\n')
-	}
-	m.started = true
-	m.out.WriteString(text + "\n")
 }
 
 func (m *markdownMarkup) begin(title string) {

@@ -179,3 +179,17 @@ func numericColumns(columns []Column, rows []row) []bool {
 	}
 	return numeric
 }
+
+// paragraphs writes the blocks of a markup that sets them apart with an empty line.
+type paragraphs struct {
+	out     *bufio.Writer
+	started bool
+}
+
+func (p *paragraphs) paragraph(text string) {
+	if p.started {
+		p.out.WriteByte('\n')
+	}
+	p.started = true
+	p.out.WriteString(text + "\n")
+}

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+
+	"github.com/mqrescue/mqrescue/internal/phrase"
 )
 
 // maxGroups bounds the groups that get a top of their own. Further ones share an "other" row.
@@ -201,7 +203,7 @@ func (v *view) forPeople() *view {
 	if len(positions) == 0 || v.JSONOnly {
 		return nil
 	}
-	return v.only(positions, v.Total, func(rows int64) string { return "other (" + plural(rows, "row") + ")" })
+	return v.only(positions, v.Total, func(rows int64) string { return "other (" + phrase.Count(rows, "row") + ")" })
 }
 
 func (v *view) forPrograms() *view {

@@ -6,6 +6,8 @@ import (
 	"io"
 	"slices"
 	"strings"
+
+	"github.com/mqrescue/mqrescue/internal/phrase"
 )
 
 // Format is the name of an output format. The zero value means FormatText.
@@ -86,7 +88,7 @@ func (d *Document) partWriter(out *bufio.Writer, o Options) (partWriter, error) 
 	case FormatJSON:
 		return &jsonWriter{out: out}, nil
 	case FormatMarkdown:
-		return page{&markdownMarkup{out: out}, out}, nil
+		return page{&markdownMarkup{paragraphs: paragraphs{out: out}}, out}, nil
 	case FormatCSV:
 		return newCSVWriter(out, d.Parts, o.Omitted), nil
 	case FormatHTML:
@@ -156,7 +158,7 @@ func (f Finding) headline() string {
 	if f.Messages == 0 {
 		return f.Code
 	}
-	return f.Code + " (" + plural(int64(f.Messages), "message") + ")"
+	return f.Code + " (" + phrase.Count(f.Messages, "message") + ")"
 }
 
 // writeError returns the first error of any earlier write, so that a long

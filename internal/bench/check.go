@@ -10,6 +10,8 @@ import (
 	"os"
 	"strconv"
 	"strings"
+
+	"github.com/mqrescue/mqrescue/internal/phrase"
 )
 
 // parseCounts reads the output of countAddresses. Every body names its address
@@ -62,7 +64,7 @@ func checkMatches(flags string, matches func(report) int) func(*bench, report, [
 		if err != nil {
 			return "", err
 		}
-		return thousands(n) + " messages", agree("matches", matches(ours), n)
+		return phrase.Number(n) + " messages", agree("matches", matches(ours), n)
 	}
 }
 
@@ -126,14 +128,14 @@ func checkRewrite(b *bench, ours report, _ []byte) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return fmt.Sprintf("%s messages, in a file %.2f× the size", thousands(moved), sizes[0]/sizes[1]), agree("messages rewritten", ours.Rewritten, moved)
+	return fmt.Sprintf("%s messages, in a file %.2f× the size", phrase.Number(moved), sizes[0]/sizes[1]), agree("messages rewritten", ours.Rewritten, moved)
 }
 
 func checkDump(b *bench, ours report, _ []byte) (string, error) {
 	if _, err := b.compareOutputs(); err != nil {
 		return "", err
 	}
-	return thousands(b.messages) + " messages", agree("messages", ours.Messages, b.messages)
+	return phrase.Number(b.messages) + " messages", agree("messages", ours.Messages, b.messages)
 }
 
 // checkCapture holds our counts against the generator's, since tshark does not
@@ -147,5 +149,5 @@ func checkCapture(b *bench, ours report, theirs []byte) (string, error) {
 		return "", err
 	}
 	conversations := bytes.Count(theirs, []byte("<->"))
-	return fmt.Sprintf("%s messages in %d connections", thousands(n), conversations), agree("destinations", len(counts), conversations)
+	return fmt.Sprintf("%s messages in %d connections", phrase.Number(n), conversations), agree("destinations", len(counts), conversations)
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"os"
 	"strings"
+
+	"github.com/mqrescue/mqrescue/internal/phrase"
 )
 
 // comparison is a job that both mqrescue and a baseline can do.
@@ -140,7 +142,7 @@ func (b *bench) archiveSize() error {
 	if err != nil {
 		return err
 	}
-	row := []string{thousands(b.messages)}
+	row := []string{phrase.Number(b.messages)}
 	for _, size := range sizes {
 		row = append(row, fmt.Sprintf("%.1f MB", size/1e6))
 	}

@@ -9,6 +9,8 @@ import (
 	"os"
 	"strconv"
 	"strings"
+
+	"github.com/mqrescue/mqrescue/internal/phrase"
 )
 
 // requiredRate is in confirmed messages a second.
@@ -48,9 +50,9 @@ func (b *bench) replayRates() error {
 		}
 	}
 	table := [][]string{{"`replay`", "Messages of 1 KB", "Confirmed a second (lowest to highest)", "Required", "Peak memory"}}
-	required := []string{b.require(modes[0].rates.median() >= requiredRate, "replay", thousands(requiredRate)), ""}
+	required := []string{b.require(modes[0].rates.median() >= requiredRate, "replay", phrase.Number(requiredRate)), ""}
 	for i, mode := range modes {
-		table = append(table, []string{mode.title, thousands(mode.messages), mode.rates.spread(rounded, ""), required[i], b.memory("replay", mode.peak)})
+		table = append(table, []string{mode.title, phrase.Number(mode.messages), mode.rates.spread(rounded, ""), required[i], b.memory("replay", mode.peak)})
 	}
 	printTable(table)
 	return nil

@@ -3,6 +3,8 @@ package main
 import (
 	"fmt"
 	"os"
+
+	"github.com/mqrescue/mqrescue/internal/phrase"
 )
 
 // scenario is a backlog that tests how time and memory grow.
@@ -33,7 +35,7 @@ func (b *bench) scale() error {
 		if err != nil {
 			return fmt.Errorf("%s: %w", s.name, err)
 		}
-		row := []string{thousands(s.messages) + ", " + s.title}
+		row := []string{phrase.Number(s.messages) + ", " + s.title}
 		for _, m := range measurements {
 			row = append(row, rounded(m.cpu)+" s, "+b.memory(s.name+" "+table[0][len(row)], m.peak))
 		}
@@ -46,7 +48,7 @@ func (b *bench) scale() error {
 func (b *bench) scaleOne(s scenario) ([]measurement, error) {
 	defer os.Remove(b.path("scale.mqa"))
 	defer os.Remove(b.path("moved.mqa"))
-	progressf("%s: dump of %s messages", s.name, thousands(s.messages))
+	progressf("%s: dump of %s messages", s.name, phrase.Number(s.messages))
 	m, err := b.dumpStream("scale.mqa", s.messages, s.shape)
 	if err != nil {
 		return nil, err

@@ -5,8 +5,9 @@ import (
 	"os"
 	"runtime"
 	"slices"
-	"strconv"
 	"strings"
+
+	"github.com/mqrescue/mqrescue/internal/phrase"
 )
 
 // printTable prints a Markdown table whose first row is its header, if it has other rows.
@@ -40,18 +41,11 @@ func (s sample) spread(format func(float64) string, unit string) string {
 func rounded(x float64) string {
 	switch {
 	case x >= 10:
-		return thousands(int(x + 0.5))
+		return phrase.Number(int(x + 0.5))
 	case x >= 0.1:
 		return fmt.Sprintf("%.2f", x)
 	}
 	return fmt.Sprintf("%.3f", x)
-}
-
-func thousands(n int) string {
-	if n < 1000 {
-		return strconv.Itoa(n)
-	}
-	return fmt.Sprintf("%s,%03d", thousands(n/1000), n%1000)
 }
 
 func describeMachine() string {

@@ -90,13 +90,11 @@ func firstCharacter(data []byte) byte {
 
 func trimStart(data []byte) []byte {
 	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
-	for len(data) > 0 && isSpace(data[0]) {
+	for len(data) > 0 && xmlscan.IsSpace(data[0]) {
 		data = data[1:]
 	}
 	return data
 }
-
-func isSpace(c byte) bool { return c == ' ' || c == '\n' || c == '\r' || c == '\t' }
 
 func isAnyOf(name []byte, names ...string) bool {
 	return slices.ContainsFunc(names, func(candidate string) bool {

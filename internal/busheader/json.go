@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/mqrescue/mqrescue/internal/xmlscan"
 )
 
 // jsonObject walks the members of a top-level object in place, which
@@ -43,7 +45,7 @@ func (o *jsonObject) next() bool {
 
 func (o *jsonObject) peek() byte {
 	for ; o.at < len(o.data); o.at++ {
-		if !isSpace(o.data[o.at]) {
+		if !xmlscan.IsSpace(o.data[o.at]) {
 			return o.data[o.at]
 		}
 	}

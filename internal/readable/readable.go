@@ -13,6 +13,7 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 
+	"github.com/mqrescue/mqrescue/internal/phrase"
 	"github.com/mqrescue/mqrescue/internal/safetext"
 	"github.com/mqrescue/mqrescue/internal/wcf"
 	"github.com/mqrescue/mqrescue/internal/xmlscan"
@@ -73,13 +74,13 @@ func decodeWCF(body []byte) View {
 	r, err := wcf.Render(body)
 	view := View{Form: XML, Description: "WCF", Text: strings.Join(r.Envelopes, "\n\n")}
 	if r.Sessiongram {
-		view.Description += " sessiongram of " + count(len(r.Envelopes), "envelope")
+		view.Description += " sessiongram of " + phrase.Count(len(r.Envelopes), "envelope")
 	}
 	if r.ContentType != "" {
 		view.Description += ", " + strings.ToValidUTF8(r.ContentType, "\uFFFD")
 	}
 	if r.Attachments > 0 {
-		view.Description += ", with " + count(r.Attachments, "attachment") + " not shown"
+		view.Description += ", with " + phrase.Count(r.Attachments, "attachment") + " not shown"
 	}
 	if err == nil {
 		return view
@@ -90,13 +91,6 @@ func decodeWCF(body []byte) View {
 	}
 	view.Form, view.Text = Hex, view.Text+hexDump(body)
 	return view
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }
 
 func gunzip(body []byte) ([]byte, bool) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/journal"
+	"github.com/mqrescue/mqrescue/internal/phrase"
 	"github.com/mqrescue/mqrescue/reports"
 )
 
@@ -30,7 +31,7 @@ func (l *ledger) sentence() string {
 			items = append(items, fmt.Sprint(l.all[state], " ", stateName(state)))
 		}
 	}
-	return "Of " + plural(total, "message") + ": " + strings.Join(items, ", ") + "."
+	return "Of " + phrase.Count(total, "message") + ": " + strings.Join(items, ", ") + "."
 }
 
 func (t *Ticket) closingFacts() reports.Facts {

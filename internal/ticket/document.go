@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/phrase"
 	"github.com/mqrescue/mqrescue/internal/safetext"
 	"github.com/mqrescue/mqrescue/reports"
 )
@@ -92,23 +93,16 @@ func (t *Ticket) facts(l Layout) reports.Facts {
 	return facts
 }
 
-func plural(n int64, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
-}
-
 // sentence suits a ticket system's short description.
 func (t *Ticket) sentence() string {
 	if t.closing != nil {
 		return t.ledger().sentence()
 	}
-	messages := plural(t.plan.all.messages, "message") + " from " + plural(int64(len(t.counted())), "file")
+	messages := phrase.Count(t.plan.all.messages, "message") + " from " + phrase.Count(len(t.counted()), "file")
 	if t.summary == nil {
 		return "Replay " + messages + ", with no address changed."
 	}
-	return "Map the addresses of " + messages + " by " + plural(int64(len(t.options.Rewriter.Rules())), "rule") + ", and replay them."
+	return "Map the addresses of " + messages + " by " + phrase.Count(len(t.options.Rewriter.Rules()), "rule") + ", and replay them."
 }
 
 func (t *Ticket) findings(ofInputs []dump.Finding) reports.Findings {

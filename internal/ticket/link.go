@@ -2,9 +2,7 @@ package ticket
 
 import (
 	"context"
-	"crypto/sha256"
 	"encoding/hex"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -210,11 +208,11 @@ func hashFile(path string) string {
 		return ""
 	}
 	defer f.Close()
-	hash := sha256.New()
-	if _, err := io.Copy(hash, f); err != nil {
+	sum, err := journal.Hash(f)
+	if err != nil {
 		return ""
 	}
-	return hex.EncodeToString(hash.Sum(nil))
+	return hex.EncodeToString(sum[:])
 }
 
 // linkByIdentity reads the replayed archive, and looks each message up in the sources that it came from.

@@ -237,7 +237,7 @@ func (s *Scanner) endTag() Kind {
 func (s *Scanner) is(at int, c byte) bool { return at < len(s.doc) && s.doc[at] == c }
 
 func (s *Scanner) skipSpace(at int) int {
-	for at < len(s.doc) && isSpace(s.doc[at]) {
+	for at < len(s.doc) && IsSpace(s.doc[at]) {
 		at++
 	}
 	return at

@@ -3,6 +3,7 @@ package xmlscan
 import (
 	"bytes"
 	"strconv"
+	"strings"
 	"unicode/utf8"
 )
 
@@ -25,10 +26,10 @@ func SplitName(name []byte) (prefix, local []byte) {
 // Trim returns where text starts and ends without the white space around it.
 func Trim(text []byte) (start, end int) {
 	end = len(text)
-	for start < end && isSpace(text[start]) {
+	for start < end && IsSpace(text[start]) {
 		start++
 	}
-	for start < end && isSpace(text[end-1]) {
+	for start < end && IsSpace(text[end-1]) {
 		end--
 	}
 	return start, end
@@ -68,7 +69,8 @@ func AppendReplacement(out []byte, replaced Kind, text []byte) []byte {
 	return out
 }
 
-func isSpace(c byte) bool { return c == ' ' || c == '\n' || c == '\r' || c == '\t' }
+// IsSpace reports whether XML, and JSON too, counts c as white space.
+func IsSpace(c byte) bool { return c == ' ' || c == '\n' || c == '\r' || c == '\t' }
 
 func validValue(value []byte) bool {
 	if bytes.IndexByte(value, '<') >= 0 {
@@ -90,19 +92,30 @@ func validValue(value []byte) bool {
 
 // appendReference resolves the reference that begins text. Its length is 0 if it is invalid.
 func appendReference(out, text []byte) (resolved []byte, length int) {
-	end := bytes.IndexByte(text[:min(len(text), maxReferenceLength)], ';')
-	if end < 0 {
+	character, length := DecodeReference(text)
+	if length == 0 {
 		return out, 0
 	}
-	character, ok := referencedCharacter(text[1:end])
-	if !ok {
-		return out, 0
-	}
-	return utf8.AppendRune(out, character), end + 1
+	return utf8.AppendRune(out, character), length
 }
 
-func referencedCharacter(name []byte) (rune, bool) {
-	switch string(name) {
+// DecodeReference decodes the entity or character reference that text starts with.
+// length is 0 if it is bad. The character may be half of a surrogate pair.
+func DecodeReference[T string | []byte](text T) (character rune, length int) {
+	for end := 1; end < min(len(text), maxReferenceLength); end++ {
+		if text[end] != ';' {
+			continue
+		}
+		if character, ok := referencedCharacter(string(text[1:end])); ok {
+			return character, end + 1
+		}
+		break
+	}
+	return 0, 0
+}
+
+func referencedCharacter(name string) (rune, bool) {
+	switch name {
 	case "amp":
 		return '&', true
 	case "lt":
@@ -114,11 +127,11 @@ func referencedCharacter(name []byte) (rune, bool) {
 	case "apos":
 		return '\'', true
 	}
-	digits, numeric := bytes.CutPrefix(name, []byte("#"))
+	digits, numeric := strings.CutPrefix(name, "#")
 	base := 10
-	if hex, ok := bytes.CutPrefix(digits, []byte("x")); ok {
+	if hex, ok := strings.CutPrefix(digits, "x"); ok {
 		digits, base = hex, 16
 	}
-	code, err := strconv.ParseUint(string(digits), base, 21)
+	code, err := strconv.ParseUint(digits, base, 21)
 	return rune(code), numeric && err == nil && code <= utf8.MaxRune
 }

@@ -3,6 +3,8 @@ package xmltree
 import (
 	"fmt"
 	"strings"
+
+	"github.com/mqrescue/mqrescue/internal/xmlscan"
 )
 
 const (
@@ -79,13 +81,11 @@ func (p *parser) accept(s string) bool {
 
 func (p *parser) skipSpace() bool {
 	start := p.at
-	for p.at < len(p.source) && isSpace(p.source[p.at]) {
+	for p.at < len(p.source) && xmlscan.IsSpace(p.source[p.at]) {
 		p.at++
 	}
 	return p.at > start
 }
-
-func isSpace(c byte) bool { return c == ' ' || c == '\n' || c == '\r' || c == '\t' }
 
 func (p *parser) name() string {
 	name := Name(p.rest())

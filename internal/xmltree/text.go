@@ -5,13 +5,12 @@ import (
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/mqrescue/mqrescue/internal/xmlscan"
 )
 
 // Space holds the characters that XML counts as white space.
 const Space = " \t\r\n"
-
-// maxReference leaves room for leading zeros in a character reference.
-const maxReference = 32
 
 // IsChar reports whether XML 1.0 can hold the character.
 func IsChar(r rune) bool {
@@ -119,47 +118,17 @@ func Section(s string) (opener, closer string) {
 // reference decodes the reference that s starts with. size is 0 if it is bad.
 // It joins the halves of a surrogate pair, which some Java serializers write apart.
 func reference(s string) (r rune, size int) {
-	r, size = oneReference(s)
+	r, size = xmlscan.DecodeReference(s)
 	if !utf16.IsSurrogate(r) {
 		return r, size
 	}
 	if strings.HasPrefix(s[size:], "&") {
-		low, more := oneReference(s[size:])
+		low, more := xmlscan.DecodeReference(s[size:])
 		if r = utf16.DecodeRune(r, low); r != utf8.RuneError {
 			return r, size + more
 		}
 	}
 	return 0, 0
-}
-
-func oneReference(s string) (r rune, size int) {
-	name, _, closed := strings.Cut(s[1:min(len(s), maxReference)], ";")
-	if !closed {
-		return 0, 0
-	}
-	size = len(name) + len("&;")
-	switch name {
-	case "lt":
-		return '<', size
-	case "gt":
-		return '>', size
-	case "amp":
-		return '&', size
-	case "quot":
-		return '"', size
-	case "apos":
-		return '\'', size
-	}
-	digits, numeric := strings.CutPrefix(name, "#")
-	base := 10
-	if hex, ok := strings.CutPrefix(digits, "x"); ok {
-		digits, base = hex, 16
-	}
-	n, err := strconv.ParseUint(digits, base, 31)
-	if !numeric || err != nil || n > utf8.MaxRune {
-		return 0, 0
-	}
-	return rune(n), size
 }
 
 func isNameByte(c byte) bool {
