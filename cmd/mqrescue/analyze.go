@@ -63,7 +63,7 @@ func runAnalyze(ctx context.Context, a *app, o analyzeOptions, args []string) er
 		return err
 	}
 	defer in.Close()
-	in.progressLabel, in.CountsOnly = "Reading", in.filter == nil
+	in.progressLabel, in.CountsOnly = "Reading", !in.filter.readsAcknowledgments()
 	if err := eachBlock(a, in.Blocks(), analyzer.Add); err != nil {
 		return err
 	}

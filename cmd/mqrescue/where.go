@@ -123,6 +123,8 @@ func (f *blockFilter) narrow(b *dump.Block) error {
 	return f.filter.Narrow(b)
 }
 
+func (f *blockFilter) readsAcknowledgments() bool { return f != nil && f.filter.ReadsAcknowledgments() }
+
 // hint is called after the last block. It speaks once, however often the input is read.
 func (f *blockFilter) hint(a *app) {
 	if f == nil || f.hinted {

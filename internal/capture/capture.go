@@ -35,14 +35,11 @@ type Capture struct {
 
 // Read surveys the sources as one capture, in the order of their frames' times.
 // Damage does not make it fail: [Capture.Damage] lists that.
-func Read(ctx context.Context, sources ...Source) (*Capture, error) {
-	return Skim(ctx, nil, sources...)
-}
-
-// Skim is [Read] for a caller that only counts messages, and saves it the second reading.
-// It passes each message to use once, but with no acknowledgment status and not
-// always in order. A batch and its bodies are overwritten by the next. An error from use ends it.
-func Skim(ctx context.Context, use func(batch []dump.Message) error, sources ...Source) (*Capture, error) {
+//
+// use, unless nil, saves a caller that only counts messages the second reading.
+// It is given each message once, but with no acknowledgment status and not always
+// in order. A batch and its bodies are overwritten by the next. An error from use ends the reading.
+func Read(ctx context.Context, use func(batch []dump.Message) error, sources ...Source) (*Capture, error) {
 	files, err := orderFiles(sources)
 	if err != nil {
 		return nil, err

@@ -14,7 +14,7 @@ import (
 func Example() {
 	const path = "../../samples/incident.pcap"
 	ctx := context.Background()
-	c, err := capture.Read(ctx, capture.Source{Name: path, Open: func() (io.ReadCloser, error) { return os.Open(path) }})
+	c, err := capture.Read(ctx, nil, capture.Source{Name: path, Open: func() (io.ReadCloser, error) { return os.Open(path) }})
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -178,7 +178,7 @@ func TestFileThatChangesBetweenReadings(t *testing.T) {
 		"shrinks": {len(whole), len(whole) - 300, 2, 1},
 	} {
 		size := c.first
-		capt, err := capture.Read(t.Context(), capture.Source{Name: name, Open: func() (io.ReadCloser, error) {
+		capt, err := capture.Read(t.Context(), nil, capture.Source{Name: name, Open: func() (io.ReadCloser, error) {
 			return io.NopCloser(bytes.NewReader(whole[:size])), nil
 		}})
 		if err != nil {
@@ -198,7 +198,7 @@ func TestFileThatChangesBetweenReadings(t *testing.T) {
 	}
 }
 
-func TestSkimGivesTheSameMessages(t *testing.T) {
+func TestOneReadingGivesTheSameMessages(t *testing.T) {
 	file := source("big", record(t, func(w *synthcap.Writer) {
 		for port := range uint16(2) { // the second connection resends them all
 			s := w.Session(client(50000+port), server())
@@ -210,7 +210,7 @@ func TestSkimGivesTheSameMessages(t *testing.T) {
 		}
 	}))
 	rest, batches := readSources(t, file).messages, 0
-	_, err := capture.Skim(t.Context(), func(batch []dump.Message) error {
+	_, err := capture.Read(t.Context(), func(batch []dump.Message) error {
 		if !slices.EqualFunc(batch, rest[:min(len(rest), len(batch))], func(a, b dump.Message) bool {
 			return a.ID == b.ID && a.Origin == b.Origin && bytes.Equal(a.Body, b.Body) && bytes.Equal(a.Extension, b.Extension)
 		}) {
@@ -222,18 +222,18 @@ func TestSkimGivesTheSameMessages(t *testing.T) {
 	if err != nil || len(rest) > 0 || batches < 3 {
 		t.Errorf("%d batches left out %d messages: %v", batches, len(rest), err)
 	}
-	if _, err := capture.Skim(t.Context(), func([]dump.Message) error { return io.ErrClosedPipe }, file); !errors.Is(err, io.ErrClosedPipe) {
+	if _, err := capture.Read(t.Context(), func([]dump.Message) error { return io.ErrClosedPipe }, file); !errors.Is(err, io.ErrClosedPipe) {
 		t.Errorf("got %v", err)
 	}
 }
 
 func TestReadFailures(t *testing.T) {
-	if _, err := capture.Read(t.Context(), source("notes.txt", []byte("hello"))); err == nil || !strings.Contains(err.Error(), "notes.txt: not a pcap") {
+	if _, err := capture.Read(t.Context(), nil, source("notes.txt", []byte("hello"))); err == nil || !strings.Contains(err.Error(), "notes.txt: not a pcap") {
 		t.Errorf("got %v", err)
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := capture.Read(ctx, source("a", record(t, threeMessages))); !errors.Is(err, context.Canceled) {
+	if _, err := capture.Read(ctx, nil, source("a", record(t, threeMessages))); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -257,7 +257,7 @@ func FuzzRead(f *testing.F) {
 		synthcap.NewSession(c).Reply(orderAck(4))
 	}))
 	f.Fuzz(func(t *testing.T, file []byte) {
-		if _, err := capture.Read(t.Context(), source("fuzz", file)); err != nil {
+		if _, err := capture.Read(t.Context(), nil, source("fuzz", file)); err != nil {
 			return
 		}
 		r := readSources(t, source("fuzz", file))

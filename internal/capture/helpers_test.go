@@ -86,7 +86,7 @@ type result struct {
 
 func readSources(t *testing.T, sources ...capture.Source) result {
 	t.Helper()
-	c, err := capture.Read(t.Context(), sources...)
+	c, err := capture.Read(t.Context(), nil, sources...)
 	if err != nil {
 		t.Fatal(err)
 	}

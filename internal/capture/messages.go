@@ -34,7 +34,7 @@ func (c *Capture) Messages(ctx context.Context) iter.Seq2[dump.Message, error] {
 	}
 }
 
-// batcher collects messages for [Skim] in memory that it reuses.
+// batcher collects messages for [Read] in memory that it reuses.
 type batcher struct {
 	capture *Capture
 	use     func([]dump.Message) error

@@ -67,6 +67,11 @@ func New(o Options) *Filter {
 	return f
 }
 
+// ReadsAcknowledgments says whether the selection depends on [dump.Message.Acknowledged].
+func (f *Filter) ReadsAcknowledgments() bool {
+	return f.selector != nil && slices.Contains(f.selector.Identifiers(), "acknowledged")
+}
+
 func bound(t time.Time, open int64) int64 {
 	if t.IsZero() {
 		return open

@@ -56,7 +56,7 @@ func skimCaptures(captures []*File, use func([]dump.Message) error) (*capture.Ca
 			}
 		}
 	}
-	c, err := capture.Skim(ctx, use, sources...)
+	c, err := capture.Read(ctx, use, sources...)
 	return c, ctx, err
 }
 

@@ -73,9 +73,6 @@ func (c *Cursor) request(operation string, arguments ...any) jolokia.Request {
 	return jolokia.Exec(c.destination.mbean, operation, append([]any{c.name}, arguments...)...)
 }
 
-// Size returns the number of messages in the snapshot.
-func (c *Cursor) Size() int64 { return c.size }
-
 // Close frees the cursor on the server. It works after cancellation too.
 func (c *Cursor) Close() error {
 	ctx, cancel := context.WithTimeout(context.Background(), grace)
