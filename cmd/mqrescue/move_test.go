@@ -221,7 +221,7 @@ func TestMoveOnTheWire(t *testing.T) {
 		}
 		return nil
 	}
-	if got := s.move(ctx); !errors.Is(got.err, mqrt.ErrStaleHandle) {
+	if got := s.move(ctx); !errors.Is(got.err, mqrt.ErrStaleHandle) || !strings.Contains(got.err.Error(), "may still be queued") {
 		t.Errorf("got %+v", got)
 	}
 	s.service.Before = nil

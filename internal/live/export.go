@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -24,6 +25,10 @@ type Export struct {
 	// Counted says that the service gave Before and After, its own figures at the start and the end.
 	Counted       bool
 	Before, After mqrt.Status
+
+	// withheld holds the properties that the service would not give, and lacking counts the messages concerned.
+	withheld []uint32
+	lacking  int
 }
 
 // Peek passes every message of a queue to each, which then owns it. It removes nothing.
@@ -52,6 +57,7 @@ func Peek(ctx context.Context, service mqrt.Service, t Target, each func(dump.Me
 			}
 		}
 		e.Read++
+		e.noteWithheld(native.Withheld)
 		return each(c.message(native))
 	})
 	if e.Unsettled = errors.Is(err, errUnsettled); err != nil && !e.Unsettled {
@@ -63,6 +69,17 @@ func Peek(ctx context.Context, service mqrt.Service, t Target, each func(dump.Me
 		e.After = e.Before
 	}
 	return e, nil
+}
+
+func (e *Export) noteWithheld(ids []uint32) {
+	if len(ids) > 0 {
+		e.lacking++
+	}
+	for _, id := range ids {
+		if i, known := slices.BinarySearch(e.withheld, id); !known {
+			e.withheld = slices.Insert(e.withheld, i, id)
+		}
+	}
 }
 
 // count returns the service's figures for a queue. It has none for another machine's.
@@ -90,7 +107,7 @@ func (e *Export) Complete() bool { return !e.Unsettled && e.Missing() == 0 }
 
 func (e *Export) hidden() int { return int(max(e.Before.Unread, e.After.Unread)) }
 
-// Findings explain any gap between the queue's count and what was read.
+// Findings explain any gap between what the queue holds and what was read.
 func (e *Export) Findings() []dump.Finding {
 	var findings []dump.Finding
 	add := func(code string, messages int, format string, args ...any) {
@@ -111,6 +128,10 @@ func (e *Export) Findings() []dump.Finding {
 	}
 	if n := e.Missing(); n > 0 {
 		add("count-gap", n, "the queue counts %d, but only %d could be read. MSMQ hides messages that are in an open transaction, in a subqueue or being sent, and expired ones that it has not yet removed.", min(before, after), e.Read)
+	}
+	if e.lacking > 0 {
+		add("properties-withheld", e.lacking, "the service would not give the properties with the PROPID_M numbers %v, so the archive lacks them. "+
+			"Ids, labels, bodies and extensions are whole. MSMQ before 4.0 has none from 67 on.", e.withheld)
 	}
 	if e.Unsettled {
 		add("queue-changing", e.Read, "the queue changed faster than it could be read, so some messages may be missing. Stop its senders and readers, then read it again.")

@@ -103,6 +103,7 @@ func TestPeekExplainsGaps(t *testing.T) {
 		{"delivered-unread", 2, true, func(_ *mqrttest.Service, q *mqrttest.Store) { q.Status.Messages, q.Status.Unread = 2, 2 }},
 		{"sent-unacknowledged", 3, true, func(_ *mqrttest.Service, q *mqrttest.Store) { q.Status.Unacknowledged = 3 }},
 		{"count-gap", 4, false, func(_ *mqrttest.Service, q *mqrttest.Store) { q.Status.Messages = 4 }},
+		{"properties-withheld", 1, true, func(_ *mqrttest.Service, q *mqrttest.Store) { q.Messages[2].Withheld = []uint32{67} }},
 		{"left-meanwhile", 2, true, func(s *mqrttest.Service, q *mqrttest.Store) { once(s, func() { q.Messages = q.Messages[2:] }) }},
 		{"arrived-meanwhile", 1, true, func(s *mqrttest.Service, q *mqrttest.Store) {
 			once(s, func() { s.Put(q, &mqrt.Message{Priority: 7}) })

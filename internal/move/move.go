@@ -7,7 +7,6 @@
 package move
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -209,8 +208,12 @@ func (r *run) deliver(ctx context.Context, round *Round, earlier bool) error {
 		return err
 	}
 	doubtful, removeErr := r.remove(context.WithoutCancel(ctx), *round, earlier)
+	if removeErr != nil {
+		removeErr = fmt.Errorf("%w\nOriginals whose copies have arrived may still be queued, and could be delivered or read a second time; "+
+			"run the same command again to remove them", removeErr)
+	}
 	if err != nil || removeErr != nil {
-		return cmp.Or(err, removeErr)
+		return errors.Join(err, removeErr)
 	}
 	r.Doubtful += doubtful
 	round.Closed = doubtful == 0

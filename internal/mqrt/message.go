@@ -67,6 +67,9 @@ type Message struct {
 
 	SOAPEnvelope    string
 	CompoundMessage []byte
+
+	// Withheld holds the PROPID_M numbers of the properties that the service would not give.
+	Withheld []uint32
 }
 
 // NewMessage returns a message with the service's default priority and timers.

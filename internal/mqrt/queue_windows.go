@@ -36,6 +36,8 @@ type queue struct {
 	// fields are the properties that the service has not refused. They fill message.
 	fields  []*field
 	message Message
+	// refused holds the ids of the others.
+	refused []uint32
 }
 
 func (q *queue) Close() error { return q.service.call("MQCloseQueue", q.handle) }
@@ -131,6 +133,7 @@ func (q *queue) tryPeek(id uint64) (again bool, err error) {
 }
 
 func (q *queue) take(starts []int) error {
+	q.message.Withheld = slices.Clone(q.refused)
 	for i, f := range q.fields {
 		status := q.refusal(starts[i], starts[i+1])
 		switch {
@@ -138,6 +141,8 @@ func (q *queue) take(starts []int) error {
 			f.take(q.request.values[starts[i]:])
 		case f.essential():
 			return fmt.Errorf("the service withheld message property %d: %w", f.id, status)
+		default:
+			q.message.Withheld = append(q.message.Withheld, f.id)
 		}
 	}
 	return nil
@@ -169,6 +174,11 @@ func (q *queue) dropRefused(id uint64, starts []int) bool {
 			if kept = append(kept, f); !f.essential() && q.refuses(id, kept) {
 				kept = kept[:len(kept)-1]
 			}
+		}
+	}
+	for _, f := range q.fields {
+		if !slices.Contains(kept, f) {
+			q.refused = append(q.refused, f.id)
 		}
 	}
 	dropped := len(kept) < len(q.fields)

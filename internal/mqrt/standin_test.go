@@ -63,6 +63,12 @@ func TestEveryBufferGrows(t *testing.T) {
 				got, want := must(reader.Peek(id)), sent[i]
 				want.LookupID, want.DestQueue, want.Version, want.SourceMachine = id, stuck, 0x10, [16]byte(want.ID[:16])
 				want.SentTime, want.ArrivedTime = got.SentTime, got.ArrivedTime
+				if version != "" {
+					want.Withheld = []uint32{propAbortCount, propMoveCount, propDeadLetterQueue}
+				}
+				if version == "odd" {
+					want.Withheld = slices.Insert(want.Withheld, 2, propRespFormatName)
+				}
 				if !reflect.DeepEqual(got, want) || got.SentTime == 0 || got.ID == (ID{}) {
 					got.Body, got.Extension = nil, nil
 					t.Errorf("message %d came back as %+v", i, got)
