@@ -5,7 +5,6 @@ import (
 	"iter"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/parallel"
@@ -69,7 +68,7 @@ type Searcher struct {
 	patterns  []string
 	fields    []string
 	countOnly bool
-	scans     sync.Pool // of *blockScan, for their buffers
+	scans     parallel.Pool[blockScan]
 }
 
 // NewSearcher prepares a search for patterns, which are UTF-8 and not empty.
@@ -134,7 +133,7 @@ func (s *Searcher) wants(field string) bool { return slices.Contains(s.fields, f
 // search goes on; any other error ends it.
 func (s *Searcher) Search(blocks iter.Seq2[*dump.Block, error]) iter.Seq2[SearchResult, error] {
 	return func(yield func(SearchResult, error) bool) {
-		for result, err := range parallel.Map(blocks, s.searchBlock) {
+		for result, err := range parallel.Map(blocks, parallel.Budget, (*dump.Block).Size, s.searchBlock) {
 			if !yield(result, err) || err != nil && !dump.IsDamage(err) {
 				return
 			}
@@ -143,10 +142,10 @@ func (s *Searcher) Search(blocks iter.Seq2[*dump.Block, error]) iter.Seq2[Search
 }
 
 func (s *Searcher) searchBlock(b *dump.Block) (SearchResult, error) {
-	scan, _ := s.scans.Get().(*blockScan)
-	if scan == nil {
-		scan = &blockScan{Searcher: s, addressHits: map[*dump.Traits][]Hit{}}
+	scan := s.scans.Get()
+	if scan.Searcher == nil {
+		scan.Searcher, scan.addressHits = s, map[*dump.Traits][]Hit{}
 	}
-	defer s.scans.Put(scan)
+	defer func() { s.scans.Put(scan, cap(scan.column.Data)+cap(scan.ids.Data)) }()
 	return scan.run(b)
 }

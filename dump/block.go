@@ -44,6 +44,21 @@ func (b *Block) Len() int {
 	return max(len(b.all), len(b.messages))
 }
 
+// Size returns about how many bytes the block's messages take once they are read,
+// including those that [Block.Keep] left out.
+func (b *Block) Size() (size int64) {
+	if b.stored != nil {
+		for _, section := range b.stored.record.Sections {
+			size += int64(section.Size)
+		}
+		return size
+	}
+	for i := range b.messages {
+		size += int64(b.messages[i].size())
+	}
+	return size
+}
+
 // Rows returns a row for each message that [Block.Keep] has left.
 func (b *Block) Rows() []Row {
 	if b.narrowed {

@@ -3,9 +3,9 @@ package dump
 import (
 	"errors"
 	"fmt"
-	"sync"
 
 	"github.com/mqrescue/mqrescue/internal/archive"
+	"github.com/mqrescue/mqrescue/internal/parallel"
 )
 
 // storedBlock is a block's place in an archive.
@@ -16,7 +16,9 @@ type storedBlock struct {
 	traits []*Traits
 }
 
-var scratchColumns = sync.Pool{New: func() any { return new(Column) }}
+var scratchColumns parallel.Pool[Column]
+
+func (c *Column) recycle() { scratchColumns.Put(c, cap(c.Data)) }
 
 // encodeBlock returns the sections that store the messages.
 func encodeBlock(full batch, effort archive.Effort) (*archive.Record, error) {
@@ -40,20 +42,25 @@ func encodeBlock(full batch, effort archive.Effort) (*archive.Record, error) {
 	add(archive.Properties, properties)
 	add(archive.Origins, encodeOrigins(messages))
 
-	column, _ := scratchColumns.Get().(*Column)
-	defer scratchColumns.Put(column)
+	column := scratchColumns.Get()
+	defer column.recycle()
 	gather(column, messages, idOf)
 	add(archive.IDs, column.encode())
 	gather(column, messages, labelOf)
 	add(archive.Labels, column.encode())
 	gather(column, messages, extensionOf)
 	add(archive.Extensions, column.encode())
-	gather(column, messages, bodyOf)
-	add(archive.Bodies, column.Data)
+	bodies := column
+	if len(messages) == 1 {
+		bodies = &Column{Data: messages[0].Body, Ends: []int{len(messages[0].Body)}}
+	} else {
+		gather(bodies, messages, bodyOf)
+	}
+	add(archive.Bodies, bodies.Data)
 	if err != nil || effort == archive.Fast {
 		return record, err
 	}
-	return record, addURIs(record, column, slots)
+	return record, addURIs(record, bodies, slots)
 }
 
 func (s *storedBlock) read(id archive.SectionID, buffer []byte) ([]byte, error) {
@@ -130,8 +137,8 @@ func (s *storedBlock) readHeaders(rows []Row) ([]Message, error) {
 
 // readTexts hands out the values of a column as parts of one string.
 func (s *storedBlock) readTexts(id archive.SectionID, set func(int, string)) error {
-	column, _ := scratchColumns.Get().(*Column)
-	defer scratchColumns.Put(column)
+	column := scratchColumns.Get()
+	defer column.recycle()
 	if err := s.readValues(id, column); err != nil || len(column.Data) == 0 {
 		return err
 	}

@@ -37,8 +37,8 @@ func addURIs(record *archive.Record, bodies *Column, slots []uint16) error {
 }
 
 func (s *storedBlock) uriHolders(wanted func([]byte) bool) ([]*Traits, error) {
-	scratch, _ := scratchColumns.Get().(*Column)
-	defer scratchColumns.Put(scratch)
+	scratch := scratchColumns.Get()
+	defer scratch.recycle()
 	index, err := s.read(archive.URIs, scratch.Data)
 	if err != nil {
 		return nil, err

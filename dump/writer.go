@@ -139,8 +139,12 @@ func (w *Writer) drain() {
 		default:
 			q.record.Archive, q.record.First = w.id, written
 			written += int64(q.record.Count)
-			buffer = q.record.Append(buffer[:0])
+			var bodies []byte
+			buffer, bodies = q.record.AppendFrame(buffer[:0])
 			_, err := w.file.Write(buffer)
+			if err == nil && len(bodies) > 0 {
+				_, err = w.file.Write(bodies)
+			}
 			w.failOn(err)
 		}
 		w.room.Release(q.weight)
@@ -206,6 +210,9 @@ func (w *Writer) write(m *Message, traits *Traits) error {
 	}
 	if err := m.CheckSize(); err != nil {
 		return fmt.Errorf("cannot archive message %d: %w", w.messages+1, err)
+	}
+	if len(m.Body) >= blockTargetSize {
+		w.flush() // In a block of its own, it is compressed where it lies.
 	}
 	w.messages++
 	if w.pending.add(m, traits) {

@@ -99,7 +99,7 @@ func rewriteToArchive(a *app, o rewriteOptions, in *inputs, rewriter *rewrite.Re
 	return err
 }
 
-// rewriteAhead bounds the bodies that wait for the writer, which is the slower
+// rewriteAhead bounds the messages that wait for the writer, which is the slower
 // stage. Each is held twice while it is rewritten.
 const rewriteAhead = 6 << 20
 
@@ -109,7 +109,7 @@ func rewriteBlocks(a *app, in *inputs, rewriter *rewrite.Rewriter, summary *rewr
 		block    *dump.Block
 		outcomes []*rewrite.Outcome
 	}
-	for r, err := range parallel.MapWithin(in.Blocks(), rewriteAhead, bodyBytes, func(b *dump.Block) (r rewritten, err error) {
+	for r, err := range parallel.Map(in.Blocks(), rewriteAhead, (*dump.Block).Size, func(b *dump.Block) (r rewritten, err error) {
 		r.block, r.outcomes, err = rewriter.Block(b)
 		return r, err
 	}) {
@@ -127,13 +127,6 @@ func rewriteBlocks(a *app, in *inputs, rewriter *rewrite.Rewriter, summary *rewr
 		}
 	}
 	return nil
-}
-
-func bodyBytes(b *dump.Block) (size int64) {
-	for _, row := range b.Rows() {
-		size += int64(row.Size)
-	}
-	return size
 }
 
 func rewriteReport(a *app, o rewriteOptions, rewriter *rewrite.Rewriter, s *rewrite.Summary) *reports.Document {

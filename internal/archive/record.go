@@ -89,6 +89,12 @@ func (r *Record) Size() int {
 // present. A Bodies section must come last: it stays outside the skippable
 // frame, where zstd finds it.
 func (r *Record) Append(b []byte) []byte {
+	b, bodies := r.AppendFrame(b)
+	return append(b, bodies...)
+}
+
+// AppendFrame is [Record.Append] for a writer that need not copy the bodies: they are to follow frame.
+func (r *Record) AppendFrame(b []byte) (frame, bodies []byte) {
 	le, start := binary.LittleEndian, len(b)
 	b = le.AppendUint32(append(b, skippableMagic...), uint32(r.frameSize()))
 	b = le.AppendUint16(append(append(b, signature...), byte(r.Kind)), Version)
@@ -101,9 +107,13 @@ func (r *Record) Append(b []byte) []byte {
 	}
 	b = le.AppendUint32(b, checksum(b[start:]))
 	for _, s := range r.Sections {
-		b = append(b, s.Stored...)
+		if s.ID == Bodies {
+			bodies = s.Stored
+		} else {
+			b = append(b, s.Stored...)
+		}
 	}
-	return b
+	return b, bodies
 }
 
 func (r *Record) frameSize() int {

@@ -80,8 +80,8 @@ func (f File) RecordAt(offset int64) (*Record, error) {
 
 // Check compares the checksum of each section of r that has not passed it yet.
 func (f File) Check(r *Record) error {
-	scratch, _ := storedBuffers.Get().(*[]byte)
-	defer storedBuffers.Put(scratch)
+	scratch := storedBuffers.Get()
+	defer func() { storedBuffers.Put(scratch, cap(*scratch)) }()
 	for i := range r.Sections {
 		if r.Sections[i].checked {
 			continue

@@ -59,7 +59,7 @@ var (
 		return zstd.NewReader(nil, zstd.WithDecoderConcurrency(parallel.Workers()), zstd.IgnoreChecksum(true),
 			zstd.WithDecoderMaxMemory(MaxSectionSize), zstd.WithDecodeAllCapLimit(true))
 	})
-	storedBuffers = sync.Pool{New: func() any { return new([]byte) }}
+	storedBuffers parallel.Pool[[]byte]
 )
 
 // Effort trades the size of a section against the time to write it.
@@ -79,6 +79,9 @@ func lazyEncoder(level zstd.EncoderLevel) func() (*zstd.Encoder, error) {
 	})
 }
 
+// largeContent is more than a block of small messages holds.
+const largeContent = 2 << 20
+
 // decodeSlack lets the decoder use its faster copy loops up to the last byte.
 const decodeSlack = 64
 
@@ -93,7 +96,11 @@ func Compressed(id SectionID, content []byte, effort Effort) (Section, error) {
 	if err != nil {
 		return Section{}, err
 	}
-	s := Plain(id, e.EncodeAll(content, make([]byte, 0, len(content)/2+64)))
+	room := len(content)/2 + 64
+	if len(content) > largeContent {
+		room = e.MaxEncodedSize(len(content)) // It may not compress, and growing it would take several times as much.
+	}
+	s := Plain(id, e.EncodeAll(content, make([]byte, 0, room)))
 	s.Size, s.codec = len(content), codecZstd
 	if max(s.Size, s.StoredSize) > MaxSectionSize {
 		return Section{}, fmt.Errorf("%d bytes are more than an archive's section holds (%d MiB)", s.Size, MaxSectionSize>>20)
@@ -139,8 +146,8 @@ func (s *Section) Read(r io.ReaderAt, buffer []byte) ([]byte, error) {
 	case s.codec != codecZstd:
 		return nil, fmt.Errorf("%w: unknown codec %d", ErrCorrupt, s.codec)
 	}
-	scratch, _ := storedBuffers.Get().(*[]byte)
-	defer storedBuffers.Put(scratch)
+	scratch := storedBuffers.Get()
+	defer func() { storedBuffers.Put(scratch, cap(*scratch)) }()
 	stored, err := s.ReadStored(r, *scratch)
 	if err != nil {
 		return nil, err

@@ -76,7 +76,7 @@ func (c *Comparison) read(a, b iter.Seq2[*dump.Block, error], o Options) error {
 		return err
 	}
 	each := func(blocks iter.Seq2[*dump.Block, error], visit func(Entry) error) error {
-		for entries, err := range parallel.Map(blocks, reader.Read) {
+		for entries, err := range parallel.Map(blocks, parallel.Budget, (*dump.Block).Size, reader.Read) {
 			if dump.IsDamage(err) && o.OnDamage != nil {
 				o.OnDamage(err)
 				continue

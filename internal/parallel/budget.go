@@ -7,10 +7,17 @@ import (
 	"golang.org/x/sync/semaphore"
 )
 
-// MapWithin is [Map] for items of very different sizes. It starts an item only
-// when the sizes of those not yet yielded leave room for it in the budget. One
-// that is larger than the budget runs alone.
-func MapWithin[I, O any](in iter.Seq2[I, error], budget int64, sizeOf func(I) int64, f func(I) (O, error)) iter.Seq2[O, error] {
+// Budget keeps every worker busy with blocks of the usual size, or of MSMQ's largest messages.
+const Budget = 32 << 20
+
+// Map calls f on several items at once and yields the results in the order of
+// in. Errors from in pass through in their place, and no error ends the
+// iteration. in runs on another goroutine; it and every call of f have returned
+// when the loop ends.
+//
+// An item starts only when the sizes of those not yet yielded leave room for it
+// in the budget. One that is larger than the budget runs alone.
+func Map[I, O any](in iter.Seq2[I, error], budget int64, sizeOf func(I) int64, f func(I) (O, error)) iter.Seq2[O, error] {
 	return func(yield func(O, error) bool) {
 		room := semaphore.NewWeighted(budget)
 		ctx, stop := context.WithCancel(context.Background())
@@ -26,13 +33,13 @@ func MapWithin[I, O any](in iter.Seq2[I, error], budget int64, sizeOf func(I) in
 				}
 			}
 		}
-		for result, err := range Map(admitted, func(item sized[I]) (sized[O], error) {
+		for result, err := range mapInOrder(admitted, func(item sized[I]) (sized[O], error) {
 			value, err := f(item.value)
 			return sized[O]{value, item.size}, err
 		}) {
 			room.Release(result.size)
 			if !yield(result.value, err) {
-				stop() // Map waits for admitted, which may be waiting for room.
+				stop() // mapInOrder waits for admitted, which may be waiting for room.
 				return
 			}
 		}

@@ -17,11 +17,8 @@ type result[O any] struct {
 	err   error
 }
 
-// Map calls f on several items at once and yields the results in the order of
-// in. Errors from in pass through in their place, and no error ends the
-// iteration. in runs on another goroutine; it and every call of f have
-// returned when the loop ends.
-func Map[I, O any](in iter.Seq2[I, error], f func(I) (O, error)) iter.Seq2[O, error] {
+// mapInOrder is [Map] without a budget.
+func mapInOrder[I, O any](in iter.Seq2[I, error], f func(I) (O, error)) iter.Seq2[O, error] {
 	return func(yield func(O, error) bool) {
 		ordered := make(chan chan result[O], Workers())
 		stop := make(chan struct{})

@@ -17,7 +17,7 @@ func TestMapKeepsOrderAndWaitsWhenLeft(t *testing.T) {
 		}
 	}
 	next := 0
-	for got, err := range Map(numbers, func(i int) (int, error) {
+	for got, err := range mapInOrder(numbers, func(i int) (int, error) {
 		running.Add(1)
 		defer running.Add(-1)
 		for range i % 5 {

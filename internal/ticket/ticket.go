@@ -137,7 +137,7 @@ func (t *Ticket) counted() []Input {
 // Read takes in every block. It passes errors to damaged, which returns nil
 // for those that reading can go on after.
 func (t *Ticket) Read(blocks iter.Seq2[*dump.Block, error], damaged func(error) error) error {
-	for s, err := range parallel.Map(blocks, t.survey) {
+	for s, err := range parallel.Map(blocks, parallel.Budget, (*dump.Block).Size, t.survey) {
 		if err == nil && s != nil {
 			err = t.add(s)
 		}
