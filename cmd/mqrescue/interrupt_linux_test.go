@@ -73,7 +73,7 @@ func TestAFullDiskOrClosedPipe(t *testing.T) {
 	for _, command := range []string{"dump", "export"} {
 		cmd := exec.CommandContext(t.Context(), "sh", "-c", `ulimit -f 100; trap '' XFSZ; exec mqrescue "$@"`, "sh", command, source, "-o", filepath.Join(folder, "out"))
 		output, _ := cmd.CombinedOutput()
-		if left, _ := os.ReadDir(folder); cmd.ProcessState.ExitCode() != exitFailed || len(left) != 1 || !strings.Contains(string(output), "too large") {
+		if left, _ := os.ReadDir(folder); cmd.ProcessState.ExitCode() != exitFailed || len(left) != 1 || !strings.Contains(string(output), "too large; free some space") {
 			t.Errorf("%s: exit %d, %d files: %s", command, cmd.ProcessState.ExitCode(), len(left), output)
 		}
 	}

@@ -1,6 +1,7 @@
 package capfile
 
 import (
+	"bytes"
 	"errors"
 	"io"
 )
@@ -84,6 +85,7 @@ func (w *window) cut(offset int64, what string) *DamageError {
 func (w *window) resync(cause string, atRecord func() bool) *DamageError {
 	start := w.offset
 	for w.skip(1) {
+		w.skipZeros()
 		if atRecord() {
 			return damagef(start, "%s; skipped %d bytes to the next intact record, so later frame numbers may be low; "+
 				"copy the file again if the original is whole", cause, w.offset-start)
@@ -91,4 +93,12 @@ func (w *window) resync(cause string, atRecord func() bool) *DamageError {
 	}
 	return damagef(start, "%s; the remaining %d bytes hold no intact record; "+
 		"copy the file again, in binary mode, if the original is whole", cause, w.offset-start)
+}
+
+// skipZeros hurries through the zeros that a crash leaves. No record starts with 64 of them.
+func (w *window) skipZeros() {
+	var zeros [256]byte
+	for w.start < w.end && w.buffer[w.start] == 0 && bytes.Equal(w.peek(len(zeros)), zeros[:]) {
+		w.advance(len(zeros) - 64)
+	}
 }

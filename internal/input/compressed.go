@@ -16,6 +16,13 @@ import (
 // maxZstdWindow is what "zstd --long" uses, and the most that zstd itself reads unasked.
 const maxZstdWindow = 128 << 20
 
+// Past freeSize, content may be maxRatio times its compressed size. Real messages
+// stay far below that, and a bomb would take hours or fill the temporary folder.
+const (
+	freeSize = 256 << 20
+	maxRatio = 500
+)
+
 // decompressor tells a damaged stream from a failure of what lies under it.
 type decompressor struct {
 	name    string
@@ -29,11 +36,13 @@ type decompressor struct {
 
 type watchedReader struct {
 	io.Reader
+	size    int64
 	failure error
 }
 
 func (w *watchedReader) Read(p []byte) (int, error) {
 	n, err := w.Reader.Read(p)
+	w.size += int64(n)
 	if err != nil && !errors.Is(err, io.EOF) {
 		w.failure = err
 	}
@@ -71,6 +80,9 @@ func (d *decompressor) Read(p []byte) (int, error) {
 	n, err := d.content.Read(p)
 	d.size += int64(n)
 	switch {
+	case d.size > max(freeSize, maxRatio*d.source.size):
+		d.failure = fmt.Errorf("%s expands to over %d MiB and %d times its size, as a decompression bomb does; "+
+			"if you trust it, unpack it with gzip -d or zstd -d and give the result", d.name, freeSize>>20, maxRatio)
 	case err == nil || err == io.EOF:
 		return n, err
 	case d.source.failure != nil:

@@ -63,6 +63,22 @@ func TestCompressedStreamsWholeAndCut(t *testing.T) {
 	}
 }
 
+func TestADecompressionBombIsRefused(t *testing.T) {
+	zw, _ := zstd.NewWriter(nil)
+	filler := bytes.Repeat(zw.EncodeAll(make([]byte, 4<<20), nil), 1000)
+	for _, head := range []string{`{"body":"`, "\xd4\xc3\xb2\xa1\x02\x00\x04\x00", "<JMSMessageExport>", "\x5d\x2a\x4d\x18"} {
+		s, err := Open(t.Context(), []string{"-"}, Options{Stdin: bytes.NewReader(append(zw.EncodeAll([]byte(head), nil), filler...))})
+		if err == nil {
+			for _, err = range s.Blocks() { //nolint:revive // Only the last error counts.
+			}
+			s.Close()
+		}
+		if err == nil || dump.IsDamage(err) || !strings.Contains(err.Error(), "decompression bomb") {
+			t.Errorf("%q: got %v", head, err)
+		}
+	}
+}
+
 func TestAnInterruptedPipeHandsOverWhatItHad(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	r, w := io.Pipe()
