@@ -8,6 +8,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -89,6 +92,28 @@ func TestAnInterruptedPipeHandsOverWhatItHad(t *testing.T) {
 	}()
 	if _, messages, errs := readStdin(ctx, t, r); messages != 3 || len(errs) != 1 || !errors.Is(errs[0], context.Canceled) {
 		t.Errorf("%d messages, %v", messages, errs)
+	}
+}
+
+func TestSmallBodiesShareOneBufferForTheirDigests(t *testing.T) {
+	const files = 200
+	folder := t.TempDir()
+	for i := range files {
+		if err := os.WriteFile(filepath.Join(folder, fmt.Sprint(i)), []byte("body"), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	s, err := Open(t.Context(), []string{folder}, Options{Raw: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer s.Close()
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	digests, err := s.Digests()
+	runtime.ReadMemStats(&after)
+	if each := (after.TotalAlloc - before.TotalAlloc) / files; err != nil || len(digests) != files || each > 8<<10 {
+		t.Errorf("%d digests took %d bytes each: %v", len(digests), each, err)
 	}
 }
 

@@ -1,3 +1,3 @@
-// Package layers has no code. Its test keeps the module's imports pointing down:
-// from cmd to the features, from those to dump, and from dump to the leaves.
+// Package layers has no code. Its tests keep the module's imports pointing down,
+// from cmd to the features to dump to the leaves, and its exported names as promised.
 package layers

@@ -1,0 +1,34 @@
+package dump
+
+import (
+	"path/filepath"
+	"testing"
+	"testing/synctest"
+
+	"github.com/mqrescue/mqrescue/internal/archive"
+)
+
+func TestWriteWaitsWhileTheQueueHasNoRoom(t *testing.T) {
+	// The encoders are shared, and their channels must not belong to the bubble.
+	for _, effort := range []archive.Effort{archive.Small, archive.Fast} {
+		if _, err := archive.Compressed(archive.Bodies, []byte("x"), effort); err != nil {
+			t.Fatal(err)
+		}
+	}
+	synctest.Test(t, func(t *testing.T) {
+		w, err := Create(filepath.Join(t.TempDir(), "a.mqa"), WriterOptions{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer w.Abort()
+		taken, written := w.reserve(maxQueuedBytes), make(chan error, 1)
+		go func() { written <- w.Write(Message{Body: make([]byte, blockTargetSize)}) }()
+		if synctest.Wait(); len(written) > 0 {
+			t.Error("a block joined a full queue")
+		}
+		w.room.Release(taken)
+		if err := <-written; err != nil {
+			t.Error(err)
+		}
+	})
+}
