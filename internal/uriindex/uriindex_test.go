@@ -43,6 +43,17 @@ func TestOnlyTheBodiesWithTheURIHoldIt(t *testing.T) {
 	}
 }
 
+// Archives hold these bytes. With other rules for an entry, a search of them would miss messages.
+func TestTheStoredFormStaysAsItIs(t *testing.T) {
+	var b Builder
+	b.Add([]byte("a://!~'\"b c://d<e f://g> h://i\x7f j://k l://"+strings.Repeat("m", 200)), 0)
+	b.Add([]byte(wide("n://k\u0161", binary.BigEndian)), 9)
+	want := "\x06\x06://!~'\x01\x01\x04://d\x01\x01\x04://g\x01\x01\x04://i\x01\x01\x04://k\x02\x01\x02\x80\x01://" + strings.Repeat("m", 125) + "\x01\x01"
+	if got := string(b.Encode()); got != want {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestKey(t *testing.T) {
 	for pattern, want := range map[string]string{
 		"192.0.2.1": "", "a:/b": "", "://": "://", "net.msmq://hôte/q": "://h", `"http://a" or http://bc d`: "://bc",
