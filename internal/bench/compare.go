@@ -48,6 +48,7 @@ func comparisons(endpoints []endpoint) []comparison {
 		listing,
 		search("search-64", "`search -f`, 64 addresses that cover every message", 1.8, "-f", "first-64.txt"),
 		search("search-64-absent", "`search -f`, 64 addresses that no message holds", 0, "-f", "last-64.txt"),
+		search("search-64-bare", "`search -f`, the same without `net.msmq://`", 0, "-f", "last-64-bare.txt"),
 		search("search-495", "`search -f`, 495 addresses, without the 5 busiest", 0, "-f", "all-but-5.txt"),
 		{
 			"rewrite", "`rewrite`, the busiest host",
