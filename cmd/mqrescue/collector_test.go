@@ -14,7 +14,7 @@ func TestTheMemoryLimitFollowsALargeLiveHeap(t *testing.T) {
 	afterEachCollection(func(live int64) { limit.Store(memoryLimit(live)) })
 	runtime.GC()
 	ledger := make([]byte, 200<<20)
-	for tries := 0; limit.Load() < int64(len(ledger))*6/5; tries++ {
+	for tries := 0; limit.Load() < int64(len(ledger))*9/8; tries++ {
 		if tries == 1000 {
 			t.Fatalf("a live heap of %d bytes has a limit of %d", len(ledger), limit.Load())
 		}

@@ -53,7 +53,9 @@ var ErrCorrupt = errors.New("stored bytes are damaged")
 
 // The codecs are safe for concurrent use, and costly to set up.
 var (
-	encoders = [...]func() (*zstd.Encoder, error){Small: lazyEncoder(zstd.SpeedBetterCompression), Fast: lazyEncoder(zstd.SpeedFastest)}
+	encoders = [...]func() (*zstd.Encoder, error){
+		Small: lazyEncoder(zstd.SpeedBetterCompression), Fast: lazyEncoder(zstd.SpeedFastest), medium: lazyEncoder(zstd.SpeedDefault),
+	}
 	// Our own checksum has already covered the stored bytes.
 	decoder = sync.OnceValues(func() (*zstd.Decoder, error) {
 		return zstd.NewReader(nil, zstd.WithDecoderConcurrency(parallel.Workers()), zstd.IgnoreChecksum(true),
@@ -69,6 +71,8 @@ type Effort uint8
 const (
 	Small Effort = iota
 	Fast
+	// medium stands in for Small on large bodies. Those tend to be encoded files, on which Small is slow and gains nothing.
+	medium
 )
 
 func lazyEncoder(level zstd.EncoderLevel) func() (*zstd.Encoder, error) {
@@ -92,12 +96,16 @@ func Plain(id SectionID, content []byte) Section {
 
 // Compressed returns a section that stores content as one zstd frame.
 func Compressed(id SectionID, content []byte, effort Effort) (Section, error) {
+	large := len(content) > largeContent
+	if large && effort == Small {
+		effort = medium
+	}
 	e, err := encoders[effort]()
 	if err != nil {
 		return Section{}, err
 	}
 	room := len(content)/2 + 64
-	if len(content) > largeContent {
+	if large {
 		room = e.MaxEncodedSize(len(content)) // It may not compress, and growing it would take several times as much.
 	}
 	s := Plain(id, e.EncodeAll(content, make([]byte, 0, room)))
