@@ -13,6 +13,7 @@ import (
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/mqmessage"
 	"github.com/mqrescue/mqrescue/internal/msmq"
+	"github.com/mqrescue/mqrescue/internal/phrase"
 )
 
 // Kind says what happened in an Event. The values are stable, for scripts.
@@ -240,7 +241,7 @@ func describeFate(status dump.Acknowledgment) string {
 }
 
 func describeMessage(u *msmq.UserMessage, status dump.Acknowledgment) string {
-	text := fmt.Sprintf("%s: %s to %s, %s", describeFate(status), u.ID, u.Destination, counted(len(u.Body), "byte"))
+	text := fmt.Sprintf("%s: %s to %s, %s", describeFate(status), u.ID, u.Destination, phrase.Count(len(u.Body), "byte"))
 	if len(u.Label) > 0 {
 		text += ", label " + u.Label.String()
 	}

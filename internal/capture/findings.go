@@ -10,6 +10,7 @@ import (
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/capfile"
 	"github.com/mqrescue/mqrescue/internal/msmq"
+	"github.com/mqrescue/mqrescue/internal/phrase"
 	"github.com/mqrescue/mqrescue/internal/tcpstream"
 )
 
@@ -65,7 +66,7 @@ func (c *Capture) Findings() []dump.Finding {
 	f.quality()
 	for _, code := range slices.Sorted(maps.Keys(f.omitted)) {
 		f.list = append(f.list, dump.Finding{Code: code, Messages: f.omitted[code],
-			Text: fmt.Sprintf("%s of this kind left out. 'mqrescue timeline' shows each conversation.", counted(f.count[code]-maxFindingsPerCode, "more finding"))})
+			Text: fmt.Sprintf("%s of this kind left out. 'mqrescue timeline' shows each conversation.", phrase.Count(f.count[code]-maxFindingsPerCode, "more finding"))})
 	}
 	return f.list
 }
@@ -134,7 +135,7 @@ func (f *findings) connections(s *server) {
 	case t.count > 0:
 		f.add("connection-unanswered", 0, "%s never answered%s to %s (%s), though %s got through. "+
 			"The host may have gone down or changed its IP address, or a firewall stops some senders. Meanwhile the messages wait in the sender's outgoing queue.",
-			countedWere(t.count, "connection attempt"), from, s.name(), f.since(t), counted(others, "other"))
+			countedWere(t.count, "connection attempt"), from, s.name(), f.since(t), phrase.Count(others, "other"))
 	}
 	if t := s.refused; t.count > 0 {
 		f.add("connection-refused", 0, "%s refused with a reset%s to %s (%s). Nothing listened on that port: the IP address is wrong and belongs to another machine, "+
@@ -147,22 +148,22 @@ func (f *findings) handshakes(s *server) {
 	if t := s.handshakeRefused; t.count > 0 {
 		f.add("handshake-refused", 0, "%s refused %s (%s). The sender asked for another queue manager's GUID, as after a machine was replaced, "+
 			"or the receiver is out of connections. Use a DIRECT format name, and read the receiver's MSMQ event log.",
-			s.name(), counted(t.count, "MSMQ handshake"), f.since(t))
+			s.name(), phrase.Count(t.count, "MSMQ handshake"), f.since(t))
 	}
 	if t := s.oneWay; t.count > 0 {
 		f.add("one-direction", 0, "Only one direction of %s to %s was captured (%s), so messages or acknowledgments may be missing. "+
-			"Capture without 'src' or 'dst' in the filter, on the sending or receiving host itself.", counted(t.count, "connection"), s.name(), f.since(t))
+			"Capture without 'src' or 'dst' in the filter, on the sending or receiving host itself.", phrase.Count(t.count, "connection"), s.name(), f.since(t))
 	}
 	if t := s.dropped; t.count > 0 {
 		f.add("handshake-unanswered", 0, "%s accepted %s and then reset, closed or stayed silent instead of answering the MSMQ handshake (%s). A load balancer with no server behind it, "+
-			"or another program, may hold the port: check what listens there.", s.name(), counted(t.count, "connection"), f.since(t))
+			"or another program, may hold the port: check what listens there.", s.name(), phrase.Count(t.count, "connection"), f.since(t))
 	}
 }
 
 func (f *findings) pings(s *server) {
 	if t := s.pingsRefused; t.count > 0 {
 		f.add("ping-refused", 0, "%s answered %s with a refusal (%s), so the sender will not connect. Check the receiver's limit on connections.",
-			s.name(), counted(t.count, "MSMQ ping"), f.since(t))
+			s.name(), phrase.Count(t.count, "MSMQ ping"), f.since(t))
 	} else if t := s.pings; t.count > 0 && s.pingReplies.count == 0 {
 		f.add("ping-unanswered", 0, "%s never answered by %s (%s). The IP address may be wrong, or a firewall drops UDP port 3527. "+
 			"See whether a TCP connection followed.", countedWere(t.count, "MSMQ ping"), s.name(), f.since(t))
@@ -205,7 +206,7 @@ func (f *findings) resends(s *server) {
 		f.add("resend-storm", t.count, "Resend storm: %s repeated a message on connections to %s (%s), and %s sent three times or more. "+
 			"Acknowledgments are not reaching the sender, as behind NAT or a load balancer, or the receiver drops the connection on one message. "+
 			"Check that the receiver can reach the sender's port 1801. Each message is read once.",
-			counted(t.count, "packet"), s.name(), f.since(t), countedWere(s.resentAgain, "message"))
+			phrase.Count(t.count, "packet"), s.name(), f.since(t), countedWere(s.resentAgain, "message"))
 	case t.count > 0:
 		f.add("resent", t.count, "%s sent again on connections to %s (%s), as is usual after a broken connection. Each is read once.",
 			countedWere(t.count, "message"), s.name(), f.since(t))
@@ -263,11 +264,11 @@ func (f *findings) quality() {
 	}
 	if s.forgotten > 0 {
 		f.add("too-many-connections", 0, "More connections were open at once than the %s that are followed, so %s taken as ended early. "+
-			"Filter the capture to MSMQ's hosts or port and read it again.", grouped(tcpstream.MaxConnections), countedWere(s.forgotten, "quiet one"))
+			"Filter the capture to MSMQ's hosts or port and read it again.", phrase.Number(tcpstream.MaxConnections), countedWere(s.forgotten, "quiet one"))
 	}
 	if !s.sawMSMQ && !slices.ContainsFunc(s.conversations, func(c *conversation) bool { return c.Unanswered+c.Refused+c.dropped.count > 0 }) {
 		f.add("no-msmq", 0, "The capture holds no MSMQ traffic: %s, %s of them TCP.%s Check the interface and the filter. "+
-			"MSMQ uses TCP port 1801, or HTTP; HTTPS and IPsec encryption hide it.", counted(frames.all, "frame"), grouped(frames.tcp), f.failedElsewhere())
+			"MSMQ uses TCP port 1801, or HTTP; HTTPS and IPsec encryption hide it.", phrase.Count(frames.all, "frame"), phrase.Number(frames.tcp), f.failedElsewhere())
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/mqrescue/mqrescue/internal/capfile"
 	"github.com/mqrescue/mqrescue/internal/mqstream"
 	"github.com/mqrescue/mqrescue/internal/msmq"
+	"github.com/mqrescue/mqrescue/internal/phrase"
 	"github.com/mqrescue/mqrescue/internal/tcpstream"
 )
 
@@ -71,7 +72,7 @@ func (s *survey) finishLosses() {
 	c := s.capture
 	if s.unlistedDamage > 0 {
 		s.damage = append(s.damage, &dump.DamageError{File: s.damage[maxListed-1].File, Offset: -1,
-			Err: fmt.Errorf("%s could not be read either", counted(s.unlistedDamage, "later place"))})
+			Err: fmt.Errorf("%s could not be read either", phrase.Count(s.unlistedDamage, "later place"))})
 	}
 	if f := s.frames; f.unknownLink > 0 && f.unknownLink == f.all {
 		s.damage = append(s.damage, c.damageAt(f.firstUnknown, 0, "no frame could be decoded, because "+describeLink(f.unknownType)+
@@ -91,7 +92,7 @@ func (s *survey) finishLosses() {
 	if s.partials = nil; s.unlisted.count > 0 {
 		s.lost.merge(s.unlisted)
 		s.damage = append(s.damage, c.damageAt(s.unlisted.first, s.unlisted.count,
-			"from here on, "+counted(s.unlisted.count, "more message")+" captured only in part; 'mqrescue timeline --all' lists them"))
+			"from here on, "+phrase.Count(s.unlisted.count, "more message")+" captured only in part; 'mqrescue timeline --all' lists them"))
 	}
 }
 
@@ -109,13 +110,13 @@ func describeLoss(o *observation) string {
 	case loss.Kind == mqstream.Partial:
 		return describePartial(o)
 	case o.kind == Gap:
-		return counted(loss.Size, "byte") + " of protocol traffic could not be read"
+		return phrase.Count(loss.Size, "byte") + " of protocol traffic could not be read"
 	case loss.Cause == mqstream.CauseStart:
-		return fmt.Sprintf("the capture starts inside a message, so the first %s could not be read", counted(loss.Size, "byte"))
+		return fmt.Sprintf("the capture starts inside a message, so the first %s could not be read", phrase.Count(loss.Size, "byte"))
 	case loss.Cause == mqstream.CauseJunk:
-		return counted(loss.Size, "byte") + " where a packet should start could not be read"
+		return phrase.Count(loss.Size, "byte") + " where a packet should start could not be read"
 	}
-	return fmt.Sprintf("a gap in the capture cost %s, with at least one message in them", counted(loss.Size, "byte"))
+	return fmt.Sprintf("a gap in the capture cost %s, with at least one message in them", phrase.Count(loss.Size, "byte"))
 }
 
 func describePartial(o *observation) string {
@@ -125,9 +126,9 @@ func describePartial(o *observation) string {
 	} else if loss.User != nil {
 		what = "message " + loss.User.ID.String()
 	}
-	extent := counted(loss.Have, "byte")
+	extent := phrase.Count(loss.Have, "byte")
 	if loss.Size > 0 {
-		extent = fmt.Sprintf("%s of %s", grouped(loss.Have), counted(loss.Size, "byte"))
+		extent = fmt.Sprintf("%s of %s", phrase.Number(loss.Have), phrase.Count(loss.Size, "byte"))
 	}
 	why := "a gap in the capture"
 	switch {

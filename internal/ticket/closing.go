@@ -2,7 +2,6 @@ package ticket
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -23,12 +22,12 @@ func stateTitle(s journal.State) string {
 func (l *ledger) sentence() string {
 	total := l.all.total()
 	if l.all[journal.Confirmed] == total && total > 1 {
-		return fmt.Sprintf("All %d messages are confirmed to have reached their queues.", total)
+		return "All " + phrase.Count(total, "message") + " are confirmed to have reached their queues."
 	}
 	var items []string
 	for _, state := range ledgerStates() {
 		if l.all[state] > 0 || state == journal.Confirmed {
-			items = append(items, fmt.Sprint(l.all[state], " ", stateName(state)))
+			items = append(items, phrase.Number(l.all[state])+" "+stateName(state))
 		}
 	}
 	return "Of " + phrase.Count(total, "message") + ": " + strings.Join(items, ", ") + "."
