@@ -3,7 +3,6 @@ package replay
 import (
 	"bytes"
 	"cmp"
-	"encoding/binary"
 	"slices"
 
 	"github.com/mqrescue/mqrescue/internal/address"
@@ -35,16 +34,8 @@ func (t *repeatTable) add(f journal.Fingerprint, position, total int) {
 
 // matching returns the messages with a fingerprint, in archive order.
 func (t *repeatTable) matching(f journal.Fingerprint) []printAt {
-	start, _ := slices.BinarySearchFunc(t.prints, f, func(p printAt, f journal.Fingerprint) int { return comparePrints(&p.print, &f) })
+	start, _ := slices.BinarySearchFunc(t.prints, f, func(p printAt, f journal.Fingerprint) int { return bytes.Compare(p.print[:], f[:]) })
 	return leadingGroup(t.prints[start:], f)
-}
-
-// comparePrints is bytes.Compare, but nearly always settles it with one word.
-func comparePrints(a, b *journal.Fingerprint) int {
-	if order := cmp.Compare(binary.BigEndian.Uint64(a[:]), binary.BigEndian.Uint64(b[:])); order != 0 {
-		return order
-	}
-	return bytes.Compare(a[8:], b[8:])
 }
 
 func leadingGroup(prints []printAt, f journal.Fingerprint) []printAt {
@@ -73,7 +64,7 @@ func (p *plan) markRepeats() error {
 	t := &p.repeats
 	defer func() { t.prints = nil }()
 	slices.SortFunc(t.prints, func(a, b printAt) int {
-		if order := comparePrints(&a.print, &b.print); order != 0 {
+		if order := bytes.Compare(a.print[:], b.print[:]); order != 0 {
 			return order
 		}
 		return cmp.Compare(a.position, b.position)
