@@ -169,13 +169,14 @@ func (t *Ticket) survey(b *dump.Block) (*survey, error) {
 	if err != nil {
 		return nil, err
 	}
-	if t.options.Rewriter != nil {
-		if _, s.outcomes, err = t.options.Rewriter.Block(b); err != nil {
+	// The block keeps the headers that this reads, so rewriting need not read them again.
+	if t.options.Closing {
+		if s.identities, err = identities(b); err != nil {
 			return nil, err
 		}
 	}
-	if t.options.Closing {
-		if s.identities, err = identities(b); err != nil {
+	if t.options.Rewriter != nil {
+		if _, s.outcomes, err = t.options.Rewriter.Block(b); err != nil {
 			return nil, err
 		}
 	}
