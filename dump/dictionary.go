@@ -45,7 +45,6 @@ func encodeTraits(distinct []string) []byte {
 type traitsDictionary struct {
 	known   map[fingerprint]*Traits
 	size    int
-	found   []*Traits
 	section []byte
 }
 
@@ -54,14 +53,14 @@ func (d *traitsDictionary) lookUp(fingerprints []byte, block *storedBlock) ([]*T
 	if d.known == nil || d.size > maxDictionarySize {
 		d.known, d.size = map[fingerprint]*Traits{}, 0
 	}
-	d.found = make([]*Traits, 0, min(len(fingerprints)/fingerprintSize, block.record.Count))
+	found := make([]*Traits, 0, min(len(fingerprints)/fingerprintSize, block.record.Count))
 	var stored *archive.Cursor
-	for ; len(fingerprints) >= fingerprintSize && len(d.found) < block.record.Count; fingerprints = fingerprints[fingerprintSize:] {
+	for ; len(fingerprints) >= fingerprintSize && len(found) < block.record.Count; fingerprints = fingerprints[fingerprintSize:] {
 		f := fingerprint(fingerprints)
 		t := d.known[f]
 		var err error
 		if t == nil && stored == nil {
-			if stored, err = d.open(block); err != nil {
+			if stored, err = d.open(block, len(found)); err != nil {
 				return nil, err
 			}
 		}
@@ -72,18 +71,18 @@ func (d *traitsDictionary) lookUp(fingerprints []byte, block *storedBlock) ([]*T
 				}
 			}
 		}
-		d.found = append(d.found, t)
+		found = append(found, t)
 	}
-	return d.found, nil
+	return found, nil
 }
 
-// open returns a cursor on the first entry that has not been found yet.
-func (d *traitsDictionary) open(block *storedBlock) (c *archive.Cursor, err error) {
+// open returns a cursor on the entry after the first skipped ones.
+func (d *traitsDictionary) open(block *storedBlock, skipped int) (c *archive.Cursor, err error) {
 	if d.section, err = block.read(archive.Traits, d.section); err != nil {
 		return nil, err
 	}
 	c = &archive.Cursor{Rest: d.section}
-	for range d.found {
+	for range skipped {
 		c.Bytes()
 	}
 	return c, nil

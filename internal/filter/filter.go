@@ -69,7 +69,7 @@ func New(o Options) *Filter {
 
 // ReadsAcknowledgments says whether the selection depends on [dump.Message.Acknowledged].
 func (f *Filter) ReadsAcknowledgments() bool {
-	return f.selector != nil && slices.Contains(f.selector.Identifiers(), "acknowledged")
+	return f.selector != nil && slices.Contains(f.selector.Identifiers(), acknowledgedName)
 }
 
 func bound(t time.Time, open int64) int64 {

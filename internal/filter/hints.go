@@ -102,7 +102,7 @@ func (o *observations) adviceOnName(name string) string {
 	switch {
 	case name == stateName:
 		return "an export holds no state, only a dump made with --jolokia does"
-	case name == "acknowledged" && !o.anyJMS:
+	case name == acknowledgedName && !o.anyJMS:
 		return "only a packet capture shows acknowledgments"
 	case isMSMQName && !o.anyJMS, slices.Contains(jms.Headers(), name), slices.Contains(o.propertyNames, name):
 		return "IS NULL holds, but a comparison with null selects nothing, even under NOT"

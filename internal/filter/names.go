@@ -18,9 +18,11 @@ const (
 	otherMessageID = "JMSMessageId"
 )
 
+const acknowledgedName = "acknowledged"
+
 // msmqNames lists the properties that an MSMQ message presents.
 func msmqNames() []string {
-	return []string{"via", "to", "action", "destination", "host", "queue", "label", "size", "class", "transactional", "expired", "acknowledged"}
+	return []string{"via", "to", "action", "destination", "host", "queue", "label", "size", "class", "transactional", "expired", acknowledgedName}
 }
 
 // source gets an identifier's value from the cheapest place that has it. With
@@ -96,7 +98,7 @@ func msmqSource(name string) source {
 		return source{traits: func(t *dump.Traits) selector.Value { return selector.IntegerValue(int64(t.Priority)) }}
 	case "transactional":
 		return source{traits: func(t *dump.Traits) selector.Value { return selector.BooleanValue(t.Transactional) }}
-	case "acknowledged":
+	case acknowledgedName:
 		return source{traits: acknowledged}
 	case "size", sizeName:
 		return source{row: func(r dump.Row, _ int64) selector.Value { return selector.IntegerValue(int64(r.Size)) }}

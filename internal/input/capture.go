@@ -38,10 +38,10 @@ func captureAdvice(name string, head []byte) string {
 //
 // Ctrl-C ends a pipe and with it the capture, of which that is the only copy: what came is then still read.
 func ReadCaptures(captures []*File) (*capture.Capture, context.Context, error) {
-	return skimCaptures(captures, nil)
+	return surveyCaptures(captures, nil)
 }
 
-func skimCaptures(captures []*File, use func([]dump.Message) error) (*capture.Capture, context.Context, error) {
+func surveyCaptures(captures []*File, use func([]dump.Message) error) (*capture.Capture, context.Context, error) {
 	ctx := captures[0].ctx
 	sources := make([]capture.Source, len(captures))
 	for i, f := range captures {
@@ -97,7 +97,7 @@ func (s *Set) captureBlocks(captures []*File) iter.Seq2[*dump.Block, error] {
 		if s.CountsOnly {
 			use = yieldBatches(captures[0].Name, yield)
 		}
-		c, ctx, err := skimCaptures(captures, use)
+		c, ctx, err := surveyCaptures(captures, use)
 		if err != nil {
 			if !errors.Is(err, errAbandoned) {
 				yield(nil, err)
