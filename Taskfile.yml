@@ -26,7 +26,7 @@ tasks:
 
   test:interop:
     desc: Check against .NET, Jolokia, tshark, an independent receiver and published files
-    cmd: go test -tags interop -count=1 -timeout 30m {{.CLI_ARGS}} ./internal/interop/...
+    cmd: go test -tags interop -count=1 -timeout 30m {{.CLI_ARGS}} ./internal/suite/interop/...
 
   test:windows:
     desc: Run the Windows build's tests under Wine
@@ -57,7 +57,7 @@ tasks:
   bench:
     desc: Measure against ripgrep, zstd, sed and tshark (task bench -- -help)
     deps: [build]
-    cmd: go run ./internal/bench -mqrescue bin/mqrescue{{exeExt}} {{.CLI_ARGS}}
+    cmd: go run ./internal/suite/bench -mqrescue bin/mqrescue{{exeExt}} {{.CLI_ARGS}}
 
   release:
     desc: Build the release archives in dist/ and try them (task release VERSION=1.0.0)

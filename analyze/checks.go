@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/mqrescue/mqrescue/dump"
-	"github.com/mqrescue/mqrescue/internal/address"
+	"github.com/mqrescue/mqrescue/internal/msmq/address"
 )
 
 const expiryWarning = 24 * time.Hour

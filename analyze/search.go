@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/archive/uriindex"
 	"github.com/mqrescue/mqrescue/internal/parallel"
 	"github.com/mqrescue/mqrescue/internal/search"
-	"github.com/mqrescue/mqrescue/internal/uriindex"
 )
 
 // SearchOptions say how and where a [Searcher] looks.

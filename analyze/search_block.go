@@ -7,8 +7,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/body/wcf"
 	"github.com/mqrescue/mqrescue/internal/search"
-	"github.com/mqrescue/mqrescue/internal/wcf"
 )
 
 // blockScan searches one block after another, and keeps its memory between them.

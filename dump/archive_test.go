@@ -129,7 +129,7 @@ func TestEveryFieldSurvives(t *testing.T) {
 }
 
 func TestStoredRowsEqualDerivedRows(t *testing.T) {
-	names, err := filepath.Glob("../internal/wcf/testdata/bodies/*.bin")
+	names, err := filepath.Glob("../internal/body/wcf/testdata/bodies/*.bin")
 	if err != nil || len(names) == 0 {
 		t.Fatal("no sample bodies", err)
 	}

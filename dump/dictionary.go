@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"github.com/mqrescue/mqrescue/internal/archive"
-	"github.com/mqrescue/mqrescue/internal/inspect"
+	"github.com/mqrescue/mqrescue/internal/body/inspect"
 )
 
 // A block lists its distinct traits twice: in full, and by fingerprint. Most

@@ -10,7 +10,7 @@ import (
 	"sync"
 
 	"github.com/mqrescue/mqrescue/internal/archive"
-	"github.com/mqrescue/mqrescue/internal/inspect"
+	"github.com/mqrescue/mqrescue/internal/body/inspect"
 )
 
 // Reader reads an archive, whole or damaged.

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/mqrescue/mqrescue/internal/archive"
-	"github.com/mqrescue/mqrescue/internal/inspect"
+	"github.com/mqrescue/mqrescue/internal/body/inspect"
 )
 
 // NoTime stands in a [Row] for an unknown Sent, or an Expires of never.

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/mqrescue/mqrescue/internal/archive"
-	"github.com/mqrescue/mqrescue/internal/inspect"
+	"github.com/mqrescue/mqrescue/internal/body/inspect"
 )
 
 const sampleBody = "\x00\x01\x00\x01\x04\x02\x16net.msmq://192.0.2.1/q\x03\x07\x56\x02\x0b\x01s\x04\x56\x0e\x01\x01"

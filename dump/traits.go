@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/mqrescue/mqrescue/internal/archive"
-	"github.com/mqrescue/mqrescue/internal/inspect"
+	"github.com/mqrescue/mqrescue/internal/body/inspect"
 )
 
 // Address is one place where a message names a queue.

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/mqrescue/mqrescue/internal/archive"
-	"github.com/mqrescue/mqrescue/internal/uriindex"
+	"github.com/mqrescue/mqrescue/internal/archive/uriindex"
 )
 
 const (

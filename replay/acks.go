@@ -8,10 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mqrescue/mqrescue/internal/address"
 	"github.com/mqrescue/mqrescue/internal/journal"
-	"github.com/mqrescue/mqrescue/internal/mqqb"
 	"github.com/mqrescue/mqrescue/internal/msmq"
+	"github.com/mqrescue/mqrescue/internal/msmq/address"
+	"github.com/mqrescue/mqrescue/internal/msmq/mqqb"
 )
 
 // adminQueuePath names no real queue: replay reads what is sent there off the wire.

@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/mqrescue/mqrescue/internal/journal"
-	"github.com/mqrescue/mqrescue/internal/mqqb"
-	"github.com/mqrescue/mqrescue/internal/peer"
+	"github.com/mqrescue/mqrescue/internal/msmq/mqqb"
+	"github.com/mqrescue/mqrescue/internal/msmq/peer"
 )
 
 // slowSync is the only thing that takes time in the simulation, so the time taken counts the syncs that were waited for.

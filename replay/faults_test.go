@@ -10,9 +10,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/mqrescue/mqrescue/internal/mqqb"
 	"github.com/mqrescue/mqrescue/internal/msmq"
-	"github.com/mqrescue/mqrescue/internal/peer"
+	"github.com/mqrescue/mqrescue/internal/msmq/mqqb"
+	"github.com/mqrescue/mqrescue/internal/msmq/peer"
 )
 
 // mute is a stand-in queue manager that gives session acks, and whatever its test sends.

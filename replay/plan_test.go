@@ -13,7 +13,7 @@ import (
 
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/journal"
-	"github.com/mqrescue/mqrescue/internal/peer"
+	"github.com/mqrescue/mqrescue/internal/msmq/peer"
 )
 
 // positions selects the messages from first up to end.

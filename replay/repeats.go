@@ -5,8 +5,8 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/mqrescue/mqrescue/internal/address"
 	"github.com/mqrescue/mqrescue/internal/journal"
+	"github.com/mqrescue/mqrescue/internal/msmq/address"
 )
 
 // repeatTable finds messages with the same id and body. It is a sorted slice,

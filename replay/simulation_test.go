@@ -15,7 +15,7 @@ import (
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/journal"
 	"github.com/mqrescue/mqrescue/internal/msmq"
-	"github.com/mqrescue/mqrescue/internal/peer"
+	"github.com/mqrescue/mqrescue/internal/msmq/peer"
 )
 
 var schedules = flag.Int("schedules", 300, "the number of seeded schedules in TestFaultSimulation")

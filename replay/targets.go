@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mqrescue/mqrescue/internal/address"
 	"github.com/mqrescue/mqrescue/internal/journal"
+	"github.com/mqrescue/mqrescue/internal/msmq/address"
 )
 
 // maxBarred bounds the destinations that a report names although no --allow covers them.

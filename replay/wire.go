@@ -13,9 +13,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/mqrescue/mqrescue/internal/address"
-	"github.com/mqrescue/mqrescue/internal/mqqb"
 	"github.com/mqrescue/mqrescue/internal/msmq"
+	"github.com/mqrescue/mqrescue/internal/msmq/address"
+	"github.com/mqrescue/mqrescue/internal/msmq/mqqb"
 )
 
 const (

@@ -13,8 +13,8 @@ import (
 
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/journal"
-	"github.com/mqrescue/mqrescue/internal/mqqb"
-	"github.com/mqrescue/mqrescue/internal/peer"
+	"github.com/mqrescue/mqrescue/internal/msmq/mqqb"
+	"github.com/mqrescue/mqrescue/internal/msmq/peer"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mqrescue/mqrescue/internal/phrase"
+	"github.com/mqrescue/mqrescue/internal/text/phrase"
 )
 
 // Cell is one typed value. The zero Cell is blank, and null in JSON.

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mqrescue/mqrescue/internal/phrase"
-	"github.com/mqrescue/mqrescue/internal/safetext"
+	"github.com/mqrescue/mqrescue/internal/text/phrase"
+	"github.com/mqrescue/mqrescue/internal/text/safetext"
 )
 
 // Charts are laid out in SVG units, which the page scales to its width.

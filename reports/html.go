@@ -8,7 +8,7 @@ import (
 	"html"
 	"strings"
 
-	"github.com/mqrescue/mqrescue/internal/safetext"
+	"github.com/mqrescue/mqrescue/internal/text/safetext"
 )
 
 //go:embed style.css

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/mqrescue/mqrescue/internal/phrase"
+	"github.com/mqrescue/mqrescue/internal/text/phrase"
 )
 
 const (

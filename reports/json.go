@@ -8,7 +8,7 @@ import (
 	"unicode/utf16"
 	"unicode/utf8"
 
-	"github.com/mqrescue/mqrescue/internal/safetext"
+	"github.com/mqrescue/mqrescue/internal/text/safetext"
 )
 
 // jsonWriter writes one object, with a line for each key and each row.

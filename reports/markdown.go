@@ -7,7 +7,7 @@ import (
 
 	"github.com/olekukonko/tablewriter/renderer"
 
-	"github.com/mqrescue/mqrescue/internal/safetext"
+	"github.com/mqrescue/mqrescue/internal/text/safetext"
 )
 
 // markdownMarkup writes CommonMark with GitHub's tables.

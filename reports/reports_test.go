@@ -15,7 +15,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/mqrescue/mqrescue/internal/safetext"
+	"github.com/mqrescue/mqrescue/internal/text/safetext"
 )
 
 // addressTable has n rows over three fields. Row i counts i+1 messages.

@@ -4,7 +4,7 @@ import (
 	"bufio"
 	"strings"
 
-	"github.com/mqrescue/mqrescue/internal/safetext"
+	"github.com/mqrescue/mqrescue/internal/text/safetext"
 )
 
 // workNoteMarkup writes plain text for a ServiceNow work note. Hardened

@@ -5,7 +5,7 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/mqrescue/mqrescue/internal/phrase"
+	"github.com/mqrescue/mqrescue/internal/text/phrase"
 )
 
 // maxGroups bounds the groups that get a top of their own. Further ones share an "other" row.

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mqrescue/mqrescue/internal/phrase"
+	"github.com/mqrescue/mqrescue/internal/text/phrase"
 )
 
 // Format is the name of an output format. The zero value means FormatText.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/msmq"
-	"github.com/mqrescue/mqrescue/internal/synthcap"
+	"github.com/mqrescue/mqrescue/internal/source/capture/synthcap"
 )
 
 // record has the few JSON Lines keys that a collecting script would write.

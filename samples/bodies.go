@@ -4,7 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 
-	"github.com/mqrescue/mqrescue/internal/xmlscan"
+	"github.com/mqrescue/mqrescue/internal/text/xmlscan"
 )
 
 // call is a WCF operation with its parameters, as name and value in turn.

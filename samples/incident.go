@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/mqrescue/mqrescue/dump"
-	"github.com/mqrescue/mqrescue/internal/synthcap"
+	"github.com/mqrescue/mqrescue/internal/source/capture/synthcap"
 )
 
 const (

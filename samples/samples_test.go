@@ -6,7 +6,7 @@ import (
 	"os"
 	"testing"
 
-	"github.com/mqrescue/mqrescue/internal/wcf"
+	"github.com/mqrescue/mqrescue/internal/body/wcf"
 )
 
 var update = flag.Bool("update", false, "write the sample files again")

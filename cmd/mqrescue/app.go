@@ -15,7 +15,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/mqrescue/mqrescue/dump"
-	"github.com/mqrescue/mqrescue/internal/safetext"
+	"github.com/mqrescue/mqrescue/internal/text/safetext"
 )
 
 // maxDamageWarnings keeps a wrecked input from burying the result.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mqrescue/mqrescue/internal/compare"
+	"github.com/mqrescue/mqrescue/internal/job/compare"
 	"github.com/mqrescue/mqrescue/reports"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/live"
-	"github.com/mqrescue/mqrescue/internal/mqrt"
+	"github.com/mqrescue/mqrescue/internal/live/mqrt"
 )
 
 // queueSourceOptions are dump's flags for live MSMQ queues.

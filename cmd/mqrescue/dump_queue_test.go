@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/mqrescue/mqrescue/dump"
-	"github.com/mqrescue/mqrescue/internal/mqrt"
-	"github.com/mqrescue/mqrescue/internal/mqrt/mqrttest"
+	"github.com/mqrescue/mqrescue/internal/live/mqrt"
+	"github.com/mqrescue/mqrescue/internal/live/mqrt/mqrttest"
 )
 
 func twoOutgoingQueues() (*mqrttest.Service, *mqrttest.Store) {

@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mqrescue/mqrescue/dump"
-	"github.com/mqrescue/mqrescue/internal/files"
 	"github.com/mqrescue/mqrescue/internal/safefile"
+	"github.com/mqrescue/mqrescue/internal/source/files"
 )
 
 type exportOptions struct {

@@ -5,7 +5,7 @@ import (
 	"io"
 
 	"github.com/mqrescue/mqrescue/dump"
-	"github.com/mqrescue/mqrescue/internal/weblogic"
+	"github.com/mqrescue/mqrescue/internal/source/weblogic"
 )
 
 // exportWebLogic leaves the document unclosed when the input fails, so that

@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mqrescue/mqrescue/dump"
-	"github.com/mqrescue/mqrescue/internal/safetext"
-	"github.com/mqrescue/mqrescue/internal/weblogic"
+	"github.com/mqrescue/mqrescue/internal/source/weblogic"
+	"github.com/mqrescue/mqrescue/internal/text/safetext"
 	"github.com/mqrescue/mqrescue/reports"
 )
 

@@ -19,11 +19,11 @@ import (
 	"golang.org/x/term"
 
 	"github.com/mqrescue/mqrescue/dump"
-	"github.com/mqrescue/mqrescue/internal/address"
-	"github.com/mqrescue/mqrescue/internal/jolokia"
-	"github.com/mqrescue/mqrescue/internal/safetext"
-	"github.com/mqrescue/mqrescue/internal/textfile"
-	"github.com/mqrescue/mqrescue/internal/weblogic"
+	"github.com/mqrescue/mqrescue/internal/msmq/address"
+	"github.com/mqrescue/mqrescue/internal/source/weblogic"
+	"github.com/mqrescue/mqrescue/internal/source/weblogic/jolokia"
+	"github.com/mqrescue/mqrescue/internal/text/safetext"
+	"github.com/mqrescue/mqrescue/internal/text/textfile"
 )
 
 const (

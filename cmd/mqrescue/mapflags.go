@@ -14,7 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mqrescue/mqrescue/internal/addrmap"
-	"github.com/mqrescue/mqrescue/internal/mapfile"
+	"github.com/mqrescue/mqrescue/internal/addrmap/mapfile"
 	"github.com/mqrescue/mqrescue/replay/rewrite"
 )
 

@@ -18,7 +18,7 @@ import (
 	"time"
 
 	"github.com/mqrescue/mqrescue/dump"
-	"github.com/mqrescue/mqrescue/internal/peer"
+	"github.com/mqrescue/mqrescue/internal/msmq/peer"
 )
 
 // loopbackFleet is several receivers that share a port, as real ones share 1801.

@@ -14,10 +14,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mqrescue/mqrescue/dump"
-	"github.com/mqrescue/mqrescue/internal/address"
+	"github.com/mqrescue/mqrescue/internal/job/move"
 	"github.com/mqrescue/mqrescue/internal/live"
-	"github.com/mqrescue/mqrescue/internal/move"
-	"github.com/mqrescue/mqrescue/internal/mqrt"
+	"github.com/mqrescue/mqrescue/internal/live/mqrt"
+	"github.com/mqrescue/mqrescue/internal/msmq/address"
 	"github.com/mqrescue/mqrescue/reports"
 )
 

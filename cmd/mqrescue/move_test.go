@@ -18,10 +18,10 @@ import (
 	"time"
 
 	"github.com/mqrescue/mqrescue/dump"
-	"github.com/mqrescue/mqrescue/internal/localsend"
-	"github.com/mqrescue/mqrescue/internal/mqrt"
-	"github.com/mqrescue/mqrescue/internal/mqrt/mqrttest"
-	"github.com/mqrescue/mqrescue/internal/peer"
+	"github.com/mqrescue/mqrescue/internal/live/localsend"
+	"github.com/mqrescue/mqrescue/internal/live/mqrt"
+	"github.com/mqrescue/mqrescue/internal/live/mqrt/mqrttest"
+	"github.com/mqrescue/mqrescue/internal/msmq/peer"
 	"github.com/mqrescue/mqrescue/reports"
 )
 
@@ -336,7 +336,7 @@ func TestMoveOfDeadLettersNeedsOneDestination(t *testing.T) {
 func TestMoveSurvivesAFaultAtEveryCall(t *testing.T) {
 	step := 1
 	if runtime.GOOS == "windows" {
-		step = 7 // Files are slow under Wine, where internal/winetest kills the real program instead.
+		step = 7 // Files are slow under Wine, where internal/suite/winetest kills the real program instead.
 	}
 	for _, kind := range []string{"refusal", "lost answer", "Ctrl-C", "crash before", "crash after"} {
 		t.Run(kind, func(t *testing.T) {

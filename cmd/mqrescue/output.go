@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mqrescue/mqrescue/dump"
-	"github.com/mqrescue/mqrescue/internal/safetext"
+	"github.com/mqrescue/mqrescue/internal/text/safetext"
 )
 
 // outputOptions are the flags of a command that writes an archive.

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"net/netip"
 
-	"github.com/mqrescue/mqrescue/internal/localsend"
-	"github.com/mqrescue/mqrescue/internal/mqrt"
+	"github.com/mqrescue/mqrescue/internal/live/localsend"
+	"github.com/mqrescue/mqrescue/internal/live/mqrt"
 	"github.com/mqrescue/mqrescue/replay"
 )
 

@@ -5,7 +5,7 @@ import (
 	"os"
 
 	"github.com/mqrescue/mqrescue/internal/search"
-	"github.com/mqrescue/mqrescue/internal/textfile"
+	"github.com/mqrescue/mqrescue/internal/text/textfile"
 )
 
 // appendPatternFile adds the patterns of a file, or of standard input for "-".

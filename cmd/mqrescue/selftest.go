@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mqrescue/mqrescue/internal/mqrt"
-	"github.com/mqrescue/mqrescue/internal/selfcheck"
+	"github.com/mqrescue/mqrescue/internal/job/selfcheck"
+	"github.com/mqrescue/mqrescue/internal/live/mqrt"
 	"github.com/mqrescue/mqrescue/reports"
 )
 

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mqrescue/mqrescue/dump"
-	"github.com/mqrescue/mqrescue/internal/capture"
-	"github.com/mqrescue/mqrescue/internal/input"
+	"github.com/mqrescue/mqrescue/internal/source/capture"
+	"github.com/mqrescue/mqrescue/internal/source/input"
 	"github.com/mqrescue/mqrescue/reports"
 )
 

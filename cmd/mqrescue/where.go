@@ -11,10 +11,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mqrescue/mqrescue/dump"
-	"github.com/mqrescue/mqrescue/internal/filter"
-	"github.com/mqrescue/mqrescue/internal/safetext"
-	"github.com/mqrescue/mqrescue/internal/selector"
-	"github.com/mqrescue/mqrescue/internal/textfile"
+	"github.com/mqrescue/mqrescue/internal/jms/selector"
+	"github.com/mqrescue/mqrescue/internal/source/filter"
+	"github.com/mqrescue/mqrescue/internal/text/safetext"
+	"github.com/mqrescue/mqrescue/internal/text/textfile"
 )
 
 // whereOptions are the flags that pick messages.

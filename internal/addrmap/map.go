@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mqrescue/mqrescue/internal/address"
+	"github.com/mqrescue/mqrescue/internal/msmq/address"
 )
 
 // maxListedFaults keeps the error about a wholly wrong sheet readable.

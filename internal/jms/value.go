@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/mqrescue/mqrescue/dump"
-	"github.com/mqrescue/mqrescue/internal/selector"
+	"github.com/mqrescue/mqrescue/internal/jms/selector"
 )
 
 // The types of values and the kinds of bodies, named as their XML elements.

@@ -6,9 +6,9 @@ import (
 	"math"
 	"time"
 
-	"github.com/mqrescue/mqrescue/internal/address"
 	"github.com/mqrescue/mqrescue/internal/archive"
 	"github.com/mqrescue/mqrescue/internal/msmq"
+	"github.com/mqrescue/mqrescue/internal/msmq/address"
 )
 
 // The kinds of record. docs/journal-format.md gives their fields.

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/mqrescue/mqrescue/dump"
-	"github.com/mqrescue/mqrescue/internal/mqrt"
+	"github.com/mqrescue/mqrescue/internal/live/mqrt"
 )
 
 // maxArrivals bounds the messages taken that were sent after an export began, so that it ends on a busy queue.

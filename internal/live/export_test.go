@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/mqrescue/mqrescue/dump"
-	"github.com/mqrescue/mqrescue/internal/mqrt"
-	"github.com/mqrescue/mqrescue/internal/mqrt/mqrttest"
+	"github.com/mqrescue/mqrescue/internal/live/mqrt"
+	"github.com/mqrescue/mqrescue/internal/live/mqrt/mqrttest"
 )
 
 const (

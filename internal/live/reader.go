@@ -6,7 +6,7 @@ import (
 	"iter"
 
 	"github.com/mqrescue/mqrescue/dump"
-	"github.com/mqrescue/mqrescue/internal/mqrt"
+	"github.com/mqrescue/mqrescue/internal/live/mqrt"
 )
 
 // Reader is [Peek] as an iterator, with the queue paused meanwhile if asked.

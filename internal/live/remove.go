@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/mqrescue/mqrescue/dump"
-	"github.com/mqrescue/mqrescue/internal/address"
-	"github.com/mqrescue/mqrescue/internal/mqrt"
+	"github.com/mqrescue/mqrescue/internal/live/mqrt"
+	"github.com/mqrescue/mqrescue/internal/msmq/address"
 )
 
 // maxOpenQueues bounds the handles kept while an archive of many queues is worked through.

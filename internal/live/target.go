@@ -11,8 +11,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mqrescue/mqrescue/internal/address"
-	"github.com/mqrescue/mqrescue/internal/mqrt"
+	"github.com/mqrescue/mqrescue/internal/live/mqrt"
+	"github.com/mqrescue/mqrescue/internal/msmq/address"
 )
 
 // Target is a queue that can be opened.

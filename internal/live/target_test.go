@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mqrescue/mqrescue/internal/mqrt"
-	"github.com/mqrescue/mqrescue/internal/mqrt/mqrttest"
+	"github.com/mqrescue/mqrescue/internal/live/mqrt"
+	"github.com/mqrescue/mqrescue/internal/live/mqrt/mqrttest"
 )
 
 func TestFind(t *testing.T) {

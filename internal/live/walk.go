@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/mqrescue/mqrescue/internal/mqrt"
+	"github.com/mqrescue/mqrescue/internal/live/mqrt"
 )
 
 const (

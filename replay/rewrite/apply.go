@@ -4,8 +4,8 @@ import (
 	"errors"
 
 	"github.com/mqrescue/mqrescue/dump"
-	"github.com/mqrescue/mqrescue/internal/mqmessage"
 	"github.com/mqrescue/mqrescue/internal/msmq"
+	"github.com/mqrescue/mqrescue/internal/msmq/mqmessage"
 )
 
 const (

@@ -5,8 +5,8 @@ import (
 
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/addrmap"
-	"github.com/mqrescue/mqrescue/internal/busheader"
-	"github.com/mqrescue/mqrescue/internal/wcf"
+	"github.com/mqrescue/mqrescue/internal/body/busheader"
+	"github.com/mqrescue/mqrescue/internal/body/wcf"
 )
 
 // A worker forgets what it has learned when that takes about this many bytes.

@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/mqrescue/mqrescue/dump"
-	"github.com/mqrescue/mqrescue/internal/address"
-	"github.com/mqrescue/mqrescue/internal/wcf"
+	"github.com/mqrescue/mqrescue/internal/body/wcf"
+	"github.com/mqrescue/mqrescue/internal/msmq/address"
 )
 
 // randomHost returns an IPv4 address, an IPv6 address or a name, which n makes unique.

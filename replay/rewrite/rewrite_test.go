@@ -13,9 +13,9 @@ import (
 	"testing"
 
 	"github.com/mqrescue/mqrescue/dump"
-	"github.com/mqrescue/mqrescue/internal/address"
 	"github.com/mqrescue/mqrescue/internal/addrmap"
 	"github.com/mqrescue/mqrescue/internal/msmq"
+	"github.com/mqrescue/mqrescue/internal/msmq/address"
 )
 
 const (
@@ -65,7 +65,7 @@ type sample struct {
 
 func samples(t testing.TB) []sample {
 	t.Helper()
-	const dir = "../../internal/wcf/testdata/bodies"
+	const dir = "../../internal/body/wcf/testdata/bodies"
 	cases, err := os.ReadFile(filepath.Join(dir, "cases.jsonl"))
 	if err != nil {
 		t.Fatal(err)

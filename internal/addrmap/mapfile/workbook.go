@@ -1,0 +1,118 @@
+package mapfile
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/xuri/excelize/v2"
+
+	"github.com/mqrescue/mqrescue/internal/msmq/address"
+)
+
+// maxUnzippedBytes is also the size up to which excelize keeps a part in memory, so it writes no temporary file.
+const maxUnzippedBytes = 32 << 20
+
+// readWorkbook reads the one worksheet that holds a map.
+func readWorkbook(name string, data []byte, o Options) (Sheet, error) {
+	tables, err := worksheets(name, data, o.Sheet)
+	if err != nil {
+		return Sheet{}, err
+	}
+	// A cover page is passed over. A worksheet with addresses is not, even if it cannot be read.
+	var found []*table
+	var names []string
+	for _, t := range tables {
+		if t.mayHoldMap(o) {
+			found = append(found, t)
+			names = append(names, strings.TrimPrefix(t.name, name+", worksheet "))
+		}
+	}
+	if headed := slices.DeleteFunc(slices.Clone(found), func(t *table) bool { return !t.hasHeader(o) }); len(headed) == 1 {
+		found = headed
+	}
+	switch {
+	case len(found) > 1:
+		return Sheet{}, fmt.Errorf("%s is ambiguous, since the worksheets %s could each hold the map; choose with --map-sheet", name, strings.Join(names, " and "))
+	case len(found) == 0 && len(tables) != 1:
+		return Sheet{}, fmt.Errorf("%s %w", name, errNoRules)
+	case len(found) == 0:
+		found = tables
+	}
+	sheet, err := found[0].sheet(o)
+	sheet.Layout = strings.TrimPrefix(found[0].name, name+", ") + ", " + sheet.Layout
+	return sheet, err
+}
+
+func (t *table) mayHoldMap(o Options) bool {
+	_, err := t.sheet(o)
+	hasAddress := slices.ContainsFunc(t.rows, func(r row) bool { return slices.ContainsFunc(r.cells, looksLikeAddress) })
+	return !errors.Is(err, errNoRules) && (hasAddress || t.hasHeader(o))
+}
+
+func (t *table) hasHeader(o Options) bool {
+	l, _ := t.layout(o)
+	return len(l.header.cells) > 0
+}
+
+// worksheets returns the named worksheet, or else the visible ones that are not empty.
+func worksheets(name string, data []byte, wanted string) (tables []*table, err error) {
+	unreadable := func(cause any) error {
+		return fmt.Errorf("%s cannot be read as an .xlsx workbook (%v); save it again as .xlsx or CSV", name, cause)
+	}
+	// excelize indexes by numbers from the file, and we cannot check those for it.
+	defer func() {
+		if cause := recover(); cause != nil {
+			tables, err = nil, unreadable(cause)
+		}
+	}()
+	book, err := excelize.OpenReader(bytes.NewReader(data), excelize.Options{UnzipSizeLimit: maxUnzippedBytes, UnzipXMLSizeLimit: maxUnzippedBytes})
+	if err != nil {
+		return nil, unreadable(err)
+	}
+	defer book.Close()
+
+	all := book.GetSheetList()
+	if len(all) == 0 {
+		return nil, unreadable("it has no worksheet")
+	}
+	for _, sheet := range all {
+		visible, _ := book.GetSheetVisible(sheet) // fails only for a name that is not in the list
+		if wanted == "" && !visible || wanted != "" && !strings.EqualFold(sheet, wanted) {
+			continue
+		}
+		t := &table{name: name + ", worksheet " + address.Quote(sheet), unit: "row"}
+		if err := t.addWorksheet(book, sheet); err != nil {
+			return nil, unreadable(err)
+		}
+		if t, err = t.splitAgain(); err != nil {
+			return nil, err
+		}
+		if len(t.rows) > 0 || wanted != "" {
+			tables = append(tables, t)
+		}
+	}
+	if wanted != "" && len(tables) == 0 {
+		return nil, fmt.Errorf("%s has no worksheet %s; it has %s", name, address.Quote(wanted), address.Quote(strings.Join(all, ", ")))
+	}
+	return tables, nil
+}
+
+func (t *table) addWorksheet(book *excelize.File, sheet string) error {
+	rows, err := book.Rows(sheet)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for number := 1; number <= excelize.TotalRows && rows.Next(); number++ {
+		// Raw values, since a number formatted with dots between thousands is not an address.
+		cells, err := rows.Columns(excelize.Options{RawCellValue: true})
+		if err := cmp.Or(err, t.add(number, cells)); err != nil {
+			return err
+		}
+	}
+	return rows.Error()
+}

@@ -1,0 +1,241 @@
+// Package mqrttest is an in-memory stand-in for the MSMQ service, for tests.
+// It follows our reading of the documentation and is never shipped.
+package mqrttest
+
+import (
+	"encoding/binary"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/mqrescue/mqrescue/internal/live/mqrt"
+)
+
+// Computer is the stand-in's machine name.
+const Computer = "APP01"
+
+const localPrefix = `DIRECT=OS:.\`
+
+// Service is an [mqrt.Service]. Its network has the far queues that a test
+// adds. Messages for any other name wait in an outgoing queue.
+type Service struct {
+	// Before and After run around each call, without the lock. An error from
+	// Before fails the call. One from After is returned though the call took effect.
+	Before, After func(call string) error
+
+	mutex  sync.Mutex
+	serial uint32
+	// here holds local and outgoing queues, and far those of other machines.
+	here, far map[string]*Store
+}
+
+// Store is one queue. Change its fields only between calls, or from a hook.
+type Store struct {
+	Name     string
+	Messages []*mqrt.Message
+	// Status is reported as it is, but for Messages, to which the visible ones are added.
+	Status mqrt.Status
+	Paused bool
+	// Refuse is the class with which a far queue rejects messages. Silent ones send no acknowledgment.
+	Refuse uint16
+	Silent bool
+
+	receivers int
+	exclusive bool
+}
+
+// New returns a service without queues.
+func New() *Service { return &Service{here: map[string]*Store{}, far: map[string]*Store{}} }
+
+func key(name string) string {
+	name = strings.ToUpper(name)
+	for _, host := range []string{"OS:" + Computer, "OS:LOCALHOST", "TCP:127.0.0.1"} {
+		if path, found := strings.CutPrefix(name, "DIRECT="+host+`\`); found {
+			return localPrefix + path
+		}
+	}
+	return name
+}
+
+func isLocal(name string) bool { return strings.HasPrefix(key(name), localPrefix) }
+
+// Queue returns the local or outgoing queue with this format name, making it if need be.
+func (s *Service) Queue(name string) *Store {
+	if s.here[key(name)] == nil {
+		q := &Store{Name: name, Status: mqrt.Status{Outgoing: true, State: mqrt.StateWaiting, Transactional: "UNKNOWN"}}
+		if isLocal(name) {
+			q.Status = mqrt.Status{Path: Computer + name[strings.IndexByte(name, '\\'):], State: "LOCAL CONNECTION", Transactional: "NO"}
+		}
+		s.here[key(name)] = q
+	}
+	return s.here[key(name)]
+}
+
+// Far returns the queue with this format name on another machine, making it, and so reachable, if need be.
+func (s *Service) Far(name string) *Store {
+	if s.far[key(name)] == nil {
+		s.far[key(name)] = &Store{Name: name}
+	}
+	return s.far[key(name)]
+}
+
+// Put gives m a lookup id, and an id if it has none, and inserts it by priority.
+func (s *Service) Put(q *Store, m *mqrt.Message) {
+	s.serial++
+	if m.ID == (mqrt.ID{}) {
+		m.ID = s.newID()
+	}
+	m.LookupID = uint64(7-m.Priority)<<56 | uint64(s.serial)
+	at := slices.IndexFunc(q.Messages, func(other *mqrt.Message) bool { return other.LookupID > m.LookupID })
+	if at < 0 {
+		at = len(q.Messages)
+	}
+	q.Messages = slices.Insert(q.Messages, at, m)
+}
+
+func (s *Service) newID() mqrt.ID {
+	s.serial++
+	id := mqrt.ID{0xA1, 0xB2}
+	binary.LittleEndian.PutUint32(id[16:], s.serial)
+	return id
+}
+
+// Deliver tries again to send what an outgoing queue holds.
+func (s *Service) Deliver(q *Store) {
+	waiting := q.Messages
+	q.Messages = nil
+	for _, m := range waiting {
+		s.route(q.Name, m)
+	}
+}
+
+func (s *Service) route(name string, m *mqrt.Message) {
+	q, class := s.Queue(name), uint16(mqrt.ClassReachedQueue)
+	if q.Status.Outgoing {
+		if q.Paused || s.far[key(name)] == nil {
+			s.Put(q, m)
+			return
+		}
+		q = s.far[key(name)]
+	}
+	if q.Refuse != 0 {
+		class = q.Refuse
+	} else {
+		s.Put(q, m)
+	}
+	if admin := s.here[key(m.AdminQueue)]; admin != nil && m.Acknowledge != 0 && !q.Silent {
+		s.Put(admin, &mqrt.Message{Class: class, CorrelationID: m.ID, Label: m.Label, SentTime: uint32(time.Now().Unix())})
+	}
+}
+
+func (s *Service) do(call string, effect func() error) error {
+	if s.Before != nil {
+		if err := s.Before(call); err != nil {
+			return err
+		}
+	}
+	s.mutex.Lock()
+	err := effect()
+	s.mutex.Unlock()
+	if s.After != nil {
+		if err := s.After(call); err != nil {
+			return err
+		}
+	}
+	return err
+}
+
+func (q *Store) active() bool { return q != nil && (q.Status.Outgoing || len(q.Messages) > 0) }
+
+// Machine implements [mqrt.Service].
+func (s *Service) Machine() (mqrt.Machine, error) {
+	m := mqrt.Machine{Name: Computer, Version: "in-memory stand-in"}
+	err := s.do("Machine", func() error {
+		for _, name := range slices.Sorted(maps.Keys(s.here)) {
+			q := s.here[name]
+			if q.active() {
+				m.Active = append(m.Active, q.Name)
+			}
+			if !q.Status.Outgoing && !strings.Contains(name, ";") {
+				m.Private = append(m.Private, q.Status.Path)
+			}
+		}
+		return nil
+	})
+	return m, err
+}
+
+// Status implements [mqrt.Service].
+func (s *Service) Status(name string) (status mqrt.Status, err error) {
+	err = s.do("Status", func() error {
+		q := s.here[key(name)]
+		if !q.active() {
+			return mqrt.ErrQueueNotActive
+		}
+		status = q.Status
+		status.Messages += uint32(len(q.Messages))
+		if q.Paused {
+			status.State = mqrt.StatePaused
+		}
+		return nil
+	})
+	return status, err
+}
+
+// LastFailure implements [mqrt.Service], without any history.
+func (s *Service) LastFailure(string) string { return "" }
+
+// Pause implements [mqrt.Service].
+func (s *Service) Pause(name string) error { return s.hold("Pause", name, true) }
+
+// Resume implements [mqrt.Service]. It does not call Deliver.
+func (s *Service) Resume(name string) error { return s.hold("Resume", name, false) }
+
+func (s *Service) hold(call, name string, paused bool) error {
+	return s.do(call, func() error {
+		q := s.here[key(name)]
+		if q == nil || !q.Status.Outgoing {
+			return mqrt.ErrQueueNotActive
+		}
+		q.Paused = paused
+		return nil
+	})
+}
+
+// FormatName implements [mqrt.Service].
+func (s *Service) FormatName(path string) (string, error) {
+	name := "DIRECT=OS:" + path
+	return name, s.do("FormatName", func() error {
+		if !isLocal(name) || s.here[key(name)] == nil {
+			return mqrt.ErrQueueNotFound
+		}
+		return nil
+	})
+}
+
+// Create implements [mqrt.Service].
+func (s *Service) Create(path, _ string, transactional bool) (string, error) {
+	name := "DIRECT=OS:" + path
+	return name, s.do("Create", func() error {
+		if s.here[key(name)] != nil {
+			return mqrt.ErrQueueExists
+		}
+		if q := s.Queue(name); transactional {
+			q.Status.Transactional = "YES"
+		}
+		return nil
+	})
+}
+
+// Delete implements [mqrt.Service].
+func (s *Service) Delete(name string) error {
+	return s.do("Delete", func() error {
+		if s.here[key(name)] == nil {
+			return mqrt.ErrQueueNotFound
+		}
+		delete(s.here, key(name))
+		return nil
+	})
+}

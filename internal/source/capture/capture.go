@@ -1,0 +1,72 @@
+// Package capture reads MSMQ traffic from packet captures: the binary protocol
+// on any port, and MSMQ over HTTP.
+//
+// Whether a message was acknowledged shows only later in a capture, perhaps on
+// another connection. So [Read] goes through the files once and keeps some 20
+// bytes for each message, and [Capture.Messages] and [Capture.Events] read them again.
+package capture
+
+import (
+	"cmp"
+	"context"
+	"io"
+
+	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/source/capture/mqstream"
+	"github.com/mqrescue/mqrescue/internal/source/capture/tcpstream"
+)
+
+// Source is one pcap, pcapng or Network Monitor file.
+type Source struct {
+	Name string
+	// Open returns the file's uncompressed bytes from the start. It is called several times.
+	Open func() (io.ReadCloser, error)
+}
+
+// Capture is a set of files that has been read once. It is not safe for concurrent use.
+type Capture struct {
+	files   []*file
+	holes   tcpstream.Holes
+	resumes mqstream.Resumes
+	survey  *survey
+	// keep is nil unless [Capture.KeepEvents] set it.
+	keep func(dump.Message) bool
+}
+
+// Read surveys the sources as one capture, in the order of their frames' times.
+// Damage does not make it fail: [Capture.Damage] lists that.
+//
+// use, unless nil, saves a caller that only counts messages the second reading.
+// It is given each message once, but with no acknowledgment status and not always
+// in order. A batch and its bodies are overwritten by the next. An error from use ends the reading.
+func Read(ctx context.Context, use func(batch []dump.Message) error, sources ...Source) (*Capture, error) {
+	files, err := orderFiles(sources)
+	if err != nil {
+		return nil, err
+	}
+	c := &Capture{files: files, holes: tcpstream.Holes{}, resumes: mqstream.Resumes{}}
+	c.survey = newSurvey(c)
+	batches := batcher{capture: c, use: use}
+	var s *scan
+	s = c.newScan(func(o *observation) {
+		known := c.Len()
+		if c.survey.observe(o); use != nil && c.Len() > known {
+			if batches.add(o); batches.err != nil {
+				s.stop()
+			}
+		}
+	})
+	s.damaged = c.survey.addDamage
+	err = s.run(ctx)
+	if batches.flush(); err != nil || batches.err != nil {
+		return nil, cmp.Or(batches.err, err)
+	}
+	c.survey.finish(s)
+	return c, nil
+}
+
+// Frames returns the number of frames in all files.
+func (c *Capture) Frames() int64 { return c.survey.frames.all }
+
+// Len returns the number of messages that [Capture.Messages] yields.
+func (c *Capture) Len() int { return c.survey.ledger.messages }

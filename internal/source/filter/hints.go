@@ -1,0 +1,209 @@
+package filter
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/jms"
+	"github.com/mqrescue/mqrescue/internal/jms/selector"
+)
+
+const (
+	maxHints = 5
+	// sampled is how many texts of an identifier, and how many messages'
+	// property names, are kept to suggest from.
+	sampled      = 256
+	maxSampleLen = 512
+)
+
+// observations are what the messages read say about the selector.
+type observations struct {
+	messages, matched, undated int
+	anyJMS                     bool
+	identifiers                []observed
+	propertyNames              []string
+	propertiesSampled          int
+}
+
+type observed struct {
+	boolean, text, number bool
+	samples               []string
+}
+
+func newObservations(s *selector.Selector) observations {
+	return observations{identifiers: make([]observed, len(s.Identifiers()))}
+}
+
+func (o *observations) value(identifier int, v selector.Value) {
+	seen := &o.identifiers[identifier]
+	seen.boolean = seen.boolean || v.Kind() == selector.Boolean
+	seen.number = seen.number || v.Kind().Numeric()
+	if v.Kind() != selector.String {
+		return
+	}
+	seen.text = true
+	if s := v.Strings()[0]; len(seen.samples) < sampled && len(s) <= maxSampleLen && identifier < sampled {
+		seen.samples = append(seen.samples, strings.Clone(s))
+	}
+}
+
+func (o *observations) properties(j *dump.JMS) {
+	if j == nil || o.propertiesSampled == sampled {
+		return
+	}
+	o.propertiesSampled++
+	for _, p := range j.Properties {
+		if len(o.propertyNames) < sampled && !slices.Contains(o.propertyNames, p.Name) {
+			o.propertyNames = append(o.propertyNames, p.Name)
+		}
+	}
+}
+
+// Hints explains what in the options is probably a slip, judging by the
+// messages narrowed so far.
+func (f *Filter) Hints() []string {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	var hints []string
+	add := func(hint string) {
+		if hint != "" && len(hints) < maxHints && !slices.Contains(hints, hint) {
+			hints = append(hints, hint)
+		}
+	}
+	if f.seen.undated > 0 {
+		add(fmt.Sprintf("--since and --until left out the messages that have no time of sending (%d)", f.seen.undated))
+	}
+	if f.selector == nil || f.seen.messages == 0 {
+		return hints
+	}
+	seen := map[string]observed{}
+	for i, name := range f.selector.Identifiers() {
+		o := f.seen.identifiers[i]
+		if seen[name] = o; !o.boolean && !o.text && !o.number && len(hints) < maxHints {
+			add(fmt.Sprintf("no message read has %s, so it is null; %s", name, f.seen.adviceOnName(name)))
+		}
+	}
+	for _, test := range f.selector.Tests() {
+		add(wrapperHint(test, f.seen.anyJMS))
+		add(typeHint(test, seen[test.Identifier]))
+	}
+	for _, test := range f.selector.Tests() {
+		if len(hints) == 0 && f.seen.matched == 0 {
+			add(nearMissHint(test, seen[test.Identifier]))
+		}
+	}
+	return hints
+}
+
+func (o *observations) adviceOnName(name string) string {
+	isMSMQName := slices.Contains(msmqNames(), name)
+	switch {
+	case name == stateName:
+		return "an export holds no state, only a dump made with --jolokia does"
+	case name == acknowledgedName && !o.anyJMS:
+		return "only a packet capture shows acknowledgments"
+	case isMSMQName && !o.anyJMS, slices.Contains(jms.Headers(), name), slices.Contains(o.propertyNames, name):
+		return "IS NULL holds, but a comparison with null selects nothing, even under NOT"
+	case strings.EqualFold(name, "id"):
+		return "did you mean " + jms.MessageID + "?"
+	}
+	known := slices.Concat(o.propertyNames, jms.Headers(), []string{stateName, sizeName, jms.UnitOfOrder})
+	if !o.anyJMS {
+		known = slices.Concat(msmqNames(), known)
+	}
+	if i := slices.IndexFunc(known, func(other string) bool { return other != name && alike(name, other) }); i >= 0 {
+		if strings.EqualFold(name, known[i]) {
+			return "names are case-sensitive; did you mean " + known[i] + "?"
+		}
+		return "did you mean " + known[i] + "?"
+	}
+	switch {
+	case isMSMQName:
+		return "that name is for MSMQ messages, and JMS messages have only their own headers and properties"
+	case o.anyJMS:
+		return fmt.Sprintf("if it is text, write '%s' and see that the shell keeps the quotes", name)
+	}
+	return fmt.Sprintf("if it is text, write '%s' and see that the shell keeps the quotes; MSMQ messages have %s", name, strings.Join(msmqNames(), ", "))
+}
+
+// alike forgives case, a missing JMS prefix, and one wrong, missing, extra or swapped letter.
+func alike(typed, known string) bool {
+	bare := func(name string) string {
+		return strings.TrimPrefix(strings.TrimPrefix(strings.ReplaceAll(strings.ToLower(name), "_", ""), "jms"), "bea")
+	}
+	a, b := bare(typed), bare(known)
+	if a == b || min(len(a), len(b)) < 3 {
+		return a == b
+	}
+	for a != "" && b != "" && a[0] == b[0] {
+		a, b = a[1:], b[1:]
+	}
+	for a != "" && b != "" && a[len(a)-1] == b[len(b)-1] {
+		a, b = a[:len(a)-1], b[:len(b)-1]
+	}
+	return len(a) <= 1 && len(b) <= 1 || len(a) == 2 && b == a[1:]+a[:1]
+}
+
+func wrapperHint(test selector.Test, anyJMS bool) string {
+	if test.Identifier != jms.MessageID && test.Identifier != otherMessageID || test.Pattern || test.Literal.Kind() != selector.String {
+		return ""
+	}
+	typed := test.Literal.Strings()[0]
+	id := strings.Trim(typed, `IDid:=<>&ltg; `)
+	numbers := strings.Count(id, ".") == 2 && strings.Trim(id, "0123456789.-") == ""
+	switch whole := "ID:<" + id + ">"; {
+	case numbers && typed != whole:
+		return fmt.Sprintf("ID: and the angle brackets are part of a WebLogic message id: write %s = '%s'", jms.MessageID, whole)
+	case anyJMS && !strings.HasPrefix(typed, "ID:") && !strings.Contains(typed, `\`):
+		return fmt.Sprintf("a WebLogic message id is written whole, as in %s = 'ID:<982769.1294675696539.0>'", jms.MessageID)
+	}
+	return ""
+}
+
+func typeHint(test selector.Test, seen observed) string {
+	kind := test.Literal.Kind()
+	if kind == selector.String && seen.text || kind == selector.Boolean && seen.boolean || kind.Numeric() && seen.number {
+		return ""
+	}
+	const rule = "unlike types never match"
+	switch name := test.Identifier; {
+	case seen.text:
+		return fmt.Sprintf("%s is a string, and %s; put the value in single quotes", name, rule)
+	case seen.number:
+		return fmt.Sprintf("%s is a number, and %s; compare it with a number, without quotes", name, rule)
+	case seen.boolean:
+		return fmt.Sprintf("%s is a boolean, and %s; compare it with TRUE or FALSE, without quotes", name, rule)
+	}
+	return ""
+}
+
+func nearMissHint(test selector.Test, seen observed) string {
+	if test.Literal.Kind() != selector.String {
+		return ""
+	}
+	typed := test.Literal.Strings()[0]
+	if test.Pattern {
+		if strings.Contains(typed, "*") {
+			return "LIKE uses % for any text and _ for one character; * is an ordinary character"
+		}
+		typed = strings.Trim(typed, "%")
+	}
+	if typed == "" || slices.ContainsFunc(seen.samples, func(s string) bool { return s == typed || test.Pattern && strings.Contains(s, typed) }) {
+		return ""
+	}
+	loose := func(s string) string {
+		return strings.ReplaceAll(strings.ReplaceAll(strings.ToLower(s), "_", "-"), `\\`, `\`)
+	}
+	for _, matches := range [...]func(s, part string) bool{strings.EqualFold, containsPart} {
+		if i := slices.IndexFunc(seen.samples, func(s string) bool { return matches(loose(s), loose(typed)) }); i >= 0 {
+			return fmt.Sprintf("nothing matched, but a message has %s = '%s'; strings compare whole and with case, and LIKE '%%text%%' matches a part",
+				test.Identifier, strings.ReplaceAll(seen.samples[i], "'", "''"))
+		}
+	}
+	return ""
+}
+
+// containsPart ignores a part so short that it would be found by chance.
+func containsPart(s, part string) bool { return len(part) > 2 && strings.Contains(s, part) }

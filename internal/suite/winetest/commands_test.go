@@ -1,0 +1,204 @@
+//go:build windows && wine
+
+package winetest
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"encoding/hex"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/live/mqrt"
+	"github.com/mqrescue/mqrescue/internal/msmq/mqmessage"
+	"github.com/mqrescue/mqrescue/internal/msmq/peer"
+)
+
+func TestQueues(t *testing.T) {
+	m := newMachine(t)
+	m.send(stuck, false, labelled("a", "b")...)
+	m.send(must(m.service.Create(`.\private$\bücher`, "", false)), false, labelled("c")...)
+	must(m.service.Create(`.\private$\idle`, "", false))
+
+	m.says(0, []string{"outgoing WAITING 2", `\private$\bücher`, `\private$\idle`, "not connected to IP=192.0.2.1"}, "queues")
+	m.says(0, []string{"ONHOLD"}, "queues", "pause", `192.0.2.1\private$\orders`)
+	m.says(0, []string{"It is paused"}, "queues", "--format", "json")
+	m.says(0, []string{"WAITING"}, "queues", "resume", stuck)
+	m.says(2, []string{"not an outgoing queue"}, "queues", "pause", `.\private$\idle`)
+	m.env = []string{"MQRT_STANDIN_MODE=denied"}
+	m.says(2, []string{"Run as administrator"}, "queues", "pause", stuck)
+}
+
+func TestStoppedService(t *testing.T) {
+	m := newMachine(t)
+	for _, args := range [][]string{{"queues"}, {"selftest"}, {"dump", stuck, "-o", "a.mqa"}, {"move", "--from", stuck, "--to", right}} {
+		m.env = []string{"MQRT_STANDIN="}
+		m.says(2, []string{"Start-Service MSMQ"}, args...)
+	}
+}
+
+func TestDump(t *testing.T) {
+	m := newMachine(t)
+	dead := labelled("dead")[0]
+	dead.Journal, dead.TimeToReachQueue = mqrt.JournalDeadLetter, 0
+	m.send(stuck, false, append(labelled("a", "b"), dead)...)
+	m.send(stuck+"-too", true, labelled("c")...)
+	m.send(right, false, labelled("far")...)
+
+	m.expect(0, "messages=2", "dump", stuck, "--pause", "-o", "a.mqa")
+	m.env = []string{"MQRT_STANDIN_MODE=msmq3"}
+	m.expect(0, "messages=3", "dump", "--all-outgoing", "-o", "all.mqa")
+	m.expect(0, "messages=1", "dump", right, "--remote", "-o", "far.mqa")
+	m.expect(0, "messages=1", "dump", `.\SYSTEM$;DEADLETTER`, "-o", "dead.mqa")
+	m.says(0, []string{`"class":32770`, `"destination":"DIRECT=TCP:192.0.2.1\\private$\\orders"`}, "export", "dead.mqa")
+	m.says(2, []string{"no outgoing queue", "--remote"}, "dump", `192.0.2.9\private$\orders`, "-o", "x.mqa")
+	m.says(2, []string{"there is no file"}, "dump", `folder\file`, "-o", "x.mqa")
+	m.says(2, []string{"no such queue"}, "dump", `.\private$\absent`, "-o", "x.mqa")
+	m.env = []string{"MQRT_STANDIN_MODE=denied"}
+	m.says(2, []string{"administrator rights"}, "dump", stuck, "-o", "x.mqa")
+	if m.holds(stuck, "a", "b"); m.paused() {
+		t.Error("the queue is still paused")
+	}
+}
+
+func TestOnlyTheSystemFoldersDLLIsLoaded(t *testing.T) {
+	m := newMachine(t)
+	exe := filepath.Join(m.dir, "mqrescue.exe")
+	for path, content := range map[string][]byte{exe: must(os.ReadFile(os.Getenv("MQRESCUE_EXE"))), filepath.Join(m.dir, "mqrt.dll"): []byte("not a DLL")} {
+		if err := os.WriteFile(path, content, 0o700); err != nil {
+			t.Fatal(err)
+		}
+	}
+	t.Setenv("MQRESCUE_EXE", exe)
+	m.says(0, []string{"no private or outgoing queues"}, "queues")
+}
+
+func TestStepByStep(t *testing.T) {
+	m := newMachine(t)
+	m.send(stuck, false, labelled("a", "b", "c")...)
+	m.run(0, "dump", stuck, "-o", "stuck.mqa")
+	m.run(0, "rewrite", "stuck.mqa", "--map", stuck+"="+right, "-o", "fixed.mqa")
+	m.says(2, []string{"no journal"}, "remove", "fixed.mqa", "--execute")
+	m.says(2, []string{"journal"}, "replay", "fixed.mqa", "--to", right+";JOURNAL", "--execute")
+
+	m.expect(0, "confirmed=2", "replay", "fixed.mqa", "--to", right, "--limit", "2", "--execute")
+	m.says(2, []string{"another archive"}, "remove", "stuck.mqa", "--journal", "fixed.mqa.journal", "--execute")
+	m.expect(3, "removed=0 would_remove=2 kept=1", "remove", "fixed.mqa")
+	other := must(m.service.Open(stuck, mqrt.Mode{Access: mqrt.Receive, Outgoing: true}))
+	m.says(2, []string{"another process"}, "remove", "fixed.mqa", "--exclusive", "--execute")
+	_ = other.Close()
+	m.holds(stuck, "a", "b", "c")
+	m.expect(3, "removed=2 kept=1", "remove", "fixed.mqa", "--exclusive", "--execute")
+
+	m.send(stuck, false, labelled("later")...)
+	m.expect(0, "confirmed=3", "replay", "fixed.mqa", "--to", right, "--transport", "local", "--ack-listen", "127.0.0.1:1801", "--execute")
+	if admin := m.read(right, false)[2].AdminQueue; !strings.HasPrefix(admin, `DIRECT=TCP:127.0.0.1\private$\mqrescue-acks-`) {
+		t.Errorf("acknowledgments were asked for at %s", admin)
+	}
+	m.expect(0, "removed=1 already_gone=2", "remove", "fixed.mqa", "--execute")
+	m.holds(stuck, "later")
+	m.holds(right, "a", "b", "c")
+}
+
+func TestMove(t *testing.T) {
+	m := newMachine(t)
+	content := strings.Repeat(rand.Text(), 161_000)
+	messages := labelled("a", "4 MB", "c")
+	messages[1].Body = wcfBody("net.msmq://192.0.2.1/private/orders", content)
+	m.send(stuck, true, messages...)
+
+	m.says(0, []string{"Would move 3"}, "move", "--from", stuck, "--to", right)
+	m.says(2, []string{"same queue"}, "move", "--from", stuck, "--to", `192.0.2.1\private$\orders`, "--execute")
+	m.says(2, []string{"dead-letter queue"}, "move", "--from", stuck, "--to", `.\SYSTEM$;DEADLETTER`, "--execute")
+	m.says(3, []string{"Rejected 1"}, "move", "--from", stuck, "--to", right+"-missing", "--execute")
+	m.holds(stuck, "a", "4 MB", "c")
+
+	m.expect(0, "total=3 rewritten=3 confirmed=3 removed=3", "move", "--from", stuck, "--to", right, "--exclusive", "--execute")
+	m.holds(stuck)
+	m.holds(right, "a", "4 MB", "c")
+	if got := m.read(right, false)[1]; !bytes.Equal(got.Body, wcfBody("net.msmq://198.51.100.7/private/orders2", content)) || got.FirstInXact == 0 {
+		t.Errorf("the large message arrived with %d bytes, first in a transaction: %d", len(got.Body), got.FirstInXact)
+	}
+	if private := must(m.service.Machine()).Private; m.paused() || len(private) > 0 {
+		t.Errorf("paused %t, private queues %q", m.paused(), private)
+	}
+}
+
+func TestMoveResumesAfterBeingKilled(t *testing.T) {
+	for _, at := range []string{"MQMgmtAction:1", "MQReceiveMessageByLookupId:4", "MQCreateQueue:1", "MQSendMessage:2", "Remove:1", "RemoveOutgoing:2", "MQMgmtAction:2"} {
+		t.Run(at, func(t *testing.T) {
+			m := newMachine(t)
+			m.send(stuck, false, labelled("a", "b", "c")...)
+			args := []string{"move", "--from", stuck, "--to", right, "--timeout", "2s", "--execute"}
+			m.env = []string{"MQRT_STANDIN_CRASH=" + at}
+			m.run(crashed, args...)
+			if strings.HasPrefix(at, "MQSendMessage") {
+				m.expect(3, "total=3 confirmed=2 in_doubt=1", args...)
+				m.holds(stuck, "b")
+			} else {
+				m.run(0, args...)
+				m.holds(stuck)
+			}
+			if m.holds(right, "a", "b", "c"); m.paused() {
+				t.Error("the queue is still paused")
+			}
+		})
+	}
+}
+
+func TestAKilledMoveIsNotStartedAfreshElsewhere(t *testing.T) {
+	m := newMachine(t)
+	m.send(stuck, false, labelled("a", "b", "c")...)
+	args := []string{"move", "--from", stuck, "--to", right, "--execute"}
+	m.env = []string{"MQRT_STANDIN_CRASH=RemoveOutgoing:1"}
+	m.run(crashed, args...)
+	folder := must(filepath.Glob(filepath.Join(m.dir, "mqrescue-move-*")))[0]
+	m.dir = t.TempDir()
+	m.says(2, []string{"twice", "--dir", filepath.Base(folder)}, args...)
+	m.env = []string{"MQRT_STANDIN_MODE=odd"}
+	m.expect(0, "confirmed=3 removed=2", append(args, "--dir", folder)...)
+	if m.holds(right, "a", "b", "c"); m.paused() {
+		t.Error("the queue is still paused")
+	}
+}
+
+// bridge stands in for the service's own port: it puts what arrives on the wire into the stand-in's queues.
+type bridge struct{ *machine }
+
+func (b bridge) Sync() error { return nil }
+
+func (b bridge) Write(m dump.Message) error {
+	n := &mqrt.Message{Label: m.Label, Body: m.Body, Extension: m.Extension, BodyType: m.BodyType, AppSpecific: m.AppSpecific, Priority: m.Priority}
+	n.TimeToReachQueue, n.TimeToBeReceived = mqmessage.Lifetimes(&m, time.Now())
+	copy(n.CorrelationID[:], must(hex.DecodeString(m.CorrelationID)))
+	b.send(m.Destination, m.Transactional, n)
+	return nil
+}
+
+func TestSelftest(t *testing.T) {
+	m := newMachine(t)
+	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	port := fmt.Sprint(listener.Addr().(*net.TCPAddr).Port)
+	ctx, stop := context.WithCancel(t.Context())
+	served := make(chan error)
+	go func() {
+		_, err := peer.Serve(ctx, listener, bridge{m}, peer.Options{})
+		served <- err
+	}()
+	m.expect(0, "passed=13 failed=0", "selftest", "--outgoing", "--port", port)
+	if stop(); <-served != nil {
+		t.Error("the bridge failed")
+	}
+
+	m.says(3, []string{"Failed 2", "replay --transport wire FAILED", "127.0.0.1"}, "selftest", "--port", port, "--timeout", "1s")
+	if private := must(m.service.Machine()).Private; len(private) > 0 {
+		t.Errorf("left behind: %q", private)
+	}
+}

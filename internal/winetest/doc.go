@@ -1,4 +1,0 @@
-// Package winetest drives the real mqrescue.exe under Wine, against the
-// stand-in mqrt.dll in internal/mqrt/testdata. It holds only tests, which
-// "task test:windows" runs. They show nothing about a real MSMQ service.
-package winetest
