@@ -113,10 +113,15 @@ func typesOf(fields *ast.FieldList) string {
 }
 
 func TestExportedNamesAreThePromisedOnes(t *testing.T) {
-	const path = "testdata/api.txt"
-	text, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
+	const path = "testdata/api-next.txt"
+	lists, _ := filepath.Glob("testdata/api*.txt") // The pattern is valid.
+	var text []byte
+	for _, list := range lists {
+		part, err := os.ReadFile(list)
+		if err != nil {
+			t.Fatal(err)
+		}
+		text = append(text, part...)
 	}
 	promised, exported := strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' || r == '\r' }), exportedNames(t)
 	for _, line := range promised {
