@@ -3,8 +3,6 @@ package replay
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"math"
 	"net"
 	"net/netip"
@@ -14,6 +12,7 @@ import (
 	"github.com/mqrescue/mqrescue/internal/journal"
 	"github.com/mqrescue/mqrescue/internal/msmq"
 	"github.com/mqrescue/mqrescue/internal/msmq/mqqb"
+	"github.com/mqrescue/mqrescue/internal/text/option"
 )
 
 // The values that the zero Options stand for.
@@ -32,6 +31,8 @@ type Options struct {
 	Allow []string
 	// Execute sends. Without it Run only reports what it would do, and opens no socket and no file for writing.
 	Execute bool
+	// Approved, unless empty, is the code of a ticket. Run dials nothing unless that covers what it would send.
+	Approved string
 	// Journal is the journal's path, by default the archive's with ".journal" added.
 	Journal string
 
@@ -50,8 +51,13 @@ type Options struct {
 	// Renew, IncludeAcknowledged and AllowMismatch send messages that would be skipped: those that have
 	// expired, those that a capture shows as acknowledged, and WCF messages addressed to another queue.
 	Renew, IncludeAcknowledged, AllowMismatch bool
-	// KeepSender sends each message's original sender SID.
-	KeepSender bool
+	// IncludeCarved sends messages that were found by their shape alone, which would be skipped too.
+	IncludeCarved bool
+	// DropSender leaves out the sender SID that a copy otherwise takes from its original.
+	// KeepSender overrules it.
+	DropSender, KeepSender bool
+	// Sign has the local service sign each copy, for queues that demand authentication. It needs Local.
+	Sign bool
 	// Transactional, unless nil, overrides each message's own kind.
 	Transactional *bool
 	// ConfirmBySession asks for no proof of arrival, and settles for a session acknowledgment.
@@ -68,6 +74,11 @@ type Options struct {
 	// AckListen is the ADDRESS:PORT where receivers may connect to deliver acknowledgments,
 	// by default port 1801 of the address that connections are made from.
 	AckListen string
+	// AckAddress is the IP address that receivers are told to send acknowledgments to.
+	// It differs from this machine's own behind NAT.
+	AckAddress string
+	// AckFrom lists further hosts and CIDR ranges whose acknowledgments count, beside those of the receivers dialled.
+	AckFrom []string
 	// Window, unless zero, bounds the messages in flight below what the receiver allows.
 	Window int
 
@@ -123,15 +134,19 @@ func (tcp) listen(address string) (net.Listener, error) { return net.Listen("tcp
 func (o *Options) check() error {
 	switch {
 	case o.To == "" && len(o.Allow) == 0:
-		return errors.New("say where to send: --to names one queue, and --allow the hosts that messages may go to by their own destination")
+		return option.Errorf("say where to send: %s names one queue, and %s the hosts that messages may go to by their own destination",
+			option.Name("To"), option.Name("Allow"))
 	case o.To != "" && len(o.Allow) > 0:
-		return errors.New("--to and --allow exclude each other; give one of them")
+		return option.Errorf("%s and %s exclude each other; give one of them", option.Name("To"), option.Name("Allow"))
 	case o.Port < 0 || o.Port > math.MaxUint16:
-		return fmt.Errorf("--port %d is not a port; give a number from 1 to 65535", o.Port)
+		return option.Errorf("%s %d is not a port; give a number from 1 to 65535", option.Name("Port"), o.Port)
 	case o.Limit < 0 || o.Window < 0 || o.Timeout < 0 || o.DuplicateHistory < 0:
-		return errors.New("--limit, --window, --timeout and --duplicate-history cannot be negative")
+		return option.Errorf("%s, %s, %s and %s cannot be negative",
+			option.Name("Limit"), option.Name("Window"), option.Name("Timeout"), option.Name("DuplicateHistory"))
 	case !(o.Rate >= 0) || math.IsInf(o.Rate, 0):
-		return fmt.Errorf("--rate %v is not a rate; give a number of messages a second", o.Rate)
+		return option.Errorf("%s %v is not a rate; give a number of messages a second", option.Name("Rate"), o.Rate)
+	case o.Sign && o.Local == nil:
+		return option.Errorf("%s needs %s, as only an MSMQ service has a certificate to sign with", option.Name("Sign"), option.Name("Local"))
 	}
 	if o.AckListen != "" {
 		if _, err := parseAckListen(o.AckListen); err != nil {
@@ -154,7 +169,7 @@ func parseAckListen(text string) (netip.AddrPort, error) {
 	}
 	endpoint, err := netip.ParseAddrPort(full)
 	if err != nil {
-		return endpoint, fmt.Errorf("--ack-listen %q is not ADDRESS:PORT; give an IP address of this machine, such as 192.0.2.10:1801", text)
+		return endpoint, option.Errorf("%s %q is not ADDRESS:PORT; give an IP address of this machine, such as 192.0.2.10:1801", option.Name("AckListen"), text)
 	}
 	return endpoint, nil
 }

@@ -67,7 +67,7 @@ func (out *outgoing) prepare(m *dump.Message, o *Options, transactional bool, no
 	out.changes.add(changeClass, out.Class != m.Class)
 	out.setLife(m, o.Renew, now)
 	if m.MSMQ != nil {
-		out.carry(m.MSMQ, o.KeepSender)
+		out.carry(m.MSMQ, o.KeepSender || !o.DropSender)
 	}
 }
 

@@ -81,7 +81,7 @@ func runListen(ctx context.Context, a *app, o listenOptions) error {
 
 	warnings := 0
 	stats, err := peer.Serve(ctx, listener, w, peer.Options{
-		Window: o.window, Judge: peer.OnlyQueues(o.plain, o.transactional),
+		Window: o.window, Judge: peer.OnlyQueues(o.plain, o.transactional), Rehearsal: true,
 		Warn: func(sender netip.AddrPort, err error) {
 			if warnings++; warnings <= maxConnectionWarnings {
 				a.warnf("the connection from %s ended: %s", sender, safetext.Terminal(err.Error()))

@@ -74,6 +74,8 @@ func (o *replayOptions) registerDelivery(cmd *cobra.Command) {
 	flags.IntVar(&o.Retries, "retries", replay.DefaultRetries, "reconnect at most `N` times in a row without progress")
 	flags.IntVar(&o.Port, "port", 0, "dial this `port` in place of 1801")
 	flags.StringVar(&o.AckListen, "ack-listen", "", "take acknowledgments on this `ADDR:PORT` (default: the source address, port 1801)")
+	flags.StringVar(&o.AckAddress, "ack-address", "", "tell receivers to send acknowledgments to this `IP`, such as the outer address behind NAT")
+	flags.StringSliceVar(&o.AckFrom, "ack-from", nil, "take acknowledgments from this `host` or CIDR range too; may be repeated")
 	flags.IntVar(&o.Window, "window", 0, "keep at most `N` messages in flight (default: as many as the receiver allows)")
 	flags.DurationVar(&o.DuplicateHistory, "duplicate-history", replay.DefaultDuplicateHistory, "repeat a doubtful plain message only within this time of sending it; 0 never does")
 	flags.StringVar(&o.confirm, "confirm", "queue", "wait for this `proof`: queue, or session where acknowledgments cannot come back")
@@ -84,7 +86,10 @@ func (o *replayOptions) registerDelivery(cmd *cobra.Command) {
 	flags.BoolVar(&o.Renew, "renew", false, "send expired messages with a new lifetime")
 	flags.BoolVar(&o.IncludeAcknowledged, "include-acknowledged", false, "send captured messages that their receiver acknowledged")
 	flags.BoolVar(&o.AllowMismatch, "allow-mismatch", false, "send WCF messages whose Via and To name another queue")
-	flags.BoolVar(&o.KeepSender, "keep-sender", false, "send each message's original sender SID")
+	flags.BoolVar(&o.IncludeCarved, "include-carved", false, "send messages that 'mqrescue carve' found")
+	flags.BoolVar(&o.KeepSender, "keep-sender", true, "give each copy its original's sender SID; --keep-sender=false leaves it out")
+	flags.BoolVar(&o.Sign, "sign", false, "have the local MSMQ service sign each copy, for queues that demand authentication")
+	flags.StringVar(&o.Approved, "approved", "", "send nothing unless the ticket with this `code` covers it")
 }
 
 // readWords sets the options that flags give as words.
@@ -122,6 +127,9 @@ func (o *replayOptions) readWords() error {
 	// Flags that were registered have their defaults filled in, so a zero was typed and means none.
 	if o.confirm != "" && o.Retries == 0 {
 		o.Retries = -1
+	}
+	if o.confirm != "" && !o.KeepSender {
+		o.DropSender = true
 	}
 	if o.confirm != "" && o.DuplicateHistory == 0 {
 		o.DuplicateHistory = time.Nanosecond
@@ -161,7 +169,8 @@ func (a *app) replay(ctx context.Context, archive string, o replayOptions) (*rep
 		}
 	}
 	o.Warn = func(text string) { a.warnf("%s", safetext.Terminal(text)) }
-	return replay.Run(ctx, archive, o.Options)
+	report, err := replay.Run(ctx, archive, o.Options)
+	return report, withFlags(err)
 }
 
 func runReplay(ctx context.Context, a *app, o replayOptions, archive string) error {

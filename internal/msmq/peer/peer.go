@@ -39,6 +39,8 @@ type Options struct {
 	Window uint16
 	// Judge returns the negative class that a message earns, or ClassNormal to take it.
 	Judge func(*msmq.UserMessage) msmq.Class
+	// Rehearsal tells senders that no application will read what arrives here. See [mqqb.IsRehearsal].
+	Rehearsal bool
 	// Warn is told why a connection ended, unless it ended in order. Calls do not overlap.
 	Warn func(sender netip.AddrPort, err error)
 }
@@ -83,6 +85,9 @@ func Serve(ctx context.Context, listener net.Listener, store Store, o Options) (
 	}
 	s := &server{Options: o, store: store, stop: stop, committing: make(chan struct{}, 1)}
 	s.config = mqqb.Config{GUID: msmq.NewGUID(), Window: o.Window, Timeout: timeout, Large: make(chan struct{}, maxLargePackets)}
+	if o.Rehearsal {
+		s.config.GUID = mqqb.NewRehearsalGUID()
+	}
 	mqqb.Serve(ctx, listener, func(conn net.Conn) {
 		err := s.serve(ctx, conn)
 		if o.Warn != nil && ctx.Err() == nil && !errors.Is(err, io.EOF) {
