@@ -51,7 +51,8 @@ func randomMessage(r *rand.Rand, maxBody int) dump.Message {
 		Priority: uint8(number()), Recoverable: r.IntN(2) == 0, Transactional: r.IntN(2) == 0, CorrelationID: text(),
 		AppSpecific: uint32(number()), BodyType: uint32(number()), Class: uint16(number()), State: text(),
 		Acknowledged: dump.Acknowledgment(r.IntN(4)), Extension: randomBytes(r, r.IntN(2)*9), Body: randomBytes(r, r.IntN(maxBody)),
-		Origin: dump.Origin{File: text(), Line: int64(number()), Frame: int64(number()), Time: instant(), Sender: text(), Receiver: text(),
+		Origin: dump.Origin{Carved: number()%7 == 1, Redacted: number()%7 == 1, Offset: int64(number()), Suspect: text(),
+			File: text(), Line: int64(number()), Frame: int64(number()), Time: instant(), Sender: text(), Receiver: text(),
 			Machine: text(), Queue: text(), Outgoing: r.IntN(2) == 0, LookupID: number(), BodySHA256: text()},
 	}
 	switch r.IntN(4) {

@@ -18,6 +18,10 @@ type Manifest struct {
 	Created time.Time `json:"created,omitzero"`
 	// OnlyCopy is set when the messages came from a source that cannot be read again.
 	OnlyCopy bool `json:"only_copy,omitempty"`
+	// Rewritten is set when the messages are those of Inputs with their addresses changed.
+	Rewritten bool `json:"rewritten,omitempty"`
+	// Redacted is set when the messages are those of another archive with their content withheld.
+	Redacted bool `json:"redacted,omitempty"`
 
 	// The rest comes from the closing index, and is zero in a file that has none.
 	Finished time.Time `json:"finished,omitzero"`
@@ -58,6 +62,8 @@ func readManifest(f archive.File, record *archive.Record) (Manifest, error) {
 	if err := json.Unmarshal(text, &m); err != nil {
 		return Manifest{}, fmt.Errorf("%w: %w", archive.ErrCorrupt, err)
 	}
+	// The first release said so only through the command that it recorded.
+	m.Rewritten = m.Rewritten || len(m.Command) > 1 && m.Command[1] == "rewrite"
 	return m, nil
 }
 

@@ -64,7 +64,7 @@ type Message struct {
 // size estimates the memory and the archive space that m takes.
 func (m *Message) size() int {
 	size := len(m.Body) + len(m.Extension) + len(m.ID) + len(m.Label) + len(m.CorrelationID) + len(m.State) +
-		len(m.Destination) + len(m.ResponseQueue) + len(m.AdminQueue) + len(m.Origin.File) + len(m.Origin.Queue)
+		len(m.Destination) + len(m.ResponseQueue) + len(m.AdminQueue) + len(m.Origin.File) + len(m.Origin.Queue) + len(m.Origin.Suspect)
 	for key, value := range m.Unknown {
 		size += len(key) + len(value)
 	}
@@ -133,4 +133,14 @@ type Origin struct {
 	Outgoing   bool   `json:"outgoing,omitempty"`
 	LookupID   uint64 `json:"lookup_id,omitempty,string"`
 	BodySHA256 string `json:"body_sha256,omitempty"`
+
+	// Carved is set for a message that was told by its shape alone: among the bytes
+	// of File at Offset, or after a gap in a capture. It may have been consumed, or
+	// never sent. Suspect says why it may not even be whole.
+	Carved  bool   `json:"carved,omitempty"`
+	Offset  int64  `json:"offset,omitempty"`
+	Suspect string `json:"suspect,omitempty"`
+
+	// Redacted is set when content has been withheld. Such a message is never sent.
+	Redacted bool `json:"redacted,omitempty"`
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/mqrescue/mqrescue/internal/archive"
@@ -173,7 +174,39 @@ func encodeOrigins(messages []Message) []byte {
 		}
 		b, previous = append(binary.AppendUvarint(b, mask), entry...), current
 	}
+	return appendOriginMarks(b, messages)
+}
+
+const (
+	markCarved = 1 << iota
+	markRedacted
+)
+
+// appendOriginMarks adds a second run of entries after the first, where earlier
+// releases do not look. Most blocks need none.
+func appendOriginMarks(b []byte, messages []Message) []byte {
+	if !slices.ContainsFunc(messages, func(m Message) bool {
+		return m.Origin.Carved || m.Origin.Redacted || m.Origin.Offset != 0 || m.Origin.Suspect != ""
+	}) {
+		return b
+	}
+	var previous int64
+	for i := range messages {
+		o := &messages[i].Origin
+		b = binary.AppendUvarint(b, bit(o.Carved, markCarved)|bit(o.Redacted, markRedacted))
+		b = archive.AppendBytes(binary.AppendVarint(b, o.Offset-previous), o.Suspect)
+		previous = o.Offset
+	}
 	return b
+}
+
+func decodeOriginMarks(c *archive.Cursor, messages []Message) {
+	var offset int64
+	for i := range messages {
+		o, marks := &messages[i].Origin, c.Uint()
+		offset += c.Int()
+		o.Carved, o.Redacted, o.Offset, o.Suspect = marks&markCarved != 0, marks&markRedacted != 0, offset, c.Text()
+	}
 }
 
 func decodeOrigins(section []byte, messages []Message) error {
@@ -192,6 +225,9 @@ func decodeOrigins(section []byte, messages []Message) error {
 			}
 		}
 		messages[i].Origin = current.origin()
+	}
+	if len(c.Rest) > 0 {
+		decodeOriginMarks(&c, messages)
 	}
 	return c.Err()
 }

@@ -40,6 +40,8 @@ type Traits struct {
 
 	// Source is the live queue or the file that the message was first read from.
 	Source string
+	// Carved and Redacted are those of the message's [Origin].
+	Carved, Redacted bool
 
 	responseQueue, adminQueue string
 	// stored is what these were parsed from.
@@ -53,6 +55,8 @@ const (
 	flagWCF
 	flagSigned
 	flagEncrypted
+	flagCarved
+	flagRedacted
 )
 
 func bit(set bool, flag uint64) uint64 {
@@ -67,7 +71,7 @@ func bit(set bool, flag uint64) uint64 {
 func appendTraits(b []byte, m *Message, found *inspect.Result) []byte {
 	secured := m.MSMQ != nil
 	b = binary.AppendUvarint(b, bit(m.Recoverable, flagRecoverable)|bit(m.Transactional, flagTransactional)|
-		bit(m.JMS != nil, flagJMS)|bit(found.WCF, flagWCF)|
+		bit(m.JMS != nil, flagJMS)|bit(found.WCF, flagWCF)|bit(m.Origin.Carved, flagCarved)|bit(m.Origin.Redacted, flagRedacted)|
 		bit(found.Signed || secured && len(m.MSMQ.Signature) > 0, flagSigned)|
 		bit(found.Encrypted || secured && m.MSMQ.Encrypted, flagEncrypted))
 	for _, number := range [...]uint64{uint64(m.Priority), uint64(m.Class), uint64(m.Acknowledged)} {
@@ -110,6 +114,7 @@ func parseTraits(stored []byte) (*Traits, error) {
 	t := &Traits{
 		Recoverable: flags&flagRecoverable != 0, Transactional: flags&flagTransactional != 0, JMS: flags&flagJMS != 0,
 		WCF: flags&flagWCF != 0, Signed: flags&flagSigned != 0, Encrypted: flags&flagEncrypted != 0,
+		Carved: flags&flagCarved != 0, Redacted: flags&flagRedacted != 0,
 		Priority: uint8(c.Uint()), Class: uint16(c.Uint()), Acknowledged: Acknowledgment(c.Uint()),
 		Destination: c.Text(), responseQueue: c.Text(), adminQueue: c.Text(),
 		State: c.Text(), UnitOfOrder: c.Text(), Source: c.Text(), Undecodable: c.Text(), Action: c.Text(),

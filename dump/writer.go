@@ -29,6 +29,8 @@ type WriterOptions struct {
 	// OnlyCopy says that the source cannot be read again. The unfinished file
 	// is then never deleted, by this writer or by a later one.
 	OnlyCopy bool
+	// Rewritten and Redacted go into the manifest.
+	Rewritten, Redacted bool
 	// Fast compresses in about half the time, for a file about 9% larger and slower to search.
 	Fast bool
 }
@@ -68,8 +70,11 @@ const maxQueuedBytes = 16 << 20
 // Create starts an archive at path that only its owner can read.
 func Create(path string, o WriterOptions) (*Writer, error) {
 	w := &Writer{
-		manifest: Manifest{Tool: o.Tool, Command: o.Command, OnlyCopy: o.OnlyCopy, Created: time.Now().UTC()},
-		queue:    make(chan chan queued, parallel.Workers()), drained: make(chan struct{}),
+		manifest: Manifest{
+			Tool: o.Tool, Command: o.Command, Created: time.Now().UTC(),
+			OnlyCopy: o.OnlyCopy, Rewritten: o.Rewritten, Redacted: o.Redacted,
+		},
+		queue: make(chan chan queued, parallel.Workers()), drained: make(chan struct{}),
 		room: semaphore.NewWeighted(maxQueuedBytes),
 	}
 	if o.Fast {

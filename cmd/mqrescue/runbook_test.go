@@ -8,42 +8,51 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/samples"
 )
 
 // The runbooks move messages to this documentation network. The test reads it as a loopback one.
 const runbookNetwork, runbookLoopback = "198.51.100.", "127.0.8."
 
-// TestRunbooks runs every command in the runbooks' sh blocks, on the samples.
-// The powershell blocks need Windows, so only their flags are checked.
 func TestRunbooks(t *testing.T) {
 	for name, delivered := range map[string]int{"stuck-queue": 120, "subnet-migration": 22, "post-mortem": 120} {
 		t.Run(name, func(t *testing.T) {
-			page, err := os.ReadFile(filepath.Join("..", "..", "docs", "runbook-"+name+".md"))
-			if err != nil {
-				t.Fatal(err)
-			}
-			t.Chdir(t.TempDir())
-			writeRunbookSamples(t)
-			hosts := []string{runbookLoopback + "110", runbookLoopback + "111", runbookLoopback + "112"}
-			fleet := startLoopbackFleet(t, hosts...)
-
-			language := ""
-			for line := range strings.Lines(strings.ReplaceAll(string(page), runbookNetwork, runbookLoopback)) {
-				line = strings.TrimSpace(line)
-				if tag, isFence := strings.CutPrefix(line, "```"); isFence {
-					language = tag
-				} else if language == "sh" {
-					runRunbookLine(t, line, fleet)
-				} else if command, found := strings.CutPrefix(line, `.\mqrescue `); found {
-					checkRunbookFlags(t, splitCommand(command))
-				}
-			}
-			if got := len(slices.Concat(fleet.at(hosts[0]), fleet.at(hosts[1]), fleet.at(hosts[2]))); got != delivered {
+			if got := len(followRunbook(t, name, nil)); got != delivered {
 				t.Errorf("%d messages arrived, want %d", got, delivered)
 			}
 		})
 	}
+}
+
+// followRunbook runs every command in a runbook's sh blocks, in a new current folder that holds the
+// samples and what prepare adds. It returns the messages that arrived.
+// The powershell blocks need Windows, so only their flags are checked.
+func followRunbook(t *testing.T, name string, prepare func()) []dump.Message {
+	page, err := os.ReadFile(filepath.Join("..", "..", "docs", "runbook-"+name+".md"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Chdir(t.TempDir())
+	writeRunbookSamples(t)
+	if prepare != nil {
+		prepare()
+	}
+	hosts := []string{runbookLoopback + "110", runbookLoopback + "111", runbookLoopback + "112"}
+	fleet := startLoopbackFleet(t, hosts...)
+
+	language := ""
+	for line := range strings.Lines(strings.ReplaceAll(string(page), runbookNetwork, runbookLoopback)) {
+		line = strings.TrimSpace(line)
+		if tag, isFence := strings.CutPrefix(line, "```"); isFence {
+			language = tag
+		} else if language == "sh" {
+			runRunbookLine(t, line, fleet)
+		} else if command, found := strings.CutPrefix(line, `.\mqrescue `); found {
+			checkRunbookFlags(t, splitCommand(command))
+		}
+	}
+	return slices.Concat(fleet.at(hosts[0]), fleet.at(hosts[1]), fleet.at(hosts[2]))
 }
 
 func writeRunbookSamples(t *testing.T) {
