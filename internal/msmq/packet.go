@@ -17,7 +17,7 @@ const (
 	// PingPort is where it listens on UDP.
 	PingPort = 3527
 
-	// BaseHeaderSize is the number of bytes that FrameSize needs.
+	// BaseHeaderSize is the number of bytes that PacketSize needs.
 	BaseHeaderSize = 16
 	// Version is the first byte of every packet.
 	Version = 0x10
@@ -118,30 +118,53 @@ type SessionHeader struct {
 	WindowSize              uint16
 }
 
-// FrameSize returns the number of bytes that the packet starting at b takes on
-// the wire, from its first BaseHeaderSize bytes. It does not allocate.
-func FrameSize(b []byte) (int, error) {
+// PacketSize returns the size that the packet starting at b states in its first BaseHeaderSize bytes.
+// A reader may safely wait for that many bytes, and then asks [FrameSize]. It does not allocate.
+func PacketSize(b []byte) (int, error) {
 	if len(b) > 0 && b[0] != Version || len(b) >= 8 && string(b[4:8]) != Signature {
 		return 0, errNoSignature
 	}
 	if len(b) < BaseHeaderSize {
 		return 0, ErrTruncated
 	}
-	flags, size := binary.LittleEndian.Uint16(b[2:]), binary.LittleEndian.Uint32(b[8:])
-	if flags&baseInternal != 0 {
+	size := binary.LittleEndian.Uint32(b[8:])
+	if baseFlags(b)&baseInternal != 0 {
 		// A SessionAck counts its SessionHeader (MS-MQQB 4.1.8), whatever MS-MQMQ 2.2.19.1 says.
 		if size != sessionAckSize && size != parametersSize && size != establishSize {
 			return 0, errSize
 		}
-		return int(size), nil
-	}
-	if size < minUserSize || size > MaxPacketSize {
+	} else if size < minUserSize || size > MaxPacketSize {
 		return 0, errSize
 	}
-	if flags&baseSession != 0 {
-		size += sessionHeaderSize
-	}
 	return int(size), nil
+}
+
+// FrameSize returns the number of bytes that the packet starting at b takes on the wire: its
+// [PacketSize], and 16 more if a piggybacked SessionHeader follows. The answer is certain once b
+// holds PacketSize bytes. Where b is too short to tell, it assumes that the header follows.
+func FrameSize(b []byte) (int, error) {
+	size, err := PacketSize(b)
+	if err != nil || baseFlags(b)&(baseInternal|baseSession) != baseSession {
+		return size, err
+	}
+	c := cursor{data: b, size: size}
+	if new(UserMessage).decode(&c); endsInSession(&c) {
+		return size, nil
+	}
+	return size + sessionHeaderSize, nil
+}
+
+func baseFlags(packet []byte) uint16 { return binary.LittleEndian.Uint16(packet[2:]) }
+
+// endsInSession reports whether what is left of a packet after its headers is a SessionHeader.
+// MS-MQMQ 2.2.19.1 puts a piggybacked one outside PacketSize, but no example shows that, and the
+// example of a SessionAck counts its own. Sixteen bytes that state a window of zero are padding.
+func endsInSession(c *cursor) bool {
+	const windowSizeAt = 12
+	if c.size-c.offset != sessionHeaderSize {
+		return false
+	}
+	return len(c.data) < c.size || binary.LittleEndian.Uint16(c.data[c.offset+windowSizeAt:]) != 0
 }
 
 // Decode reads the packet at the start of b and ignores the bytes after it.
@@ -149,29 +172,39 @@ func FrameSize(b []byte) (int, error) {
 // and as much of the body as is there.
 func (p *Packet) Decode(b []byte) error {
 	*p = Packet{}
-	frame, err := FrameSize(b)
+	size, err := PacketSize(b)
 	if err != nil {
 		return err
 	}
-	c := cursor{data: b, size: int(binary.LittleEndian.Uint32(b[8:])), offset: BaseHeaderSize}
-	flags := binary.LittleEndian.Uint16(b[2:])
-	if flags&baseInternal != 0 {
+	c := cursor{data: b, size: size}
+	if baseFlags(b)&baseInternal != 0 {
 		p.decodeInternal(&c)
 	} else {
-		p.User.PacketSize, p.User.TimeToReachQueue = uint32(c.size), binary.LittleEndian.Uint32(b[12:])
-		p.User.decode(&c, flags)
-		if flags&baseSession != 0 && c.err == nil {
-			c.offset, c.size = c.size, frame
-			p.decodeSession(&c)
-		}
+		p.decodeUser(&c)
 	}
-	if c.err == nil && len(b) < frame {
+	if c.err == nil && len(b) < c.size {
 		return ErrTruncated
 	}
 	return c.err
 }
 
+// decodeUser leaves c.size at the end of the frame.
+func (p *Packet) decodeUser(c *cursor) {
+	p.User.decode(c)
+	piggybacked := baseFlags(c.data)&baseSession != 0
+	if !piggybacked || !endsInSession(c) {
+		p.User.Trailing = c.bytes(uint64(c.size - c.offset))
+		if piggybacked {
+			c.size += sessionHeaderSize
+		}
+	}
+	if piggybacked && c.err == nil {
+		p.decodeSession(c)
+	}
+}
+
 func (p *Packet) decodeInternal(c *cursor) {
+	c.offset = BaseHeaderSize
 	c.uint16()
 	flags := c.uint16()
 	if c.err != nil {

@@ -2,6 +2,7 @@ package msmq
 
 import (
 	"bytes"
+	"encoding/binary"
 	"encoding/hex"
 	"errors"
 	"math/rand/v2"
@@ -113,6 +114,33 @@ func TestRoundTripAndEveryTruncation(t *testing.T) {
 				t.Fatalf("%d of %d bytes: %v", end-1, len(b)-1, err)
 			}
 		}
+	}
+}
+
+func TestPiggybackedSessionHeaderInsideAndOutsidePacketSize(t *testing.T) {
+	r := rand.New(rand.NewPCG(5, 6))
+	for range 200 {
+		want := Packet{User: randomMessage(r), HasSession: true, Session: SessionHeader{1, 2, 3, 4, 5, 6}}
+		want.User.Trailing = nil
+		outside, _ := want.Append(nil)
+		inside := bytes.Clone(outside)
+		binary.LittleEndian.PutUint32(inside[8:], uint32(len(inside)))
+		for _, frame := range [][]byte{outside, inside} {
+			stated, _ := PacketSize(frame)
+			if size, err := FrameSize(frame[:stated]); err != nil || size != len(frame) {
+				t.Fatalf("a frame of %d bytes that states %d measures %d, %v", len(frame), stated, size, err)
+			}
+			var got Packet
+			err := got.Decode(frame)
+			if got.User.PacketSize = 0; err != nil || !reflect.DeepEqual(got, want) {
+				t.Fatalf("%v\n got %+v\nwant %+v", err, got, want)
+			}
+		}
+	}
+	padded := Packet{User: UserMessage{Trailing: make([]byte, sessionHeaderSize)}, HasSession: true}
+	frame, _ := padded.Append(nil)
+	if size, _ := FrameSize(frame); size != len(frame) {
+		t.Errorf("16 bytes of padding were taken for the session header: %d of %d bytes", size, len(frame))
 	}
 }
 

@@ -31,20 +31,15 @@ const (
 	maxListedQueues = 4096
 )
 
-// decodeTrailers reads the headers after the body. Their padding is partly
-// unspecified, so one that cannot be read is kept as bytes and costs no message.
-func (m *UserMessage) decodeTrailers(c *cursor, debug, soap, multiQueue bool) {
-	ahead := *c
-	if debug {
-		m.Debug = commit(c, &ahead, decodeDebug(&ahead))
+// decodeLastHeaders reads the SoapHeader and the MultiQueueFormatHeader, as far as the UserHeader's
+// flags announce them. It reads with ahead, and moves c past each header that could be read.
+func (m *UserMessage) decodeLastHeaders(c, ahead *cursor, flags uint32) {
+	if flags&userSOAP != 0 {
+		m.SOAP = commit(c, ahead, &SOAP{decodeSection(ahead, sectionSOAPHeader), decodeSection(ahead, sectionSOAPBody)})
 	}
-	if soap {
-		m.SOAP = commit(c, &ahead, &SOAP{decodeSection(&ahead, sectionSOAPHeader), decodeSection(&ahead, sectionSOAPBody)})
+	if flags&userMultiQueue != 0 {
+		m.MultiQueue = commit(c, ahead, decodeMultiQueue(ahead))
 	}
-	if multiQueue {
-		m.MultiQueue = commit(c, &ahead, decodeMultiQueue(&ahead))
-	}
-	m.Trailing = c.bytes(uint64(c.size - c.offset))
 }
 
 // commit moves c up to ahead and returns the header, unless reading it failed.
@@ -57,11 +52,16 @@ func commit[T any](c, ahead *cursor, header *T) *T {
 	return header
 }
 
-func decodeDebug(c *cursor) *Debug {
-	if c.uint32()&3 == 0 {
-		return &Debug{}
+// decodeDebug reads the DebugHeader, if there is one, in the manner of decodeLastHeaders.
+func (m *UserMessage) decodeDebug(c, ahead *cursor) {
+	if baseFlags(c.data)&baseDebug == 0 {
+		return
 	}
-	return &Debug{c.guid()}
+	var debug Debug
+	if ahead.uint32()&3 != 0 {
+		debug.ReportQueue = ahead.guid()
+	}
+	m.Debug = commit(c, ahead, &debug)
 }
 
 // decodeSection reads half a SoapHeader, with or without padding before it.

@@ -41,6 +41,7 @@ const (
 	userProperties       = 1 << 21
 	userConnector        = 1 << 22
 	userMultiQueue       = 1 << 23
+	userHTTP             = 1 << 25
 	userSOAP             = 1 << 28
 )
 
@@ -92,8 +93,24 @@ type UserMessage struct {
 	Trailing []byte
 }
 
-func (m *UserMessage) decode(c *cursor, baseFlags uint16) {
-	m.Priority, m.Trace = uint8(baseFlags&basePriority), baseFlags&baseTrace != 0
+// decode reads every header that it can but a SessionHeader, and leaves c after the last.
+func (m *UserMessage) decode(c *cursor) {
+	flags := m.decodeThroughBody(c)
+	if c.err == nil && c.offset < c.size {
+		// The padding of the later headers is partly unspecified, so one that
+		// cannot be read is left to Trailing and costs no message.
+		ahead := *c
+		m.decodeDebug(c, &ahead)
+		m.decodeLastHeaders(c, &ahead, flags)
+	}
+}
+
+// decodeThroughBody reads from the BaseHeader, which c must hold, to the end of the body. It returns UserHeader.Flags.
+func (m *UserMessage) decodeThroughBody(c *cursor) uint32 {
+	base := baseFlags(c.data)
+	m.Priority, m.Trace = uint8(base&basePriority), base&baseTrace != 0
+	m.PacketSize, m.TimeToReachQueue = uint32(c.size), binary.LittleEndian.Uint32(c.data[12:])
+	c.offset = BaseHeaderSize
 	m.ID.Source, m.QueueManagerAddress = c.guid(), c.guid()
 	m.TimeToBeReceived, m.SentTime, m.ID.Number = c.uint32(), c.uint32(), c.uint32()
 	flags := c.uint32()
@@ -116,9 +133,7 @@ func (m *UserMessage) decode(c *cursor, baseFlags uint16) {
 		m.Security.decode(c)
 	}
 	m.decodeProperties(c)
-	if c.err == nil && c.offset < c.size {
-		m.decodeTrailers(c, baseFlags&baseDebug != 0, flags&userSOAP != 0, flags&userMultiQueue != 0)
-	}
+	return flags
 }
 
 func (m *UserMessage) decodeProperties(c *cursor) {

@@ -181,12 +181,12 @@ func (s *Stream) advance(final bool) {
 func isLineBreak(c byte) bool { return c == '\r' || c == '\n' }
 
 func (s *Stream) readPacket(b []byte) (progress bool) {
-	if s.size == 0 {
-		size, err := msmq.FrameSize(b)
-		if err != nil {
-			return s.misread(errors.Is(err, msmq.ErrTruncated))
-		}
-		s.size, s.mode, s.web = size, modeAligned, false
+	size, err := msmq.PacketSize(b)
+	if err != nil {
+		return s.misread(errors.Is(err, msmq.ErrTruncated))
+	}
+	if s.size, s.mode, s.web = size, modeAligned, false; len(b) >= size {
+		s.size, _ = msmq.FrameSize(b) // it cannot fail where PacketSize did not
 	}
 	if len(b) < s.size {
 		return false
@@ -299,6 +299,9 @@ func (s *Stream) cutShort(b []byte, cause Cause) {
 		return
 	}
 	p := &s.pool.packet
+	if !s.web {
+		s.size, _ = msmq.FrameSize(b) // readPacket has checked the header
+	}
 	// A piggybacked session header is no part of the message.
 	if !s.web && !isInternal(b) && len(b) >= int(binary.LittleEndian.Uint32(b[8:])) && errors.Is(p.Decode(b), msmq.ErrTruncated) {
 		s.emitPacket(p)
