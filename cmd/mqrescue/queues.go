@@ -42,7 +42,8 @@ arrived, and stay in the outgoing queue until the receiver reads them.
 With --jolokia, list the JMS destinations of WebLogic servers instead.`,
 		Example: `  mqrescue queues
   mqrescue queues --jolokia https://wls1.example:7002/jolokia --user weblogic
-  mqrescue queues pause 'DIRECT=TCP:192.0.2.1\private$\orders'`,
+  mqrescue queues pause 'DIRECT=TCP:192.0.2.1\private$\orders'
+  mqrescue queues resume --all`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 0 {
 				return usageError(cmd, "queues takes no argument other than 'pause NAME' or 'resume NAME'")
@@ -116,56 +117,4 @@ func queueRow(q live.Listed) []reports.Cell {
 		reports.Count(q.Messages), unacknowledged, unread, reports.List(q.NextHops), reports.Bytes(q.Bytes),
 		transactional, reports.Count(q.JournalMessages), reports.List(q.Subqueues), reports.Text(q.Cause),
 	}
-}
-
-func newHoldCommand(a *app, verb, short string, act func(mqrt.Service, string) error) *cobra.Command {
-	var o reportOptions
-	cmd := &cobra.Command{
-		Use:     verb + " NAME",
-		Short:   short,
-		Example: "  mqrescue queues " + verb + ` 'DIRECT=TCP:192.0.2.1\private$\orders'`,
-		Args: func(cmd *cobra.Command, args []string) error {
-			if len(args) != 1 {
-				return usageError(cmd, "name one outgoing queue, as 'mqrescue queues' lists it")
-			}
-			return nil
-		},
-		RunE: func(_ *cobra.Command, args []string) error {
-			service, err := loadService("run mqrescue.exe on the machine that holds the outgoing queue")
-			if err != nil {
-				return err
-			}
-			return runHold(a, service, args[0], act, o)
-		},
-	}
-	o.register(cmd)
-	return cmd
-}
-
-func runHold(a *app, service mqrt.Service, name string, act func(mqrt.Service, string) error, o reportOptions) error {
-	target, err := live.Find(service, name, false)
-	if err != nil {
-		return err
-	}
-	wasPaused, err := live.IsPaused(service, target)
-	if err != nil {
-		return err
-	}
-	if err := act(service, target.Name); err != nil {
-		return err
-	}
-	status, err := service.Status(target.Name)
-	if errors.Is(err, mqrt.ErrQueueNotActive) {
-		status.State = mqrt.StateInactive
-	} else if err != nil {
-		return err
-	}
-	doc := &reports.Document{Title: "Outgoing queue"}
-	doc.Add(reports.Facts{
-		{Key: "name", Label: "Queue", Value: reports.Text(target.Name)},
-		{Key: "was_paused", Label: "Was paused", Value: reports.Bool(wasPaused)},
-		{Key: "state", Label: "State", Value: reports.Text(status.State)},
-		{Key: "messages", Label: "Messages", Value: reports.Count(status.Messages)},
-	})
-	return a.report(doc, o)
 }

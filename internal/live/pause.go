@@ -3,8 +3,10 @@ package live
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/mqrescue/mqrescue/internal/live/mqrt"
+	"github.com/mqrescue/mqrescue/internal/msmq/address"
 	"github.com/mqrescue/mqrescue/internal/text/safetext"
 )
 
@@ -15,6 +17,19 @@ func IsPaused(service mqrt.Service, t Target) (bool, error) {
 	}
 	status, err := service.Status(t.Name)
 	return status.State == mqrt.StatePaused, err
+}
+
+// OutgoingTo returns the outgoing queues for any queue on a host. The host is compared as it is spelled, and never resolved.
+func OutgoingTo(service mqrt.Service, host string) ([]Target, error) {
+	targets, err := Outgoing(service)
+	if err != nil {
+		return nil, err
+	}
+	targets = slices.DeleteFunc(targets, func(t Target) bool { return address.HostKey(address.HostOf(t.Name)) != address.HostKey(host) })
+	if len(targets) == 0 {
+		return nil, fmt.Errorf("this machine has no outgoing queue for the host %s; 'mqrescue queues' lists the names", host)
+	}
+	return targets, nil
 }
 
 // Hold pauses an outgoing queue, and returns the function that puts it back as it was.
