@@ -37,8 +37,10 @@ type MSMQ struct {
 	// Signature is the transport signature, which any rewrite invalidates.
 	Signature     []byte `json:"signature,omitempty"`
 	SignatureType uint8  `json:"signature_type,omitempty"`
-	Authenticated bool   `json:"authenticated,omitempty"`
-	HashAlgorithm uint32 `json:"hash_algorithm,omitempty"`
+	// SignatureDropped means that the message had a transport signature until it was rewritten.
+	SignatureDropped bool   `json:"signature_dropped,omitempty"`
+	Authenticated    bool   `json:"authenticated,omitempty"`
+	HashAlgorithm    uint32 `json:"hash_algorithm,omitempty"`
 	// DefaultProvider, or else ProviderType and ProviderName, name the signer's cryptographic provider.
 	DefaultProvider bool   `json:"default_provider,omitempty"`
 	ProviderType    uint32 `json:"provider_type,omitempty"`
@@ -56,11 +58,15 @@ type MSMQ struct {
 	SOAPEnvelope    string `json:"soap_envelope,omitempty"`
 	CompoundMessage []byte `json:"compound_message,omitempty"`
 
-	// Arrived (seconds since 1970), Version, AbortCount and MoveCount come from live queues only.
+	// Arrived (seconds since 1970) and Version come from live queues only. So do
+	// AbortCount and MoveCount, unless the message was carved.
 	Arrived    uint32 `json:"arrived,omitempty"`
 	Version    uint32 `json:"version,omitempty"`
 	AbortCount uint32 `json:"abort_count,omitempty"`
 	MoveCount  uint32 `json:"move_count,omitempty"`
+
+	// Stored is set for a carved message, if there is more to say about it.
+	Stored *MSMQStored `json:"stored,omitempty"`
 
 	// Trailing holds the bytes of the packet that follow the last header understood.
 	Trailing []byte `json:"trailing,omitempty"`
@@ -90,4 +96,21 @@ type MSMQMultiQueue struct {
 	AdminQueues    []string `json:"admin_queues,omitempty"`
 	ResponseQueues []string `json:"response_queues,omitempty"`
 	Signature      []byte   `json:"signature,omitempty"`
+}
+
+// MSMQStored is what is known of a carved message beyond its properties.
+type MSMQStored struct {
+	// TimeToReachQueue and TimeToBeReceived are the timers as they were found. Each is
+	// set only if it was taken for a deadline in seconds since 1970, and made a lifetime.
+	TimeToReachQueue uint32 `json:"time_to_reach_queue,omitempty"`
+	TimeToBeReceived uint32 `json:"time_to_be_received,omitempty"`
+
+	// ReceivedFrom is the IP address from which the message came, and Subqueue
+	// the subqueue that held it (MS-MQRR 2.2.5).
+	ReceivedFrom string `json:"received_from,omitempty"`
+	Subqueue     string `json:"subqueue,omitempty"`
+
+	// QueueName is the name that the machine's LQS files give to the number in a PRIVATE=
+	// destination. It does not apply to a message that was on its way to another machine.
+	QueueName string `json:"queue_name,omitempty"`
 }
