@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/addrmap/addrfield"
 	"github.com/mqrescue/mqrescue/internal/msmq/address"
 )
 
@@ -18,7 +19,9 @@ type checks struct {
 	viaDiffers, pathDiffers mismatch
 	expired, expiring       int
 	firstExpiry             int64
-	signed, encrypted       int
+	bodySigned              int
+	transportSigned         int
+	encrypted, poison       int
 	undecodable             map[string]int
 
 	// Many Traits differ only in their action, and parsing addresses is slow.
@@ -54,7 +57,7 @@ func (c *checks) addExpiry(expires, now int64) {
 func (c *checks) addTraits(t *dump.Traits, messages int) {
 	var found verdict
 	for _, a := range t.Addresses {
-		if a.Field != "to" {
+		if a.Field != addrfield.To {
 			continue
 		}
 		v := c.judge(t.Destination, t.Via, a.Value)
@@ -66,8 +69,14 @@ func (c *checks) addTraits(t *dump.Traits, messages int) {
 		}
 		found = verdict{found.viaDiffers || v.viaDiffers, found.pathDiffers || v.pathDiffers}
 	}
-	if t.Signed {
-		c.signed += messages
+	if t.BodySigned {
+		c.bodySigned += messages
+	}
+	if t.TransportSigned {
+		c.transportSigned += messages
+	}
+	if t.Poison {
+		c.poison += messages
 	}
 	if t.Encrypted {
 		c.encrypted += messages
@@ -122,13 +131,17 @@ func (c *checks) findings() []dump.Finding {
 		{Code: "expiring", Messages: c.expiring, Text: fmt.Sprintf(
 			"These messages expire within a day, the first at %s. Replay them before then, or later with --renew.",
 			time.UnixMilli(c.firstExpiry).UTC().Format(time.RFC3339))},
-		{Code: "signed", Messages: c.signed, Text: "These messages are signed. Rewrite leaves a signed To as it is, and a default WCF " +
-			"service ignores the host in To, so after a change of host replay them unchanged. An MSMQ transport signature does not survive replay."},
+		{Code: "signed", Messages: c.bodySigned, Text: "These bodies hold an XML signature, so rewrite leaves them as they are. A default WCF " +
+			"service ignores the host in To, so after a change of host replay them unchanged."},
+		{Code: "transport-signed", Messages: c.transportSigned, Text: "These messages carry MSMQ's transport signature, as a default WCF sender's do. " +
+			"It does not stand in the way of rewrite. Copies go without it, which matters only to a queue that demands authentication."},
 		{Code: "encrypted", Messages: c.encrypted, Text: "These messages are encrypted, so only the intended receiver can read them, and " +
 			"addresses inside stay hidden. Those that MSMQ itself encrypted cannot be replayed; have their sender send them again."},
 		{Code: "undecodable", Messages: undecodable, Text: fmt.Sprintf(
 			"These messages are undecodable, so their addresses may be incomplete and rewrite leaves their bodies as they are: %s. "+
 				"Look at them with 'show --body'.", strings.Join(reasons, "; "))},
+		{Code: "poison", Messages: c.poison, Text: "These WCF bodies are cut short or malformed, so they are poison: by its published source, " +
+			"a default service faults on the first one and stays down until it is removed. Leave them out of a replay."},
 	}
 	return slices.DeleteFunc(all, func(f dump.Finding) bool { return f.Messages == 0 })
 }

@@ -59,13 +59,10 @@ func deriveTraits(messages []Message, known []*Traits) (distinct []string, slots
 	var key []byte
 	for i := range messages {
 		m := &messages[i]
-		switch {
-		case i < len(known) && known[i] != nil:
+		if i < len(known) && known[i] != nil {
 			key = append(key[:0], known[i].stored...)
-		case m.MSMQ != nil && m.MSMQ.Encrypted:
-			key = appendTraits(key[:0], m, inspector.Inspect(nil, m.Extension))
-		default:
-			key = appendTraits(key[:0], m, inspector.Inspect(m.Body, m.Extension))
+		} else {
+			key = appendTraits(key[:0], m, inspectMessage(inspector, m))
 		}
 		slot, ok := seen[string(key)]
 		if !ok {

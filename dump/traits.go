@@ -2,19 +2,14 @@ package dump
 
 import (
 	"encoding/binary"
+	"slices"
 	"strings"
 
+	"github.com/mqrescue/mqrescue/internal/addrmap/addrfield"
 	"github.com/mqrescue/mqrescue/internal/archive"
 	"github.com/mqrescue/mqrescue/internal/body/inspect"
+	"github.com/mqrescue/mqrescue/internal/body/wcf"
 )
-
-// Address is one place where a message names a queue.
-type Address struct {
-	// Field is destination, via, to, response, admin, reply-to, fault-to, from or header.
-	Field string
-	// Value keeps the message's own spelling.
-	Value string
-}
 
 // Traits are the properties that many messages have in common. An archive
 // stores each set once a block, so they are known without reading a body.
@@ -29,7 +24,14 @@ type Traits struct {
 	// body, or else a service bus's headers, cannot be read to the end.
 	WCF         bool
 	Undecodable string
+	// Poison is set for a WCF body that is cut short or malformed. A default
+	// service faults on it, and stays down until the message is removed.
+	Poison bool
+	// BodySigned is set for a WCF body with an XML signature, which an edit would break.
+	// TransportSigned is that of [Message.TransportSigned].
+	BodySigned, TransportSigned bool
 	// Signed and Encrypted cover both WCF's message security and MSMQ's own.
+	// A body that MSMQ encrypted cannot be read, so WCF is never set for it.
 	Signed, Encrypted bool
 
 	JMS, Transactional, Recoverable bool
@@ -57,6 +59,8 @@ const (
 	flagEncrypted
 	flagCarved
 	flagRedacted
+	flagBodySigned
+	flagTransportSigned
 )
 
 func bit(set bool, flag uint64) uint64 {
@@ -66,21 +70,49 @@ func bit(set bool, flag uint64) uint64 {
 	return 0
 }
 
+// TransportSigned reports whether m carries MSMQ's own signature, as every message
+// of a default WCF sender does. It lies outside the body, and no copy can keep it.
+func (m *Message) TransportSigned() bool {
+	q := m.MSMQ
+	return q != nil && (len(q.Signature) > 0 || q.MultiQueue != nil && len(q.MultiQueue.Signature) > 0)
+}
+
+func (m *Message) transportEncrypted() bool { return m.MSMQ != nil && m.MSMQ.Encrypted }
+
+// inspectMessage adds, to what m's content says, the queues that the fixed part of the traits has no place for.
+func inspectMessage(in *inspect.Inspector, m *Message) *inspect.Result {
+	body := m.Body
+	if m.transportEncrypted() {
+		body = nil
+	}
+	found := in.Inspect(m.Label, body, m.Extension)
+	if m.MSMQ.namesQueues() {
+		fixed := [...]Address{{addrfield.Destination, m.Destination}, {addrfield.Response, m.ResponseQueue}, {addrfield.Admin, m.AdminQueue}}
+		listed := Message{MSMQ: m.MSMQ}
+		listed.MapQueues(func(a Address) string {
+			if !slices.Contains(fixed[:], a) {
+				in.Add(inspect.Address{Field: a.Field, Value: []byte(a.Value)})
+			}
+			return a.Value
+		})
+	}
+	return found
+}
+
 // appendTraits appends the stored form of m's traits, which is also the key
 // that tells equal traits.
 func appendTraits(b []byte, m *Message, found *inspect.Result) []byte {
-	secured := m.MSMQ != nil
 	b = binary.AppendUvarint(b, bit(m.Recoverable, flagRecoverable)|bit(m.Transactional, flagTransactional)|
 		bit(m.JMS != nil, flagJMS)|bit(found.WCF, flagWCF)|bit(m.Origin.Carved, flagCarved)|bit(m.Origin.Redacted, flagRedacted)|
-		bit(found.Signed || secured && len(m.MSMQ.Signature) > 0, flagSigned)|
-		bit(found.Encrypted || secured && m.MSMQ.Encrypted, flagEncrypted))
+		bit(found.Signed, flagSigned|flagBodySigned)|bit(m.TransportSigned(), flagSigned|flagTransportSigned)|
+		bit(found.Encrypted || m.transportEncrypted(), flagEncrypted))
 	for _, number := range [...]uint64{uint64(m.Priority), uint64(m.Class), uint64(m.Acknowledged)} {
 		b = binary.AppendUvarint(b, number)
 	}
 	for _, text := range [...]string{m.Destination, m.ResponseQueue, m.AdminQueue, m.State, m.JMS.UnitOfOrder(), m.Origin.source()} {
 		b = archive.AppendBytes(b, text)
 	}
-	return appendInspection(b, found, len(m.Body)+len(m.Extension))
+	return appendInspection(b, found, len(m.Body)+len(m.Extension)+m.MSMQ.listedSize())
 }
 
 func appendInspection(b []byte, found *inspect.Result, messageSize int) []byte {
@@ -114,17 +146,19 @@ func parseTraits(stored []byte) (*Traits, error) {
 	t := &Traits{
 		Recoverable: flags&flagRecoverable != 0, Transactional: flags&flagTransactional != 0, JMS: flags&flagJMS != 0,
 		WCF: flags&flagWCF != 0, Signed: flags&flagSigned != 0, Encrypted: flags&flagEncrypted != 0,
+		BodySigned: flags&flagBodySigned != 0, TransportSigned: flags&flagTransportSigned != 0,
 		Carved: flags&flagCarved != 0, Redacted: flags&flagRedacted != 0,
 		Priority: uint8(c.Uint()), Class: uint16(c.Uint()), Acknowledged: Acknowledgment(c.Uint()),
 		Destination: c.Text(), responseQueue: c.Text(), adminQueue: c.Text(),
 		State: c.Text(), UnitOfOrder: c.Text(), Source: c.Text(), Undecodable: c.Text(), Action: c.Text(),
 		Addresses: make([]Address, 0, 3), stored: string(stored),
 	}
-	for _, a := range [...]Address{{"destination", t.Destination}, {"response", t.responseQueue}, {"admin", t.adminQueue}} {
-		if a.Value != "" {
-			t.Addresses = append(t.Addresses, a)
-		}
-	}
+	t.Poison = t.WCF && wcf.IsPoison(t.Undecodable)
+	named := Message{Destination: t.Destination, ResponseQueue: t.responseQueue, AdminQueue: t.adminQueue}
+	named.MapQueues(func(a Address) string {
+		t.Addresses = append(t.Addresses, a)
+		return a.Value
+	})
 	count := c.Uint()
 	if count > 1<<18 {
 		c.Fail()
@@ -136,9 +170,9 @@ func parseTraits(stored []byte) (*Traits, error) {
 			a.Value = string(c.Take(size - 1))
 		}
 		t.Addresses = append(t.Addresses, a)
-		if a.Field == "via" && t.Via == "" {
+		if a.Field == addrfield.Via && t.Via == "" {
 			t.Via = a.Value
-		} else if a.Field == "to" && t.To == "" {
+		} else if a.Field == addrfield.To && t.To == "" {
 			t.To = a.Value
 		}
 	}

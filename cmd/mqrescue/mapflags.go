@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mqrescue/mqrescue/internal/addrmap"
+	"github.com/mqrescue/mqrescue/internal/addrmap/addrfield"
 	"github.com/mqrescue/mqrescue/internal/addrmap/mapfile"
 	"github.com/mqrescue/mqrescue/replay/rewrite"
 )
@@ -43,7 +44,7 @@ func (o *mapOptions) register(cmd *cobra.Command) {
 	flags.StringSliceVar(&o.columns, "map-columns", nil, "the `OLD,NEW` columns of an ambiguous sheet, by header, letter or number")
 	flags.StringVar(&o.worksheet, "map-sheet", "", "the `name` of the worksheet, if several could hold the map")
 	flags.StringSliceVar(&o.fields, "fields", nil,
-		"change this `LIST` of destination, via, to, response, admin, reply-to, fault-to, from and header, or all (default destination,via,to)")
+		"change this `LIST` of "+strings.Join(addrfield.All(), ", ")+", or all (default destination,via,to)")
 }
 
 func (o *mapOptions) given() bool { return len(o.maps)+len(o.mapFiles) > 0 }

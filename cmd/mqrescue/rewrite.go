@@ -32,9 +32,10 @@ func newRewriteCommand(a *app) *cobra.Command {
 host, a CIDR block or a whole queue. Each address is mapped once, by its most
 specific rule, and no other byte of a body changes but the lengths around it.
 
-A body that cannot be changed safely (signed, encrypted, undecodable) is kept as
-it is and counted as refused. Its destination is still mapped. Exit code 3 says
-that something was refused or damaged.`,
+A body that cannot be changed safely (XML-signed, encrypted, undecodable) is kept
+as it is and counted as refused. Its destination is still mapped. Exit code 3
+says that something was refused or damaged. MSMQ's transport signature is no
+obstacle: a changed message loses it, and the report counts those.`,
 		Example: `  mqrescue rewrite stuck.mqa --map 192.0.2.1=198.51.100.1 -o fixed.mqa
   mqrescue rewrite stuck.mqa --map 'app1\private$\orders=app2\private$\orders2' -o fixed.mqa
   mqrescue rewrite archives --map-file moves.xlsx --fields all --dry-run`,
@@ -136,6 +137,7 @@ func rewriteReport(a *app, o rewriteOptions, rewriter *rewrite.Rewriter, s *rewr
 		{Key: "unchanged", Label: "Unchanged", Value: reports.Count(s.Unchanged)},
 		{Key: "refused", Label: "Refused", Value: reports.Count(s.Refused)},
 		{Key: "still_old", Value: reports.Count(s.StillOld)},
+		{Key: "signatures_dropped", Value: reports.Count(s.SignaturesDropped)},
 		{Key: "fields", Label: "Fields", Value: reports.List(rewriter.Fields())},
 		{Key: "dry_run", Value: reports.Bool(o.dryRun)},
 	}

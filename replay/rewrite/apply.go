@@ -9,7 +9,6 @@ import (
 )
 
 const (
-	reasonTransportSigned    = "the body is signed by MSMQ"
 	reasonTransportEncrypted = "the body is encrypted by MSMQ"
 	reasonTooLarge           = "the message would grow past MSMQ's limit of 4 MiB"
 	reasonNotFound           = "an address that the archive lists was not found in the message"
@@ -22,7 +21,14 @@ func (w *worker) apply(p *plan, m *dump.Message) *Outcome {
 	}
 	before := *m
 	var e exception
-	w.mapTransportFields(p.changing, m)
+	if p.changing.has(transportFields) {
+		m.MapQueues(func(a dump.Address) string {
+			if !p.changing.has(fieldNamed(a.Field)) {
+				return a.Value
+			}
+			return w.mapping(a.Value).New
+		})
+	}
 	if (p.changing | p.suspect).has(wcfFields) {
 		w.spliceWCF(p, m, &e)
 	}
@@ -33,41 +39,21 @@ func (w *worker) apply(p *plan, m *dump.Message) *Outcome {
 		m.Body, m.Extension = before.Body, before.Extension
 		e.refuse(wcfFields|headerField, reasonTooLarge)
 	}
-	// MS-MQMQ 2.5: signatures cover the three queues, and version 3.0 covers the extension too.
-	changed := p.changing &^ e.unchanged
-	e.breaksSignature = isTransportSigned(m) && (changed.has(transportFields) || changed.has(headerField) && m.MSMQ.MultiQueue != nil)
+	if e.breaksSignature = p.changing&^e.unchanged != 0 && m.TransportSigned(); e.breaksSignature {
+		m.MSMQ = withoutSignature(*m.MSMQ)
+	}
 	return p.outcome(e)
 }
 
-func (w *worker) mapTransportFields(changing fieldSet, m *dump.Message) {
-	if changing.has(destinationField) {
-		m.Destination = w.mapping(m.Destination).New
+// withoutSignature drops MSMQ's signature, which covers the body and the queues
+// (MS-MQMQ 2.5). The sender's SID and certificate stay.
+func withoutSignature(q dump.MSMQ) *dump.MSMQ {
+	q.Signature, q.SignatureType, q.Authenticated, q.SignatureDropped = nil, 0, false, true
+	if q.MultiQueue != nil {
+		lists := *q.MultiQueue
+		lists.Signature, q.MultiQueue = nil, &lists
 	}
-	if changing.has(responseField) {
-		m.ResponseQueue = w.mapping(m.ResponseQueue).New
-	}
-	if changing.has(adminField) {
-		m.AdminQueue = w.mapping(m.AdminQueue).New
-	}
-	if m.MSMQ == nil || m.MSMQ.MultiQueue == nil || !changing.has(transportFields) {
-		return
-	}
-	// A message sent to several queues also lists them, and each list follows its field.
-	mapped := func(field fieldSet, names []string) []string {
-		if !changing.has(field) {
-			return names
-		}
-		var result []string
-		for _, name := range names {
-			result = append(result, w.mapping(name).New)
-		}
-		return result
-	}
-	properties, lists := *m.MSMQ, *m.MSMQ.MultiQueue
-	lists.Destinations = mapped(destinationField, lists.Destinations)
-	lists.ResponseQueues = mapped(responseField, lists.ResponseQueues)
-	lists.AdminQueues = mapped(adminField, lists.AdminQueues)
-	properties.MultiQueue, m.MSMQ = &lists, &properties
+	return &q
 }
 
 func (w *worker) spliceWCF(p *plan, m *dump.Message, e *exception) {
@@ -79,8 +65,6 @@ func (w *worker) spliceWCF(p *plan, m *dump.Message, e *exception) {
 	switch {
 	case err != nil:
 		e.refuse(wcfFields, err.Error())
-	case body != nil && isTransportSigned(m):
-		e.refuse(wcfFields, reasonTransportSigned)
 	case body != nil:
 		m.Body = body
 	case p.changing.has(wcfFields):
@@ -97,8 +81,6 @@ func (w *worker) spliceBusHeaders(p *plan, m *dump.Message, e *exception) {
 		e.refuse(headerField, err.Error())
 	case isTransportEncrypted(m) && (body != nil || extension == nil):
 		e.refuse(headerField, reasonTransportEncrypted)
-	case body != nil && isTransportSigned(m):
-		e.refuse(headerField, reasonTransportSigned)
 	case body == nil && extension == nil && p.changing.has(headerField):
 		e.refuse(headerField, reasonNotFound)
 	default:
@@ -112,10 +94,6 @@ func (w *worker) spliceBusHeaders(p *plan, m *dump.Message, e *exception) {
 }
 
 func isTransportEncrypted(m *dump.Message) bool { return m.MSMQ != nil && m.MSMQ.Encrypted }
-
-func isTransportSigned(m *dump.Message) bool {
-	return m.MSMQ != nil && (len(m.MSMQ.Signature) > 0 || m.MSMQ.MultiQueue != nil && len(m.MSMQ.MultiQueue.Signature) > 0)
-}
 
 // exceedsPacket reports whether m is too large to send. It encodes only a message that might be.
 func exceedsPacket(m *dump.Message) bool {

@@ -2,12 +2,14 @@ package rewrite
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
+	"github.com/mqrescue/mqrescue/internal/addrmap/addrfield"
 	"github.com/mqrescue/mqrescue/internal/msmq/address"
 )
 
-// fieldSet has a bit for each field, in the order of allFields.
+// fieldSet has a bit for each field, in the order of [addrfield.All].
 type fieldSet uint16
 
 const (
@@ -16,6 +18,7 @@ const (
 	toField
 	responseField
 	adminField
+	deadLetterField
 	replyToField
 	faultToField
 	fromField
@@ -23,34 +26,17 @@ const (
 
 	everyField    = headerField<<1 - 1
 	defaultFields = destinationField | viaField | toField
-	// The fields by where they are kept: in MSMQ's own headers, or in a WCF body.
-	transportFields = destinationField | responseField | adminField
+	// The fields by where they are kept: in MSMQ's own properties, or in a WCF body.
+	transportFields = destinationField | responseField | adminField | deadLetterField
 	wcfFields       = viaField | toField | replyToField | faultToField | fromField
 )
 
-const allFields = "destination,via,to,response,admin,reply-to,fault-to,from,header"
+var fieldNames = addrfield.All()
 
 // fieldNamed returns zero for a name that is not a field.
 func fieldNamed(name string) fieldSet {
-	switch name {
-	case "destination":
-		return destinationField
-	case "via":
-		return viaField
-	case "to":
-		return toField
-	case "response":
-		return responseField
-	case "admin":
-		return adminField
-	case "reply-to":
-		return replyToField
-	case "fault-to":
-		return faultToField
-	case "from":
-		return fromField
-	case "header":
-		return headerField
+	if i := slices.Index(fieldNames, name); i >= 0 {
+		return 1 << i
 	}
 	return 0
 }
@@ -60,7 +46,7 @@ func parseFields(names []string) (fieldSet, error) {
 		return defaultFields, nil
 	}
 	// The names that JSON Lines and WS-Addressing use are taken too.
-	aliases := strings.NewReplacer("_queue", "", "replyto", "reply-to", "faultto", "fault-to", "headers", "header", "_", "-")
+	aliases := strings.NewReplacer("_queue", "", "replyto", "reply-to", "faultto", "fault-to", "deadletter", "dead-letter", "headers", "header", "_", "-")
 	var set fieldSet
 	for _, name := range names {
 		plain := aliases.Replace(strings.ToLower(strings.TrimSpace(name)))
@@ -69,7 +55,7 @@ func parseFields(names []string) (fieldSet, error) {
 			field = everyField
 		}
 		if field == 0 {
-			return 0, fmt.Errorf("%s is not a field; choose from %s, or all", address.Quote(name), strings.ReplaceAll(allFields, ",", ", "))
+			return 0, fmt.Errorf("%s is not a field; choose from %s, or all", address.Quote(name), strings.Join(fieldNames, ", "))
 		}
 		set |= field
 	}
@@ -80,7 +66,7 @@ func (s fieldSet) has(anyOf fieldSet) bool { return s&anyOf != 0 }
 
 func (s fieldSet) names() []string {
 	var names []string
-	for name := range strings.SplitSeq(allFields, ",") {
+	for _, name := range fieldNames {
 		if s.has(fieldNamed(name)) {
 			names = append(names, name)
 		}

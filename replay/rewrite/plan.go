@@ -94,7 +94,7 @@ func (w *worker) plan(t *dump.Traits) *plan {
 	if p, known := w.plans[t]; known {
 		return p
 	}
-	p := new(plan)
+	p := &plan{Outcome: Outcome{poison: t.Poison, secured: t.WCF && t.Undecodable == "" && (t.BodySigned || t.Encrypted)}}
 	var impossible fieldSet
 	size := len(t.Action) + len(t.Source)
 	for _, a := range t.Addresses {

@@ -77,7 +77,7 @@ type Outcome struct {
 	Changes []Change
 	// Unmapped holds the addresses in the chosen fields that no rule matches.
 	Unmapped []dump.Address
-	// BreaksSignature means that MSMQ's own signature may cover something that changed.
+	// BreaksSignature means that the message changed, and so lost MSMQ's transport signature.
 	BreaksSignature bool
 
 	// left holds the addresses in the other fields that a rule would change.
@@ -86,6 +86,8 @@ type Outcome struct {
 	rules []int
 	// unread marks a body that could not be read, in a message that shows no old address.
 	unread bool
+	// poison and secured are set for a WCF body that is malformed, and one that is signed or encrypted.
+	poison, secured bool
 }
 
 // Message returns m with its addresses mapped. It changes nothing that m points to.

@@ -127,7 +127,6 @@ func TestOnlyTheChosenFieldsChange(t *testing.T) {
 }
 
 func TestRefusedBodyStaysAndDestinationMoves(t *testing.T) {
-	signed := &dump.MSMQ{Signature: []byte{1}}
 	full := dump.Message{Destination: oldQueue, Body: textBody(oldURI, oldURI, "", "")}
 	for step := msmq.MaxPacketSize / 2; step > 0; step /= 2 {
 		longer := full
@@ -136,19 +135,79 @@ func TestRefusedBodyStaysAndDestinationMoves(t *testing.T) {
 		}
 	}
 	for reason, m := range map[string]dump.Message{
-		reasonTransportSigned:    {Destination: oldQueue, Body: oldMessage().Body, MSMQ: signed},
 		reasonTransportEncrypted: {Destination: oldQueue, Body: []byte("cipher"), MSMQ: &dump.MSMQ{Encrypted: true}},
 		"the body is cut short":  {Destination: oldQueue, Body: oldMessage().Body[:20]},
 		reasonTooLarge:           full,
 	} {
 		got, o := newRewriter(t, "", moveHost).Message(m)
 		if o.Status != Refused || o.Reason != reason || !slices.Equal(o.Changes, []Change{{"destination", oldQueue, newQueue}}) ||
-			got.Destination != newQueue || !bytes.Equal(got.Body, m.Body) || o.BreaksSignature != (m.MSMQ == signed) {
+			got.Destination != newQueue || !bytes.Equal(got.Body, m.Body) || o.BreaksSignature {
 			t.Errorf("%s: %+v", reason, o)
 		}
 		if _, o := newRewriter(t, "", "elsewhere=new.example").Message(m); o.Status != Unchanged {
 			t.Errorf("%s, under a rule for another host: %+v", reason, o)
 		}
+	}
+}
+
+func TestTransportSignatureIsDroppedAndCounted(t *testing.T) {
+	sid, signature := []byte{1, 5}, []byte{7}
+	for name, q := range map[string]dump.MSMQ{
+		"one queue":      {SenderID: sid, Signature: signature, SignatureType: 1, Authenticated: true},
+		"several queues": {SenderID: sid, MultiQueue: &dump.MSMQMultiQueue{Signature: signature}},
+	} {
+		input := dump.Message{Destination: oldQueue, Body: oldMessage().Body, MSMQ: &q}
+		r := newRewriter(t, "", moveHost)
+		m, o := r.Message(input)
+		s := r.NewSummary()
+		s.Add(o)
+		if o.Status != Rewritten || s.SignaturesDropped != 1 || traitsOf(m).To != newURI || traitsOf(m).Signed ||
+			m.MSMQ.Authenticated || !m.MSMQ.SignatureDropped || !bytes.Equal(m.MSMQ.SenderID, sid) || !input.TransportSigned() {
+			t.Errorf("%s: %+v, %+v", name, o, m.MSMQ)
+		}
+		if m, o = newRewriter(t, "", "elsewhere=x").Message(input); o.BreaksSignature || !m.TransportSigned() {
+			t.Errorf("%s: an unchanged message lost its signature", name)
+		}
+	}
+}
+
+func TestOnlySecuredBodiesAreCalledAcceptable(t *testing.T) {
+	for _, sample := range samples(t) {
+		r := newRewriter(t, "", sample.Host+"=x")
+		for _, body := range [][]byte{sample.body, sample.body[:len(sample.body)/2]} {
+			m := dump.Message{Body: body}
+			_, o := r.Message(m)
+			s := r.NewSummary()
+			s.Add(o)
+			text, traits := fmt.Sprint(s.Findings()), traitsOf(m)
+			secured := o.Status == Refused && traits.Undecodable == "" && (traits.BodySigned || traits.Encrypted)
+			if strings.Contains(text, "should accept") != secured || strings.Contains(text, "poison") != traits.Poison {
+				t.Errorf("%s, %d bytes: %s", sample.File, len(body), text)
+			}
+		}
+	}
+}
+
+func TestFieldBitsFollowTheNames(t *testing.T) {
+	got := fmt.Sprint(transportFields.names(), wcfFields.names(), headerField.names(), defaultFields.names(), len(everyField.names()) == len(fieldNames))
+	if want := "[destination response admin dead-letter] [via to reply-to fault-to from] [header] [destination via to] true"; got != want {
+		t.Error(got)
+	}
+}
+
+func TestQueuesThatOnlyTheRarerPropertiesName(t *testing.T) {
+	const deadLetters = `192.0.2.1\private$\dead`
+	input := dump.Message{Destination: `DIRECT=OS:other\q`, MSMQ: &dump.MSMQ{
+		DeadLetterQueue: deadLetters, MultiQueue: &dump.MSMQMultiQueue{Destinations: []string{oldQueue}, AdminQueues: []string{oldQueue}},
+	}}
+	m, o := newRewriter(t, "", moveHost).Message(input)
+	left := []dump.Address{{Field: "dead-letter", Value: deadLetters}, {Field: "admin", Value: oldQueue}}
+	if m.MSMQ.MultiQueue.Destinations[0] != newQueue || !slices.Equal(o.left, left) {
+		t.Errorf("default fields: %+v", o)
+	}
+	m, o = newRewriter(t, "all", moveHost).Message(input)
+	if m.MSMQ.DeadLetterQueue != `new.example\private$\dead` || m.MSMQ.MultiQueue.AdminQueues[0] != newQueue || len(o.Changes) != 3 {
+		t.Errorf("all fields: %+v", o)
 	}
 }
 
@@ -203,7 +262,7 @@ func TestSummary(t *testing.T) {
 		codes = append(codes, fmt.Sprint(f.Code, " ", f.Messages))
 	}
 	got := fmt.Sprint(s.Messages-strangers, s.Rewritten, s.Unchanged-strangers, s.Refused, s.Changes()[0], s.Refusals(), s.Unmapped()[0], s.UnusedRules()[0].Old, codes)
-	want := `3 2 0 1 {{destination ` + oldQueue + " " + newQueue + `} 3} [{the body is cut short 1}] {{destination (not listed) } 10}idle[old-address-left 2 refused 1 table-cut 10]`
+	want := `3 2 0 1 {{destination ` + oldQueue + " " + newQueue + `} 3} [{the body is cut short 1}] {{destination (not listed) } 10}idle[old-address-left 2 refused 1 poison 1 table-cut 10]`
 	if got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}

@@ -25,14 +25,17 @@ type Summary struct {
 	Messages, Rewritten, Unchanged, Refused int64
 	// StillOld counts the messages that name an old address in a field that was not chosen.
 	StillOld int64
+	// SignaturesDropped counts the messages that changed, and so lost MSMQ's transport signature.
+	SignaturesDropped int64
 
 	rewriter *Rewriter
 	pending  map[*Outcome]int64
 	used     []bool
 
-	changes, unmapped, left, refusals  table
-	leftFields                         fieldSet
-	brokenSignatures, unread, unlisted int64
+	changes, unmapped, left, refusals table
+	leftFields                        fieldSet
+	unread, unlisted                  int64
+	poison, refusedSecured            int64
 }
 
 // NewSummary returns an empty summary for the outcomes of r.
@@ -53,6 +56,9 @@ func (s *Summary) Add(o *Outcome) {
 	}
 	if len(o.left) > 0 {
 		s.StillOld++
+	}
+	if o.BreaksSignature {
+		s.SignaturesDropped++
 	}
 	if s.pending[o]++; len(s.pending) >= maxPending || len(o.Changes)+len(o.Unmapped)+len(o.left) > maxPending {
 		s.flush()
@@ -81,8 +87,11 @@ func (s *Summary) flush() {
 		if !listed {
 			s.unlisted += n
 		}
-		if o.BreaksSignature {
-			s.brokenSignatures += n
+		if o.poison {
+			s.poison += n
+		}
+		if o.secured && o.Status == Refused {
+			s.refusedSecured += n
 		}
 		if o.unread {
 			s.unread += n
@@ -145,12 +154,18 @@ func (s *Summary) Findings() []dump.Finding {
 	add("old-address-left", s.StillOld, fmt.Sprintf(
 		"These messages still name an old address in fields that were not chosen: %s. To change those too, use --fields %s.",
 		strings.Join(s.leftFields.names(), ", "), strings.Join((s.rewriter.fields|s.leftFields).names(), ",")))
-	add("refused", s.Refused,
-		"These messages are kept, with the part that could not be changed as it was. By its published source, a default WCF service "+
-			"ignores the host in To and checks the path, so after a move to another host it should accept them. After a queue is renamed it will not.")
-	add("signature-invalidated", s.brokenSignatures,
-		"MSMQ's signature on these messages can cover the queues that were changed, and only the sender can sign again. "+
-			"A receiver that checks signatures will reject them.")
+	refused := "These messages are kept, with the part that could not be changed as it was."
+	if s.refusedSecured > 0 {
+		refused += fmt.Sprintf(" %d of them hold an XML signature or are encrypted by WCF. By its published source, a default service ignores the host in To and checks the path, "+
+			"so it should accept those after a move to another host, but not after a queue is renamed.", s.refusedSecured)
+	}
+	add("refused", s.Refused, refused)
+	add("poison", s.poison,
+		"These WCF bodies are cut short or malformed, so they are poison: by its published source, a default service faults on the first one "+
+			"and stays down until it is removed. Leave them out of a replay.")
+	add("signature-invalidated", s.SignaturesDropped,
+		"MSMQ's transport signature covered what was changed, so it was dropped. The sender's SID stays, which is what a default WCF service checks. "+
+			"Only a queue that demands authentication rejects an unsigned copy.")
 	add("body-not-read", s.unread,
 		"These bodies are encrypted or undecodable. They count as unchanged because no rule changes the addresses that can be seen.")
 	add("table-cut", s.unlisted, fmt.Sprintf(

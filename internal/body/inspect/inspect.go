@@ -6,13 +6,14 @@ import (
 	"bytes"
 	"slices"
 
+	"github.com/mqrescue/mqrescue/internal/addrmap/addrfield"
 	"github.com/mqrescue/mqrescue/internal/body/busheader"
 	"github.com/mqrescue/mqrescue/internal/body/wcf"
 )
 
 // Version is stored with derived columns. Raise it whenever Inspect would give
 // another result for some message, so that readers derive those columns again.
-const Version = 1
+const Version = 2
 
 // Address is a field (via, to, reply-to, fault-to, from or header) and its
 // address in the message's own spelling.
@@ -46,7 +47,7 @@ const maxLinearSearch = 16
 
 // Inspect returns a result that shares memory with the arguments and the
 // Inspector, and is valid until the next call.
-func (in *Inspector) Inspect(body, extension []byte) *Result {
+func (in *Inspector) Inspect(label string, body, extension []byte) *Result {
 	summary := in.parser.Parse(body)
 	in.result = Result{
 		WCF: summary.WCF, Signed: summary.Signed, Encrypted: summary.Encrypted,
@@ -54,7 +55,7 @@ func (in *Inspector) Inspect(body, extension []byte) *Result {
 	}
 	in.seen = nil
 	for _, address := range summary.Addresses {
-		in.add(address)
+		in.Add(address)
 	}
 	if len(extension) > 0 || !summary.WCF {
 		in.addBusHeaders(body, extension)
@@ -65,14 +66,18 @@ func (in *Inspector) Inspect(body, extension []byte) *Result {
 func (in *Inspector) addBusHeaders(body, extension []byte) {
 	addresses, err := in.finder.Find(body, extension)
 	for _, value := range addresses {
-		in.add(Address{Field: busheader.Field, Value: value})
+		in.Add(Address{Field: addrfield.Header, Value: value})
 	}
 	if err != nil && !in.result.WCF {
 		in.result.Undecodable = err.Error()
 	}
 }
 
-func (in *Inspector) add(address Address) {
+// MayFindHeaders reports, without parsing them, whether a label or an extension may hold a service bus's headers.
+func MayFindHeaders(label, extension []byte) bool { return len(extension) > 0 }
+
+// Add puts an address into the latest result, unless that holds it.
+func (in *Inspector) Add(address Address) {
 	first := in.result.Addresses[:min(len(in.result.Addresses), maxLinearSearch)]
 	if slices.ContainsFunc(first, func(a Address) bool { return a.Field == address.Field && bytes.Equal(a.Value, address.Value) }) {
 		return

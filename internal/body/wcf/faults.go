@@ -52,3 +52,16 @@ const (
 	errMIMEChecked   fault = "the MTOM part states its own length or digest"
 	errNotReproduced fault = "the changed body did not read back as intended"
 )
+
+// IsPoison reports whether a body that is undecodable for this reason is cut
+// short or malformed, so that no WCF service can read it. The other reasons are
+// limits of this package, encodings that a custom binding may know, and
+// trailing bytes, which WCF may never look at.
+func IsPoison(reason string) bool {
+	switch fault(reason) {
+	case errTruncated, errFraming, errMode, errBinaryXML, errDictionary, errTextXML, errMIME, errCompression,
+		errNotSOAP, errRepeated, errHeaderValue:
+		return true
+	}
+	return false
+}

@@ -3,16 +3,17 @@ package wcf
 import (
 	"unicode/utf8"
 
+	"github.com/mqrescue/mqrescue/internal/addrmap/addrfield"
 	"github.com/mqrescue/mqrescue/internal/text/xmlscan"
 )
 
 // The places in a body that hold an address.
 const (
-	FieldVia     = "via"
-	FieldTo      = "to"
-	FieldReplyTo = "reply-to"
-	FieldFaultTo = "fault-to"
-	FieldFrom    = "from"
+	FieldVia     = addrfield.Via
+	FieldTo      = addrfield.To
+	FieldReplyTo = addrfield.ReplyTo
+	FieldFaultTo = addrfield.FaultTo
+	FieldFrom    = addrfield.From
 )
 
 // fieldAction is read like an address but is never reported or changed as one.
