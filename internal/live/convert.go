@@ -110,43 +110,53 @@ func list(multiple, single string) []string {
 	return strings.Split(multiple, ",")
 }
 
+// setDeadlines turns the service's timers into lifetimes counted from sending.
+//
+// A lapsed timer reads zero, so the lifetime of a message that expired is lost.
+// It gets its age instead: that keeps it expired, and gives a renewed copy at least the original's time.
 func (c *converter) setDeadlines(m *dump.Message, n *mqrt.Message) {
 	now := time.Now()
-	base := cmp.Or(m.Sent, now.Truncate(time.Second).UTC())
+	sent := cmp.Or(m.Sent, now.Truncate(time.Second).UTC())
 	dead := n.Class&mqrt.ClassNegative != 0
-	set := func(timer uint32, running bool) *uint32 {
+	// The time to reach the queue no longer runs for a message that reached it.
+	underway := c.target.Outgoing || dead
+	running := n.TimeToBeReceived
+	if underway {
+		running = min(running, n.TimeToReachQueue)
+	}
+
+	var elapsed int64
+	if age := now.Unix() - sent.Unix(); age > 0 && mqrt.Finite(running) {
+		// A live message that was older than its lifetime would be gone, so such a timer is the time left.
+		if running == 0 || !dead && int64(running) < age || age > 2 && c.timersCountDown(n) {
+			elapsed = age
+		}
+	}
+	lifetime := func(timer uint32) *uint32 {
 		if !mqrt.Finite(timer) {
 			return nil
 		}
-		// A message whose running timer had lapsed would be gone, so such a value is the time left.
-		if age := now.Unix() - base.Unix(); age > 2 && running && (!dead && int64(timer) < age || c.timersCountDown(n)) {
-			timer = mqrt.Timer(time.Duration(int64(timer)+age) * time.Second)
-		}
-		if deadline := base.Add(time.Duration(timer) * time.Second); running && (m.Expires.IsZero() || deadline.Before(m.Expires)) {
-			m.Expires = deadline
-		}
-		return &timer
+		return new(mqrt.Timer(time.Duration(int64(timer)+elapsed) * time.Second))
 	}
-	// The time to reach the queue has no meaning for a message that reached it.
-	// Beside a later deadline it is left out, as Expires stands for the earlier of the two.
-	if underway := c.target.Outgoing || dead; underway || !mqrt.Finite(n.TimeToBeReceived) || n.TimeToReachQueue >= n.TimeToBeReceived {
-		m.MSMQ.TimeToReachQueue = set(n.TimeToReachQueue, underway)
+	if seconds := lifetime(running); seconds != nil {
+		m.Expires = sent.Add(time.Duration(*seconds) * time.Second)
 	}
-	m.MSMQ.TimeToBeReceived = set(n.TimeToBeReceived, true)
+	m.MSMQ.TimeToBeReceived = lifetime(n.TimeToBeReceived)
+	// Expires stands for the earlier of the two timers, so an earlier one that no longer runs is left out.
+	if !mqrt.Finite(running) || n.TimeToReachQueue >= running {
+		m.MSMQ.TimeToReachQueue = lifetime(n.TimeToReachQueue)
+	}
 }
 
-// timersCountDown settles by experiment whether a timer is reported as the time
-// left or as the time from sending, as Microsoft's pages can be read either way.
-// It reads one message again a second later. In doubt, it errs toward a longer life.
+// timersCountDown reports whether the service gives a timer as the time left, as
+// Microsoft documents for a received message. Nothing is documented for outgoing
+// queues and dead letters, so it reads one message again a second later.
+// If that message has gone, it answers yes, which errs toward a longer life.
 func (c *converter) timersCountDown(n *mqrt.Message) bool {
-	if c.countsDown != nil {
-		return *c.countsDown
+	if c.countsDown == nil {
+		time.Sleep(1100 * time.Millisecond)
+		later, err := c.queue.Peek(n.LookupID)
+		c.countsDown = new(err != nil || later.TimeToReachQueue != n.TimeToReachQueue || later.TimeToBeReceived != n.TimeToBeReceived)
 	}
-	if n.Class&mqrt.ClassNegative != 0 {
-		return false // A dead letter's timers have stopped.
-	}
-	time.Sleep(1100 * time.Millisecond)
-	later, err := c.queue.Peek(n.LookupID)
-	c.countsDown = new(err != nil || later.TimeToReachQueue != n.TimeToReachQueue || later.TimeToBeReceived != n.TimeToBeReceived)
 	return *c.countsDown
 }

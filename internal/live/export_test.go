@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -18,6 +19,8 @@ import (
 const (
 	stuck = `DIRECT=TCP:192.0.2.1\private$\orders`
 	local = `DIRECT=OS:.\private$\inbox`
+
+	deadLetters = `DIRECT=OS:.\SYSTEM$;DEADLETTER`
 )
 
 func fill(s *mqrttest.Service, name string, n int) *mqrttest.Store {
@@ -148,13 +151,13 @@ func TestPeekStopsOnCancelAndOnFailure(t *testing.T) {
 
 func TestDeadLettersKeepClassAndDestination(t *testing.T) {
 	s := mqrttest.New()
-	s.Put(s.Queue(`DIRECT=OS:.\SYSTEM$;DEADLETTER`), &mqrt.Message{
+	s.Put(s.Queue(deadLetters), &mqrt.Message{
 		ID:    mqrt.ID{0x33, 0x22, 0x11, 0x00, 0x55, 0x44, 0x77, 0x66, 0x88, 0x99, 0xAA, 0xBB, 0xCC, 0xDD, 0xEE, 0xFF, 0x01, 0x01},
 		Class: 0x8002, DestQueue: stuck, SentTime: 1700000000, TimeToReachQueue: 60, TimeToBeReceived: mqrt.Infinite, Body: []byte("abc"),
 	})
 	messages, _ := peekAll(t, s, `.\Deadletter$`)
 	m := messages[0]
-	if m.Class != 0x8002 || m.Destination != stuck || m.Expires.Unix() != 1700000060 || m.ID != `00112233-4455-6677-8899-aabbccddeeff\257` {
+	if m.Class != 0x8002 || m.Destination != stuck || m.ID != `00112233-4455-6677-8899-aabbccddeeff\257` {
 		t.Errorf("got %+v", m)
 	}
 	// The hash is the first example of FIPS 180-2.
@@ -163,23 +166,61 @@ func TestDeadLettersKeepClassAndDestination(t *testing.T) {
 	}
 }
 
-func TestExpiryIsTheSameHoweverTimersAreReported(t *testing.T) {
-	for _, countsDown := range []bool{false, true} {
-		synctest.Test(t, func(t *testing.T) {
-			s, sent := mqrttest.New(), time.Now().Add(-10*time.Minute)
-			m := &mqrt.Message{SentTime: uint32(sent.Unix()), TimeToReachQueue: 3600, TimeToBeReceived: mqrt.Infinite}
-			s.Put(s.Queue(stuck), m)
-			if countsDown {
-				s.Before = func(string) error {
-					m.TimeToReachQueue = 3600 - uint32(time.Since(sent).Seconds())
-					return nil
-				}
+func TestADaysLifeIsReadWhereverTheMessageIsAndHoweverTimersAreReported(t *testing.T) {
+	const day = 24 * time.Hour
+	for queue, class := range map[string]uint16{stuck: 0, local: 0, deadLetters: mqrt.ClassAccessDenied} {
+		for _, age := range []time.Duration{10 * time.Minute, 13 * time.Hour, day - time.Minute} {
+			for _, fromSending := range []bool{false, true} {
+				synctest.Test(t, func(t *testing.T) {
+					s, m := mqrttest.New(), mqrttest.DefaultWCF(nil)
+					s.TimersFromSending, m.Class = fromSending, class
+					s.Put(s.Queue(queue), m)
+					time.Sleep(age)
+					messages, _ := peekAll(t, s, queue)
+					got := messages[0]
+					if reach, receive := *got.MSMQ.TimeToReachQueue, *got.MSMQ.TimeToBeReceived; got.Expires.Sub(got.Sent) != day || reach != 86400 || receive != 86400 {
+						t.Errorf("%s after %s, from sending %t: lives %s, timers %d and %d", queue, age, fromSending, got.Expires.Sub(got.Sent), reach, receive)
+					}
+				})
 			}
-			messages, _ := peekAll(t, s, stuck)
-			if got := messages[0]; !got.Expires.Equal(sent.Add(time.Hour)) || *got.MSMQ.TimeToReachQueue != 3600 {
-				t.Errorf("counting down %t: expires %s after sending", countsDown, got.Expires.Sub(sent))
+		}
+	}
+}
+
+func TestAnExpiredDeadLetterStaysExpiredAndKeepsALifetimeToRenew(t *testing.T) {
+	for _, fromSending := range []bool{false, true} {
+		synctest.Test(t, func(t *testing.T) {
+			s, m := mqrttest.New(), mqrttest.DefaultWCF(nil)
+			s.TimersFromSending, m.Class = fromSending, 0x8002
+			s.Put(s.Queue(deadLetters), m)
+			time.Sleep(30 * time.Hour)
+			messages, _ := peekAll(t, s, deadLetters)
+			if got := messages[0]; got.Expires.After(time.Now()) || got.Expires.Sub(got.Sent) < 24*time.Hour || *got.MSMQ.TimeToBeReceived < 86400 {
+				t.Errorf("from sending %t: expires %s after sending", fromSending, got.Expires.Sub(got.Sent))
 			}
 		})
+	}
+}
+
+func TestADefaultWCFMessageKeepsItsProperties(t *testing.T) {
+	s := mqrttest.New()
+	s.Put(s.Queue(stuck), mqrttest.DefaultWCF([]byte("body")))
+	messages, _ := peekAll(t, s, stuck)
+	m := messages[0]
+	if q := m.MSMQ; !m.Transactional || !m.Recoverable || !q.DeadLetter || string(q.SenderID) != mqrttest.ClientSID || q.SenderIDType != 1 || len(q.Signature) == 0 || q.Encrypted {
+		t.Errorf("got %+v with %+v", m, q)
+	}
+}
+
+func TestAClusterRoleIsNamedOnlyOnANode(t *testing.T) {
+	for _, name := range []string{stuck, `.\private$\absent`} {
+		for _, node := range []bool{false, true} {
+			s := mqrttest.New()
+			s.NodeOfCluster = node
+			if _, err := Find(s, name, false); err == nil || strings.Contains(err.Error(), mqrt.RoleVariable) != node {
+				t.Errorf("%s, on a node %t: %v", name, node, err)
+			}
+		}
 	}
 }
 

@@ -3,7 +3,9 @@ package live
 import (
 	"context"
 	"errors"
+	"fmt"
 	"iter"
+	"strings"
 
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/live/mqrt"
@@ -19,6 +21,26 @@ type Reader struct {
 	Export Export
 	// Unrestored is the failure to resume the queue after the caller stopped early, when it could not be yielded.
 	Unrestored error
+}
+
+// Open returns a Reader that only peeks, for an argument that [IsQueue].
+// Its errors allow for the argument being a mistyped file name.
+func Open(argument string) (*Reader, error) {
+	service, err := mqrt.Load()
+	if errors.Is(err, mqrt.ErrNeedsWindows) {
+		err = fmt.Errorf("%w; run the command on the machine that holds the queue, or bring an archive from there", err)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s is no file, and reads as the name of a queue: %w", argument, err)
+	}
+	target, err := Find(service, argument, false)
+	if errors.Is(err, ErrNotHere) && !strings.ContainsAny(argument, "$=/") {
+		err = fmt.Errorf("there is no file %s; read as the name of a queue, %w", argument, err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &Reader{Service: service, Target: target}, nil
 }
 
 // Messages restores the queue's state before it ends, however it ends.

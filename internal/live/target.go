@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"os"
 	"slices"
 	"strings"
 
@@ -28,6 +29,12 @@ type Target struct {
 
 // ErrNotHere means that a name is neither a queue of this machine nor an outgoing queue on it.
 var ErrNotHere = errors.New("this machine has no outgoing queue for it, so no messages for it wait here")
+
+// IsQueue reports whether an argument names a queue. An existing file or folder comes first.
+func IsQueue(argument string) bool {
+	_, err := os.Lstat(argument)
+	return err != nil && IsQueueName(argument)
+}
 
 // IsQueueName reports whether an argument that is not a file was meant as a queue.
 func IsQueueName(text string) bool {
@@ -93,7 +100,10 @@ func Find(service mqrt.Service, name string, remote bool) (Target, error) {
 	case listErr != nil:
 		t.Outgoing = true
 	default:
-		err = fmt.Errorf("%s: %w; 'mqrescue queues' lists the names, and --remote reads the queue on its own machine", name, ErrNotHere)
+		err = fmt.Errorf("%s: %w; 'mqrescue queues' lists the names, and 'mqrescue dump --remote' reads the queue on its own machine", name, ErrNotHere)
+	}
+	if hint := machine.ClusterHint(); hint != "" && err != nil {
+		err = fmt.Errorf("%w. %s", err, hint)
 	}
 	return t, err
 }

@@ -21,6 +21,7 @@ const (
 	ErrIllegalFormatName   Code = 0xC00E001E
 	ErrAccessDenied        Code = 0xC00E0025
 	ErrNoResources         Code = 0xC00E0027
+	ErrNoCertificate       Code = 0xC00E002F
 	ErrTransactionUsage    Code = 0xC00E0050
 	ErrStaleHandle         Code = 0xC00E0056
 	ErrQueueDeleted        Code = 0xC00E005A
@@ -52,7 +53,19 @@ func NotQueued(err error) bool {
 		ErrQueueDeleted, ErrLabelTooLong, ErrIllegalFormatName:
 		return true
 	}
-	return code.aboutProperties()
+	return code.aboutProperties() || code.aboutSigning()
+}
+
+// CannotSign reports whether a send failed because the service could not sign for this account.
+func CannotSign(err error) bool { return codeOf(err).aboutSigning() }
+
+// aboutSigning reports whether the account's certificate, its key or its SID could not be used.
+func (c Code) aboutSigning() bool {
+	switch c {
+	case ErrNoCertificate, 0xC00E002C, 0xC00E002D, 0xC00E0030, 0xC00E0031, 0xC00E0035, 0xC00E006D, 0xC00E0070, 0xC00E007F, 0xC00E0080, 0xC00E0081:
+		return true
+	}
+	return false
 }
 
 // codeOf returns zero for an error that did not come from the service.
@@ -80,8 +93,10 @@ func (c Code) shortBuffer() bool {
 	return false
 }
 
-func (c Code) Error() string {
-	return fmt.Sprintf("%s (MSMQ error 0x%08X)", c.sentence(), uint32(c))
+func (c Code) Error() string { return withCode(c.sentence(), c) }
+
+func withCode(sentence string, c Code) string {
+	return fmt.Sprintf("%s (MSMQ error 0x%08X)", sentence, uint32(c))
 }
 
 func (c Code) sentence() string {
@@ -93,9 +108,10 @@ func (c Code) sentence() string {
 	case ErrQueueExists:
 		return "a queue of that name exists already"
 	case ErrSharingViolation:
-		return "another process has the queue open for receiving, and one of the two wants it exclusively; stop that process, or leave out --exclusive"
+		return "another process has the queue open for receiving, and one of the two wants it exclusively; stop that process, or do without exclusive access"
 	case ErrServiceNotAvailable:
-		return "the Message Queuing service is not running; start it with 'Start-Service MSMQ'"
+		return "the Message Queuing service is not running. If the queues belong to a failover cluster role, then " + HowToReachRole +
+			". On a machine outside any cluster, start the service with 'Start-Service MSMQ'"
 	case ErrTimeout, ErrMessageNotFound:
 		return "the queue holds no such message"
 	case ErrAlreadyReceived:
@@ -107,7 +123,7 @@ func (c Code) sentence() string {
 	case ErrNoResources:
 		return "the message is over 4 MB, or a quota or the service's storage is full; check the quotas and the free disk space"
 	case ErrTransactionUsage:
-		return "transactional queues take only transactional messages, and other queues only plain ones; choose with --transactional=yes or no"
+		return "transactional queues take only transactional messages, and other queues only plain ones; send the kind that this queue takes"
 	case ErrStaleHandle, 0xC00E0007:
 		return "the Message Queuing service restarted while the queue was open; run the command again"
 	case ErrQueueDeleted:
@@ -140,6 +156,8 @@ func (c Code) rareSentence() string {
 		return "the other machine's MSMQ is too old to be read by lookup id; run the command there"
 	}
 	switch {
+	case c.aboutSigning():
+		return "the service cannot sign for this account; use a domain account, and register its certificate on the User Certificate tab of Message Queuing's properties in Computer Management"
 	case c.aboutProperties():
 		return "the service refused a message property; please report this with the output of 'mqrescue selftest'"
 	case c.shortBuffer():

@@ -29,6 +29,7 @@ const (
 	propSenderID         = 20
 	propSenderIDType     = 22
 	propPrivLevel        = 23
+	propAuthLevel        = 24
 	propAuthenticated    = 25
 	propHashAlg          = 26
 	propEncryptionAlg    = 27

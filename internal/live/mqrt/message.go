@@ -16,7 +16,16 @@ const (
 	JournalDeadLetter = 1
 	JournalSent       = 2
 
+	// SenderSID has the service attach the SID of the sending account. It takes no other.
 	SenderSID = 1
+	// AuthAlways has the service sign a message with the certificate that the sending account has registered.
+	AuthAlways = 1
+	// HashSHA256 is CALG_SHA_256, with which WCF has its messages signed.
+	HashSHA256 = 0x800C
+
+	// The refusals that a queue's settings cause.
+	ClassAccessDenied = 0x8004
+	ClassBadSignature = 0x8006
 
 	// MaxLabel is the longest label in UTF-16 units, without its terminator.
 	MaxLabel = 249
@@ -28,6 +37,7 @@ type ID [20]byte
 
 // Message holds the PROPID_M properties under the names that mq.h gives them.
 // Those that a service does not know keep the values of [NewMessage].
+// On a peeked message, Microsoft documents the two timers as the seconds left.
 type Message struct {
 	LookupID                 uint64
 	ID, CorrelationID        ID
@@ -61,6 +71,8 @@ type Message struct {
 	ProvType                uint32
 	ProvName                string
 	Authenticated           uint8
+	// AuthLevel can only be sent. With AuthAlways, a HashAlg other than zero is sent too.
+	AuthLevel uint32
 
 	// RawLabel is the label in UTF-16LE, only when it is not valid UTF-16.
 	RawLabel []byte

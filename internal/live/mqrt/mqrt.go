@@ -26,7 +26,8 @@ type Service interface {
 	Resume(name string) error
 	FormatName(path string) (string, error)
 	// Create makes a private queue to which anyone may send, as
-	// acknowledgments arrive anonymously, and returns its format name.
+	// acknowledgments arrive anonymously, and returns its format name. In a domain
+	// that is PRIVATE=GUID\number, which only machines of the same forest can send to.
 	Create(path, label string, transactional bool) (string, error)
 	Delete(name string) error
 	Open(name string, mode Mode) (Queue, error)
@@ -59,6 +60,8 @@ type Machine struct {
 	// Offline is set when an administrator has disconnected the service from the network.
 	Offline bool
 	Version string
+	// NodeOfCluster is set when this is the own service of a failover cluster's node, and not that of a role.
+	NodeOfCluster bool
 }
 
 // Status describes an active queue (MS-MQMQ 2.3.12).

@@ -252,6 +252,12 @@ func (q *queue) describe(m *Message, id *ID) error {
 	p.scalar(propAppSpecific, vtUI4, uint64(m.AppSpecific))
 	p.scalar(propBodyType, vtUI4, uint64(m.BodyType))
 	p.scalar(propSenderIDType, vtUI4, uint64(m.SenderIDType))
+	if m.AuthLevel != 0 {
+		p.scalar(propAuthLevel, vtUI4, uint64(m.AuthLevel))
+		if m.HashAlg != 0 {
+			p.scalar(propHashAlg, vtUI4, uint64(m.HashAlg))
+		}
+	}
 	if Finite(m.TimeToReachQueue) {
 		p.scalar(propTimeToReachQueue, vtUI4, uint64(m.TimeToReachQueue))
 	}
@@ -271,7 +277,7 @@ func (q *queue) describe(m *Message, id *ID) error {
 	for _, t := range []struct {
 		id   uint32
 		text string
-	}{{propLabel, m.Label}, {propAdminQueue, m.AdminQueue}, {response, m.RespQueue}} {
+	}{{propLabel, m.Label}, {propAdminQueue, m.AdminQueue}, {response, m.RespQueue}, {propDeadLetterQueue, m.DeadLetterQueue}} {
 		if t.text == "" {
 			continue
 		}

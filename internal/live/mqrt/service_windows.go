@@ -4,6 +4,7 @@ package mqrt
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"unsafe"
 
@@ -64,10 +65,13 @@ func Load() (Service, error) {
 func (s *service) call(name string, args ...uintptr) error {
 	proc := s.procs[name]
 	if err := proc.Find(); err != nil {
-		return fmt.Errorf("this mqrt.dll lacks %s; MSMQ 3.0 or later is needed: %w", name, err)
+		return fmt.Errorf("this mqrt.dll lacks %s; repair the Windows feature 'MSMQ-Server': %w", name, err)
 	}
 	result, _, _ := proc.Call(args...)
-	if code := Code(result); code.failed() {
+	switch code := Code(result); {
+	case code == ErrServiceNotAvailable:
+		return notAvailable()
+	case code.failed():
 		return code
 	}
 	return nil
@@ -125,7 +129,7 @@ func (s *service) free(address uintptr) {
 }
 
 func (s *service) Machine() (Machine, error) {
-	var m Machine
+	m := Machine{NodeOfCluster: os.Getenv(RoleVariable) == "" && isClusterNode()}
 	var err error
 	if m.Name, err = windows.ComputerName(); err != nil {
 		return m, fmt.Errorf("read the computer's name: %w", err)

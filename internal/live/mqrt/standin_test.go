@@ -13,6 +13,9 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"golang.org/x/sys/windows"
+	"golang.org/x/sys/windows/registry"
 )
 
 // These tests run under Wine against the stand-in in testdata/standin, which ends the process if a rule is broken.
@@ -50,7 +53,7 @@ func TestEveryBufferGrows(t *testing.T) {
 				Body: bytes.Repeat([]byte(rand.Text()), 161_000), Extension: bytes.Repeat([]byte{7}, 5000),
 				BodyType: 0x80000001, AppSpecific: 42, Priority: 6, Delivery: DeliveryRecoverable,
 				Acknowledge: AckFullReachQueue, Journal: JournalDeadLetter, SenderIDType: SenderSID,
-				TimeToReachQueue: 60, TimeToBeReceived: 120,
+				TimeToReachQueue: 60, TimeToBeReceived: 120, AuthLevel: AuthAlways, HashAlg: HashSHA256,
 				RespQueue: stuck + strings.Repeat("r", 300), AdminQueue: stuck + strings.Repeat("a", 400),
 			}
 			sender, reader := open(t, s, stuck, Mode{Access: Send}), open(t, s, stuck, Mode{Access: Peek, Outgoing: true})
@@ -63,6 +66,11 @@ func TestEveryBufferGrows(t *testing.T) {
 				got, want := must(reader.Peek(id)), sent[i]
 				want.LookupID, want.DestQueue, want.Version, want.SourceMachine = id, stuck, 0x10, [16]byte(want.ID[:16])
 				want.SentTime, want.ArrivedTime = got.SentTime, got.ArrivedTime
+				if want == large {
+					elapsed := min(want.TimeToReachQueue-got.TimeToReachQueue, 30)
+					want.TimeToReachQueue, want.TimeToBeReceived = want.TimeToReachQueue-elapsed, min(want.TimeToBeReceived, max(got.TimeToBeReceived, 90))
+					want.SenderID, want.Signature, want.SenderCert, want.AuthLevel = got.SenderID[:28], got.Signature[:128], got.SenderCert[:700], 0
+				}
 				if version != "" {
 					want.Withheld = []uint32{propAbortCount, propMoveCount, propDeadLetterQueue}
 				}
@@ -137,6 +145,59 @@ func TestExclusiveReceiveAndRemove(t *testing.T) {
 func TestStoppedService(t *testing.T) {
 	if _, err := must(Load()).Machine(); !errors.Is(err, ErrServiceNotAvailable) || !strings.Contains(err.Error(), "Start-Service") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestAClusterNodeIsNeverToldToStartItsOwnService(t *testing.T) {
+	const roles = `SOFTWARE\Microsoft\MSMQ\Clustered QMs`
+	advises := func(want string) {
+		t.Helper()
+		_, err := must(Load()).Machine()
+		if !errors.Is(err, ErrServiceNotAvailable) || !IsRoleUnreached(err) || strings.Contains(err.Error(), "Start-Service") || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v", err)
+		}
+	}
+	t.Setenv(RoleVariable, "ORDERSMQ")
+	advises(`"ORDERSMQ"`)
+
+	// Other packages' tests share Wine's registry, so this process gets a HKEY_LOCAL_MACHINE of its own.
+	private, _, err := registry.CreateKey(registry.CURRENT_USER, `Software\mqrescue-test-`+rand.Text(), registry.ALL_ACCESS)
+	if err != nil {
+		t.Fatal(err)
+	}
+	override := windows.NewLazySystemDLL("advapi32.dll").NewProc("RegOverridePredefKey")
+	_, _, _ = override.Call(uintptr(registry.LOCAL_MACHINE), uintptr(private))
+	t.Cleanup(func() { _, _, _ = override.Call(uintptr(registry.LOCAL_MACHINE), 0) })
+	if _, _, err := registry.CreateKey(private, roles, registry.ALL_ACCESS); err != nil {
+		t.Fatal(err)
+	}
+	names, _, err := registry.CreateKey(private, `System\CurrentControlSet\Control\ComputerName\ActiveComputerName`, registry.ALL_ACCESS)
+	if err != nil || names.SetStringValue("ComputerName", "NODE1") != nil {
+		t.Fatal("the computer has no name: ", err)
+	}
+	t.Setenv(RoleVariable, "")
+	advises(HowToReachRole)
+
+	s := standIn(t)
+	if !must(s.Machine()).NodeOfCluster {
+		t.Error("the node's own service is not marked")
+	}
+	if t.Setenv(RoleVariable, "ORDERSMQ"); must(s.Machine()).NodeOfCluster {
+		t.Error("the role's service is marked as the node's")
+	}
+}
+
+func TestSendingWithACustomDeadLetterQueueOrWithoutACertificate(t *testing.T) {
+	s, m := standIn(t), NewMessage()
+	m.Journal, m.DeadLetterQueue, m.AuthLevel = JournalDeadLetter, `.\private$\dead`, AuthAlways
+	sender, q := open(t, s, stuck, Mode{Access: Send}), open(t, s, stuck, Mode{Access: Peek, Outgoing: true})
+	must(sender.Send(m, true))
+	if got := must(q.Peek(must(q.First()))); got.DeadLetterQueue != m.DeadLetterQueue || got.Journal != JournalDeadLetter {
+		t.Errorf("got %+v", got)
+	}
+	t.Setenv("MQRT_STANDIN_MODE", "nocert")
+	if _, err := sender.Send(m, true); !CannotSign(err) || !NotQueued(err) {
+		t.Errorf("without a certificate: %v", err)
 	}
 }
 

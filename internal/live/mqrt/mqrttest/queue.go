@@ -28,6 +28,7 @@ func (s *Service) Open(name string, mode mqrt.Mode) (mqrt.Queue, error) {
 }
 
 func (h *handle) open() error {
+	h.name = h.service.direct(h.name)
 	q := h.service.far[key(h.name)]
 	switch {
 	case h.mode.Outgoing || isLocal(h.name):
@@ -89,6 +90,14 @@ func (h *handle) Has(id uint64) error { return h.at("Has", id, 0, func(int) {}) 
 
 func (h *handle) Peek(id uint64) (m *mqrt.Message, err error) {
 	err = h.at("Peek", id, 0, func(i int) { m = clone(h.store.Messages[i]) })
+	if m != nil && m.SentTime != 0 && !h.service.TimersFromSending {
+		age := uint32(max(0, time.Now().Unix()-int64(m.SentTime)))
+		for _, timer := range []*uint32{&m.TimeToReachQueue, &m.TimeToBeReceived} {
+			if mqrt.Finite(*timer) {
+				*timer -= min(*timer, age)
+			}
+		}
+	}
 	return m, err
 }
 
@@ -103,10 +112,19 @@ func (h *handle) Send(m *mqrt.Message, transactional bool) (id mqrt.ID, err erro
 			return mqrt.ErrAccessDenied
 		case h.store != nil && transactional != (h.store.Status.Transactional == "YES"):
 			return mqrt.ErrTransactionUsage
+		case m.AuthLevel != 0 && h.service.NoCertificate:
+			return mqrt.ErrNoCertificate
 		}
 		id = h.service.newID()
 		m = clone(m)
 		m.ID, m.DestQueue, m.SentTime = id, h.name, uint32(time.Now().Unix())
+		m.SenderID, m.Signature, m.SenderCert = nil, nil, nil
+		if m.SenderIDType == mqrt.SenderSID {
+			m.SenderID = []byte(UserSID)
+		}
+		if m.AuthLevel != 0 {
+			sign(m)
+		}
 		if transactional {
 			m.XactID, m.FirstInXact, m.LastInXact, m.Priority, m.Delivery = id, 1, 1, 0, mqrt.DeliveryRecoverable
 		}

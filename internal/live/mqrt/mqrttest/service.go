@@ -4,8 +4,10 @@ package mqrttest
 
 import (
 	"encoding/binary"
+	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -16,7 +18,10 @@ import (
 // Computer is the stand-in's machine name.
 const Computer = "APP01"
 
-const localPrefix = `DIRECT=OS:.\`
+const (
+	localPrefix   = `DIRECT=OS:.\`
+	privatePrefix = `PRIVATE=0000B2A1-0000-0000-0000-000000000000\`
+)
 
 // Service is an [mqrt.Service]. Its network has the far queues that a test
 // adds. Messages for any other name wait in an outgoing queue.
@@ -24,11 +29,21 @@ type Service struct {
 	// Before and After run around each call, without the lock. An error from
 	// Before fails the call. One from After is returned though the call took effect.
 	Before, After func(call string) error
+	// Domain makes Create and FormatName give PRIVATE= names, to which far queues cannot answer.
+	Domain bool
+	// NoCertificate fails every send that asks for a signature.
+	NoCertificate bool
+	// NodeOfCluster is reported by Machine.
+	NodeOfCluster bool
+	// TimersFromSending makes Peek give timers as they were sent, and not as the time left.
+	TimersFromSending bool
 
 	mutex  sync.Mutex
 	serial uint32
 	// here holds local and outgoing queues, and far those of other machines.
 	here, far map[string]*Store
+	// numbered holds the direct name of each queue that has been given a PRIVATE= name.
+	numbered []string
 }
 
 // Store is one queue. Change its fields only between calls, or from a hook.
@@ -41,6 +56,8 @@ type Store struct {
 	// Refuse is the class with which a far queue rejects messages. Silent ones send no acknowledgment.
 	Refuse uint16
 	Silent bool
+	// NeedSID and NeedSignature make the queue drop other messages without a word, as Windows does by default.
+	NeedSID, NeedSignature bool
 
 	receivers int
 	exclusive bool
@@ -57,6 +74,27 @@ func key(name string) string {
 		}
 	}
 	return name
+}
+
+// direct turns a PRIVATE= name that this service gave out back into a direct one.
+func (s *Service) direct(name string) string {
+	if digits, found := strings.CutPrefix(strings.ToUpper(name), privatePrefix); found {
+		if n, err := strconv.ParseUint(digits, 16, 16); err == nil && 0 < n && int(n) <= len(s.numbered) {
+			return s.numbered[n-1]
+		}
+	}
+	return name
+}
+
+// ownName is the format name that the service gives for one of its private queues.
+func (s *Service) ownName(direct string) string {
+	if !s.Domain {
+		return direct
+	}
+	if !slices.Contains(s.numbered, key(direct)) {
+		s.numbered = append(s.numbered, key(direct))
+	}
+	return fmt.Sprintf("%s%08x", privatePrefix, slices.Index(s.numbered, key(direct))+1)
 }
 
 func isLocal(name string) bool { return strings.HasPrefix(key(name), localPrefix) }
@@ -113,21 +151,43 @@ func (s *Service) Deliver(q *Store) {
 
 func (s *Service) route(name string, m *mqrt.Message) {
 	q, class := s.Queue(name), uint16(mqrt.ClassReachedQueue)
+	admin := s.here[key(s.direct(m.AdminQueue))]
 	if q.Status.Outgoing {
 		if q.Paused || s.far[key(name)] == nil {
 			s.Put(q, m)
 			return
 		}
-		q = s.far[key(name)]
+		q, admin = s.far[key(name)], s.here[key(m.AdminQueue)]
 	}
-	if q.Refuse != 0 {
+	silent := q.Silent
+	switch {
+	case q.Refuse != 0:
 		class = q.Refuse
-	} else {
+	case q.NeedSID && len(m.SenderID) == 0:
+		class, silent = mqrt.ClassAccessDenied, true
+	case q.NeedSignature && len(m.Signature) == 0:
+		class, silent = mqrt.ClassBadSignature, true
+	default:
 		s.Put(q, m)
 	}
-	if admin := s.here[key(m.AdminQueue)]; admin != nil && m.Acknowledge != 0 && !q.Silent {
+	if admin != nil && m.Acknowledge != 0 && !silent {
 		s.Put(admin, &mqrt.Message{Class: class, CorrelationID: m.ID, Label: m.Label, SentTime: uint32(time.Now().Unix())})
 	}
+	if class != mqrt.ClassReachedQueue && m.Journal&mqrt.JournalDeadLetter != 0 {
+		s.deadLetter(m, class)
+	}
+}
+
+func (s *Service) deadLetter(m *mqrt.Message, class uint16) {
+	name := localPrefix + "SYSTEM$;DEADLETTER"
+	switch {
+	case m.DeadLetterQueue != "":
+		name = "DIRECT=OS:" + m.DeadLetterQueue
+	case m.FirstInXact != 0:
+		name = localPrefix + "SYSTEM$;DEADXACT"
+	}
+	m.Class = class
+	s.Put(s.Queue(name), m)
 }
 
 func (s *Service) do(call string, effect func() error) error {
@@ -151,7 +211,7 @@ func (q *Store) active() bool { return q != nil && (q.Status.Outgoing || len(q.M
 
 // Machine implements [mqrt.Service].
 func (s *Service) Machine() (mqrt.Machine, error) {
-	m := mqrt.Machine{Name: Computer, Version: "in-memory stand-in"}
+	m := mqrt.Machine{Name: Computer, Version: "in-memory stand-in", NodeOfCluster: s.NodeOfCluster}
 	err := s.do("Machine", func() error {
 		for _, name := range slices.Sorted(maps.Keys(s.here)) {
 			q := s.here[name]
@@ -170,7 +230,7 @@ func (s *Service) Machine() (mqrt.Machine, error) {
 // Status implements [mqrt.Service].
 func (s *Service) Status(name string) (status mqrt.Status, err error) {
 	err = s.do("Status", func() error {
-		q := s.here[key(name)]
+		q := s.here[key(s.direct(name))]
 		if !q.active() {
 			return mqrt.ErrQueueNotActive
 		}
@@ -207,31 +267,36 @@ func (s *Service) hold(call, name string, paused bool) error {
 // FormatName implements [mqrt.Service].
 func (s *Service) FormatName(path string) (string, error) {
 	name := "DIRECT=OS:" + path
-	return name, s.do("FormatName", func() error {
+	err := s.do("FormatName", func() error {
 		if !isLocal(name) || s.here[key(name)] == nil {
 			return mqrt.ErrQueueNotFound
 		}
+		name = s.ownName(name)
 		return nil
 	})
+	return name, err
 }
 
 // Create implements [mqrt.Service].
 func (s *Service) Create(path, _ string, transactional bool) (string, error) {
 	name := "DIRECT=OS:" + path
-	return name, s.do("Create", func() error {
+	err := s.do("Create", func() error {
 		if s.here[key(name)] != nil {
 			return mqrt.ErrQueueExists
 		}
 		if q := s.Queue(name); transactional {
 			q.Status.Transactional = "YES"
 		}
+		name = s.ownName(name)
 		return nil
 	})
+	return name, err
 }
 
 // Delete implements [mqrt.Service].
 func (s *Service) Delete(name string) error {
 	return s.do("Delete", func() error {
+		name = s.direct(name)
 		if s.here[key(name)] == nil {
 			return mqrt.ErrQueueNotFound
 		}

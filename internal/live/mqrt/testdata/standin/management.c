@@ -56,7 +56,7 @@ static void machine_property(PROPID id, MQPROPVARIANT *v) {
     REQUIRE(id == PROPID_MGMT_MSMQ_ACTIVEQUEUES || id == PROPID_MGMT_MSMQ_PRIVATEQ);
     set_vector(v, VT_LPWSTR, 0, QUEUES * sizeof(WCHAR *));
     for (Queue *q = state->queues; q < state->queues + QUEUES; q++) {
-        if (id == PROPID_MGMT_MSMQ_ACTIVEQUEUES && is_active(q)) append(v, q->name);
+        if (id == PROPID_MGMT_MSMQ_ACTIVEQUEUES && is_active(q)) append(v, own_name(q, path));
         if (id == PROPID_MGMT_MSMQ_PRIVATEQ && q->kind == PRIVATE_QUEUE) append(v, path_of(q, path));
     }
 }

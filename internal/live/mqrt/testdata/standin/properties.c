@@ -57,6 +57,9 @@ static HRESULT check_sent_values(MQMSGPROPS *props) {
     if ((v = value_of(props, PROPID_M_DELIVERY))) REQUIRE(v->bVal <= MQMSG_DELIVERY_RECOVERABLE);
     if ((v = value_of(props, PROPID_M_JOURNAL))) REQUIRE(v->bVal <= (MQMSG_DEADLETTER | MQMSG_JOURNAL));
     if ((v = value_of(props, PROPID_M_SENDERID_TYPE))) REQUIRE(v->ulVal <= MQMSG_SENDERID_TYPE_SID);
+    if ((v = value_of(props, PROPID_M_AUTH_LEVEL))) REQUIRE(v->ulVal <= MQMSG_AUTH_LEVEL_ALWAYS);
+    if (v && v->ulVal && mode_is("nocert")) return MQ_ERROR_NO_INTERNAL_USER_CERT;
+    if (value_of(props, PROPID_M_DEADLETTER_QUEUE)) REQUIRE((v = value_of(props, PROPID_M_JOURNAL)) && v->bVal & MQMSG_DEADLETTER);
     if ((v = value_of(props, PROPID_M_ACKNOWLEDGE))) REQUIRE(!v->bVal || value_of(props, PROPID_M_ADMIN_QUEUE));
     REQUIRE(!value_of(props, PROPID_M_RESP_QUEUE) || !value_of(props, PROPID_M_RESP_FORMAT_NAME));
     if ((v = value_of(props, PROPID_M_LABEL)) && wcslen(v->pwszVal) >= MQ_MAX_MSG_LABEL_LEN) return MQ_ERROR_LABEL_TOO_LONG;
@@ -89,6 +92,17 @@ HRESULT check_properties(MQMSGPROPS *props, BOOL sending) {
     return sending ? check_sent_values(props) : MQ_OK;
 }
 
+/* identify adds what the service knows of the sender: S-1-5-21-1-2-3-1001, and filler for a signature and its certificate. */
+static void identify(Message *m) {
+    static const DWORD sid[] = {0x0501, 0x05000000, 21, 1, 2, 3, 1001};
+    BYTE filler[700];
+    memset(filler, 0x5A, sizeof filler);
+    if (m->number[PROPID_M_SENDERID_TYPE] == MQMSG_SENDERID_TYPE_SID) put(m, PROPID_M_SENDERID, sid, sizeof sid);
+    if (m->number[PROPID_M_AUTH_LEVEL] == MQMSG_AUTH_LEVEL_NONE) return;
+    put(m, PROPID_M_SIGNATURE, filler, 128);
+    put(m, PROPID_M_SENDER_CERT, filler, sizeof filler);
+}
+
 void store_properties(Message *m, MQMSGPROPS *props) {
     for (DWORD i = 0; i < props->cProp; i++) {
         PROPID id = props->aPropID[i];
@@ -99,6 +113,12 @@ void store_properties(Message *m, MQMSGPROPS *props) {
         else if (v->vt == VT_CLSID) put(m, id, v->puuid, sizeof(GUID));
         else m->number[id] = v->vt == VT_UI1 ? v->bVal : v->ulVal;
     }
+    identify(m);
+}
+
+ULONG time_left(Message *m, PROPID timer) {
+    ULONG lifetime = m->number[timer], age = time(NULL) - m->number[PROPID_M_SENTTIME];
+    return lifetime == INFINITE ? lifetime : lifetime - min(lifetime, age);
 }
 
 /* load_buffer copies as much as fits, and reports the length needed. A string's length counts its terminator. */
@@ -130,6 +150,7 @@ HRESULT load_properties(Message *m, MQMSGPROPS *props) {
             if (v->vt == VT_UI1) v->bVal = m->number[id];
             if (v->vt == VT_UI2) v->uiVal = m->number[id];
             if (v->vt == VT_UI4) v->ulVal = m->number[id];
+            if (id == PROPID_M_TIME_TO_REACH_QUEUE || id == PROPID_M_TIME_TO_BE_RECEIVED) v->ulVal = time_left(m, id);
             if (v->vt == VT_UI8) v->uhVal.QuadPart = m->number[id];
         }
     }

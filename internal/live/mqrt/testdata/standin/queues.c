@@ -136,8 +136,9 @@ HRESULT WINAPI MQPathNameToFormatName(LPCWSTR path, LPWSTR out, LPDWORD length) 
     WCHAR name[NAME];
     ENTER();
     if (!path_to_name(path, name)) LEAVE(MQ_ERROR_UNSUPPORTED_OPERATION);
-    if (!find(PRIVATE_QUEUE, name, FALSE)) LEAVE(MQ_ERROR_QUEUE_NOT_FOUND);
-    LEAVE(give_name(name, out, length, MQ_ERROR_FORMATNAME_BUFFER_TOO_SMALL));
+    Queue *q = find(PRIVATE_QUEUE, name, FALSE);
+    if (!q) LEAVE(MQ_ERROR_QUEUE_NOT_FOUND);
+    LEAVE(give_name(own_name(q, name), out, length, MQ_ERROR_FORMATNAME_BUFFER_TOO_SMALL));
 }
 
 HRESULT WINAPI MQCreateQueue(PSECURITY_DESCRIPTOR security, MQQUEUEPROPS *props, LPWSTR out, LPDWORD length) {
@@ -158,8 +159,9 @@ HRESULT WINAPI MQCreateQueue(PSECURITY_DESCRIPTOR security, MQQUEUEPROPS *props,
     if (mode_is("denied")) LEAVE(MQ_ERROR_ACCESS_DENIED);
     if (!path_to_name(path, name)) LEAVE(MQ_ERROR_ILLEGAL_QUEUE_PATHNAME);
     if (find(PRIVATE_QUEUE, name, FALSE)) LEAVE(MQ_ERROR_QUEUE_EXISTS);
-    find(PRIVATE_QUEUE, name, TRUE)->transactional = transactional;
-    LEAVE(give_name(name, out, length, MQ_INFORMATION_FORMATNAME_BUFFER_TOO_SMALL));
+    Queue *q = find(PRIVATE_QUEUE, name, TRUE);
+    q->transactional = transactional;
+    LEAVE(give_name(own_name(q, name), out, length, MQ_INFORMATION_FORMATNAME_BUFFER_TOO_SMALL));
 }
 
 HRESULT WINAPI MQDeleteQueue(LPCWSTR format_name) {

@@ -13,11 +13,17 @@
  *                       nor the size of buffer that it wants; "denied" is a user without rights;
  *                       "odd" gives the least helpful codes: a wrong parameter for a later property,
  *                       a conflict for two that overlap, a short buffer in its status alone, no state
- *                       for a local queue, and "not found" for an idle one; "nobody" ignores the body
+ *                       for a local queue, and "not found" for an idle one; "nobody" ignores the body;
+ *                       "nocert" is a user who cannot sign; "workgroup" gives direct names for new queues
+ *   MQRT_STANDIN_AGE    messages are sent as if this many seconds ago
+ *
+ * The machine is in a domain: it names its private queues PRIVATE=GUID\number, and other
+ * machines cannot answer to such a name. Timers are read as the time left.
  *
  * Network: hosts in 198.51.100.x answer, and no others do. There, a queue with
  * "missing" in its name does not exist, and one with "silent" sends no
- * acknowledgments. Every other name exists.
+ * acknowledgments. One with "domain" drops a message that has no SID, and one with
+ * "authenticated" a message that is not signed, both without a word. Every other name exists.
  */
 #include <windows.h>
 #include <objbase.h>
@@ -73,6 +79,7 @@ void put(Message *m, PROPID id, const void *data, DWORD bytes);
 void put_text(Message *m, PROPID id, const WCHAR *text);
 Message *new_message(void);
 BOOL canonical(const WCHAR *format_name, WCHAR *out);
+const WCHAR *own_name(Queue *q, WCHAR *out);
 BOOL is_local(const WCHAR *name);
 BOOL is_reachable(const WCHAR *name);
 Queue *find(enum kind kind, const WCHAR *name, BOOL create);
@@ -82,4 +89,5 @@ void route(Message *m, const WCHAR *destination);
 /* properties.c */
 HRESULT check_properties(MQMSGPROPS *props, BOOL sending);
 void store_properties(Message *m, MQMSGPROPS *props);
+ULONG time_left(Message *m, PROPID timer);
 HRESULT load_properties(Message *m, MQMSGPROPS *props);

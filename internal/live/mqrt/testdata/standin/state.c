@@ -4,6 +4,7 @@
 State *state;
 static HANDLE lock;
 static const WCHAR local_prefix[] = L"DIRECT=OS:.\\";
+static const WCHAR private_prefix[] = L"PRIVATE=0a0b0c0d-1122-3344-0102-030405060708\\";
 
 void violation(const char *function, const char *rule) {
     fprintf(stderr, "stand-in: %s requires %s\n", function, rule);
@@ -71,17 +72,36 @@ Message *new_message(void) {
     put(m, PROPID_M_SRC_MACHINE_ID, &id.machine, sizeof(GUID));
     m->number[PROPID_M_PRIORITY] = 3;
     m->number[PROPID_M_VERSION] = 0x10;
-    m->number[PROPID_M_SENTTIME] = m->number[PROPID_M_ARRIVEDTIME] = time(NULL);
+    char age[16] = "";
+    GetEnvironmentVariableA("MQRT_STANDIN_AGE", age, sizeof age);
+    m->number[PROPID_M_SENTTIME] = m->number[PROPID_M_ARRIVEDTIME] = time(NULL) - atoi(age);
     m->number[PROPID_M_TIME_TO_REACH_QUEUE] = m->number[PROPID_M_TIME_TO_BE_RECEIVED] = INFINITE;
     return m;
 }
 
-/* canonical copies a direct name, spelling this machine as OS:. */
+/* own_name is the format name that the service gives for a queue. */
+const WCHAR *own_name(Queue *q, WCHAR *out) {
+    if (q->kind != PRIVATE_QUEUE || mode_is("workgroup")) return q->name;
+    _snwprintf(out, NAME, L"%ls%08lx", private_prefix, q->generation);
+    return out;
+}
+
+/* by_number copies the direct name of a PRIVATE= name. No queue has the name that a deleted one gets. */
+static void by_number(const WCHAR *digits, WCHAR *out) {
+    WCHAR *suffix;
+    DWORD number = wcstoul(digits, &suffix, 16);
+    wcscat(wcscpy(out, local_prefix), L"deleted");
+    for (Queue *q = state->queues; q < state->queues + QUEUES; q++)
+        if (q->kind == PRIVATE_QUEUE && q->generation == number) wcscat(wcscpy(out, q->name), suffix);
+}
+
+/* canonical copies a name as a direct one, spelling this machine as OS:. */
 BOOL canonical(const WCHAR *format_name, WCHAR *out) {
     WCHAR computer[NAME] = L"DIRECT=OS:";
     DWORD size = 64;
     const WCHAR *path = wcschr(format_name, L'\\');
     if (wcslen(format_name) >= NAME - 32 || !path) return FALSE;
+    if (!_wcsnicmp(format_name, private_prefix, wcslen(private_prefix))) return by_number(path + 1, out), TRUE;
     if (_wcsnicmp(format_name, L"DIRECT=OS:", 10) && _wcsnicmp(format_name, L"DIRECT=TCP:", 11)) return FALSE;
     GetComputerNameW(computer + 10, &size);
     const WCHAR *own[] = {computer, L"DIRECT=OS:.", L"DIRECT=OS:localhost", L"DIRECT=TCP:127.0.0.1"};
@@ -127,8 +147,9 @@ static void insert(Queue *q, Message *m) {
     *link = (BYTE *)m - (BYTE *)state;
 }
 
-static void acknowledge(Message *m, USHORT class) {
+static void acknowledge(Message *m, USHORT class, BOOL from_afar) {
     WCHAR admin[NAME];
+    if (from_afar && _wcsnicmp(AT(m->data[PROPID_M_ADMIN_QUEUE].at), L"DIRECT=", 7)) return;
     UCHAR wanted = MQCLASS_NACK(class) ? MQMSG_ACKNOWLEDGMENT_NEG_ARRIVAL : MQMSG_ACKNOWLEDGMENT_POS_ARRIVAL;
     if (!(m->number[PROPID_M_ACKNOWLEDGE] & wanted) || !canonical(AT(m->data[PROPID_M_ADMIN_QUEUE].at), admin)) return;
     Queue *q = find(PRIVATE_QUEUE, admin, FALSE);
@@ -141,8 +162,7 @@ static void acknowledge(Message *m, USHORT class) {
     insert(q, ack);
 }
 
-static void refuse(Message *m, USHORT class) {
-    acknowledge(m, class);
+static void dead_letter(Message *m, USHORT class) {
     if (!(m->number[PROPID_M_JOURNAL] & MQMSG_DEADLETTER)) return;
     m->number[PROPID_M_CLASS] = class;
     insert(find_local(m->number[PROPID_M_FIRST_IN_XACT] ? L"DIRECT=OS:.\\SYSTEM$;DEADXACT" : L"DIRECT=OS:.\\SYSTEM$;DEADLETTER"), m);
@@ -151,12 +171,18 @@ static void refuse(Message *m, USHORT class) {
 void route(Message *m, const WCHAR *destination) {
     Queue *outgoing = is_local(destination) ? NULL : find(OUTGOING, destination, TRUE);
     if (outgoing && (outgoing->paused || !is_reachable(destination))) {
-        if (m->number[PROPID_M_TIME_TO_REACH_QUEUE] == 0) refuse(m, MQMSG_CLASS_NACK_REACH_QUEUE_TIMEOUT);
-        else insert(outgoing, m);
+        if (time_left(m, PROPID_M_TIME_TO_REACH_QUEUE) > 0) return insert(outgoing, m);
+        acknowledge(m, MQMSG_CLASS_NACK_REACH_QUEUE_TIMEOUT, FALSE);
+        dead_letter(m, MQMSG_CLASS_NACK_REACH_QUEUE_TIMEOUT);
     } else if (outgoing && wcsstr(destination, L"missing")) {
-        refuse(m, MQMSG_CLASS_NACK_BAD_DST_Q);
+        acknowledge(m, MQMSG_CLASS_NACK_BAD_DST_Q, TRUE);
+        dead_letter(m, MQMSG_CLASS_NACK_BAD_DST_Q);
+    } else if (outgoing && wcsstr(destination, L"domain") && !m->data[PROPID_M_SENDERID].bytes) {
+        dead_letter(m, MQMSG_CLASS_NACK_ACCESS_DENIED);
+    } else if (outgoing && wcsstr(destination, L"authenticated") && !m->data[PROPID_M_SIGNATURE].bytes) {
+        dead_letter(m, MQMSG_CLASS_NACK_BAD_SIGNATURE);
     } else {
         insert(find(outgoing ? FAR_QUEUE : PRIVATE_QUEUE, destination, TRUE), m);
-        if (!wcsstr(destination, L"silent")) acknowledge(m, MQMSG_CLASS_ACK_REACH_QUEUE);
+        if (!wcsstr(destination, L"silent")) acknowledge(m, MQMSG_CLASS_ACK_REACH_QUEUE, outgoing != NULL);
     }
 }
