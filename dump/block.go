@@ -12,6 +12,8 @@ import (
 type Block struct {
 	file  string
 	first int64
+	// offset is zero unless the block was read from an archive.
+	offset int64
 
 	// stored is nil for a block in memory, whose messages are all whole.
 	stored *storedBlock
@@ -35,6 +37,10 @@ func (b *Block) File() string { return b.file }
 
 // First returns the position in that input, from 0, of the message with Index 0.
 func (b *Block) First() int64 { return b.first }
+
+// Offset returns the place in its archive from which [Reader.BlockAt] reads the
+// block again. It means nothing for a block from another kind of input.
+func (b *Block) Offset() int64 { return b.offset }
 
 // Len returns the number of messages that [Block.Keep] has left.
 func (b *Block) Len() int {
@@ -172,7 +178,7 @@ func (b *Block) knownTraits(i int) *Traits {
 // wanted accepts, without decompressing one. wanted is given "://" and up to 125
 // of the URI characters after it. Where the archive does not list them, known is false.
 func (b *Block) URIHolders(wanted func(uri []byte) bool) (holders []*Traits, known bool, err error) {
-	if b.stored == nil || b.stored.record.Section(archive.URIs) == nil {
+	if b.stored == nil || b.stored.traits == nil || b.stored.record.Section(archive.URIs) == nil {
 		return nil, false, nil
 	}
 	holders, err = b.stored.uriHolders(wanted)
@@ -214,5 +220,5 @@ func (b *Block) Release() {
 			releasedRows.Put(&rows)
 		}
 	}
-	*b = Block{file: b.file, first: b.first}
+	*b = Block{file: b.file, first: b.first, offset: b.offset}
 }

@@ -78,6 +78,9 @@ func (d *traitsDictionary) lookUp(fingerprints []byte, block *storedBlock) ([]*T
 
 // open returns a cursor on the entry after the first skipped ones.
 func (d *traitsDictionary) open(block *storedBlock, skipped int) (c *archive.Cursor, err error) {
+	if block.record.Section(archive.Traits) == nil {
+		return nil, fmt.Errorf("%w: a checksum does not match", archive.ErrCorrupt) // The loader dropped it for that.
+	}
 	if d.section, err = block.read(archive.Traits, d.section); err != nil {
 		return nil, err
 	}

@@ -6,11 +6,9 @@ import (
 	"io"
 	"iter"
 	"os"
-	"slices"
 	"sync"
 
 	"github.com/mqrescue/mqrescue/internal/archive"
-	"github.com/mqrescue/mqrescue/internal/body/inspect"
 )
 
 // Reader reads an archive, whole or damaged.
@@ -61,96 +59,44 @@ func (r *Reader) Manifest() Manifest {
 // damaged stretch. Any other error is the last. The messages are the caller's to keep.
 func (r *Reader) Messages() iter.Seq2[Message, error] { return Messages(r.Blocks()) }
 
-// Blocks is like [Reader.Messages], but reads only each block's rows: damage
-// to its other parts shows when they are asked for.
+// Blocks is like [Reader.Messages], but reads only each block's rows and
+// indexes: damage to its other parts shows when they are asked for. A block
+// whose indexes are damaged comes whole, after a [DamageError] that loses nothing.
 func (r *Reader) Blocks() iter.Seq2[*Block, error] { return r.blocks(false) }
 
 // Verify is like [Reader.Blocks], but checks every stored byte and decodes
 // every message of a block before yielding it.
 func (r *Reader) Verify() iter.Seq2[*Block, error] { return r.blocks(true) }
 
+// BlockAt reads again the block whose [Block.Offset] is offset. It is safe for concurrent use.
+func (r *Reader) BlockAt(offset int64) (*Block, error) {
+	record, err := r.file.RecordAt(offset)
+	if err == nil && (record.Kind != archive.Block || record.Version > archive.Version) {
+		err = errors.New("another kind of record stands here")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s has no block at offset %d: %w", r.name, offset, err)
+	}
+	b, _, err := (&blockLoader{Reader: r}).load(record)
+	return b, err
+}
+
 func (r *Reader) blocks(verify bool) iter.Seq2[*Block, error] {
 	return func(yield func(*Block, error) bool) {
 		loader := blockLoader{Reader: r, verify: verify}
 		for record, err := range r.file.Records() {
 			var b *Block
+			var harmless *DamageError
 			if damage, ok := errors.AsType[*archive.DamageError](err); ok {
 				err = archiveDamage(r.name, damage)
 			} else if err != nil {
 				err = fmt.Errorf("cannot read %s as an archive: %w", r.name, err)
-			} else if b, err = loader.load(record); b == nil && err == nil {
+			} else if b, harmless, err = loader.load(record); b == nil && err == nil {
 				continue
 			}
-			if !yield(b, err) || err != nil && !IsDamage(err) {
+			if harmless != nil && !yield(nil, harmless) || !yield(b, err) || err != nil && !IsDamage(err) {
 				return
 			}
 		}
 	}
-}
-
-// blockLoader keeps the buffers that one pass over an archive reuses.
-type blockLoader struct {
-	*Reader
-	verify     bool
-	dictionary traitsDictionary
-	section    []byte
-	numbers    []int64
-	bodies     Column
-}
-
-// load returns neither a block nor an error for an intact record of another kind.
-func (l *blockLoader) load(record *archive.Record) (*Block, error) {
-	b := &Block{file: l.name, first: record.First, stored: &storedBlock{file: l.file, record: record}}
-	if record.Kind != archive.Block {
-		return nil, b.failure(l.file.Check(record))
-	}
-	version, err := l.loadRows(b)
-	if err == nil && l.verify {
-		err = l.check(b)
-	}
-	if err != nil {
-		return nil, b.failure(err)
-	}
-	if version >= inspect.Version {
-		return b, nil
-	}
-	// This release finds things in bodies that the archive's writer did not.
-	messages, err := b.Messages()
-	if err != nil {
-		return nil, err
-	}
-	return NewBlock(l.name, record.First, messages), nil
-}
-
-func (l *blockLoader) loadRows(b *Block) (version uint64, err error) {
-	if l.section, err = b.stored.read(archive.Rows, l.section); err != nil {
-		return 0, err
-	}
-	c := archive.Cursor{Rest: l.section}
-	version = c.Uint()
-	if l.verify {
-		clear(l.dictionary.known) // So that every block's own copy is decoded.
-	}
-	if b.stored.traits, err = l.dictionary.lookUp(c.Bytes(), b.stored); err != nil {
-		return 0, err
-	}
-	count := b.stored.record.Count
-	l.numbers = slices.Grow(l.numbers[:0], 4*count)[:4*count]
-	b.all, err = decodeRows(&c, count, b.stored.traits, l.numbers)
-	return version, err
-}
-
-func (l *blockLoader) check(b *Block) (err error) {
-	if err := l.file.Check(b.stored.record); err != nil {
-		return err
-	}
-	if b.messages, err = b.stored.readHeaders(b.all); err != nil {
-		return err
-	}
-	if b.stored.record.Section(archive.URIs) != nil {
-		if _, err = b.stored.uriHolders(func([]byte) bool { return false }); err != nil {
-			return err
-		}
-	}
-	return b.stored.readColumn(Bodies, b.all, &l.bodies)
 }

@@ -14,6 +14,8 @@ type storedBlock struct {
 	record *archive.Record
 	// traits are the distinct ones, in the order of their section.
 	traits []*Traits
+	// lostSpares is set when damaged sections were dropped from record, which must then not be copied.
+	lostSpares bool
 }
 
 var scratchColumns parallel.Pool[Column]

@@ -51,3 +51,12 @@ func (s *storedBlock) uriHolders(wanted func([]byte) bool) ([]*Traits, error) {
 	}
 	return holders, err
 }
+
+// decodeIndexes returns an error if an index is malformed in spite of its checksum.
+func (s *storedBlock) decodeIndexes() error {
+	if s.record.Section(archive.URIs) == nil {
+		return nil
+	}
+	_, err := s.uriHolders(func([]byte) bool { return false })
+	return err
+}

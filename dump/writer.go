@@ -234,7 +234,7 @@ func (w *Writer) WriteBlock(b *Block) error {
 		return err
 	}
 	// Short blocks, as a listener syncs them, are worth packing anew.
-	if b.stored != nil && !b.narrowed && b.stored.record.Size() >= minCopiedSize {
+	if b.stored != nil && !b.narrowed && !b.stored.lostSpares && b.stored.record.Size() >= minCopiedSize {
 		record, err := b.stored.copy()
 		if err != nil {
 			return b.failure(err)

@@ -43,11 +43,11 @@ func runRecover(ctx context.Context, a *app, o recoverOptions, path string) erro
 		return err
 	}
 	defer w.Abort()
-	damage, err := checkArchive(ctx, a, in, w.WriteBlock)
+	damage, mayHaveLost, err := checkArchive(ctx, a, in, w.WriteBlock)
 	if err != nil {
 		return err
 	}
-	if len(damage.Rows) > 0 {
+	if mayHaveLost {
 		w.AddFinding(dump.Finding{Code: "recovered", Messages: int(a.lostMessages.Load()), Text: fmt.Sprintf(
 			"These messages were recovered from the damaged or unfinished %s, and may not be all that it held. Compare their number with the source's.", path)})
 	}

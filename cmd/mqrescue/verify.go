@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/archive"
 	"github.com/mqrescue/mqrescue/internal/source/input"
 	"github.com/mqrescue/mqrescue/internal/text/safetext"
 	"github.com/mqrescue/mqrescue/reports"
@@ -35,7 +36,7 @@ func runVerify(ctx context.Context, a *app, report reportOptions, path string) e
 	}
 	defer in.Close()
 	var messages int64
-	damage, err := checkArchive(ctx, a, in, func(b *dump.Block) error {
+	damage, _, err := checkArchive(ctx, a, in, func(b *dump.Block) error {
 		messages += int64(b.Len())
 		return nil
 	})
@@ -65,8 +66,9 @@ func (a *app) openArchiveInput(ctx context.Context, path string) (*inputs, error
 const maxDamageRows = 10000
 
 // checkArchive hands each intact block to use, and returns a table of the damage.
-func checkArchive(ctx context.Context, a *app, in *inputs, use func(*dump.Block) error) (reports.Table, error) {
-	table := reports.Table{Key: "damage", Title: "Damage", Whole: true, Columns: []reports.Column{
+// mayHaveLost is false if there was none, or only to indexes.
+func checkArchive(ctx context.Context, a *app, in *inputs, use func(*dump.Block) error) (table reports.Table, mayHaveLost bool, err error) {
+	table = reports.Table{Key: "damage", Title: "Damage", Whole: true, Columns: []reports.Column{
 		{Key: "offset", Title: "Offset"}, {Key: "messages", Title: "Messages lost"}, {Key: "text"},
 	}}
 	reader := in.Files()[0].Archive()
@@ -80,11 +82,12 @@ func checkArchive(ctx context.Context, a *app, in *inputs, use func(*dump.Block)
 		if damage, ok := errors.AsType[*dump.DamageError](err); ok && len(table.Rows) < maxDamageRows {
 			table.Rows = append(table.Rows, []reports.Cell{reports.Number(damage.Offset), reports.Count(damage.Lost), reports.Text(damage.Err.Error())})
 		}
+		mayHaveLost = mayHaveLost || err != nil && !errors.Is(err, archive.ErrSpareDamaged)
 		if err := errors.Join(a.noteDamage(err), context.Cause(ctx)); err != nil {
-			return table, err
+			return table, mayHaveLost, err
 		}
 	}
-	return table, nil
+	return table, mayHaveLost, nil
 }
 
 func manifestParts(m dump.Manifest) []reports.Part {

@@ -78,19 +78,15 @@ func (f File) RecordAt(offset int64) (*Record, error) {
 	}
 }
 
-// Check compares the checksum of each section of r that has not passed it yet.
+// Check compares the checksum of each section of r but its indexes, without which r is still whole.
 func (f File) Check(r *Record) error {
-	scratch := storedBuffers.Get()
-	defer func() { storedBuffers.Put(scratch, cap(*scratch)) }()
 	for i := range r.Sections {
-		if r.Sections[i].checked {
+		if r.Sections[i].ID.IsIndex() {
 			continue
 		}
-		stored, err := r.Sections[i].ReadStored(f, *scratch)
-		if err != nil {
+		if err := r.Sections[i].Check(f); err != nil {
 			return err
 		}
-		*scratch = stored
 	}
 	return nil
 }

@@ -27,7 +27,12 @@ const (
 	Properties
 	Origins
 	URIs
+	Forms
+	Keys
 )
+
+// IsIndex says whether the section only speeds up a search, and can be made again from the messages.
+func (id SectionID) IsIndex() bool { return id == URIs || id == Forms || id == Keys }
 
 const (
 	codecNone = 0
@@ -50,6 +55,9 @@ type Section struct {
 
 // ErrCorrupt marks a fault in the stored bytes, as opposed to a failed read.
 var ErrCorrupt = errors.New("stored bytes are damaged")
+
+// ErrSpareDamaged describes a fault in a section that the rest of the archive makes up for.
+var ErrSpareDamaged = errors.New("an index of this block is damaged; no message is lost, and 'mqrescue recover' writes a copy with a new index")
 
 // The codecs are safe for concurrent use, and costly to set up.
 var (
@@ -141,6 +149,18 @@ func (s *Section) ReadStored(r io.ReaderAt, buffer []byte) ([]byte, error) {
 	}
 	s.checked = true
 	return buffer, nil
+}
+
+// Check compares the section's checksum, unless it has passed already.
+func (s *Section) Check(r io.ReaderAt) error {
+	if s.checked {
+		return nil
+	}
+	scratch := storedBuffers.Get()
+	stored, err := s.ReadStored(r, *scratch)
+	*scratch = stored
+	storedBuffers.Put(scratch, cap(stored))
+	return err
 }
 
 // Read returns the section's checked content, in buffer if it has room. A nil
