@@ -3,23 +3,23 @@ package main
 import (
 	"bytes"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
 )
 
 // Figures are comparable only while the corpus stays the same.
-func TestCorpusIsStable(t *testing.T) {
-	b := bench{messages: 2000, seed: 1}
-	bodies, records := sha256.New(), sha256.New()
-	if err := b.writeBodies(bodies); err != nil {
-		t.Fatal(err)
-	}
-	if err := b.writeRecords(records, b.messages, shape{}); err != nil {
-		t.Fatal(err)
-	}
-	if got := fmt.Sprintf("%.8x %.8x", bodies.Sum(nil), records.Sum(nil)); got != "0d3fb75de135b011 0e5b6e661f069dcd" {
-		t.Errorf("the corpus has changed: %s", got)
+func TestCorporaAreStable(t *testing.T) {
+	want := map[string]string{"standard": "0d3fb75de135b011 0e5b6e661f069dcd", "orders": "5c2d0dec7b733213 95a7dcff39ea4298"}
+	for _, c := range corpora("", 2000, 1) {
+		bodies, records := sha256.New(), sha256.New()
+		if err := errors.Join(writeBodies(bodies, c.first(c.count)), writeRecords(records, c.first(c.count))); err != nil {
+			t.Fatal(err)
+		}
+		if got := fmt.Sprintf("%.8x %.8x", bodies.Sum(nil), records.Sum(nil)); got != want[c.name] {
+			t.Errorf("the %s corpus has changed: %s", c.name, got)
+		}
 	}
 }
 
@@ -37,12 +37,13 @@ func TestMessagesAt(t *testing.T) {
 }
 
 func TestDifferentAnswersFail(t *testing.T) {
+	b := &bench{corpus: &corpus{}}
 	ours := report{Addresses: []addressRow{{"via", "net.msmq://a/q", 2}, {"to", "net.msmq://a/q", 2}}}
-	if _, err := checkDistribution(nil, ours, []byte("4 net.msmq://a/q\n")); err != nil {
+	if _, err := checkDistribution(b, ours, []byte("4 net.msmq://a/q\n")); err != nil {
 		t.Error(err)
 	}
 	for _, theirs := range []string{"", "6 net.msmq://a/q\n", "5 net.msmq://a/q\n", "4 net.msmq://a/q\n2 net.msmq://b/q\n"} {
-		if _, err := checkDistribution(nil, ours, []byte(theirs)); err == nil {
+		if _, err := checkDistribution(b, ours, []byte(theirs)); err == nil {
 			t.Errorf("%q was taken to agree", theirs)
 		}
 	}

@@ -14,17 +14,18 @@ import (
 	"github.com/mqrescue/mqrescue/internal/text/phrase"
 )
 
-// parseCounts reads the output of countAddresses. Every body names its address
-// twice, as Via and as To.
+func messageCount(n int) string { return phrase.Count(n, "message") }
+
+// parseCounts reads lines that start with a number and an address.
 func parseCounts(output []byte) (map[string]int, error) {
 	counts := map[string]int{}
 	for line := range strings.Lines(string(output)) {
 		var address string
 		var n int
-		if _, err := fmt.Sscan(line, &n, &address); err != nil || n%2 != 0 {
-			return nil, fmt.Errorf("%q is not an even count and an address", line)
+		if _, err := fmt.Sscan(line, &n, &address); err != nil {
+			return nil, fmt.Errorf("%q is not a count and an address", line)
 		}
-		counts[address] = n / 2
+		counts[address] = n
 	}
 	return counts, nil
 }
@@ -36,21 +37,52 @@ func sameCounts(ours, theirs map[string]int) error {
 	return nil
 }
 
-func checkDistribution(_ *bench, ours report, theirs []byte) (string, error) {
+// checkDistribution compares how often the bodies name each address.
+func checkDistribution(b *bench, ours report, theirs []byte) (string, error) {
 	counts, err := parseCounts(theirs)
 	if err != nil {
 		return "", err
 	}
-	if err := sameCounts(ours.perAddress("via"), counts); err != nil {
+	named, destinations := ours.perAddress("via"), ours.perAddress("destination")
+	for address, n := range ours.perAddress("to") {
+		named[address] += n
+	}
+	for _, e := range b.corpus.endpoints {
+		if n := destinations[e.formatName]; e.json && n > 0 {
+			named[e.uri] = n
+		}
+	}
+	return fmt.Sprintf("%d addresses", len(counts)), sameCounts(named, counts)
+}
+
+func checkDestinations(_ *bench, ours report, theirs []byte) (string, error) {
+	counts, err := parseCounts(theirs)
+	if err != nil {
 		return "", err
 	}
-	return fmt.Sprintf("%d addresses", len(counts)), sameCounts(ours.perAddress("to"), counts)
+	return fmt.Sprintf("%d addresses", len(counts)), sameCounts(ours.perAddress("destination"), counts)
+}
+
+func checkExtraction(_ *bench, ours report, theirs []byte) (string, error) {
+	values := strings.Fields(string(theirs))
+	if err := agree("values", len(ours.Listing), len(values)); err != nil {
+		return "", err
+	}
+	for i, row := range ours.Listing {
+		if row.Order != values[i] {
+			return "", fmt.Errorf("the answers differ: mqrescue has %q for message %d, and it should be %q", row.Order, i+1, values[i])
+		}
+	}
+	return phrase.Count(len(values), "value"), nil
 }
 
 // checkMatches asks ripgrep where its matches are, because its count is of
 // lines, and a binary body holds any number of those.
 func checkMatches(flags string, matches func(report) int) func(*bench, report, []byte) (string, error) {
 	return func(b *bench, ours report, _ []byte) (string, error) {
+		if err := b.provide("a.zst", "bodies.raw"); err != nil {
+			return "", err
+		}
 		offsets, err := measure(b.shell("rg -z -a -o -b -r '' -F " + flags + " a.zst"))
 		if err != nil {
 			return "", err
@@ -64,7 +96,7 @@ func checkMatches(flags string, matches func(report) int) func(*bench, report, [
 		if err != nil {
 			return "", err
 		}
-		return phrase.Number(n) + " messages", agree("matches", matches(ours), n)
+		return messageCount(n), agree("matches", matches(ours), n)
 	}
 }
 
@@ -120,7 +152,7 @@ func checkRewrite(b *bench, ours report, _ []byte) (string, error) {
 	moved := 0
 	for address, n := range counts {
 		if strings.Contains(address, "/"+newHost+"/") {
-			moved += n
+			moved += n / 2 // As Via and as To.
 		}
 	}
 	// Speed could be bought with a larger file, so the table shows the price.
@@ -135,19 +167,24 @@ func checkDump(b *bench, ours report, _ []byte) (string, error) {
 	if _, err := b.compareOutputs(); err != nil {
 		return "", err
 	}
-	return phrase.Number(b.messages) + " messages", agree("messages", ours.Messages, b.messages)
+	return messageCount(b.corpus.count), agree("messages", ours.Messages, b.corpus.count)
 }
 
 // checkCapture holds our counts against the generator's, since tshark does not
-// read the messages. It has one conversation for each destination.
-func checkCapture(b *bench, ours report, theirs []byte) (string, error) {
-	n, counts := min(b.messages, maxCaptured), map[string]int{}
-	for m := range newGenerator(b.seed).messages(n, shape{}) {
-		counts[m.Destination]++
+// read the messages. It has one conversation for each destination, or a single one.
+func checkCapture(single bool) func(*bench, report, []byte) (string, error) {
+	return func(b *bench, ours report, theirs []byte) (string, error) {
+		n, counts := b.corpus.captured(), map[string]int{}
+		for m := range b.corpus.first(n) {
+			counts[m.Destination]++
+		}
+		if err := sameCounts(ours.perAddress("destination"), counts); err != nil {
+			return "", err
+		}
+		connections := len(counts)
+		if single {
+			connections = 1
+		}
+		return messageCount(n) + " in " + phrase.Count(connections, "connection"), agree("connections", connections, bytes.Count(theirs, []byte("<->")))
 	}
-	if err := sameCounts(ours.perAddress("destination"), counts); err != nil {
-		return "", err
-	}
-	conversations := bytes.Count(theirs, []byte("<->"))
-	return fmt.Sprintf("%s messages in %d connections", phrase.Number(n), conversations), agree("destinations", len(counts), conversations)
 }

@@ -3,101 +3,42 @@ package main
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"strings"
-
-	"github.com/mqrescue/mqrescue/internal/text/phrase"
+	"unicode"
 )
 
-// comparison is a job that both mqrescue and a baseline can do.
-type comparison struct {
-	name, title string
-	args        []string
-	baseline    string
-	// required is the least ratio of the baseline's CPU time to ours, or zero.
-	required float64
-	// check runs untimed. It gets our report and the baseline's output, and
-	// returns the answer that they share.
-	check func(b *bench, ours report, theirs []byte) (string, error)
-}
-
-const (
-	newHost        = "203.0.113.200"
-	countAddresses = `rg -a -o 'net\.msmq://[A-Za-z0-9._/$-]+' | awk '{c[$0]++}END{for(k in c)print c[k],k}'`
-)
-
-func comparisons(endpoints []endpoint) []comparison {
-	busiest := endpoints[0]
-	search := func(name, title string, required float64, args ...string) comparison {
-		flags := strings.Join(args, " ")
-		return comparison{
-			name, title, append(append([]string{"search", "--count"}, args...), "a.mqa"),
-			"rg -z -a -c -F " + flags + " a.zst", required, checkMatches(flags, func(r report) int { return r.Matches }),
-		}
-	}
-	listing := search("search-list", "`search`, listing the matches of a rare address", 0, endpoints[addressesInUse-1].uri)
-	listing.args = []string{"search", endpoints[addressesInUse-1].uri, "a.mqa"}
-	return []comparison{
-		{"analyze", "`analyze`", []string{"analyze", "a.mqa"}, "zstd -dc a.zst | " + countAddresses, 30, checkDistribution},
-		{
-			"where", "`analyze --where` on Via", []string{"analyze", "a.mqa", "--where", "via = '" + busiest.uri + "'"},
-			"rg -z -a -c -F " + busiest.uri + " a.zst", 10, checkMatches(busiest.uri, func(r report) int { return r.Messages }),
-		},
-		search("search", "`search`, the busiest address", 1.4, busiest.uri),
-		search("search-payload", "`search`, a string in the payload", 1.4, "SKU-01234"),
-		search("search-case", "`search -i`, the same string", 0, "-i", "sku-01234"),
-		listing,
-		search("search-64", "`search -f`, 64 addresses that cover every message", 1.8, "-f", "first-64.txt"),
-		search("search-64-absent", "`search -f`, 64 addresses that no message holds", 0, "-f", "last-64.txt"),
-		search("search-64-bare", "`search -f`, the same without `net.msmq://`", 0, "-f", "last-64-bare.txt"),
-		search("search-495", "`search -f`, 495 addresses, without the 5 busiest", 0, "-f", "all-but-5.txt"),
-		{
-			"rewrite", "`rewrite`, the busiest host",
-			[]string{"rewrite", "a.mqa", "--map", busiest.host + "=" + newHost, "-o", "b.mqa", "--force"},
-			fmt.Sprintf("zstd -dc a.zst | sed 's,/%s/,/%s/,g' | zstd -3 -T2 >b.zst", strings.ReplaceAll(busiest.host, ".", `\.`), newHost),
-			1.1, checkRewrite,
-		},
-		{
-			"capture", "`analyze` on a capture", []string{"analyze", "capture.pcap"},
-			"tshark -n -r capture.pcap -q -o tcp.desegment_tcp_streams:FALSE -o tcp.analyze_sequence_numbers:FALSE -z conv,tcp",
-			5, checkCapture,
-		},
-		{
-			"dump", "`dump` from JSON Lines", []string{"dump", "messages.jsonl", "-o", "b.mqa", "--force"},
-			"zstd -3 -c bodies.raw >b.zst", 0, checkDump,
-		},
-	}
-}
-
-// compare prints the table of CPU times.
+// compare prints the table of CPU times on the current corpus.
 func (b *bench) compare() error {
-	table := [][]string{{"Job", "Answer", "Baseline CPU", "mqrescue CPU", "Ratio (lowest to highest)", "Required", "Peak memory"}}
-	defer os.Remove(b.path("b.mqa"))
-	defer os.Remove(b.path("b.zst"))
-	for _, c := range comparisons(newGenerator(b.seed).endpoints) {
-		if !b.wants(c.name) {
+	table := [][]string{{"Job, on " + b.corpus.name, "Answer", "Baseline CPU", "mqrescue CPU", "Ratio (lowest to highest)", "Required", "Peak memory"}}
+	defer func() { printTable(table) }()
+	for _, c := range comparisons(b.corpus) {
+		if _, applies := c.required[b.corpus.name]; !applies || !b.wants(c.name) {
 			continue
 		}
-		if err := b.prepareCorpus(); err != nil {
+		words := strings.FieldsFunc(c.ours+" "+c.baseline, func(r rune) bool { return unicode.IsSpace(r) || r == '\'' })
+		if err := b.provide(words...); err != nil {
 			return err
 		}
-		progressf("%s: mqrescue %s\n  beside %s", c.name, strings.Join(c.args, " "), c.baseline)
+		progressf("%s on %s: mqrescue %s\n  beside %s", c.name, b.corpus.name, c.ours, c.baseline)
 		row, err := b.compareOne(c)
 		if err != nil {
-			return fmt.Errorf("%s: %w", c.name, err)
+			return fmt.Errorf("%s on %s: %w", c.name, b.corpus.name, err)
 		}
 		table = append(table, row)
 	}
-	printTable(table)
 	return nil
 }
 
 func (b *bench) compareOne(c comparison) ([]string, error) {
+	// Both sides start through bash, so that neither pays for it alone.
+	command := func(more string) *exec.Cmd { return b.shell(`"$MQRESCUE" ` + c.ours + more) }
 	// The checked runs also warm the page cache.
 	theirs, err := measure(b.shell(c.baseline))
 	if err != nil {
 		return nil, err
 	}
-	_, ours, err := measureReport(b.ours(append(c.args, "--format", "json")...))
+	_, ours, err := measureReport(command(" --format json"))
 	if err != nil {
 		return nil, err
 	}
@@ -114,43 +55,45 @@ func (b *bench) compareOne(c comparison) ([]string, error) {
 		if err != nil {
 			return nil, err
 		}
-		ours, err := measure(b.ours(c.args...))
+		ours, err := measure(command(""))
 		if err != nil {
 			return nil, err
 		}
 		theirCPU, ourCPU, ratios = append(theirCPU, theirs.cpu), append(ourCPU, ours.cpu), append(ratios, theirs.cpu/ours.cpu)
 		peak = max(peak, ours.peak)
 	}
-	var required string
-	if c.required > 0 {
-		required = b.require(ratios.median() >= c.required, c.name, fmt.Sprintf("%g×", c.required))
+	name, required := c.name+" on "+b.corpus.name, ""
+	if least := c.required[b.corpus.name]; least > 0 {
+		required = b.require(ratios.median() >= least, name, fmt.Sprintf("%.3g×", least))
 	}
 	return []string{
 		c.title, answer, rounded(theirCPU.median()) + " s", rounded(ourCPU.median()) + " s",
-		ratios.spread(rounded, "×"), required, b.memory(c.name, peak),
+		ratios.spread(rounded, "×"), required, b.memory(name, peak),
 	}, nil
 }
 
-// archiveSize prints the table that sets the archive beside zstd's file.
+// archiveSize prints the table that sets the archive beside zstd's file, and beside itself after a rewrite.
 func (b *bench) archiveSize() error {
 	if !b.wants("size") {
 		return nil
 	}
-	if err := b.prepareCorpus(); err != nil {
+	names := []string{"bodies.raw", "a.zst", "a.mqa", "rewritten.mqa"}
+	if err := b.provide(names...); err != nil {
 		return err
 	}
-	sizes, err := b.sizes("bodies.raw", "a.zst", "a.mqa")
+	sizes, err := b.sizes(names...)
 	if err != nil {
 		return err
 	}
-	row := []string{phrase.Number(b.messages)}
-	for _, size := range sizes {
+	row := []string{b.corpus.name + ", " + messageCount(b.corpus.count)}
+	for _, size := range sizes[:3] {
 		row = append(row, fmt.Sprintf("%.1f MB", size/1e6))
 	}
-	ratio := sizes[2] / sizes[1]
+	ratio, most := sizes[2]/sizes[1], both(1.08, 1.15)[b.corpus.name]
 	printTable([][]string{
-		{"Messages", "Bodies, ids and times", "`zstd -3`", "Archive", "Ratio", "Required"},
-		append(row, fmt.Sprintf("%.3f×", ratio), b.require(ratio <= 1.08, "size", "at most 1.08×")),
+		{"Corpus", "Bodies, ids and times", "`zstd -3`", "Archive", "Ratio", "Required", "Growth in `rewrite`"},
+		append(row, fmt.Sprintf("%.3f×", ratio), b.require(ratio <= most, "size on "+b.corpus.name, fmt.Sprintf("at most %g×", most)),
+			fmt.Sprintf("%+.1f%%", 100*(sizes[3]/sizes[2]-1))),
 	})
 	return nil
 }

@@ -19,10 +19,14 @@ const (
 )
 
 // endpoint is one queue, as WCF and as MSMQ name it.
-type endpoint struct{ host, uri, formatName string }
+type endpoint struct {
+	host, uri, formatName string
+	// json is set if its messages are JSON, which names the address once. WCF names it twice, as Via and as To.
+	json bool
+}
 
 func newEndpoint(protocol, host, queue string) endpoint {
-	return endpoint{host, "net.msmq://" + host + "/private/" + queue, "DIRECT=" + protocol + ":" + host + `\private$\` + queue}
+	return endpoint{host: host, uri: "net.msmq://" + host + "/private/" + queue, formatName: "DIRECT=" + protocol + ":" + host + `\private$\` + queue}
 }
 
 // generator makes up a backlog of WCF binary messages. It shares no code with
@@ -38,12 +42,7 @@ type generator struct {
 func newGenerator(seed int64) *generator {
 	g := &generator{Rand: rand.New(rand.NewSource(seed))}
 	syllables := strings.Fields("an ber cho da el fi gor ha in jo ka li mo ne or pe qui ra son ta ul vi wes ya zi st ch er the ing met sm")
-	word := func(n int) (w string) {
-		for range n {
-			w += syllables[g.Intn(len(syllables))]
-		}
-		return w
-	}
+	word := func(n int) string { return g.word(syllables, n) }
 	for range 20000 {
 		g.words = append(g.words, word(2+g.Intn(2)))
 	}
@@ -62,6 +61,13 @@ func newGenerator(seed int64) *generator {
 		g.endpoints = append(g.endpoints, newEndpoint(protocol, host, fmt.Sprintf("%s%03d", queues[g.Intn(len(queues))], i)))
 	}
 	return g
+}
+
+func (g *generator) word(syllables []string, n int) (w string) {
+	for range n {
+		w += syllables[g.Intn(len(syllables))]
+	}
+	return w
 }
 
 // shape says what kind of backlog to make. The zero value is the standard one:
@@ -87,13 +93,11 @@ func (g *generator) messages(n int, s shape) iter.Seq2[dump.Message, []byte] {
 			sent = sent.Add(time.Duration(g.Intn(200)) * time.Millisecond)
 			body := g.body(to.uri, (k*3+g.Intn(3))%24, sent, s.size, i%100000 == 5000)
 			sender := senders[16*g.Intn(20):][:16]
-			head := binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint32(nil, uint32(len(body))), uint64(sent.Unix()))
-			head = binary.LittleEndian.AppendUint32(append(head, sender...), uint32(i+1))
 			m := dump.Message{
 				ID: fmt.Sprintf(`%s\%d`, guid(sender), i+1), Destination: to.formatName, Body: body,
 				Sent: sent.Truncate(time.Second), Priority: dump.DefaultPriority, Recoverable: true,
 			}
-			if !yield(m, head) {
+			if !yield(m, headOf(&m, sender, i+1)) {
 				return
 			}
 		}

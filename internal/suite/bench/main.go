@@ -1,4 +1,4 @@
-// Command bench measures a built mqrescue beside ripgrep, zstd, sed and tshark,
+// Command bench measures a built mqrescue beside ripgrep, zstd, sed, tshark and DuckDB,
 // checks that both sides give the same answers, and prints the Markdown tables
 // of docs/performance.md. Run it with "task bench".
 //
@@ -19,12 +19,12 @@ import (
 // bench is one run of the program.
 type bench struct {
 	mqrescue string
-	dir      string // holds the corpus, and is every command's working folder
+	dir      string // is every command's working folder, and lasts for one corpus
+	corpus   *corpus
 	messages int
 	seed     int64
 	runs     int
 	rows     []string
-	prepared bool
 	missed   []string
 }
 
@@ -38,8 +38,9 @@ func main() {
 func run() error {
 	var b bench
 	flag.StringVar(&b.mqrescue, "mqrescue", "bin/mqrescue", "the `program` to measure")
-	flag.StringVar(&b.dir, "dir", "", "`folder` that keeps the corpus between runs (default: in the user's cache folder)")
-	flag.IntVar(&b.messages, "messages", 0, "size of the backlog (default 500000, or 5000000 with -scale)")
+	dir := flag.String("dir", "", "`folder` that keeps the corpora between runs (default: in the user's cache folder)")
+	only := flag.String("corpus", "", "run on this one alone: standard or orders")
+	flag.IntVar(&b.messages, "messages", 0, "size of the standard corpus; orders has a tenth (default 500000, or 5000000 with -scale)")
 	flag.Int64Var(&b.seed, "seed", 1, "seed of the backlog")
 	flag.IntVar(&b.runs, "runs", 7, "timed runs of each side")
 	rows := flag.String("rows", "", "comma-separated `names` to run (default: all)\n"+
@@ -51,18 +52,58 @@ func run() error {
 	if err := b.prepare(*scale); err != nil {
 		return err
 	}
-	parts := []func() error{b.compare, b.archiveSize, b.replayRates}
-	if *scale {
-		parts = []func() error{b.scale}
+	root, err := corpusFolder(*dir)
+	if err != nil {
+		return err
+	}
+	chosen := slices.DeleteFunc(corpora(root, b.messages, b.seed), func(c *corpus) bool { return *only != "" && c.name != *only })
+	if len(chosen) == 0 {
+		return fmt.Errorf("there is no corpus %q: choose standard or orders", *only)
 	}
 	fmt.Println(describeMachine())
-	for _, part := range parts {
-		if err := part(); err != nil {
+	for _, b.corpus = range chosen {
+		if err := b.runOnCorpus(*scale); err != nil {
 			return err
 		}
 	}
 	if len(b.missed) > 0 {
 		return errors.New("requirements missed: " + strings.Join(b.missed, "; "))
+	}
+	return nil
+}
+
+func corpusFolder(named string) (string, error) {
+	if named != "" {
+		return filepath.Abs(named)
+	}
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return "", fmt.Errorf("%w; name a folder with -dir", err)
+	}
+	return filepath.Join(cache, "mqrescue", "bench"), nil
+}
+
+func (b *bench) runOnCorpus(scale bool) (err error) {
+	var parts []func() error
+	switch standard := b.corpus.name == "standard"; {
+	case scale && standard:
+		parts = append(parts, b.scale)
+	case standard:
+		parts = append(parts, b.compare, b.archiveSize, b.replayRates)
+	case !scale:
+		parts = append(parts, b.compare, b.archiveSize)
+	}
+	if err := os.MkdirAll(b.corpus.dir, 0o750); err != nil {
+		return err
+	}
+	if b.dir, err = os.MkdirTemp(b.corpus.dir, "run-"); err != nil {
+		return err
+	}
+	defer os.RemoveAll(b.dir)
+	for _, part := range parts {
+		if err := part(); err != nil {
+			return err
+		}
 	}
 	return nil
 }
@@ -74,7 +115,7 @@ func rowNames(scale bool) (names []string) {
 		}
 		return names
 	}
-	for _, c := range comparisons(newGenerator(1).endpoints) {
+	for _, c := range comparisons(&corpus{endpoints: orderEndpoints()}) {
 		names = append(names, c.name)
 	}
 	return append(names, "size", "replay")
@@ -98,18 +139,8 @@ func (b *bench) prepare(scale bool) (err error) {
 	if b.mqrescue, err = exec.LookPath(b.mqrescue); err != nil {
 		return fmt.Errorf("%w; build it with 'task build'", err)
 	}
-	if b.mqrescue, err = filepath.Abs(b.mqrescue); err != nil {
-		return err
-	}
-	if b.dir == "" {
-		cache, err := os.UserCacheDir()
-		if err != nil {
-			return fmt.Errorf("%w; name a folder with -dir", err)
-		}
-		b.dir = filepath.Join(cache, "mqrescue", "bench")
-	}
-	b.dir = filepath.Join(b.dir, fmt.Sprintf("%d-%d", b.messages, b.seed))
-	return os.MkdirAll(b.dir, 0o750)
+	b.mqrescue, err = filepath.Abs(b.mqrescue)
+	return err
 }
 
 func (b *bench) wants(row string) bool { return len(b.rows) == 0 || slices.Contains(b.rows, row) }

@@ -19,7 +19,7 @@ type measurement struct {
 
 func (b *bench) command(program string, args ...string) *exec.Cmd {
 	cmd := exec.Command(program, args...)
-	cmd.Dir, cmd.Env = b.dir, append(os.Environ(), "LC_ALL=C", "RIPGREP_CONFIG_PATH=")
+	cmd.Dir, cmd.Env = b.dir, append(os.Environ(), "LC_ALL=C", "RIPGREP_CONFIG_PATH=", "MQRESCUE="+b.mqrescue)
 	return cmd
 }
 
@@ -55,6 +55,7 @@ type report struct {
 	Messages, Matches, Rewritten, Confirmed int
 
 	Addresses []addressRow
+	Listing   []struct{ Order string }
 }
 
 type addressRow struct {
