@@ -1,12 +1,8 @@
 package main
 
 import (
-	"bytes"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"slices"
 	"strings"
@@ -15,7 +11,6 @@ import (
 
 	"github.com/mqrescue/mqrescue/internal/addrmap"
 	"github.com/mqrescue/mqrescue/internal/addrmap/addrfield"
-	"github.com/mqrescue/mqrescue/internal/addrmap/mapfile"
 	"github.com/mqrescue/mqrescue/replay/rewrite"
 )
 
@@ -25,7 +20,8 @@ type mapOptions struct {
 	columns                []string
 	worksheet              string
 
-	// digests describes the map files, once rewriter has read them.
+	// sheets holds the map files, once rewriter has read them.
+	sheets  []rewrite.Sheet
 	digests []mapDigest
 }
 
@@ -81,17 +77,16 @@ func (o *mapOptions) rewriter(a *app) (*rewrite.Rewriter, error) {
 		rule.Place = "--map " + rule.Place
 		rules = append(rules, rewrite.Rule(rule))
 	}
-	o.digests = nil
+	o.sheets, o.digests = nil, nil
 	for _, path := range o.mapFiles {
-		read, err := o.readSheet(a, path)
+		sheet, err := o.readSheet(a, path)
 		if err != nil {
 			return nil, err
 		}
-		for _, rule := range read {
-			rules = append(rules, rewrite.Rule(rule))
-		}
+		o.sheets = append(o.sheets, sheet)
+		o.digests = append(o.digests, mapDigest{path, sheet.File.Size, sheet.File.SHA256, len(sheet.Rules), sheet.Layout})
 	}
-	return rewrite.New(rules, rewrite.Options{Fields: o.fields})
+	return rewrite.New(rules, rewrite.Options{Fields: o.fields, Sheets: o.sheets})
 }
 
 func (o *mapOptions) check() error {
@@ -108,24 +103,19 @@ func (o *mapOptions) check() error {
 	return nil
 }
 
-func (o *mapOptions) readSheet(a *app, path string) ([]addrmap.Rule, error) {
+func (o *mapOptions) readSheet(a *app, path string) (rewrite.Sheet, error) {
 	source := a.stdin
 	if path != "-" {
 		file, err := os.Open(path)
 		if err != nil {
-			return nil, fmt.Errorf("--map-file: %w", err)
+			return rewrite.Sheet{}, fmt.Errorf("--map-file: %w", err)
 		}
 		defer file.Close()
 		source = file
 	}
-	options := mapfile.Options{Sheet: o.worksheet}
+	options := rewrite.SheetOptions{Worksheet: o.worksheet}
 	if o.columns != nil {
 		options.Columns = [2]string{strings.TrimSpace(o.columns[0]), strings.TrimSpace(o.columns[1])}
 	}
-	// The digest is of the very bytes that the rules come from.
-	var content bytes.Buffer
-	sheet, err := mapfile.Read(path, io.TeeReader(source, &content), options)
-	sum := sha256.Sum256(content.Bytes())
-	o.digests = append(o.digests, mapDigest{path, int64(content.Len()), hex.EncodeToString(sum[:]), len(sheet.Rules), sheet.Layout})
-	return sheet.Rules, err
+	return rewrite.ReadSheet(path, source, options)
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/msmq/address"
-	"github.com/mqrescue/mqrescue/internal/parallel"
 	"github.com/mqrescue/mqrescue/replay/rewrite"
 	"github.com/mqrescue/mqrescue/reports"
 )
@@ -65,13 +64,7 @@ func runRewrite(ctx context.Context, a *app, o rewriteOptions, args []string) er
 	defer in.Close()
 	in.progressLabel = "Rewriting"
 
-	summary := rewriter.NewSummary()
-	if o.dryRun {
-		// Check finds the damage that copying the block would.
-		err = rewriteBlocks(a, in, rewriter, summary, (*dump.Block).Check)
-	} else {
-		err = rewriteToArchive(a, o, in, rewriter, summary)
-	}
+	summary, err := rewriteArchive(a, o, in, rewriter)
 	if err != nil {
 		return err
 	}
@@ -81,53 +74,31 @@ func runRewrite(ctx context.Context, a *app, o rewriteOptions, args []string) er
 	return a.report(rewriteReport(a, o, rewriter, summary), o.report)
 }
 
+func rewriteArchive(a *app, o rewriteOptions, in *inputs, rewriter *rewrite.Rewriter) (*rewrite.Summary, error) {
+	if err := o.output.check(); err != nil && !o.dryRun {
+		return nil, err
+	}
+	return rewriter.Archive(o.output.path, rewriteSource{in}, rewrite.ArchiveOptions{
+		WriterOptions: dump.WriterOptions{
+			Force: o.output.force, OnlyCopy: in.HasStream(), Tool: "mqrescue " + versionText(), Command: append([]string{"mqrescue"}, a.args...),
+		},
+		DryRun: o.dryRun, Damaged: func(err error) { _ = a.noteDamage(err) }, // It fails only for an error that is not damage.
+	})
+}
+
 func rewriteToArchive(a *app, o rewriteOptions, in *inputs, rewriter *rewrite.Rewriter, summary *rewrite.Summary) error {
-	o.output.fast = true
-	w, err := a.createArchive(o.output, slices.Concat(in.Paths(), o.maps.mapFiles), in.HasStream())
-	if err != nil {
-		return err
-	}
-	defer w.Abort()
-	if err = rewriteBlocks(a, in, rewriter, summary, w.WriteBlock); err == nil {
-		for _, digest := range o.maps.digests {
-			w.AddInput(dump.Input{Name: digest.Name, Size: digest.Size, SHA256: digest.SHA256})
-		}
-		err = finishArchive(w, in, slices.DeleteFunc(in.Findings(), isAboutOldDestination))
-	}
-	if err != nil && w.Count() > 0 && in.HasStream() {
-		return keepUnfinished(w, o.output, err)
+	s, err := rewriteArchive(a, o, in, rewriter)
+	if err == nil {
+		*summary = *s
 	}
 	return err
 }
 
-// rewriteAhead bounds the messages that wait for the writer, which is the slower
-// stage. Each is held twice while it is rewritten.
-const rewriteAhead = 6 << 20
+type rewriteSource struct{ *inputs }
 
-// rewriteBlocks counts a block only once write has taken it, so a damaged one counts as neither rewritten nor unchanged.
-func rewriteBlocks(a *app, in *inputs, rewriter *rewrite.Rewriter, summary *rewrite.Summary, write func(*dump.Block) error) error {
-	type rewritten struct {
-		block    *dump.Block
-		outcomes []*rewrite.Outcome
-	}
-	for r, err := range parallel.Map(in.Blocks(), rewriteAhead, (*dump.Block).Size, func(b *dump.Block) (r rewritten, err error) {
-		r.block, r.outcomes, err = rewriter.Block(b)
-		return r, err
-	}) {
-		if err == nil {
-			err = write(r.block)
-		}
-		if err != nil {
-			if err := a.noteDamage(err); err != nil {
-				return err
-			}
-			continue
-		}
-		for _, outcome := range r.outcomes {
-			summary.Add(outcome)
-		}
-	}
-	return nil
+func (s rewriteSource) Lineage() ([]dump.Input, []dump.Finding, error) {
+	digests, err := s.FirstDigests(50_000)
+	return digests, s.Findings(), err
 }
 
 func rewriteReport(a *app, o rewriteOptions, rewriter *rewrite.Rewriter, s *rewrite.Summary) *reports.Document {
@@ -151,7 +122,7 @@ func rewriteReport(a *app, o rewriteOptions, rewriter *rewrite.Rewriter, s *rewr
 		}
 	}
 	doc := &reports.Document{Title: "Rewrite"}
-	doc.Add(append(facts, a.damageFacts()...), mapFilesTable(o.maps.digests), changesTable(changes), refusalsTable(s.Refusals()),
+	doc.Add(append(facts, a.damageFacts()...), mapFilesTable(o.maps.sheets), changesTable(changes), refusalsTable(s.Refusals()),
 		talliesTable("left", "Old addresses in other fields", s.Left()),
 		talliesTable("unmapped", "Addresses that no rule maps", s.Unmapped()),
 		unusedRulesTable(s.UnusedRules()), findingsPart(s.Findings()))
@@ -174,12 +145,12 @@ func withoutSamePath(old, replacement string) string {
 	return replacement[:len(start)+len(host)+1] + "..."
 }
 
-func mapFilesTable(digests []mapDigest) reports.Table {
+func mapFilesTable(sheets []rewrite.Sheet) reports.Table {
 	t := reports.Table{Key: "map_files", Title: "Map files", Columns: []reports.Column{
 		{Key: "file", Title: "File"}, {Key: "rules", Title: "Rules"}, {Key: "layout", Title: "Read as"}, {Key: "sha256"},
 	}}
-	for _, d := range digests {
-		t.Rows = append(t.Rows, []reports.Cell{reports.Text(d.Name), reports.Count(d.Rules), reports.Text(d.Layout), reports.Text(d.SHA256)})
+	for _, s := range sheets {
+		t.Rows = append(t.Rows, []reports.Cell{reports.Text(s.File.Name), reports.Count(len(s.Rules)), reports.Text(s.Layout), reports.Text(s.File.SHA256)})
 	}
 	return t
 }
@@ -220,11 +191,4 @@ func unusedRulesTable(rules []rewrite.Rule) reports.Table {
 		t.Rows = append(t.Rows, []reports.Cell{reports.Text(rule.Old), reports.Text(rule.New), reports.Text(rule.Place)})
 	}
 	return t
-}
-
-// isAboutOldDestination tells the findings that would mislead in a rewritten
-// archive. Those that say that messages may be missing still hold there.
-func isAboutOldDestination(f dump.Finding) bool {
-	subject, _, _ := strings.Cut(f.Code, "-")
-	return slices.Contains([]string{"connection", "handshake", "ping", "destination", "unacknowledged"}, subject) || f.Code == "queue-stuck"
 }

@@ -1,6 +1,7 @@
 // Package rewrite changes the addresses of messages offline. Make a [Rewriter]
-// from rules, pass messages or blocks through it, and add each [Outcome] to a
-// [Summary].
+// from rules, or from a map file that [ReadSheet] has read, and call
+// [Rewriter.Archive]. For finer control, pass messages or blocks through the
+// Rewriter, and add each [Outcome] to a [Summary].
 //
 // Each address is mapped once, by its most specific rule, so swaps work and
 // chains do not cascade. Only parsed addresses change, and the lengths that
@@ -20,18 +21,25 @@ import (
 type Options struct {
 	// Fields holds the names of [dump.Address.Field], or "all".
 	Fields []string
+	// Sheets hold further rules. [Rewriter.Archive] records their files in the manifest.
+	Sheets []Sheet
 }
 
 // Rewriter applies a set of rules. It is safe for concurrent use.
 type Rewriter struct {
 	rules   *addrmap.Map
 	fields  fieldSet
+	sheets  []dump.Input
 	workers sync.Pool
 }
 
 // New checks the rules. Its error has a line for each one that is invalid,
 // ambiguous or in conflict with another.
 func New(rules []Rule, o Options) (*Rewriter, error) {
+	var sheets []dump.Input
+	for _, sheet := range o.Sheets {
+		rules, sheets = slices.Concat(rules, sheet.Rules), append(sheets, sheet.File)
+	}
 	if len(rules) == 0 {
 		return nil, errors.New("there is no rule to apply")
 	}
@@ -43,7 +51,7 @@ func New(rules []Rule, o Options) (*Rewriter, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Rewriter{rules: checked, fields: fields}, nil
+	return &Rewriter{rules: checked, fields: fields, sheets: sheets}, nil
 }
 
 // Rules returns the rules in their order, without repeats.

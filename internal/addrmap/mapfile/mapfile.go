@@ -34,6 +34,8 @@ type Sheet struct {
 	Rules []addrmap.Rule
 	// Layout tells the user which columns were taken.
 	Layout string
+	// Others holds the headers of the other columns, then their cells for each rule.
+	Others [][]string
 }
 
 // table is a text file, or one worksheet, without its blank rows.
