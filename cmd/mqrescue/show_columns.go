@@ -30,7 +30,10 @@ func newShownMessage(b *dump.Block, row dump.Row, m *dump.Message, o showOptions
 		shown.file = m.Origin.File
 	}
 	if o.body {
-		view := readable.Decode
+		var decoder readable.Decoder
+		view := func(data []byte) readable.View {
+			return decoder.Print(decoder.Open(readable.Body{Data: data, Type: m.BodyType}))
+		}
 		if o.hex {
 			view = readable.Dump
 		}

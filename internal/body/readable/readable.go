@@ -1,166 +1,152 @@
-// Package readable turns a message body into text for people: XML, text or a hex dump.
+// Package readable is the one decoded view of a message body. A [Decoder] tells
+// what a body is, walks its values with their paths, and prints it for people.
 package readable
 
 import (
 	"bytes"
-	"encoding/hex"
-	"fmt"
+	"errors"
 	"io"
-	"slices"
-	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/klauspost/compress/gzip"
 
+	"github.com/mqrescue/mqrescue/internal/body/bodypath"
+	"github.com/mqrescue/mqrescue/internal/body/nrbf"
 	"github.com/mqrescue/mqrescue/internal/body/wcf"
-	"github.com/mqrescue/mqrescue/internal/text/phrase"
-	"github.com/mqrescue/mqrescue/internal/text/safetext"
-	"github.com/mqrescue/mqrescue/internal/text/xmlscan"
 )
 
-// maxGzipSize bounds what a compressed body may expand to. A larger one is shown as it is stored.
-const maxGzipSize = 16 << 20
+// Body is a body with what its message says about it.
+type Body struct {
+	Data []byte
+	// Type is MSMQ's body type. It tells ActiveX scalars, and UTF-16 that holds no ASCII.
+	Type uint32
+	// JMSKind tells the listing of a JMS Map or Stream message.
+	JMSKind string
+}
 
-// maxDumpSize is MSMQ's largest message. A hex dump takes five times the room of its bytes.
-const maxDumpSize = 4 << 20
+// Kind is the format of a body once it is decompressed. Selectors compare with these texts.
+type Kind string
 
-// Form is how a body is shown.
-type Form string
-
-// The forms.
+// The kinds.
 const (
-	XML  Form = "xml"
-	Text Form = "text"
-	Hex  Form = "hex"
+	Empty           Kind = "empty"
+	WCF             Kind = "wcf"
+	BinaryXML       Kind = "binary-xml"
+	XML             Kind = "xml"
+	JSON            Kind = "json"
+	BinaryFormatter Kind = "binary-formatter"
+	Scalar          Kind = "scalar"
+	PlainText       Kind = "text"
+	JMSMap          Kind = "jms-map"
+	JMSStream       Kind = "jms-stream"
+	Bytes           Kind = "bytes"
 )
 
-// View is a body made readable.
-type View struct {
-	Form Form
-	// Description says what the body was taken for.
-	Description string
-	// Text is valid UTF-8. In the Text form it may hold control characters.
-	Text string
+// The texts of faults hold nothing from the message, so that reports can group by them.
+var (
+	// ErrUnknownFormat is the fault of a body of the kind Bytes.
+	ErrUnknownFormat = errors.New("the body is in no known format")
+
+	errGzipDamaged  = errors.New("the gzip stream is damaged or cut short")
+	errGzipTooLarge = errors.New("the body decompresses to more than 16 MiB")
+	errListing      = errors.New("the items of the JMS message are malformed")
+)
+
+// Content is a body whose kind is known.
+type Content struct {
+	Kind Kind
+	// Data is decompressed. Text and scalars are in UTF-8, without a byte-order
+	// mark or padding, except for text in an unknown code page.
+	Data []byte
+	Gzip bool
+	// Charset names the encoding that Data was converted from, if any.
+	Charset string
+	// Fault says why Data is only the start of a compressed body.
+	Fault error
+
+	bodyType uint32
+	padding  int
 }
 
-// Decode chooses the most readable form that loses nothing.
-func Decode(body []byte) View {
-	if len(body) == 0 {
-		return View{Form: Text, Description: "empty"}
-	}
-	if wcf.IsFramed(body) {
-		return decodeWCF(body)
-	}
-	if plain, ok := gunzip(body); ok {
-		view := decodeText(plain)
-		view.Description += ", decompressed from gzip"
-		return view
-	}
-	return decodeText(body)
+// Decoder reads one body at a time, and its results are valid until the next
+// Open. The zero value is ready. It reuses its memory, so keep one for each goroutine.
+type Decoder struct {
+	gzip     gzip.Reader
+	inflated bytes.Buffer
+	text     []byte
+
+	objects nrbf.Reader
+	// documents[0] reads the body, and each next one a document inside a string of the one before.
+	documents [maxNesting + 1]documentWalker
+	nesting   int
+	trail     bodypath.Trail
+	visit     func(bodypath.Value) bool
 }
 
-// Dump shows the bytes as they are.
-func Dump(body []byte) View { return View{Hex, "bytes", hexDump(body)} }
-
-func hexDump(body []byte) string {
-	if len(body) <= maxDumpSize {
-		return hex.Dump(body)
+// Open decompresses a body and tells its kind, mostly from its first bytes.
+func (d *Decoder) Open(b Body) Content {
+	c := Content{Data: b.Data, bodyType: b.Type}
+	if text, ok := appendScalar(d.text[:0], b.Type, b.Data); ok {
+		c.Kind, c.Data, d.text = Scalar, text, text
+		return c
 	}
-	return hex.Dump(body[:maxDumpSize]) + fmt.Sprintf("%d more bytes are not shown; 'mqrescue export --as bodies' writes them all.\n", len(body)-maxDumpSize)
-}
-
-func decodeWCF(body []byte) View {
-	r, err := wcf.Render(body)
-	view := View{Form: XML, Description: "WCF", Text: strings.Join(r.Envelopes, "\n\n")}
-	if r.Sessiongram {
-		view.Description += " sessiongram of " + phrase.Count(len(r.Envelopes), "envelope")
-	}
-	if r.ContentType != "" {
-		view.Description += ", " + strings.ToValidUTF8(r.ContentType, "\uFFFD")
-	}
-	if r.Attachments > 0 {
-		view.Description += ", with " + phrase.Count(r.Attachments, "attachment") + " not shown"
-	}
-	if err == nil {
-		return view
-	}
-	view.Description += fmt.Sprintf("; undecodable: %v", err)
-	if view.Text != "" {
-		view.Text += "\n\nThe XML cannot be read further. The whole body:\n"
-	}
-	view.Form, view.Text = Hex, view.Text+hexDump(body)
-	return view
-}
-
-func gunzip(body []byte) ([]byte, bool) {
-	if !bytes.HasPrefix(body, []byte("\x1f\x8b")) {
-		return nil, false
-	}
-	reader, err := gzip.NewReader(bytes.NewReader(body))
-	if err != nil {
-		return nil, false
-	}
-	plain, err := io.ReadAll(io.LimitReader(reader, maxGzipSize+1))
-	return plain, err == nil && len(plain) <= maxGzipSize
-}
-
-func decodeText(body []byte) View {
-	if text := trimText(body); isText(text) {
-		if utf8.Valid(text) {
-			return View{Text, "UTF-8 text", string(text)}
-		}
-		return View{Text, "text in an unknown code page", safetext.Lines(string(text))}
-	}
-	if encoding := detectUTF16(body); encoding != xmlscan.UTF8 {
-		if text := trimText(encoding.AppendDecoded(nil, body)); isText(text) && !bytes.ContainsRune(text, utf8.RuneError) {
-			return View{Text, "UTF-16 text", string(text)}
+	if bytes.HasPrefix(b.Data, []byte(gzipSignature)) {
+		if plain, err := d.gunzip(b.Data); len(plain) > 0 || err == nil {
+			c.Data, c.Gzip, c.Fault = plain, true, err
+		} else {
+			c.Kind, c.Fault = Bytes, err
+			return c
 		}
 	}
-	return Dump(body)
+	switch {
+	case len(c.Data) == 0:
+		c.Kind = Empty
+	case b.JMSKind == "Map":
+		c.Kind = JMSMap
+	case b.JMSKind == "Stream":
+		c.Kind = JMSStream
+	case nrbf.IsStream(c.Data):
+		c.Kind = BinaryFormatter
+	case wcf.IsFramed(c.Data):
+		c.Kind = WCF
+	case d.documents[0].xml.IsBinaryXML(c.Data):
+		c.Kind = BinaryXML
+	default:
+		d.openText(&c)
+	}
+	return c
 }
 
-// trimText removes a byte-order mark and the NUL that ends a C string.
-func trimText(text []byte) []byte {
-	return bytes.TrimSuffix(bytes.TrimPrefix(text, []byte("\uFEFF")), []byte{0})
+// AppendInflated appends what was compressed in c: all of it after gzip, or the envelopes of a compressed WCF body.
+func (d *Decoder) AppendInflated(out []byte, c Content) []byte {
+	if c.Gzip {
+		out = append(out, c.Data...)
+	}
+	if c.Kind == WCF {
+		out = d.documents[0].xml.AppendInflated(out, c.Data)
+	}
+	return out
 }
 
-// isText allows a few odd characters, such as an escape or a letter of another code page.
-func isText(text []byte) bool {
-	odd, total := 0, 0
-	for _, character := range string(text) {
-		if total++; character == 0 {
-			return false
+const (
+	gzipSignature = "\x1f\x8b\x08"
+	maxGzipSize   = 16 << 20
+)
+
+// gunzip returns what it could decompress, also when it fails. NULs may pad the stream.
+func (d *Decoder) gunzip(data []byte) ([]byte, error) {
+	d.inflated.Reset()
+	for source := bytes.NewReader(data); len(bytes.TrimLeft(data[len(data)-source.Len():], "\x00")) > 0; {
+		err := d.gzip.Reset(source)
+		if err == nil {
+			d.gzip.Multistream(false)
+			_, err = d.inflated.ReadFrom(io.LimitReader(&d.gzip, int64(maxGzipSize+1-d.inflated.Len())))
 		}
-		if character == utf8.RuneError || unicode.IsControl(character) && !unicode.IsSpace(character) {
-			odd++
+		if err != nil {
+			return d.inflated.Bytes(), errGzipDamaged
+		}
+		if d.inflated.Len() > maxGzipSize {
+			return d.inflated.Bytes()[:maxGzipSize], errGzipTooLarge
 		}
 	}
-	return total > 0 && odd*5 <= total
+	return d.inflated.Bytes(), nil
 }
-
-// detectUTF16 wants a byte-order mark or a fair share of ASCII, since any two bytes spell some character.
-func detectUTF16(body []byte) xmlscan.Encoding {
-	var little, big int
-	for unit := range slices.Chunk(body, 2) {
-		if len(unit) < 2 {
-			return xmlscan.UTF8
-		}
-		if unit[1] == 0 && isPrintableASCII(unit[0]) {
-			little++
-		} else if unit[0] == 0 && isPrintableASCII(unit[1]) {
-			big++
-		}
-	}
-	switch enough := max(len(body)/8, 2); {
-	case bytes.HasPrefix(body, []byte("\xff\xfe")):
-		return xmlscan.UTF16LE
-	case bytes.HasPrefix(body, []byte("\xfe\xff")), big >= enough && big > little:
-		return xmlscan.UTF16BE
-	case little >= enough:
-		return xmlscan.UTF16LE
-	}
-	return xmlscan.UTF8
-}
-
-func isPrintableASCII(c byte) bool { return c >= ' ' && c <= '~' }

@@ -23,23 +23,55 @@ type Rendering struct {
 // Render prints the envelopes of a body for which IsFramed is true. If it
 // fails, the Rendering holds everything before the fault.
 func Render(body []byte) (Rendering, error) {
-	var u unwrapper
-	var rendering Rendering
-	p := printer{node: &u.node, dictionary: &u.dictionary}
-	err := u.unwrap(body, func(reader nodeReader) error {
-		start := len(p.out)
+	var w Walker
+	_, err := w.PrintFramed(body)
+	return w.Rendering(), err
+}
+
+const envelopeSeparator = "\n\n"
+
+// PrintFramed is like Render, but returns one text, which is valid until the Walker is used again.
+func (w *Walker) PrintFramed(body []byte) ([]byte, error) {
+	p := w.newPrinter()
+	err := w.unwrap(body, func(reader nodeReader) error {
+		before := len(p.out)
+		if before > 0 {
+			p.out = append(p.out, envelopeSeparator...)
+		}
 		err := p.printDocument(reader)
-		if len(p.out) == start {
+		if len(p.out) == p.start {
+			p.out = p.out[:before]
 			return firstError(err, errTruncated)
 		}
-		rendering.Envelopes = append(rendering.Envelopes, string(p.out[start:]))
+		p.documents = append(p.documents, span{p.start, len(p.out)})
 		return err
 	})
-	rendering.Via, rendering.ContentType, rendering.Sessiongram = string(u.via), u.contentType, u.session
-	for i := range u.envelopes {
-		rendering.Attachments += u.envelopes[i].attachments
+	return p.out, err
+}
+
+// Rendering describes the body that PrintFramed has just printed.
+func (w *Walker) Rendering() Rendering {
+	rendering := Rendering{Via: string(w.via), ContentType: w.contentType, Sessiongram: w.session}
+	for i := range w.envelopes {
+		rendering.Attachments += w.envelopes[i].attachments
 	}
-	return rendering, err
+	for _, document := range w.printer.documents {
+		rendering.Envelopes = append(rendering.Envelopes, string(document.of(w.printer.out)))
+	}
+	return rendering
+}
+
+// PrintBinary prints binary XML that has no framing, as far as it can be read.
+func (w *Walker) PrintBinary(doc []byte) ([]byte, error) {
+	p := w.newPrinter()
+	err := p.printDocument(w.openBare(doc))
+	return p.out, err
+}
+
+func (w *Walker) newPrinter() *printer {
+	p := &w.printer
+	p.node, p.dictionary, p.out, p.documents = &w.node, &w.dictionary, p.out[:0], p.documents[:0]
+	return p
 }
 
 // maxIndent keeps deep nesting from multiplying the size of the output.
@@ -50,15 +82,16 @@ type printer struct {
 	node       *node
 	dictionary *dictionary
 
-	out     []byte
-	start   int // of the current document in out
-	open    []openElement
-	pending []byte // text since the last tag
-	value   []byte
+	out       []byte
+	start     int    // of the current document in out
+	documents []span // the finished ones
+	open      []openElement
+	pending   []byte // text since the last tag
+	value     []byte
 }
 
 type openElement struct {
-	qualifiedName
+	name                 span // in the output
 	hasChildren, hasText bool
 }
 
@@ -74,7 +107,7 @@ func (p *printer) printDocument(reader nodeReader) error {
 			p.pending = p.dictionary.appendText(p.pending, &p.node.text, maxRenderedSize)
 		case nodeComment:
 			p.beginChild()
-			p.out = append(appendEscaped(append(p.out, "<!--"...), p.node.text.data, ""), "-->"...)
+			p.out = append(appendEscaped(append(p.out, "<!--"...), p.node.text.data, inComment), "-->"...)
 		case nodeArray:
 			p.printArray()
 		case nodeNone:
@@ -99,15 +132,17 @@ func (p *printer) printArray() {
 
 func (p *printer) startTag() {
 	p.beginChild()
+	name := span{start: len(p.out) + 1}
 	p.out = appendName(append(p.out, '<'), p.node.qualifiedName)
+	name.end = len(p.out)
 	for i := 0; i < len(p.node.attributes) && !p.full(); i++ {
 		a := &p.node.attributes[i]
 		p.value = p.dictionary.appendText(p.value[:0], &a.value, maxRenderedSize)
 		p.out = append(appendName(append(p.out, ' '), a.qualifiedName), `="`...)
-		p.out = append(appendEscaped(p.out, p.value, "&<>\"\n\t"), '"')
+		p.out = append(appendEscaped(p.out, p.value, inAttribute), '"')
 	}
 	p.out = append(p.out, '>')
-	p.open = append(p.open, openElement{qualifiedName: p.node.qualifiedName, hasText: p.innermost().hasText})
+	p.open = append(p.open, openElement{name: name, hasText: p.innermost().hasText})
 }
 
 func (p *printer) endTag() {
@@ -117,7 +152,7 @@ func (p *printer) endTag() {
 	if element.hasChildren && !element.hasText {
 		p.newLine()
 	}
-	p.out = append(appendName(append(p.out, "</"...), element.qualifiedName), '>')
+	p.out = append(append(append(p.out, '<', '/'), element.name.of(p.out)...), '>')
 }
 
 func (p *printer) innermost() *openElement { return &p.open[len(p.open)-1] }
@@ -133,33 +168,51 @@ func (p *printer) beginChild() {
 // flushText prints the pending text. White space beside a child element is the sender's own layout, and is dropped.
 func (p *printer) flushText(besideChild bool) {
 	element := p.innermost()
+	if len(p.pending) == 0 && besideChild {
+		return
+	}
 	if start, end := xmlscan.Trim(p.pending); start < end || !besideChild || element.hasText {
-		p.out, element.hasText = appendEscaped(p.out, p.pending, "&<>"), true
+		p.out, element.hasText = appendEscaped(p.out, p.pending, inText), true
 	}
 	p.pending = p.pending[:0]
 }
 
 func (p *printer) newLine() {
-	p.out = append(p.out, '\n')
-	for range min(len(p.open)-1, maxIndent) {
-		p.out = append(p.out, "  "...)
-	}
+	const indented = "\n                                                                "
+	p.out = append(p.out, indented[:1+2*min(len(p.open)-1, maxIndent)]...)
 }
 
 func appendName(out []byte, name qualifiedName) []byte {
-	const markup = "&<>\"=/ \n\t"
 	if len(name.prefix) > 0 {
-		out = append(appendEscaped(out, name.prefix, markup), ':')
+		out = append(appendEscaped(out, name.prefix, inName), ':')
 	}
-	return appendEscaped(out, name.local, markup)
+	return appendEscaped(out, name.local, inName)
 }
 
-// appendEscaped writes hidden characters and those in markup as references, and invalid UTF-8 as U+FFFD.
+// escaped marks the bytes that cannot be copied as they are in some place.
+type escaped [256]bool
+
+var (
+	inComment   = escaping("")
+	inText      = escaping("&<>")
+	inAttribute = escaping("&<>\"\n\t")
+	inName      = escaping("&<>\"=/ \n\t")
+)
+
+func escaping(markup string) *escaped {
+	var e escaped
+	for c := range e {
+		e[c] = c > '~' || c < ' ' && c != '\n' && c != '\t' || strings.IndexByte(markup, byte(c)) >= 0
+	}
+	return &e
+}
+
+// appendEscaped writes hidden characters and markup as references, and invalid UTF-8 as U+FFFD.
 // It stops once out is too long to be used.
-func appendEscaped(out, text []byte, markup string) []byte {
+func appendEscaped(out, text []byte, markup *escaped) []byte {
 	for len(text) > 0 && len(out) <= maxRenderedSize {
 		plain := 0
-		for plain < len(text) && isPlain(text[plain]) {
+		for plain < len(text) && !markup[text[plain]] {
 			plain++
 		}
 		if out = append(out, text[:plain]...); plain == len(text) {
@@ -167,9 +220,8 @@ func appendEscaped(out, text []byte, markup string) []byte {
 		}
 		character, size := utf8.DecodeRune(text[plain:])
 		text = text[plain+size:]
-		hidden := safetext.Hidden(character) && character != '\n' && character != '\t'
 		switch {
-		case !hidden && !strings.ContainsRune(markup, character):
+		case character >= utf8.RuneSelf && !safetext.Hidden(character):
 			out = utf8.AppendRune(out, character)
 		case character == '&':
 			out = append(out, "&amp;"...)
@@ -185,6 +237,3 @@ func appendEscaped(out, text []byte, markup string) []byte {
 	}
 	return out
 }
-
-// isPlain reports whether c is printable ASCII that is markup in no place.
-func isPlain(c byte) bool { return c > '>' && c <= '~' || c >= '0' && c <= ';' || c == '.' || c == '-' }

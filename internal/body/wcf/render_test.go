@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/mqrescue/mqrescue/internal/body/dotnet"
 )
 
 func TestRenderAgreesWithDotNet(t *testing.T) {
@@ -63,7 +65,7 @@ func TestTypedValues(t *testing.T) {
 		{doubleText, word(math.Float64bits(math.Inf(1))), "INF"},
 		{dateTimeText, word(3155378975999999999), "9999-12-31T23:59:59.9999999"},
 		{timeSpanText, word(0), "PT0S"},
-		{timeSpanText, word(86400 * ticksPerSecond), "P1D"},
+		{timeSpanText, word(86400 * dotnet.TicksPerSecond), "P1D"},
 		{timeSpanText, word(1 << 63), "-P10675199DT2H48M5.4775808S"},
 	} {
 		if got := string(appendTyped(nil, c.kind, c.data)); got != c.want {

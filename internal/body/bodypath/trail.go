@@ -1,0 +1,139 @@
+package bodypath
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	"github.com/mqrescue/mqrescue/internal/search"
+)
+
+// Storage is how a body holds a value.
+type Storage uint8
+
+// The ways of storing a value.
+const (
+	AsText   Storage = iota
+	AsNumber         // in binary
+	AsBinary         // a GUID, a time, a duration or a truth value
+	AsBytes          // which Text gives in base64
+)
+
+// Value is one value of a body. Its slices are valid only during the call that receives it.
+type Value struct {
+	Path Path
+	// Text has no escapes. Numbers, GUIDs and times are spelled as in XML, and byte arrays in base64.
+	Text    []byte
+	Storage Storage
+	// Identity, unless 0, is the same for every path that leads to this value.
+	// Only a walk with a [Focus] reaches a value twice.
+	Identity int64
+}
+
+// Trail is the state of a walk. The reader of a format calls its methods.
+type Trail struct {
+	Path Path
+	// Visit receives each value, and returns false to end the walk.
+	Visit func(Value) bool
+	// Focus may be nil.
+	Focus *Focus
+	// Stopped is set once Visit has returned false.
+	Stopped bool
+
+	identity int64
+}
+
+// Enter adds a step to the path. The name must stay valid until Leave.
+func (t *Trail) Enter(name []byte) { t.Path = append(t.Path, name) }
+
+// Leave removes the last step.
+func (t *Trail) Leave() { t.Path = t.Path[:len(t.Path)-1] }
+
+// Emit hands on text at the current path.
+func (t *Trail) Emit(text []byte) { t.EmitAs(AsText, text) }
+
+// EmitAs hands on a value at the current path.
+func (t *Trail) EmitAs(storage Storage, text []byte) {
+	if t.identity != 0 {
+		t.identity++
+	}
+	if !t.Stopped && !t.Visit(Value{t.Path, text, storage, t.identity}) {
+		t.Stopped = true
+	}
+}
+
+// EmitShared is EmitAs for a value that several paths may lead to. offset tells it from others.
+func (t *Trail) EmitShared(storage Storage, text []byte, offset int) {
+	// The lower half numbers the values of a document that the text itself may be.
+	t.identity = int64(offset+1) << 32
+	t.EmitAs(storage, text)
+	t.identity = 0
+}
+
+// Focus says which patterns a walk is for, so that it can end early and can
+// follow every path that they might name. Its methods work on nil, which wants
+// every value once. It is safe for concurrent use.
+type Focus struct {
+	lastSteps []step
+	longest   int
+	names     *search.Matcher
+}
+
+// NewFocus returns the focus for some patterns.
+func NewFocus(patterns []Pattern) *Focus {
+	f := &Focus{}
+	var names []string
+	for _, p := range patterns {
+		if len(p.steps) > 0 {
+			last := p.steps[len(p.steps)-1]
+			f.lastSteps, f.longest, names = append(f.lastSteps, last), max(f.longest, len(p.steps)), append(names, string(last.local))
+		} else if p.header == "" {
+			names = append(names, "")
+		}
+	}
+	// Names that markup would escape, or that the search refuses, leave no shortcut.
+	if !slices.ContainsFunc(names, func(name string) bool { return strings.ContainsAny(name, "\"'&<>/\\\b\f\n\r\t") }) {
+		f.names, _ = search.Compile(names, true)
+	}
+	return f
+}
+
+// Steps returns the length of the longest pattern.
+func (f *Focus) Steps() int {
+	if f == nil {
+		return 0
+	}
+	return f.longest
+}
+
+// Horizon returns an offset in XML or JSON text after which no wanted name
+// begins. If the text holds none at all, that is its end, so that a fault in it
+// is still noticed.
+func (f *Focus) Horizon(text []byte) int {
+	if f == nil || f.names == nil {
+		return len(text)
+	}
+	last := -1
+	for at := 0; ; at = last + 1 {
+		hit, found := f.names.FindUTF8(text[at:])
+		if !found {
+			break
+		}
+		// A name that is still there halfway through is too common for a search to save time.
+		if last = at + hit.Start; last > len(text)/2 {
+			return len(text)
+		}
+	}
+	// A numeric escape may spell any letter of a name.
+	if last < 0 || bytes.Contains(text[last:], []byte(`\u`)) || bytes.Contains(text[last:], []byte("&#")) {
+		return len(text)
+	}
+	return last
+}
+
+// Within reports whether a step of path is a wanted name, whose values may not all have been read.
+func (f *Focus) Within(path Path) bool {
+	return slices.ContainsFunc(path, func(name []byte) bool {
+		return slices.ContainsFunc(f.lastSteps, func(s step) bool { return s.matches(name) })
+	})
+}

@@ -1,0 +1,113 @@
+// Package dotnet spells .NET's binary values as its XML writers do, so that a
+// value reads the same in whichever format it was stored.
+package dotnet
+
+import (
+	"encoding/binary"
+	"encoding/hex"
+	"fmt"
+	"math"
+	"math/big"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Bits reads up to eight bytes as a little-endian number.
+func Bits(data []byte) uint64 {
+	var padded [8]byte
+	copy(padded[:], data)
+	return binary.LittleEndian.Uint64(padded[:])
+}
+
+// Signed reads a little-endian signed number of up to eight bytes.
+func Signed(data []byte) int64 {
+	unused := 64 - 8*min(len(data), 8)
+	return int64(Bits(data)<<unused) >> unused
+}
+
+// AppendSigned writes the number that [Signed] reads.
+func AppendSigned(out, data []byte) []byte { return strconv.AppendInt(out, Signed(data), 10) }
+
+// AppendFloat writes an xs:float or, if size is 64, an xs:double.
+func AppendFloat(out []byte, value float64, size int) []byte {
+	switch {
+	case math.IsInf(value, 1):
+		return append(out, "INF"...)
+	case math.IsInf(value, -1):
+		return append(out, "-INF"...)
+	}
+	format, longest := byte('f'), 1e17
+	if size == 32 {
+		longest = 1e9
+	}
+	if magnitude := math.Abs(value); magnitude >= longest || magnitude != 0 && magnitude < 1e-4 {
+		format = 'E'
+	}
+	return strconv.AppendFloat(out, value, format, -1, size)
+}
+
+// AppendDecimal reads the DECIMAL of MS-OAUT 2.2.26.
+func AppendDecimal(out, data []byte) []byte {
+	scale, negative := int(data[2]), data[3]&0x80 != 0
+	var magnitude [12]byte
+	binary.BigEndian.PutUint32(magnitude[:], binary.LittleEndian.Uint32(data[4:]))
+	binary.BigEndian.PutUint64(magnitude[4:], binary.LittleEndian.Uint64(data[8:]))
+	digits := new(big.Int).SetBytes(magnitude[:]).String()
+	if negative && digits != "0" {
+		out = append(out, '-')
+	}
+	if scale == 0 {
+		return append(out, digits...)
+	}
+	digits = strings.Repeat("0", max(0, scale+1-len(digits))) + digits
+	return append(out, digits[:len(digits)-scale]+"."+digits[len(digits)-scale:]...)
+}
+
+// TicksPerSecond is the unit of DateTime and TimeSpan.
+const TicksPerSecond = 10_000_000
+
+// AppendDateTime reads the result of DateTime.ToBinary. A local time is stored
+// in UTC and printed so, and the output does not depend on the machine.
+func AppendDateTime(out []byte, bits uint64) []byte {
+	const secondsBeforeUnix, zoneShift = 62_135_596_800, 62
+	ticks := int64(bits & (1<<zoneShift - 1))
+	moment := time.Unix(ticks/TicksPerSecond-secondsBeforeUnix, ticks%TicksPerSecond*100).UTC()
+	out = moment.AppendFormat(out, "2006-01-02T15:04:05.9999999")
+	return append(out, [...]string{"", "Z", "+00:00", "+00:00"}[bits>>zoneShift]...)
+}
+
+// AppendDuration writes an xs:duration.
+func AppendDuration(out []byte, signedTicks int64) []byte {
+	ticks := uint64(signedTicks)
+	if signedTicks < 0 {
+		out, ticks = append(out, '-'), -ticks
+	}
+	unit := func(count uint64, letter byte) {
+		if count > 0 {
+			out = append(strconv.AppendUint(out, count, 10), letter)
+		}
+	}
+	seconds, fraction := ticks/TicksPerSecond, ticks%TicksPerSecond
+	out = append(out, 'P')
+	unit(seconds/86400, 'D')
+	if seconds%86400 > 0 || fraction > 0 || ticks == 0 {
+		out = append(out, 'T')
+	}
+	unit(seconds/3600%24, 'H')
+	unit(seconds/60%60, 'M')
+	if seconds%60 > 0 || fraction > 0 || ticks == 0 {
+		decimals := strings.TrimRight(fmt.Sprintf(".%07d", fraction), "0")
+		out = fmt.Appendf(out, "%d%sS", seconds%60, strings.TrimSuffix(decimals, "."))
+	}
+	return out
+}
+
+// AppendGUID reads 16 bytes in the order of Guid.ToByteArray.
+func AppendGUID(out, b []byte) []byte {
+	out = hex.AppendEncode(out, []byte{b[3], b[2], b[1], b[0]})
+	for _, group := range [...][]byte{{b[5], b[4]}, {b[7], b[6]}, b[8:10], b[10:]} {
+		out = hex.AppendEncode(append(out, '-'), group)
+	}
+	return out
+}

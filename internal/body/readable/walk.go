@@ -1,0 +1,160 @@
+package readable
+
+import (
+	"bytes"
+	"cmp"
+	"regexp"
+	"slices"
+
+	"github.com/mqrescue/mqrescue/internal/body/bodypath"
+	"github.com/mqrescue/mqrescue/internal/body/listing"
+	"github.com/mqrescue/mqrescue/internal/body/wcf"
+	"github.com/mqrescue/mqrescue/internal/text/jsonscan"
+)
+
+// maxNesting is how many documents may lie in each other's strings.
+const maxNesting = 3
+
+// Walk visits each value in order until visit returns false. An error says why
+// some of the body could not be read; the values before that were visited.
+//
+// A string that is itself whole XML or JSON is visited, and then its values are.
+func (d *Decoder) Walk(c Content, visit func(bodypath.Value) bool) error {
+	return d.WalkFor(nil, c, visit)
+}
+
+// WalkFor is Walk for a caller that wants only the values that the focus is on.
+// It may leave out others, and a fault that lies after the last wanted one.
+func (d *Decoder) WalkFor(focus *bodypath.Focus, c Content, visit func(bodypath.Value) bool) error {
+	if d.trail.Visit == nil {
+		d.trail.Visit = d.visitValue
+	}
+	d.trail, d.visit = bodypath.Trail{Path: d.trail.Path[:0], Visit: d.trail.Visit, Focus: focus}, visit
+	var err error
+	switch c.Kind {
+	case Empty:
+	case WCF:
+		err = d.documents[0].xml.WalkFramed(c.Data, &d.trail)
+	case BinaryXML:
+		err = d.documents[0].xml.WalkBinary(c.Data, &d.trail)
+	case XML, JSON:
+		err = d.documents[0].walk(c.Kind, c.Data, &d.trail)
+	case BinaryFormatter:
+		err = d.objects.Walk(c.Data, &d.trail)
+	case JMSMap, JMSStream:
+		err = walkListing(c, &d.trail)
+	case Scalar:
+		d.trail.EmitAs(scalarStorage(c.bodyType), c.Data)
+	case PlainText:
+		d.trail.Emit(c.Data)
+	case Bytes:
+		err = ErrUnknownFormat
+	}
+	return cmp.Or(c.Fault, err)
+}
+
+func (d *Decoder) visitValue(v bodypath.Value) bool {
+	if !d.visit(v) {
+		return false
+	}
+	text := skipSpace(v.Text)
+	if len(text) == 0 || text[0] != '<' && text[0] != '{' && text[0] != '[' && text[0] != byteOrderMark[0] || d.nesting == maxNesting {
+		return true
+	}
+	d.nesting++
+	if kind, inner := markupKind(trimMark(text)), &d.documents[d.nesting]; kind != PlainText && inner.check(kind, text) == nil {
+		_ = inner.walk(kind, text, &d.trail) // It has been checked.
+	}
+	d.nesting--
+	return !d.trail.Stopped
+}
+
+func walkListing(c Content, trail *bodypath.Trail) error {
+	items, err := listing.Parse(string(c.Data), c.Kind == JMSMap)
+	for _, item := range items {
+		if trail.Path = trail.Path[:0]; c.Kind == JMSMap {
+			trail.Enter([]byte(item.Name))
+		}
+		if item.Type != "" {
+			trail.Emit([]byte(item.Value))
+		}
+	}
+	if err != nil {
+		return errListing
+	}
+	return nil
+}
+
+// documentWalker walks XML and JSON.
+type documentWalker struct {
+	xml  wcf.Walker
+	json jsonscan.Scanner
+	text []byte
+}
+
+func (w *documentWalker) check(kind Kind, doc []byte) error {
+	return w.walk(kind, doc, &bodypath.Trail{Visit: func(bodypath.Value) bool { return true }})
+}
+
+func (w *documentWalker) walk(kind Kind, doc []byte, trail *bodypath.Trail) error {
+	if kind == JSON {
+		return w.walkJSON(doc, trail)
+	}
+	return w.xml.WalkText(withoutDoctype(doc), trail)
+}
+
+var doctype = regexp.MustCompile(`(?s)^\s*(?:(?:<\?.*?\?>|<!--.*?-->)\s*)*<!DOCTYPE[^>\[]*(?:\[.*?\]\s*)?>`)
+
+// withoutDoctype passes over a document type declaration. Its entities are
+// never expanded, so a document that uses one counts as malformed.
+func withoutDoctype(doc []byte) []byte {
+	const maxPrologue = 4 << 10
+	if start := doc[:min(len(doc), maxPrologue)]; bytes.Contains(start, []byte("!DOCTYPE")) {
+		return doc[len(doctype.Find(start)):]
+	}
+	return doc
+}
+
+func (w *documentWalker) walkJSON(doc []byte, trail *bodypath.Trail) error {
+	s, outside, horizon := &w.json, len(trail.Path), trail.Focus.Horizon(doc)
+	defer func() { trail.Path = trail.Path[:outside] }()
+	for s.Reset(doc); !trail.Stopped; {
+		switch s.Next() {
+		case jsonscan.Done:
+			return s.Err
+		case jsonscan.Open:
+			continue
+		case jsonscan.Key:
+			trail.Enter(w.key())
+			continue
+		case jsonscan.String:
+			trail.Emit(w.unescaped())
+		case jsonscan.Bare:
+			trail.Emit(s.Text)
+		}
+		if !s.InObject() {
+			continue
+		}
+		if trail.Leave(); s.End > horizon && !trail.Focus.Within(trail.Path[outside:]) {
+			return nil
+		}
+	}
+	return nil
+}
+
+func (w *documentWalker) unescaped() []byte {
+	if bytes.IndexByte(w.json.Text, '\\') < 0 {
+		return w.json.Text
+	}
+	w.text = jsonscan.AppendUnescaped(w.text[:0], w.json.Text)
+	return w.text
+}
+
+// key returns a name that outlasts the next token.
+func (w *documentWalker) key() []byte {
+	name := w.unescaped()
+	if len(name) == len(w.json.Text) {
+		return w.json.Text
+	}
+	return slices.Clone(name)
+}

@@ -1,0 +1,181 @@
+package jsonscan
+
+import (
+	"bytes"
+	"errors"
+	"unicode/utf8"
+)
+
+// MaxDepth bounds the nesting of objects and arrays.
+const MaxDepth = 1024
+
+// The reasons why a scan fails.
+var (
+	ErrTruncated = errors.New("the JSON is cut short")
+	ErrMalformed = errors.New("the JSON is malformed")
+	ErrLimit     = errors.New("the JSON is nested too deeply")
+)
+
+// Kind is the kind of a token.
+type Kind uint8
+
+// The kinds of tokens.
+const (
+	Done Kind = iota // the end of the text, or a failure: see Scanner.Err
+	Open             // of an object or array
+	Close
+	Key
+	String
+	Bare // a number, true or false
+	Null
+)
+
+// Scanner yields the tokens, at every depth, of one or more values that follow
+// each other. Its fields describe the latest token.
+type Scanner struct {
+	// Text is a Key or String as spelled, without its quotes, or a Bare value.
+	Text []byte
+	// Start is the offset of Text, and End that of the byte after the token.
+	Start, End int
+	Err        error
+
+	doc     []byte
+	closers []byte // the bracket that ends each open value
+	last    Kind
+}
+
+// Reset starts on a text, which may begin with a byte-order mark.
+func (s *Scanner) Reset(doc []byte) {
+	*s = Scanner{doc: doc, closers: s.closers[:0], End: len(doc) - len(bytes.TrimPrefix(doc, []byte("\uFEFF")))}
+}
+
+// InObject reports whether the innermost open value is an object.
+func (s *Scanner) InObject() bool { return len(s.closers) > 0 && s.closers[len(s.closers)-1] == '}' }
+
+// Next reads a token.
+func (s *Scanner) Next() Kind {
+	if s.Err != nil {
+		return Done
+	}
+	s.last = s.read()
+	return s.last
+}
+
+func (s *Scanner) read() Kind {
+	next := s.peek()
+	switch {
+	case len(s.closers) == 0:
+		if s.End == len(s.doc) {
+			return Done
+		}
+		return s.value()
+	case s.last == Key:
+		if !s.accept(':') {
+			return s.unexpected()
+		}
+		return s.value()
+	case next == s.closers[len(s.closers)-1]:
+		s.closers, s.End = s.closers[:len(s.closers)-1], s.End+1
+		return Close
+	case s.last != Open && !s.accept(','):
+		return s.unexpected()
+	case !s.InObject():
+		return s.value()
+	case !s.accept('"'):
+		return s.unexpected()
+	}
+	return s.quoted(Key)
+}
+
+// peek passes over white space, and returns 0 at the end.
+func (s *Scanner) peek() byte {
+	for ; s.End < len(s.doc); s.End++ {
+		if c := s.doc[s.End]; !IsSpace(c) {
+			return c
+		}
+	}
+	return 0
+}
+
+func (s *Scanner) accept(c byte) bool {
+	if s.peek() != c {
+		return false
+	}
+	s.End++
+	return true
+}
+
+func (s *Scanner) unexpected() Kind {
+	if s.Err = ErrMalformed; s.End >= len(s.doc) {
+		s.Err = ErrTruncated
+	}
+	return Done
+}
+
+func (s *Scanner) value() Kind {
+	switch s.peek() {
+	case '"':
+		s.End++
+		return s.quoted(String)
+	case '{':
+		return s.open('}')
+	case '[':
+		return s.open(']')
+	}
+	return s.bare()
+}
+
+func (s *Scanner) open(closer byte) Kind {
+	if len(s.closers) == MaxDepth {
+		s.Err = ErrLimit
+		return Done
+	}
+	s.closers, s.Start, s.End = append(s.closers, closer), s.End, s.End+1
+	return Open
+}
+
+// quoted reads from after the opening quote.
+func (s *Scanner) quoted(kind Kind) Kind {
+	length := StringLength(s.doc[s.End-1:])
+	if length < 0 {
+		s.End = len(s.doc)
+		return s.unexpected()
+	}
+	s.Start, s.End = s.End, s.End-1+length
+	s.Text = s.doc[s.Start : s.End-1]
+	return kind
+}
+
+func (s *Scanner) bare() Kind {
+	for s.Start = s.End; s.End < len(s.doc); s.End++ {
+		if c := s.doc[s.End]; c-'0' > 9 && (c|0x20)-'a' >= 26 && c != '.' && c != '-' && c != '+' {
+			break
+		}
+	}
+	s.Text = s.doc[s.Start:s.End]
+	switch {
+	case len(s.Text) == 0, s.End == len(s.doc) && len(s.closers) > 0: // The last digits may be missing.
+		return s.unexpected()
+	case s.Text[0]-'0' <= 9, s.Text[0] == '-':
+		return Bare
+	}
+	switch string(s.Text) {
+	case "null":
+		return Null
+	case "true", "false", "NaN", "Infinity": // .NET writes the last two.
+		return Bare
+	}
+	return s.unexpected()
+}
+
+// AppendUnescaped appends the text that a Key or String stands for.
+func AppendUnescaped(out, text []byte) []byte {
+	for {
+		at := bytes.IndexByte(text, '\\')
+		if at < 0 || at == len(text)-1 {
+			return append(out, text...)
+		}
+		character, length := Unescape(text[at:])
+		out, text = utf8.AppendRune(append(out, text[:at]...), character), text[at+length:]
+	}
+}
