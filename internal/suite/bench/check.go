@@ -83,7 +83,7 @@ func checkMatches(flags string, matches func(report) int) func(*bench, report, [
 		if err := b.provide("a.zst", "bodies.raw"); err != nil {
 			return "", err
 		}
-		offsets, err := measure(b.shell("rg -z -a -o -b -r '' -F " + flags + " a.zst"))
+		offsets, err := measure(b.shell("rg -z -a -o -b -F " + flags + " a.zst"))
 		if err != nil {
 			return "", err
 		}
