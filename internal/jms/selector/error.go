@@ -65,10 +65,14 @@ func newError(source string, offset int, problem, fix string) *Error {
 // knownSlip recognises a value typed without its quotes around the fault.
 // The parser fails somewhere inside it, where its own advice would mislead.
 func knownSlip(source string, offset int) string {
+	// Regular expressions are slow on a long text, and no slip is longer than this.
+	const reach = 512
+	start := max(offset-reach, 0)
+	near := source[start:min(offset+reach, len(source))]
 	around := func(expression string) string {
-		for _, m := range regexp.MustCompile(expression).FindAllStringSubmatchIndex(source, -1) {
-			if m[0] <= offset && offset <= m[1] && strings.Count(source[:m[2]], "'")%2 == 0 {
-				return source[m[2]:m[3]]
+		for _, m := range regexp.MustCompile(expression).FindAllStringSubmatchIndex(near, -1) {
+			if start+m[0] <= offset && offset <= start+m[1] && strings.Count(source[:start+m[2]], "'")%2 == 0 {
+				return near[m[2]:m[3]]
 			}
 		}
 		return ""

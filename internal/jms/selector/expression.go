@@ -75,6 +75,10 @@ type between struct {
 
 func (e *between) evaluate(values []Value) Value {
 	v, low, high := e.subject.evaluate(values), e.low.evaluate(values), e.high.evaluate(values)
+	if v.kind == Untyped && low.kind != Null && high.kind != Null {
+		within := v.anyOf(func(v Value) bool { return compare(atLeast, v, low).True() && compare(atMost, v, high).True() })
+		return BooleanValue(within != e.negated)
+	}
 	if e.negated {
 		return max(compare(less, v, low).truth(), compare(greater, v, high).truth()).value()
 	}
@@ -110,11 +114,29 @@ func (e *stringTest) evaluate(values []Value) Value {
 	switch v := values[e.subject]; v.kind {
 	case Null:
 		return Value{}
-	case String:
+	case String, Untyped:
 		return BooleanValue(slices.ContainsFunc(v.texts, e.accepts) != e.negated)
 	default:
 		return BooleanValue(false)
 	}
+}
+
+// membership is IN with a list that JMS does not have: from a file, or with numbers.
+type membership struct {
+	subject identifier
+	texts   map[string]bool
+	numbers []Value
+	negated bool
+}
+
+func (e *membership) evaluate(values []Value) Value {
+	v := values[e.subject]
+	if v.kind == Null {
+		return Value{}
+	}
+	listed := slices.ContainsFunc(v.Texts(), func(text string) bool { return e.texts[text] }) ||
+		slices.ContainsFunc(e.numbers, func(n Value) bool { return compare(equal, v, n).True() })
+	return BooleanValue(listed != e.negated)
 }
 
 type nullTest struct {

@@ -16,9 +16,10 @@ const (
 	stringToken
 	numberToken
 	symbolToken
+	fileToken
 )
 
-// token's text is a keyword in upper case, a string's value, or else the source text.
+// token's text is a keyword in upper case, a string's value, a file's name, or else the source text.
 type token struct {
 	kind   tokenKind
 	text   string
@@ -35,6 +36,8 @@ func (t token) String() string {
 		return "the end of the selector"
 	case stringToken:
 		return "the string '" + text + "'"
+	case fileToken:
+		return "@" + text
 	default:
 		return text
 	}
@@ -65,6 +68,10 @@ func scanToken(s string) (t token, size int, problem, fix string) {
 	switch {
 	case r == '\'':
 		return scanString(s)
+	case r == '@':
+		return scanFile(s)
+	case r == '(', r == ')', r == ',':
+		return token{kind: symbolToken, text: s[:1]}, 1, "", ""
 	case isDigit(s, 0) || r == '.' && isDigit(s, 1):
 		size = numberLength(s)
 		return token{kind: numberToken, text: s[:size]}, size, "", ""
@@ -78,7 +85,7 @@ func scanToken(s string) (t token, size int, problem, fix string) {
 	if symbol, fix := foreignSymbol(s); symbol != "" {
 		return token{}, 0, symbol + " is not part of the selector language", fix
 	}
-	for _, symbol := range [...]string{"<>", "<=", ">=", "=", "<", ">", "+", "-", "*", "/", "(", ")", ","} {
+	for _, symbol := range [...]string{"<>", "<=", ">=", "=", "<", ">", "+", "-", "*", "/"} {
 		if strings.HasPrefix(s, symbol) {
 			return token{kind: symbolToken, text: symbol}, len(symbol), "", ""
 		}
@@ -97,6 +104,21 @@ func scanString(s string) (t token, size int, problem, fix string) {
 			return token{kind: stringToken, text: strings.ReplaceAll(s[1:size-1], "''", "'")}, size, "", ""
 		}
 	}
+}
+
+// scanFile reads @name, or @'name' if the name has spaces or parentheses.
+func scanFile(s string) (t token, size int, problem, fix string) {
+	if strings.HasPrefix(s, "@'") {
+		t, size, problem, fix = scanString(s[1:])
+		return token{kind: fileToken, text: t.text}, size + 1, problem, fix
+	}
+	if size = strings.IndexFunc(s, func(r rune) bool { return unicode.IsSpace(r) || r == ')' }); size < 0 {
+		size = len(s)
+	}
+	if size == 1 {
+		return token{}, 0, "@ is not followed by the name of a file", "write IN @ids.txt; if the @ is part of a text, put that text in single quotes"
+	}
+	return token{kind: fileToken, text: s[1:size]}, size, "", ""
 }
 
 // foreignSymbol recognises the operators and quotes of other languages.

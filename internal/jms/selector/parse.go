@@ -7,9 +7,21 @@ import (
 	"unicode/utf8"
 )
 
+// Dialect holds what a selector may use beyond JMS. The zero value is JMS alone.
+type Dialect struct {
+	// IsUntyped tells the names whose values are [Untyped]. Those may also be
+	// ordered against strings, and tested with IN against numbers.
+	IsUntyped func(name string) bool
+	// ReadList returns the values in the file that IN @FILE names.
+	ReadList func(file string) ([]string, error)
+}
+
+// Parse parses a selector of JMS alone.
+func Parse(source string) (*Selector, error) { return Dialect{}.Parse(source) }
+
 // Parse checks a selector's syntax and types. An empty selector matches
 // everything. Any error is an [*Error].
-func Parse(source string) (*Selector, error) {
+func (d Dialect) Parse(source string) (*Selector, error) {
 	if len(source) > MaxLength {
 		return nil, newError(source[:64], 0, fmt.Sprintf("the selector is longer than %d bytes", MaxLength), "split the work into several runs")
 	}
@@ -22,7 +34,7 @@ func Parse(source string) (*Selector, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := parser{source: source, tokens: tokens, slots: map[string]identifier{}}
+	p := parser{dialect: d, source: source, tokens: tokens, slots: map[string]identifier{}}
 	p.result.root = &literal{BooleanValue(true)}
 	if p.peek().kind != endToken {
 		root := p.disjunction()
@@ -40,12 +52,13 @@ func Parse(source string) (*Selector, error) {
 // parser descends by precedence. After the first fault it sees only the end
 // of the input, which unwinds every loop without an error check at each step.
 type parser struct {
-	source string
-	tokens []token
-	depth  int
-	slots  map[string]identifier
-	result Selector
-	err    *Error
+	dialect Dialect
+	source  string
+	tokens  []token
+	depth   int
+	slots   map[string]identifier
+	result  Selector
+	err     *Error
 }
 
 // staticType is what is known of an operand before any message is seen.

@@ -29,12 +29,25 @@ func (p *parser) predicate() operand {
 func (p *parser) comparison(op operator, left operand) expression {
 	right := p.sum()
 	if op != equal && op != unequal {
-		p.require(left, numberType)
-		p.require(right, numberType)
+		p.requireOrdered(left, right)
+		p.requireOrdered(right, left)
 	}
 	p.noteTest(left, right)
 	p.noteTest(right, left)
 	return &comparison{op, left.expression, right.expression}
+}
+
+// requireOrdered wants a number, or a string if that is compared with an untyped name.
+func (p *parser) requireOrdered(o, other operand) expression {
+	if o.is == stringType && p.isUntyped(other) {
+		return o.expression
+	}
+	return p.require(o, numberType)
+}
+
+func (p *parser) isUntyped(o operand) bool {
+	slot, isName := o.expression.(identifier)
+	return isName && p.dialect.IsUntyped != nil && p.dialect.IsUntyped(p.result.identifiers[slot])
 }
 
 func (p *parser) noteTest(subject, other operand) {
@@ -69,31 +82,73 @@ func (p *parser) nullTest(left operand) expression {
 func (p *parser) between(left operand, negated bool) expression {
 	e := &between{subject: p.require(left, numberType), negated: negated}
 	low := p.sum()
-	e.low = p.require(low, numberType)
+	e.low = p.requireOrdered(low, left)
 	if !p.accept("AND") {
 		p.expected("AND", "write BETWEEN low AND high")
 	}
-	e.high = p.require(p.sum(), numberType)
+	e.high = p.requireOrdered(p.sum(), left)
 	p.noteTest(left, low)
 	return e
 }
 
 func (p *parser) in(left operand, negated bool) expression {
-	const fix = "write IN ('a', 'b'); for numbers write n = 1 OR n = 2"
-	subject := p.subject(left, "IN")
+	const fix = "write IN ('a', 'b') or IN @FILE; for numbers write n = 1 OR n = 2"
+	e := &membership{subject: p.subject(left, "IN"), texts: map[string]bool{}, negated: negated}
+	if p.peek().kind == fileToken {
+		p.readList(e)
+		return e
+	}
 	if !p.accept("(") {
 		p.expected("(", fix)
 	}
-	members := map[string]bool{}
+	plain := !p.isUntyped(left)
 	for more := true; more; more = p.accept(",") {
-		member := p.stringLiteral(fix).text
-		members[member] = true
-		p.note(subject, StringValue(member), false)
+		switch t := p.peek(); {
+		case t.kind == fileToken:
+			p.readList(e)
+			plain = false
+		case p.isUntyped(left) && (t.kind == numberToken || t.kind == symbolToken && t.text == "-"):
+			e.numbers = append(e.numbers, p.numberLiteral(fix))
+		default:
+			member := p.stringLiteral(fix).text
+			e.texts[member] = true
+			p.note(e.subject, StringValue(member), false)
+		}
 	}
 	if !p.accept(")") {
 		p.expected("a comma or )", fix)
 	}
-	return &stringTest{subject, func(s string) bool { return members[s] }, negated}
+	if plain {
+		return &stringTest{e.subject, func(s string) bool { return e.texts[s] }, negated}
+	}
+	return e
+}
+
+func (p *parser) numberLiteral(fix string) Value {
+	o := p.signed()
+	if l, ok := o.expression.(*literal); ok && o.is == numberType {
+		return l.value
+	}
+	p.fail(o.offset, "expected a number", fix)
+	return Value{}
+}
+
+func (p *parser) readList(e *membership) {
+	const fix = "the file holds one value to a line; write IN @'FILE' if its name has spaces"
+	t := p.take()
+	if p.dialect.ReadList == nil {
+		p.fail(t.offset, "a list cannot be read from a file here", "write IN ('a', 'b')")
+		return
+	}
+	members, err := p.dialect.ReadList(t.text)
+	if err != nil {
+		p.fail(t.offset, err.Error(), fix)
+		return
+	}
+	for _, member := range members {
+		e.texts[member] = true
+	}
+	p.note(e.subject, UntypedValue(members...), false)
 }
 
 func (p *parser) like(left operand, negated bool) expression {

@@ -26,6 +26,12 @@ type Test struct {
 	Pattern bool
 }
 
+// IsName reports whether a selector can use text as a name.
+func IsName(text string) bool {
+	tokens, err := tokenize(text)
+	return err == nil && len(tokens) == 2 && tokens[0].kind == nameToken && tokens[0].text == text
+}
+
 // Identifiers returns each distinct identifier, in order of first use.
 func (s *Selector) Identifiers() []string { return s.identifiers }
 

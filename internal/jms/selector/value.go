@@ -13,6 +13,7 @@ const (
 	Null Kind = iota
 	Boolean
 	String
+	Untyped
 	Integer
 	Float
 	Double
@@ -60,7 +61,7 @@ func DoubleValue(f float64) Value { return Value{kind: Double, bits: int64(math.
 // Kind returns the value's type.
 func (v Value) Kind() Kind { return v.kind }
 
-// Strings returns the texts of a string value.
+// Strings returns the texts of a string or untyped value.
 func (v Value) Strings() []string { return v.texts }
 
 // True reports whether the value is the boolean true.
@@ -98,7 +99,7 @@ func (v Value) truth() truth {
 	switch {
 	case v.kind == Null:
 		return unknown
-	case v.kind == Boolean && v.bits == 1:
+	case v.kind == Boolean && v.bits == 1, v.kind == Untyped && compareUntyped(equal, v, BooleanValue(true)).bits == 1:
 		return yes
 	}
 	return no
@@ -115,6 +116,8 @@ func compare(op operator, a, b Value) Value {
 	switch {
 	case a.kind == Null || b.kind == Null:
 		return Value{}
+	case a.kind == Untyped || b.kind == Untyped:
+		return compareUntyped(op, a, b)
 	case a.kind == Integer && b.kind == Integer:
 		return BooleanValue(ordered(op, a.bits, b.bits))
 	case a.kind.Numeric() && b.kind.Numeric():
@@ -129,7 +132,7 @@ func compare(op operator, a, b Value) Value {
 	return BooleanValue(same == (op == equal))
 }
 
-func ordered[N int64 | float64](op operator, a, b N) bool {
+func ordered[N int64 | float64 | string](op operator, a, b N) bool {
 	switch op {
 	case equal:
 		return a == b
@@ -149,6 +152,9 @@ func ordered[N int64 | float64](op operator, a, b N) bool {
 // calculate gives null where there is no right answer, so that a message is
 // never selected on the strength of a wrapped or invented number.
 func calculate(op operator, a, b Value) Value {
+	if a.kind == Untyped || b.kind == Untyped {
+		return calculateUntyped(op, a, b)
+	}
 	if !a.kind.Numeric() || !b.kind.Numeric() {
 		return Value{}
 	}
