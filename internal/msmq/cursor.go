@@ -13,6 +13,8 @@ type cursor struct {
 	size   int
 	offset int
 	err    error
+	// strict makes text insist on one NUL, at the end.
+	strict bool
 }
 
 func (c *cursor) fail(reason string) {
@@ -66,6 +68,9 @@ func (c *cursor) align() { c.offset = min((c.offset+3)&^3, c.size) }
 // text reads n bytes of UTF-16 and drops the closing NUL.
 func (c *cursor) text(n uint64) Text {
 	b := c.bytes(n)
+	if c.strict && n > 0 && c.err == nil && len(beforeNUL(b)) != len(b)-2 {
+		c.fail("text that does not end at its first NUL")
+	}
 	if end := len(b) - 2; end >= 0 && b[end] == 0 && b[end+1] == 0 {
 		return b[:end:end]
 	}
