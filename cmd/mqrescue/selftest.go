@@ -23,12 +23,15 @@ func newSelftestCommand(a *app) *cobra.Command {
 		Use:   "selftest",
 		Short: "Try mqrescue against this machine's MSMQ service, on temporary queues",
 		Long: `Make temporary private queues, try dump, both transports and remove on them,
-and delete them again. No other queue is touched, and the report holds nothing
-from your messages. Run it as an administrator before a first rescue: mqrescue
-has been tested against a stand-in, not a real service. If a check fails, the
-exit code is 3; please send us the report.`,
+and delete them again. Then settle by experiment, one line each, what
+Microsoft's documents leave open. No other queue is touched, and the report
+holds nothing from your messages.
+
+Run it as an administrator before a first rescue: mqrescue has been tested
+against a stand-in, not a real service. If a check fails, the exit code is 3.
+Please send us the report either way.`,
 		Example: `  mqrescue selftest
-  mqrescue selftest --outgoing --format markdown > selftest.md`,
+  mqrescue selftest --outgoing --format markdown --report-file selftest.md`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if o.Port < 1 || o.Port > 65535 || o.Timeout <= 0 {
@@ -61,7 +64,7 @@ func runSelftest(ctx context.Context, a *app, service mqrt.Service, o selftestOp
 		results[c.Result]++
 		table.Rows = append(table.Rows, []reports.Cell{reports.Text(c.Name), reports.Text(string(c.Result)), reports.Text(c.Detail)})
 	}
-	if results[selfcheck.Passed] < len(checks) {
+	if results[selfcheck.Failed]+results[selfcheck.Skipped] > 0 {
 		a.incomplete()
 	}
 	doc := &reports.Document{Title: "Self-test"}
@@ -70,6 +73,8 @@ func runSelftest(ctx context.Context, a *app, service mqrt.Service, o selftestOp
 		{Key: "system", Label: "System", Value: reports.Text(systemVersion() + " " + runtime.GOARCH)},
 		{Key: "passed", Label: "Passed", Value: reports.Count(results[selfcheck.Passed])},
 		{Key: "failed", Label: "Failed", Value: reports.Count(results[selfcheck.Failed])},
+		{Key: "answered", Label: "Questions answered", Value: reports.Count(results[selfcheck.Answered])},
+		{Key: "open", Label: "Questions left open", Value: reports.Count(results[selfcheck.Open])},
 		{Key: "skipped", Label: "Skipped", Value: reports.Count(results[selfcheck.Skipped])},
 	}, table)
 	if err := a.report(doc, o.report); err != nil {

@@ -21,7 +21,7 @@ func samples() []*mqrt.Message {
 	ordinary, empty, large := mqrt.NewMessage(), mqrt.NewMessage(), mqrt.NewMessage()
 	ordinary.Label, ordinary.Body, ordinary.Extension = "Grüße, 世界", []byte("<order id='1'/>"), []byte("extension")
 	ordinary.CorrelationID, ordinary.AppSpecific, ordinary.BodyType = mqrt.ID{1, 2, 3, 19: 4}, 42, 8
-	ordinary.Delivery, ordinary.TimeToBeReceived = mqrt.DeliveryRecoverable, 3600
+	ordinary.Delivery, ordinary.TimeToBeReceived = mqrt.DeliveryRecoverable, timerSeconds
 	empty.Label = "empty"
 	large.Label, large.Body, large.Extension = "large", bytes.Repeat([]byte("0123456789"), 400_000), make([]byte, 5000)
 	return []*mqrt.Message{ordinary, empty, large}
@@ -53,38 +53,23 @@ func (r *trial) fill(context.Context) (string, error) {
 	if r.source, err = live.Find(r.service, path, false); err != nil {
 		return "", err
 	}
-	return "", r.send(r.source.Name, r.transactional, samples())
+	return "", r.send(r.source.Name, r.transactional, samples()...)
 }
 
-func (t *test) send(name string, transactional bool, messages []*mqrt.Message) error {
-	queue, err := t.service.Open(name, mqrt.Mode{Access: mqrt.Send})
-	if err != nil {
-		return err
-	}
-	defer queue.Close()
-	for _, m := range messages {
-		if _, err := queue.Send(m, transactional); err != nil {
-			return fmt.Errorf("send %q: %w", m.Label, err)
-		}
-	}
-	return nil
-}
-
-// await reads a queue until it holds count messages or the time is up.
-func (t *test) await(ctx context.Context, target live.Target, count int) ([]dump.Message, error) {
-	for deadline := time.Now().Add(t.Timeout); ; time.Sleep(100 * time.Millisecond) {
-		var messages []dump.Message
+// await reads a queue as dump does, until it holds count messages or the time is up.
+func (t *test) await(ctx context.Context, target live.Target, count int) (messages []dump.Message, err error) {
+	_, err = poll(ctx, t.Timeout, func() (bool, error) {
+		messages = nil
 		_, err := live.Peek(ctx, t.service, target, func(m dump.Message) error {
 			messages = append(messages, m)
 			return nil
 		})
-		switch {
-		case err != nil || len(messages) == count:
-			return messages, err
-		case len(messages) > count || time.Now().After(deadline):
-			return nil, fmt.Errorf("the queue holds %d messages, not %d", len(messages), count)
-		}
+		return len(messages) >= count, err
+	})
+	if err == nil && len(messages) != count {
+		return nil, fmt.Errorf("the queue holds %d messages, not %d", len(messages), count)
 	}
+	return messages, err
 }
 
 // expectSamples checks that a queue holds the samples, unchanged and in order.
@@ -143,7 +128,7 @@ func (r *trial) replayLocally(ctx context.Context) (string, error) {
 	transport := &localsend.Transport{Service: r.service}
 	counts, err := r.replay(ctx, "local", "DIRECT=OS:.", replay.Options{Local: transport})
 	if name := transport.AckQueue(); name != "" {
-		r.created = append(r.created, name) // Replay keeps it after a failure.
+		r.created[name] = name // Replay keeps it after a failure.
 	}
 	if err == nil && counts.Confirmed != counts.Total {
 		err = fmt.Errorf("the messages arrived, but only %d of %d were confirmed", counts.Confirmed, counts.Total)
@@ -183,7 +168,7 @@ func (r *trial) journal(transport string) string { return r.archive + "." + tran
 
 // remove also checks that a message which the archive does not hold is left alone.
 func (r *trial) remove(ctx context.Context) (string, error) {
-	if err := r.send(r.source.Name, r.transactional, samples()[:1]); err != nil {
+	if err := r.send(r.source.Name, r.transactional, samples()[0]); err != nil {
 		return "", err
 	}
 	for _, want := range []live.Removal{{Removed: 3}, {Gone: 3}} {
@@ -202,7 +187,7 @@ func (r *trial) remove(ctx context.Context) (string, error) {
 func (t *test) outgoing(ctx context.Context) (detail string, err error) {
 	m, name := samples()[0], `DIRECT=OS:`+t.prefix+`.invalid\private$\selftest`
 	m.TimeToReachQueue = 300
-	if err := t.send(name, false, []*mqrt.Message{m}); err != nil {
+	if err := t.send(name, false, m); err != nil {
 		return "", err
 	}
 	target, err := live.Find(t.service, name, false)
@@ -221,6 +206,17 @@ func (t *test) outgoing(ctx context.Context) (detail string, err error) {
 	if err != nil {
 		return "", err
 	}
+	peek := func() ([]*mqrt.Message, error) {
+		return t.read(target.Name, mqrt.Mode{Access: mqrt.Peek, Outgoing: true})
+	}
+	waiting, err := peek()
+	if err != nil || len(waiting) == 0 {
+		return "", errors.Join(errors.New("the message left the paused queue"), err)
+	}
+	timer, err := watchTimer(waiting[0], peek)
+	if err != nil {
+		return "", err
+	}
 	copies := func(yield func(live.Copy, error) bool) {
 		yield(live.Copy{ID: messages[0].ID, Origin: messages[0].Origin, Confirmed: true}, nil)
 	}
@@ -228,5 +224,5 @@ func (t *test) outgoing(ctx context.Context) (detail string, err error) {
 		return "", err
 	}
 	_, err = t.await(ctx, target, 0)
-	return "", err
+	return "its timers are reported " + timer, err
 }

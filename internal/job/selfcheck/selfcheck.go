@@ -1,5 +1,6 @@
 // Package selfcheck tries dump, both transports and remove against this
-// machine's MSMQ service, on queues of its own that it deletes afterwards.
+// machine's MSMQ service, and settles by experiment what Microsoft's documents
+// leave open. It uses queues of its own, and deletes them afterwards.
 package selfcheck
 
 import (
@@ -7,8 +8,10 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -28,11 +31,14 @@ type Options struct {
 // Result says how a check ended.
 type Result string
 
-// A check is skipped when one that it builds on has failed.
+// A check passes or fails, and a question is answered or stays open.
+// Either is skipped when one that it builds on has failed.
 const (
-	Passed  Result = "passed"
-	Failed  Result = "FAILED"
-	Skipped Result = "skipped"
+	Passed   Result = "passed"
+	Failed   Result = "FAILED"
+	Answered Result = "answered"
+	Open     Result = "open"
+	Skipped  Result = "skipped"
 )
 
 // Check is one line of the report. It holds nothing from the user's own queues.
@@ -48,9 +54,11 @@ type test struct {
 	service mqrt.Service
 	dir     string
 	prefix  string
-	// created holds the format names of the queues to delete.
-	created []string
-	checks  []Check
+	// created maps the path of each queue to delete to its format name.
+	created map[string]string
+	// sid is what the service gives as this account's SID, once it has been asked.
+	sid    []byte
+	checks []Check
 }
 
 // Run makes every check, and cleans up even if ctx ends. An error means that it could not start.
@@ -63,38 +71,43 @@ func Run(ctx context.Context, service mqrt.Service, o Options) ([]Check, error) 
 	if err != nil {
 		return nil, err
 	}
-	t := &test{Options: o, service: service, dir: dir, prefix: "mqrescue-selftest-" + strings.ToLower(rand.Text()[:8])}
+	t := &test{Options: o, service: service, dir: dir, created: map[string]string{}, prefix: "mqrescue-selftest-" + strings.ToLower(rand.Text()[:8])}
 	t.checks = []Check{{Name: "reach the service", Result: Passed, Detail: machine.Version}}
 	t.rescue(ctx, "plain", false)
 	t.rescue(ctx, "transactional", true)
 	if o.Outgoing {
 		t.check(ctx, true, "outgoing queue: pause, dump, remove, resume", t.outgoing)
 	}
+	t.questions(ctx)
 	t.check(context.WithoutCancel(ctx), true, "clean up", t.cleanUp)
 	return t.checks, nil
 }
 
+// check runs try, unless something that it builds on has failed, and reports whether it succeeded.
 func (t *test) check(ctx context.Context, possible bool, name string, try func(context.Context) (string, error)) bool {
-	c := Check{Name: name, Result: Skipped}
-	if possible && ctx.Err() == nil {
-		var err error
-		c.Result = Passed
-		if c.Detail, err = try(ctx); err != nil {
-			c.Result, c.Detail = Failed, err.Error()
-		}
-	}
-	t.checks = append(t.checks, c)
-	return c.Result == Passed
+	return t.record(ctx, possible, Check{Name: name, Result: Passed}, try)
 }
 
-// create makes a private queue and returns its path.
-func (t *test) create(role string, transactional bool) (string, error) {
-	path := `.\private$\` + t.prefix + "-" + role
-	name, err := t.service.Create(path, "mqrescue selftest; safe to delete", transactional)
-	if err == nil {
-		t.created = append(t.created, name)
+// ask is check for a question.
+func (t *test) ask(ctx context.Context, possible bool, question string, try func(context.Context) (string, error)) bool {
+	return t.record(ctx, possible, Check{Name: question, Result: Answered}, try)
+}
+
+// openError says why an experiment did not settle its question.
+type openError struct{ error }
+
+func (t *test) record(ctx context.Context, possible bool, c Check, try func(context.Context) (string, error)) bool {
+	var err error
+	if !possible || ctx.Err() != nil {
+		c.Result = Skipped
+	} else if c.Detail, err = try(ctx); err != nil {
+		c.Result, c.Detail = Failed, strings.ReplaceAll(err.Error(), "\n", "; ")
 	}
-	return path, err
+	if _, open := errors.AsType[openError](err); open {
+		c.Result = Open
+	}
+	t.checks = append(t.checks, c)
+	return c.Result == Passed || c.Result == Answered
 }
 
 func (t *test) cleanUp(context.Context) (string, error) {
@@ -104,9 +117,14 @@ func (t *test) cleanUp(context.Context) (string, error) {
 			errs = append(errs, err)
 		}
 	}
-	files, err := os.ReadDir(t.dir)
-	for _, file := range files {
-		errs = append(errs, os.Remove(filepath.Join(t.dir, file.Name())))
+	// Wine lacks the call behind os.RemoveAll.
+	var paths []string
+	errs = append(errs, filepath.WalkDir(t.dir, func(path string, _ fs.DirEntry, err error) error {
+		paths = append(paths, path)
+		return err
+	}))
+	for _, path := range slices.Backward(paths) {
+		errs = append(errs, os.Remove(path))
 	}
-	return fmt.Sprintf("queues named %s-* deleted", t.prefix), errors.Join(append(errs, err, os.Remove(t.dir))...)
+	return fmt.Sprintf("queues named %s-* deleted", t.prefix), errors.Join(errs...)
 }

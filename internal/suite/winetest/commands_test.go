@@ -4,21 +4,15 @@ package winetest
 
 import (
 	"bytes"
-	"context"
 	"crypto/rand"
-	"encoding/hex"
 	"fmt"
-	"net"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
-	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/live/mqrt"
-	"github.com/mqrescue/mqrescue/internal/msmq/mqmessage"
-	"github.com/mqrescue/mqrescue/internal/msmq/peer"
+	"github.com/mqrescue/mqrescue/internal/live/mqrt/mqrttest"
 )
 
 func TestQueues(t *testing.T) {
@@ -111,7 +105,7 @@ func TestMove(t *testing.T) {
 	m := newMachine(t)
 	content := strings.Repeat(rand.Text(), 161_000)
 	messages := labelled("a", "4 MB", "c")
-	messages[1].Body = wcfBody("net.msmq://192.0.2.1/private/orders", content)
+	messages[1].Body = mqrttest.WCFBody("net.msmq://192.0.2.1/private/orders", content)
 	m.send(stuck, true, messages...)
 
 	m.says(0, []string{"Would move 3"}, "move", "--from", stuck, "--to", right)
@@ -123,7 +117,7 @@ func TestMove(t *testing.T) {
 	m.expect(0, "total=3 rewritten=3 confirmed=3 removed=3", "move", "--from", stuck, "--to", right, "--exclusive", "--execute")
 	m.holds(stuck)
 	m.holds(right, "a", "4 MB", "c")
-	if got := m.read(right, false)[1]; !bytes.Equal(got.Body, wcfBody("net.msmq://198.51.100.7/private/orders2", content)) || got.FirstInXact == 0 {
+	if got := m.read(right, false)[1]; !bytes.Equal(got.Body, mqrttest.WCFBody("net.msmq://198.51.100.7/private/orders2", content)) || got.FirstInXact == 0 {
 		t.Errorf("the large message arrived with %d bytes, first in a transaction: %d", len(got.Body), got.FirstInXact)
 	}
 	if private := must(m.service.Machine()).Private; m.paused() || len(private) > 0 {
@@ -169,35 +163,19 @@ func TestAKilledMoveIsNotStartedAfreshElsewhere(t *testing.T) {
 	}
 }
 
-// bridge stands in for the service's own port: it puts what arrives on the wire into the stand-in's queues.
-type bridge struct{ *machine }
-
-func (b bridge) Sync() error { return nil }
-
-func (b bridge) Write(m dump.Message) error {
-	n := &mqrt.Message{Label: m.Label, Body: m.Body, Extension: m.Extension, BodyType: m.BodyType, AppSpecific: m.AppSpecific, Priority: m.Priority}
-	n.TimeToReachQueue, n.TimeToBeReceived = mqmessage.Lifetimes(&m, time.Now())
-	copy(n.CorrelationID[:], must(hex.DecodeString(m.CorrelationID)))
-	b.send(m.Destination, m.Transactional, n)
-	return nil
-}
-
 func TestSelftest(t *testing.T) {
 	m := newMachine(t)
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
-	port := fmt.Sprint(listener.Addr().(*net.TCPAddr).Port)
-	ctx, stop := context.WithCancel(t.Context())
-	served := make(chan error)
-	go func() {
-		_, err := peer.Serve(ctx, listener, bridge{m}, peer.Options{})
-		served <- err
-	}()
-	m.expect(0, "passed=13 failed=0", "selftest", "--outgoing", "--port", port)
-	if stop(); <-served != nil {
-		t.Error("the bridge failed")
+	number, stop, err := mqrttest.Port{Service: m.service}.Listen(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	port := fmt.Sprint(number)
+	m.expect(0, "passed=13 failed=0 answered=6 open=0", "selftest", "--outgoing", "--port", port)
+	if err := stop(); err != nil {
+		t.Error(err)
 	}
 
-	m.says(3, []string{"Failed 2", "replay --transport wire FAILED", "127.0.0.1"}, "selftest", "--port", port, "--timeout", "1s")
+	m.says(3, []string{"Failed 5", "replay --transport wire FAILED", "127.0.0.1", "on a dead letter, as the time left"}, "selftest", "--port", port, "--timeout", "1s")
 	if private := must(m.service.Machine()).Private; len(private) > 0 {
 		t.Errorf("left behind: %q", private)
 	}

@@ -13,8 +13,10 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/mqrescue/mqrescue/internal/live/mqrt"
+	"github.com/mqrescue/mqrescue/internal/live/mqrt/mqrttest"
 )
 
 // In the stand-in's network, 198.51.100.x answers and 192.0.2.x does not.
@@ -121,14 +123,19 @@ func (m *machine) paused() bool { return must(m.service.Status(stuck)).State == 
 func labelled(labels ...string) (messages []*mqrt.Message) {
 	for _, label := range labels {
 		message := mqrt.NewMessage()
-		message.Label, message.Body = label, wcfBody("net.msmq://192.0.2.1/private/orders", label)
+		message.Label, message.Body = label, mqrttest.WCFBody("net.msmq://192.0.2.1/private/orders", label)
 		messages = append(messages, message)
 	}
 	return messages
 }
 
-// wcfBody is framing with a Via, and a text envelope with a To.
-func wcfBody(uri, content string) []byte {
-	return fmt.Appendf(nil, "\x00\x01\x00\x01\x04\x02%c%s\x03\x03"+`<s:Envelope xmlns:s="http://www.w3.org/2003/05/soap-envelope">`+
-		`<s:Header><To xmlns="http://www.w3.org/2005/08/addressing">%[2]s</To></s:Header><s:Body>%s</s:Body></s:Envelope>`, len(uri), uri, content)
+// backlog leaves a default WCF client's messages in the stuck queue, as if sent some time ago.
+func (m *machine) backlog(age time.Duration, labels ...string) {
+	m.Setenv("MQRT_STANDIN_AGE", fmt.Sprint(int(age.Seconds())))
+	for _, plain := range labelled(labels...) {
+		message := mqrttest.DefaultWCF(plain.Body)
+		message.Label = plain.Label
+		m.send(stuck, true, message)
+	}
+	m.Setenv("MQRT_STANDIN_AGE", "")
 }

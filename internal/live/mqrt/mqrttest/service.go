@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/mqrescue/mqrescue/internal/live/mqrt"
+	"github.com/mqrescue/mqrescue/internal/msmq"
 )
 
 // Computer is the stand-in's machine name.
@@ -299,6 +300,11 @@ func (s *Service) Delete(name string) error {
 		name = s.direct(name)
 		if s.here[key(name)] == nil {
 			return mqrt.ErrQueueNotFound
+		}
+		for _, m := range s.here[key(name)].Messages {
+			if m.Journal&mqrt.JournalDeadLetter != 0 && m.Class == 0 {
+				s.deadLetter(m, uint16(msmq.NackQueueDeleted))
+			}
 		}
 		delete(s.here, key(name))
 		return nil

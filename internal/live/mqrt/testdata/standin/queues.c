@@ -118,7 +118,7 @@ HRESULT WINAPI MQReceiveMessageByLookupId(QUEUEHANDLE queue, ULONGLONG id, DWORD
     return leave(h->queue->kind == OUTGOING ? "RemoveOutgoing" : "Remove", MQ_OK);
 }
 
-static BOOL path_to_name(const WCHAR *path, WCHAR *name) {
+BOOL path_to_name(const WCHAR *path, WCHAR *name) {
     WCHAR direct[NAME + 16] = L"DIRECT=OS:";
     return wcslen(path) < NAME && canonical(wcscat(direct, path), name) && is_local(name) && !wcschr(name, L';');
 }
@@ -170,7 +170,13 @@ HRESULT WINAPI MQDeleteQueue(LPCWSTR format_name) {
     if (!canonical(format_name, name)) LEAVE(MQ_ERROR_ILLEGAL_FORMATNAME);
     Queue *q = find(PRIVATE_QUEUE, name, FALSE);
     if (!q) LEAVE(MQ_ERROR_QUEUE_NOT_FOUND);
+    DWORD next = q->first;
     *q = (Queue){0};
+    while (next) {
+        Message *m = AT(next);
+        next = m->next;
+        if (m->number[PROPID_M_CLASS] == MQMSG_CLASS_NORMAL) dead_letter(m, MQMSG_CLASS_NACK_Q_DELETED);
+    }
     LEAVE(MQ_OK);
 }
 

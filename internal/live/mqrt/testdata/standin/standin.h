@@ -84,7 +84,11 @@ BOOL is_local(const WCHAR *name);
 BOOL is_reachable(const WCHAR *name);
 Queue *find(enum kind kind, const WCHAR *name, BOOL create);
 Queue *find_local(const WCHAR *name);
+void dead_letter(Message *m, USHORT class);
 void route(Message *m, const WCHAR *destination);
+
+/* queues.c */
+BOOL path_to_name(const WCHAR *path, WCHAR *name);
 
 /* properties.c */
 HRESULT check_properties(MQMSGPROPS *props, BOOL sending);

@@ -162,9 +162,12 @@ static void acknowledge(Message *m, USHORT class, BOOL from_afar) {
     insert(q, ack);
 }
 
-static void dead_letter(Message *m, USHORT class) {
+void dead_letter(Message *m, USHORT class) {
     if (!(m->number[PROPID_M_JOURNAL] & MQMSG_DEADLETTER)) return;
     m->number[PROPID_M_CLASS] = class;
+    WCHAR name[NAME];
+    Queue *custom = m->data[PROPID_M_DEADLETTER_QUEUE].bytes && path_to_name(AT(m->data[PROPID_M_DEADLETTER_QUEUE].at), name) ? find_local(name) : NULL;
+    if (custom) return insert(custom, m);
     insert(find_local(m->number[PROPID_M_FIRST_IN_XACT] ? L"DIRECT=OS:.\\SYSTEM$;DEADXACT" : L"DIRECT=OS:.\\SYSTEM$;DEADLETTER"), m);
 }
 

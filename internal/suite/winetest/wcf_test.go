@@ -1,0 +1,64 @@
+//go:build windows && wine
+
+package winetest
+
+import (
+	"bytes"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/mqrescue/mqrescue/internal/live/mqrt"
+	"github.com/mqrescue/mqrescue/internal/live/mqrt/mqrttest"
+)
+
+// expectCopies checks what a default WCF service, and the sender's operator, need of each copy in a far queue.
+func (m *machine) expectCopies(name, uri string, life time.Duration, labels ...string) {
+	m.Helper()
+	m.holds(name, labels...)
+	for _, got := range m.read(name, false) {
+		left := time.Duration(got.TimeToBeReceived) * time.Second
+		if !bytes.Equal(got.Body, mqrttest.WCFBody(uri, got.Label)) || len(got.SenderID) == 0 || got.FirstInXact == 0 || got.Class != 0 ||
+			got.BodyType != mqrttest.DefaultWCF(nil).BodyType || got.Journal != mqrt.JournalDeadLetter || (left-life).Abs() > 10*time.Minute ||
+			!strings.HasPrefix(got.AdminQueue, "DIRECT=") {
+			m.Errorf("with %s left, %s holds %q in %+v", left, name, got.Body, got)
+		}
+	}
+}
+
+func TestADefaultWCFBacklogMoves(t *testing.T) {
+	for name, uri := range map[string]string{
+		`DIRECT=TCP:198.51.100.7\private$\orders`:        "net.msmq://198.51.100.7/private/orders",
+		`DIRECT=TCP:198.51.100.7\private$\domain-orders`: "net.msmq://198.51.100.7/private/domain-orders",
+	} {
+		m := newMachine(t)
+		m.backlog(13*time.Hour, "a", "b", "c")
+		m.expect(0, "total=3 rewritten=3 confirmed=3 removed=3", "move", "--from", stuck, "--to", name, "--execute")
+		m.holds(stuck)
+		m.expectCopies(name, uri, 11*time.Hour, "a", "b", "c")
+	}
+}
+
+func TestAQueueThatDemandsAuthenticationTakesSignedCopies(t *testing.T) {
+	const name = `DIRECT=TCP:198.51.100.7\private$\authenticated`
+	m := newMachine(t)
+	m.backlog(time.Hour, "a", "b")
+	args := []string{"move", "--from", stuck, "--to", name, "--sign", "--execute"}
+	m.env = []string{"MQRT_STANDIN_MODE=nocert"}
+	m.says(3, []string{"cannot sign"}, args...)
+	m.holds(stuck, "a", "b")
+	m.expect(0, "confirmed=2 removed=2", args...)
+	m.expectCopies(name, "net.msmq://198.51.100.7/private/authenticated", 23*time.Hour, "a", "b")
+}
+
+func TestExpiredDeadLettersMoveOnlyWhenRenewed(t *testing.T) {
+	const dead = `DIRECT=OS:.\SYSTEM$;DEADXACT`
+	m := newMachine(t)
+	m.backlog(25*time.Hour, "a", "b")
+	args := []string{"move", "--from", dead, "--to", right, "--merge", "--execute"}
+	m.says(3, []string{"--renew"}, args...)
+	m.holds(dead, "a", "b")
+	m.expect(0, "confirmed=2 removed=2", append(args, "--renew")...)
+	m.holds(dead)
+	m.expectCopies(right, "net.msmq://198.51.100.7/private/orders2", 25*time.Hour, "a", "b")
+}
