@@ -155,7 +155,8 @@ func (p *plan) markSentBy(path string) error {
 	if !slices.ContainsFunc(laneTargets, func(number uint16) bool { return number != 0 }) {
 		return nil
 	}
-	return unreadableNeighbour(other.Sends(path, func(f journal.Fingerprint, lane journal.LaneID, state journal.State) {
+	return unreadableNeighbour(other.Sends(path, func(s journal.Sent) {
+		f, lane, state := s.Fingerprint, s.Entry.Lane, s.Entry.State()
 		if state.MayHaveArrived() && laneTargets[lane] != 0 {
 			p.markSent(f, laneTargets[lane], state)
 		}

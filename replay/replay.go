@@ -80,7 +80,7 @@ func Run(ctx context.Context, path string, o Options) (*Report, error) {
 
 // openJournal loads the journal if there is one. A run that executes holds its lock from here on.
 func (r *run) openJournal() error {
-	var file journal.File
+	var file *journal.Locked
 	var ledger *journal.Ledger
 	var err error
 	if r.Execute {
@@ -115,11 +115,13 @@ func (r *run) createJournal() error {
 	return err
 }
 
-func (r *run) attach(file journal.File) {
-	if file != nil && r.wrapFile != nil {
-		file = r.wrapFile(file)
+func (r *run) attach(file *journal.Locked) {
+	if file == nil {
+		return
 	}
-	r.journal.File = file
+	if r.journal.File = file; r.wrapFile != nil {
+		r.journal.File = r.wrapFile(file)
+	}
 }
 
 func (r *run) execute(ctx context.Context) (*Report, error) {

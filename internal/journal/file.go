@@ -10,11 +10,12 @@ import (
 	"hash/crc32"
 	"io"
 	"io/fs"
+	"math"
 	"os"
-	"path/filepath"
-	"time"
+	"strings"
 
 	"github.com/mqrescue/mqrescue/internal/safefile"
+	"github.com/mqrescue/mqrescue/internal/text/option"
 )
 
 const (
@@ -85,10 +86,11 @@ func load(r io.Reader, observe sendObserver) (l *Ledger, end int64, err error) {
 	}
 	switch {
 	case end == 0 && !couldStartJournal(tail):
-		return nil, 0, errors.New("it is not a replay journal; name another file with --journal")
+		return nil, 0, option.Errorf("it is not a replay journal; name another file with %s", option.Name("Journal"))
 	case err == nil || holdsFrame(tail):
 		return nil, 0, fmt.Errorf("it is damaged at offset %d, before its end, so what was sent is no longer known; "+
-			"restore it from a copy, or move it away and compare the queue with the archive before replaying", end)
+			"restore it from the latest copy (an older one does not know what was sent since, and that may go again), "+
+			"or move it away and compare the queue with the archive before replaying", end)
 	case l.entries == nil:
 		return nil, 0, ErrEmpty
 	}
@@ -125,24 +127,43 @@ func describe(path string, err error) error {
 }
 
 // Read returns the ledger in a journal, which may be in use or torn at its end.
-func Read(path string) (*Ledger, error) { return read(path, nil) }
+func Read(path string) (*Ledger, error) { return read(path, math.MaxInt64, nil) }
 
-// Sends reads the ledger's journal again, as fingerprints are too many to keep. It shows the
-// state that each message reached on each lane, also where it was later sent anew.
-func (l *Ledger) Sends(path string, visit func(Fingerprint, LaneID, State)) error {
-	_, err := read(path, func(s Send, before Entry) {
-		if s.Position >= l.Len() || max(s.Lane, before.Lane) > l.Lanes() {
-			return // A running replay has added it since.
+// Sent is one sending of a message, with all that was learned of it.
+type Sent struct {
+	Position int
+	Entry    Entry
+	// Superseded means that the message was later sent anew.
+	Superseded bool
+	// OldFingerprint means that Fingerprint is the first release's, of id and body alone.
+	Fingerprint    Fingerprint
+	OldFingerprint bool
+}
+
+// Sends shows each sending once. It reads the ledger's journal again, as fingerprints are too many to keep.
+func (l *Ledger) Sends(path string, visit func(Sent)) error {
+	shown := make([]bool, l.Len())
+	again, err := read(path, l.size, func(s Sent, before Entry) {
+		if s.Position >= l.Len() || max(s.Entry.Lane, before.Lane) > l.Lanes() || int(before.reason) > len(l.reasons) {
+			return // The file has been replaced, which is reported below.
 		}
-		visit(s.Fingerprint, before.Lane, before.State())
-		if last := l.Entry(s.Position); last.Lane == s.Lane {
-			visit(s.Fingerprint, last.Lane, last.State())
+		last := l.Entry(s.Position)
+		isLast := last.Lane == s.Entry.Lane && (last.ID == s.Entry.ID || l.Lane(last.Lane).Local)
+		if before.State() >= InDoubt {
+			visit(Sent{s.Position, before, true, s.Fingerprint, s.OldFingerprint})
+		}
+		if isLast && !shown[s.Position] {
+			s.Entry, shown[s.Position] = last, true
+			visit(s)
 		}
 	})
+	if err == nil && (again.GUID != l.GUID || again.size != l.size) {
+		return describe(path, errors.New("it was replaced while it was being read; run the command again"))
+	}
 	return err
 }
 
-func read(path string, observe sendObserver) (*Ledger, error) {
+func read(path string, limit int64, observe sendObserver) (*Ledger, error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return nil, describe(path, err)
@@ -153,27 +174,62 @@ func read(path string, observe sendObserver) (*Ledger, error) {
 		return nil, describe(path, err)
 	}
 	// Frames that a running replay adds meanwhile would make its last one look like damage.
-	l, _, err := load(io.LimitReader(f, info.Size()), observe)
+	l, end, err := load(io.LimitReader(f, min(info.Size(), limit)), observe)
 	if err != nil {
 		return nil, describe(path, err)
 	}
+	l.size = end
 	return l, nil
 }
 
-// IsJournal reports whether path is a regular file that starts like a journal.
+// IsJournal reports whether path is a journal, though perhaps one that is damaged at its start
+// or that this user may not read. Reading such a one gives the error.
 func IsJournal(path string) bool {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 		return false
 	}
+	named := strings.HasSuffix(path, Suffix)
 	f, err := os.Open(path)
 	if err != nil {
-		return false
+		return named
 	}
 	defer f.Close()
-	head := make([]byte, len(frameMagic))
-	_, err = io.ReadFull(f, head)
-	return err == nil && string(head) == frameMagic
+	var head [len(frameMagic)]byte
+	if _, err := io.ReadFull(f, head[:]); err != nil {
+		return false
+	}
+	matching := 0
+	for i, b := range head {
+		matching += int(number(b == frameMagic[i]))
+	}
+	if matching >= len(head)-2 {
+		return true
+	}
+	if !named && head != [len(head)]byte{} {
+		return false
+	}
+	rest, _ := io.ReadAll(io.LimitReader(f, 2*maxFrameSize))
+	return holdsFrame(rest)
 }
+
+// Extends reports whether the file at path starts with the first size bytes of the file at older.
+func Extends(path, older string, size int64) bool {
+	hash := func(name string) (sum [sha256.Size]byte, ok bool) {
+		f, err := os.Open(name)
+		if err != nil {
+			return sum, false
+		}
+		defer f.Close()
+		sum, err = Hash(io.LimitReader(f, size))
+		return sum, err == nil
+	}
+	a, okA := hash(path)
+	b, okB := hash(older)
+	return okA && okB && a == b
+}
+
+// Size returns how many bytes of its file the ledger was read from.
+func (l *Ledger) Size() int64 { return l.size }
 
 // InUse reports whether a replay holds the journal at path. It takes the lock for an instant to find out.
 func InUse(path string) bool {
@@ -183,65 +239,6 @@ func InUse(path string) bool {
 	}
 	defer f.Close()
 	return errors.Is(safefile.Lock(f), safefile.ErrLocked)
-}
-
-// Open locks the journal at path for one replay, and cuts off a torn end. It
-// returns a nil ledger for a file that records nothing. With create it makes a
-// new file, and otherwise fails with fs.ErrNotExist if there is none.
-func Open(path string, create bool) (File, *Ledger, error) {
-	flags := os.O_RDWR
-	if create {
-		flags |= os.O_CREATE | os.O_EXCL
-	} else if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return nil, nil, describe(path, errors.New("it is a folder or a device; name a file with --journal"))
-	}
-	f, err := safefile.OpenPrivate(path, flags)
-	if errors.Is(err, fs.ErrExist) {
-		return nil, nil, describe(path, errInUse)
-	} else if err != nil {
-		return nil, nil, fmt.Errorf("%w; name another place with --journal", describe(path, err))
-	}
-	l, err := resume(f)
-	if create && l != nil {
-		err = errInUse // Another replay got in between creating the file and locking it.
-	}
-	if err != nil {
-		_ = f.Close()
-		return nil, nil, describe(path, err)
-	}
-	return f, l, nil
-}
-
-var errInUse = errors.New("another replay is using it; wait for that one to end")
-
-// lock outwaits another replay's call of InUse.
-func lock(f *os.File) error {
-	err := safefile.Lock(f)
-	for tries := 0; tries < 5 && errors.Is(err, safefile.ErrLocked); tries++ {
-		time.Sleep(10 * time.Millisecond)
-		err = safefile.Lock(f)
-	}
-	return err
-}
-
-func resume(f *os.File) (*Ledger, error) {
-	if err := lock(f); errors.Is(err, safefile.ErrLocked) {
-		return nil, errInUse
-	} else if err != nil {
-		return nil, fmt.Errorf("it cannot be locked (%w); put it on a local disk with --journal", err)
-	}
-	l, end, err := load(f, nil)
-	if err != nil && !errors.Is(err, ErrEmpty) {
-		return nil, err
-	}
-	if err := f.Truncate(end); err != nil {
-		return nil, err
-	}
-	if _, err := f.Seek(end, io.SeekStart); err != nil {
-		return nil, err
-	}
-	// A killed run may have left frames that were written but never synced.
-	return l, errors.Join(f.Sync(), safefile.SyncDir(filepath.Dir(f.Name())))
 }
 
 // Hash returns the SHA-256 that binds a journal to an archive.

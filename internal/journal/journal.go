@@ -1,10 +1,12 @@
 package journal
 
 import (
-	"crypto/sha256"
-	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
+	"os"
+	"os/user"
 	"slices"
 	"sync"
 	"time"
@@ -99,7 +101,9 @@ func (j *Journal) writePending() {
 		}
 	}
 	j.mu.Lock()
-	if err != nil {
+	if errors.Is(err, errGone) {
+		j.failure = err
+	} else if err != nil {
 		j.failure = fmt.Errorf("cannot write the journal: %w; nothing more was sent: free some space and run the same command again", err)
 	}
 	j.synced, j.committing = upTo, false
@@ -121,11 +125,35 @@ func (j *Journal) Tick() {
 	}
 }
 
-// BeginRun records that a run has started to execute.
-func (j *Journal) BeginRun() {
+// BeginRun records that a run has started to execute, with this user and machine.
+func (j *Journal) BeginRun() { j.BeginApprovedRun("") }
+
+// BeginApprovedRun is BeginRun under an approval code.
+func (j *Journal) BeginApprovedRun(code string) {
 	j.Tick()
 	j.add(appendRecord(j.record, runRecord))
+	// A name that the system will not give stays empty.
+	var name string
+	if u, err := user.Current(); err == nil {
+		name = u.Username
+	}
+	machine, _ := os.Hostname()
+	record := archive.AppendBytes(appendRecord(j.record, operatorRecord), name)
+	j.add(archive.AppendBytes(archive.AppendBytes(record, machine), code))
 }
+
+// Meet records what has answered on a lane, and on which port, if that is news.
+func (j *Journal) Meet(id LaneID, r Receiver, port int) {
+	if lane := j.Lane(id); lane.Receiver != r || lane.Port != port {
+		j.add(appendRecord(j.record, receiverRecord, uint64(id), uint64(r), uint64(port)))
+	}
+}
+
+// Claim tells other replays that this run has messages to send on a lane.
+func (j *Journal) Claim(id LaneID) { j.add(appendRecord(j.record, claimedRecord, uint64(id))) }
+
+// CloseLanes closes every lane so far on which the journal gives out the ids.
+func (j *Journal) CloseLanes() { j.add(appendRecord(j.record, closedRecord)) }
 
 // EndRun records the time in a frame of its own. Damage to the last frame of a
 // finished journal, which cannot be told from a torn write, then loses nothing.
@@ -142,12 +170,11 @@ func (j *Journal) SetResending(kinds uint8) {
 	j.add(appendRecord(j.record, resendRecord, uint64(kinds)))
 }
 
-// AddLane gives a destination an identity that no other sender has. There may be MaxLanes.
+// AddLane gives a destination an identity that no other sender has, not even a copy of this journal. There may be MaxLanes.
 func (j *Journal) AddLane(destination string, local bool) LaneID {
-	seed := sha256.Sum256(fmt.Appendf(nil, "%s %d %s", j.GUID, len(j.lanes), destination))
 	// An OrderAck names no queue, so the ordinal tells the lanes' sequences apart.
-	sequence := uint64(j.Started.Unix())<<32 | uint64(binary.LittleEndian.Uint16(seed[16:])>>1)<<16 | uint64(len(j.lanes)+1)
-	guid := msmq.RandomGUID([16]byte(seed[:16]))
+	sequence := uint64(j.Updated.Unix())<<32 | rand.Uint64N(1<<15)<<16 | uint64(len(j.lanes)+1)
+	guid := msmq.NewGUID()
 	record := append(appendRecord(j.record, laneRecord, number(local), sequence), guid[:]...)
 	j.add(archive.AppendBytes(record, destination))
 	return j.Lanes()

@@ -16,8 +16,8 @@ import (
 const (
 	// MaxMessages bounds the archive of a journal.
 	MaxMessages = 50_000_000
-	// MaxLanes bounds its destinations.
-	MaxLanes = 10_000
+	// MaxDestinations bounds its destinations, and MaxLanes the lanes that they take over all runs.
+	MaxDestinations, MaxLanes = 10_000, 65_000
 
 	// TransactionalBase plus its sequence number is the id of a transactional
 	// message. Other messages are numbered from 1.
@@ -54,8 +54,27 @@ func (s State) MayHaveArrived() bool { return s == InDoubt || s == Accepted || s
 // Reason explains a skip or a rejection. Code is for scripts.
 type Reason struct{ Code, Text string }
 
-// Fingerprint stands for a message's original id and body. It is zero for a message without an id.
+// Fingerprint is a hash by which other journals recognise a message. Zero stands for none.
 type Fingerprint [12]byte
+
+// Run says who executed a replay, where, when and under which approval code.
+// The first release recorded only the time.
+type Run struct {
+	Started                 time.Time
+	User, Machine, Approval string
+}
+
+// Receiver says what answers on a lane. The values are stored.
+type Receiver uint8
+
+const (
+	// Unmet means that nothing has answered yet, or that the first release wrote the lane.
+	Unmet Receiver = iota
+	// Real is any receiver but a rehearsal.
+	Real
+	// Rehearsal is 'mqrescue listen'.
+	Rehearsal
+)
 
 // Header binds a journal to its archive.
 type Header struct {
@@ -80,6 +99,14 @@ type Lane struct {
 	GUID       msmq.GUID
 	SequenceID uint64
 
+	// Receiver is what last answered, and Port where it was dialled.
+	Receiver Receiver
+	Port     int
+	// Closed means that the lane takes no new message, as another copy of the journal may have used its next ids.
+	Closed bool
+	// Claimed means that the latest run has messages to send on the lane.
+	Claimed bool
+
 	// Plain and Transactional count the ids given out, of each kind.
 	Plain, Transactional uint32
 	// hostSends counts the messages sent to the lane's host, on any lane.
@@ -94,8 +121,7 @@ func (l *Lane) SharesHost(other *Lane) bool { return l.hostSends == other.hostSe
 
 // Entry is the state of one message, in eight bytes.
 type Entry struct {
-	// ID is the number that it was last sent under. For a skipped repeat it is
-	// one more than the position of the message repeated, if that is in this archive.
+	// ID is the number that it was last sent under.
 	ID     uint32
 	Lane   LaneID
 	reason uint8
@@ -107,6 +133,7 @@ const (
 	storedBit     = 0x08
 	unprovableBit = 0x10
 	resentBit     = 0x20
+	rehearsedBit  = 0x40
 )
 
 // State returns what is known of the message.
@@ -117,6 +144,9 @@ func (e Entry) Stored() bool { return e.bits&storedBit != 0 }
 
 // Unprovable reports whether it was sent without asking for proof of arrival.
 func (e Entry) Unprovable() bool { return e.bits&unprovableBit != 0 }
+
+// Rehearsed reports whether it went to a rehearsal. Its state then says nothing about a real queue.
+func (e Entry) Rehearsed() bool { return e.bits&rehearsedBit != 0 }
 
 // SentInResend reports whether it has been sent since the latest resend began.
 func (e Entry) SentInResend() bool { return e.bits&resentBit != 0 }
@@ -138,7 +168,15 @@ type Ledger struct {
 	Started, Updated time.Time
 	// Resending is not zero while an explicit resend has begun and not completed. Its bits say what is resent.
 	Resending uint8
+	// History has an item for each run.
+	History []Run
+	// Superseded counts the sends that a later send of the same message has replaced in its entry.
+	Superseded int
+	// HasOldFingerprints is set if the first release recorded sends with fingerprints of id and body alone.
+	HasOldFingerprints bool
 
+	// size is how many bytes of the file were read.
+	size    int64
 	entries []Entry
 	lanes   []*Lane
 	reasons []Reason
@@ -162,6 +200,11 @@ func (l *Ledger) Lane(id LaneID) *Lane { return l.lanes[id-1] }
 // HasLocalSends reports whether any message stands as sent through the local service.
 func (l *Ledger) HasLocalSends() bool {
 	return slices.ContainsFunc(l.entries, func(e Entry) bool { return e.State() >= InDoubt && l.Lane(e.Lane).Local })
+}
+
+// HasMetRehearsal reports whether a rehearsal has answered on any lane.
+func (l *Ledger) HasMetRehearsal() bool {
+	return slices.ContainsFunc(l.lanes, func(lane *Lane) bool { return lane.Receiver == Rehearsal })
 }
 
 // Unstored returns the stamp of a plain message that was sent on the wire and may never have got there.

@@ -24,6 +24,10 @@ const (
 	storedRecord
 	settledRecord
 	resendRecord
+	operatorRecord
+	receiverRecord
+	closedRecord
+	claimedRecord
 )
 
 const (
@@ -62,8 +66,8 @@ func number(set bool) uint64 {
 	return 0
 }
 
-// sendObserver is shown each sent record with the entry that it replaces.
-type sendObserver func(s Send, before Entry)
+// sendObserver is shown each sent record with the entry that it makes, and the entry that this replaces.
+type sendObserver func(s Sent, before Entry)
 
 // apply changes the ledger by a run of records. It trusts none of their fields.
 func (l *Ledger) apply(records []byte, observe sendObserver) error {
@@ -80,7 +84,17 @@ func (l *Ledger) apply(records []byte, observe sendObserver) error {
 			}
 			l.applyHeader(&c)
 		case runRecord:
-			l.Runs++
+			l.applyRun()
+		case operatorRecord:
+			if run := (Run{l.Updated, c.Text(), c.Text(), c.Text()}); require(&c, l.Runs > 0) {
+				l.History[l.Runs-1] = run
+			}
+		case receiverRecord, claimedRecord:
+			l.applyLaneNews(&c, kind)
+		case closedRecord:
+			for _, lane := range l.lanes {
+				lane.Closed = !lane.Local
+			}
 		case clockRecord:
 			l.applyClock(&c)
 		case laneRecord:
@@ -147,6 +161,25 @@ func (l *Ledger) applyClock(c *archive.Cursor) {
 	}
 }
 
+func (l *Ledger) applyRun() {
+	l.Runs, l.History = l.Runs+1, append(l.History, Run{Started: l.Updated})
+	for _, lane := range l.lanes {
+		lane.Claimed = false
+	}
+}
+
+func (l *Ledger) applyLaneNews(c *archive.Cursor, kind uint64) {
+	id := LaneID(atMost(c, len(l.lanes)))
+	if !require(c, id != 0) {
+		return
+	}
+	if lane := l.Lane(id); kind == claimedRecord {
+		lane.Claimed = true
+	} else {
+		lane.Receiver, lane.Port = Receiver(atMost(c, int(Rehearsal))), atMost(c, math.MaxUint16)
+	}
+}
+
 func (l *Ledger) applyLane(c *archive.Cursor) {
 	lane := &Lane{Local: c.Uint() != 0, SequenceID: c.Uint(), GUID: readGUID(c), Destination: c.Text()}
 	if !require(c, len(l.lanes) < MaxLanes) {
@@ -183,7 +216,7 @@ func (l *Ledger) applySent(c *archive.Cursor, observe sendObserver) {
 	position, laneID := atMost(c, len(l.entries)-1), LaneID(atMost(c, len(l.lanes)))
 	flags := c.Uint()
 	var f Fingerprint
-	if flags&sentFingerprint != 0 {
+	if flags&(sentOldFingerprint|sentFingerprint) != 0 {
 		copy(f[:], c.Take(uint64(len(f))))
 	}
 	if !require(c, laneID != 0) {
@@ -192,6 +225,15 @@ func (l *Ledger) applySent(c *archive.Cursor, observe sendObserver) {
 	lane, e := l.Lane(laneID), Entry{Lane: laneID, bits: uint8(InDoubt) | resentBit}
 	if flags&sentUnprovable != 0 {
 		e.bits |= unprovableBit
+	}
+	// Where the local service delivers a message shows only in its acknowledgment.
+	if lane.Receiver == Rehearsal && !lane.Local {
+		e.bits |= rehearsedBit
+	}
+	old := flags&sentOldFingerprint != 0
+	l.HasOldFingerprints = l.HasOldFingerprints || old
+	if l.entries[position].State() >= InDoubt {
+		l.Superseded++
 	}
 	*lane.hostSends++
 	delete(l.unstored, uint32(position))
@@ -206,7 +248,7 @@ func (l *Ledger) applySent(c *archive.Cursor, observe sendObserver) {
 		l.unstored[uint32(position)] = Stamp{l.Updated, *lane.hostSends}
 	}
 	if observe != nil {
-		observe(Send{Position: position, Lane: laneID, Fingerprint: f}, l.entries[position])
+		observe(Sent{Position: position, Entry: e, Fingerprint: f, OldFingerprint: old}, l.entries[position])
 	}
 	l.entries[position] = e
 }
@@ -215,6 +257,7 @@ func (l *Ledger) applySent(c *archive.Cursor, observe sendObserver) {
 const (
 	sentTransactional = 1 << iota
 	sentUnprovable
+	sentOldFingerprint
 	sentFingerprint
 )
 
@@ -226,6 +269,9 @@ func (l *Ledger) applyNews(c *archive.Cursor, kind uint64) {
 	}
 	e := &l.entries[position]
 	delete(l.unstored, uint32(position))
+	if lane := l.Lane(e.Lane); lane.Receiver == Rehearsal && (!lane.Local || kind == settledRecord) {
+		e.bits |= rehearsedBit
+	}
 	switch kind {
 	case identifiedRecord:
 		e.ID, l.Lane(e.Lane).GUID = uint32(c.Uint()), readGUID(c)

@@ -17,6 +17,8 @@ type Outcome struct {
 	// NewID is the id that it was last sent under, if that is known.
 	NewID  string
 	Reason Reason
+	// Rehearsal means that it went to a rehearsal.
+	Rehearsal bool
 	// RepeatOfConfirmed marks a skipped message whose twin is confirmed at the same destination.
 	RepeatOfConfirmed bool
 }
@@ -27,7 +29,7 @@ func (l *Ledger) Outcome(position int) Outcome {
 		return Outcome{}
 	}
 	e := l.entries[position]
-	o := Outcome{State: e.State(), Reason: l.reason(e)}
+	o := Outcome{State: e.State(), Reason: l.Reason(e), Rehearsal: e.Rehearsed()}
 	if e.Lane == 0 {
 		return o
 	}
@@ -45,11 +47,27 @@ func (l *Ledger) Outcome(position int) Outcome {
 	return o
 }
 
-func (l *Ledger) reason(e Entry) Reason {
+// Reason returns why the message of an entry was skipped or rejected.
+func (l *Ledger) Reason(e Entry) Reason {
 	if e.reason == 0 {
 		return Reason{}
 	}
 	return l.reasons[e.reason-1]
+}
+
+// Restate shows a sent message as skipped for a reason, or without one as not sent. It is for
+// the report of a run that wanted the message somewhere else. The file keeps the truth,
+// so nothing may be recorded afterwards.
+func (l *Ledger) Restate(position int, lane LaneID, why Reason) {
+	e := Entry{Lane: lane, bits: uint8(NotSent)}
+	if why != (Reason{}) {
+		e.bits = uint8(Skipped)
+		if !slices.Contains(l.reasons, why) && len(l.reasons) < maxReasons {
+			l.reasons = append(l.reasons, why)
+		}
+		e.reason = uint8(slices.Index(l.reasons, why) + 1)
+	}
+	l.entries[position] = e
 }
 
 // Counts are messages by state. The other six add up to Total.
@@ -86,18 +104,22 @@ type Summary struct {
 	// Destinations are in order of first use, and Reasons by falling count.
 	Destinations []DestinationCounts
 	Reasons      []ReasonCount
+	// Rehearsed counts the messages that went to a rehearsal.
+	Rehearsed int
 }
 
 // Summary adds the ledger up.
 func (l *Ledger) Summary() Summary {
 	var all byState
+	rehearsed := 0
 	lanes, reasons := make([]byState, len(l.lanes)+1), make([]byState, len(l.reasons)+1)
 	for _, e := range l.entries {
 		all[e.State()]++
+		rehearsed += int(number(e.Rehearsed()))
 		lanes[e.Lane][e.State()]++
 		reasons[e.reason][e.State()]++
 	}
-	s := Summary{Counts: all.counts()}
+	s := Summary{Counts: all.counts(), Rehearsed: rehearsed}
 	for i, lane := range l.lanes {
 		if counts := lanes[i+1].counts(); counts.Total > 0 {
 			s.Destinations = append(s.Destinations, DestinationCounts{lane.Destination, LaneID(i + 1), counts})
