@@ -4,7 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 
-	"github.com/mqrescue/mqrescue/internal/text/xmlscan"
+	"github.com/mqrescue/mqrescue/internal/text/charset"
 )
 
 // call is a WCF operation with its parameters, as name and value in turn.
@@ -88,7 +88,7 @@ func utf16Body(address string, c call) []byte {
 		xml += fmt.Sprintf("<%s>%s</%[1]s>", c.parameters[i], c.parameters[i+1])
 	}
 	xml += "</" + c.operation + "></s:Body></s:Envelope>"
-	return singleton(address, "\x04"+sized("application/soap+xml; charset=utf-16LE"), string(xmlscan.UTF16LE.AppendEncoded(nil, []byte(xml))))
+	return singleton(address, "\x04"+sized("application/soap+xml; charset=utf-16LE"), string(charset.UTF16LE.AppendEncoded(nil, []byte(xml))))
 }
 
 // auditBody is what System.Messaging's XML formatter makes of a string.

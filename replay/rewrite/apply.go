@@ -1,9 +1,11 @@
 package rewrite
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/body/busheader"
 	"github.com/mqrescue/mqrescue/internal/msmq"
 	"github.com/mqrescue/mqrescue/internal/msmq/mqmessage"
 )
@@ -36,7 +38,7 @@ func (w *worker) apply(p *plan, m *dump.Message) *Outcome {
 		w.spliceBusHeaders(p, m, &e)
 	}
 	if exceedsPacket(m) && !exceedsPacket(&before) {
-		m.Body, m.Extension = before.Body, before.Extension
+		m.Body, m.Extension, m.Label = before.Body, before.Extension, before.Label
 		e.refuse(wcfFields|headerField, reasonTooLarge)
 	}
 	if e.breaksSignature = p.changing&^e.unchanged != 0 && m.TransportSigned(); e.breaksSignature {
@@ -76,14 +78,17 @@ func (w *worker) spliceWCF(p *plan, m *dump.Message, e *exception) {
 // changed, since MSMQ does not encrypt the extension.
 func (w *worker) spliceBusHeaders(p *plan, m *dump.Message, e *exception) {
 	body, extension, err := w.bus.Splice(m.Body, m.Extension, w.move)
-	switch {
+	label, labelErr := busheader.SpliceLabel(m.Label, w.move)
+	inProperties := extension != nil || label != m.Label
+	switch err = cmp.Or(err, labelErr); {
 	case err != nil:
 		e.refuse(headerField, err.Error())
-	case isTransportEncrypted(m) && (body != nil || extension == nil):
+	case isTransportEncrypted(m) && (body != nil || !inProperties):
 		e.refuse(headerField, reasonTransportEncrypted)
-	case body == nil && extension == nil && p.changing.has(headerField):
+	case body == nil && !inProperties && p.changing.has(headerField):
 		e.refuse(headerField, reasonNotFound)
 	default:
+		m.Label = label
 		if body != nil {
 			m.Body = body
 		}

@@ -1,21 +1,22 @@
-// Package busheader finds and changes the addresses that service buses keep
-// beside MSMQ's own: NServiceBus and Rebus routing headers in a message's
-// extension, and MassTransit's envelope addresses in its body.
+// Package busheader reads the headers that service buses keep beside MSMQ's own,
+// and changes the addresses in those that route: NServiceBus's and Rebus's in a
+// message's extension or label, and MassTransit's envelope in its body.
 //
-// History (the originating machine, stack traces, Rebus's travelogue) and
-// payloads are neither reported nor changed. The layouts come from those
-// projects' source and documentation, not from captured messages.
+// History (the originating machine, stack traces, Rebus's travelogue) is listed
+// but never changed. The layouts come from those projects' source and
+// documentation, not from captured messages.
 package busheader
 
 import (
 	"bytes"
 	"slices"
 
+	"github.com/mqrescue/mqrescue/internal/addrmap/addrfield"
 	"github.com/mqrescue/mqrescue/internal/text/xmlscan"
 )
 
 // Field is the name under which these addresses are reported.
-const Field = "header"
+const Field = addrfield.Header
 
 // A fault says why headers cannot be read or changed. Reports group by its text.
 type fault string
@@ -27,19 +28,21 @@ const (
 	errRebus         fault = "the Rebus headers are malformed"
 	errMassTransit   fault = "the MassTransit envelope is malformed"
 	errOpaque        fault = "the MassTransit envelope is encrypted or binary"
+	errLabelTooLong  fault = "the label would grow past MSMQ's limit of 249 characters"
 	errNotReproduced fault = "the changed headers did not read back as intended"
 )
 
-type bus uint8
+// Bus is the name of a service bus.
+type Bus string
 
+// The buses whose headers can be read.
 const (
-	noBus bus = iota
-	nServiceBus
-	rebus
-	massTransit
+	NServiceBus Bus = "NServiceBus"
+	Rebus       Bus = "Rebus"
+	MassTransit Bus = "MassTransit"
 )
 
-// Finder finds the addresses of one message at a time. The zero value is
+// Finder finds the addresses or the headers of one message at a time. The zero value is
 // ready, and it reuses its memory.
 type Finder struct {
 	// One bus made the message, so its addresses lie in one place: the body
@@ -48,8 +51,11 @@ type Finder struct {
 	inBody bool
 
 	addresses [][]byte
+	headers   []Header
 	xml       xmlscan.Scanner
 	key       []byte
+	// decoded is an extension in UTF-7, as UTF-8. The pieces then lie in it.
+	decoded []byte
 }
 
 // Find returns the addresses in order, repeats included: queue@host for
@@ -57,27 +63,39 @@ type Finder struct {
 // is left out. They are valid until the next call. If a bus's headers cannot be
 // read to their end, Find returns those before the fault, and the reason.
 func (f *Finder) Find(body, extension []byte) ([][]byte, error) {
-	f.reset()
-	f.inBody, f.addresses = false, f.addresses[:0]
-	named, err := f.readExtension(extension)
-	if named == noBus || named == massTransit {
-		f.inBody = true
-		err = f.readBody(body, named == massTransit)
-	}
+	_, err := f.read(body, extension, false)
+	f.addresses = f.addresses[:0]
 	for _, a := range f.places {
 		f.addresses = append(f.addresses, f.text(a))
 	}
 	return f.addresses, err
 }
 
-func (f *Finder) readExtension(extension []byte) (bus, error) {
-	switch firstCharacter(extension) {
-	case '<':
-		return f.readNServiceBus(extension)
-	case '{':
-		return f.readJSONHeaders(extension)
+// read keeps the routing addresses or, if listing is set, lists every header.
+func (f *Finder) read(body, extension []byte, listing bool) (named Bus, err error) {
+	f.reset()
+	f.listing = listing
+	before := len(f.headers)
+	switch first := firstCharacter(extension); {
+	case first == '<':
+		named, err = f.readNServiceBus(extension)
+	case first == '{':
+		named, err = f.readJSONHeaders(extension)
+	case isUTF7Object(extension):
+		named, err = f.readUTF7Headers(extension)
 	}
-	return noBus, nil
+	if f.inBody = named == "" || named == MassTransit; !f.inBody {
+		return named, err
+	}
+	if named == "" {
+		f.headers = f.headers[:before]
+	}
+	return f.readBody(body, named == MassTransit)
+}
+
+func isQueueAtHost(text []byte) bool {
+	at := bytes.LastIndexByte(text, '@')
+	return at > 0 && at < len(text)-1
 }
 
 // firstCharacter passes over a byte-order mark and white space.

@@ -12,6 +12,7 @@ const (
 	maxValueLength = 64 << 10
 	maxPieces      = 64 << 10
 	maxAddresses   = 4096
+	maxHeaders     = 64 << 10
 )
 
 // document holds the decoded values of routing headers and where their pieces lie.
@@ -22,6 +23,8 @@ type document struct {
 	pieceEnds  []int // parallel to pieces: where each ends in its value's text
 	places     []place
 	overflowed bool
+	// listing is set while headers are only listed, which needs no pieces and no limit on a value.
+	listing bool
 }
 
 // value is the text of one header: characters[start:end], spelled by pieces[firstPiece:endPiece].
@@ -56,6 +59,11 @@ func (d *document) begin() value {
 }
 
 func (d *document) extend(v *value, p piece, text []byte) {
+	if d.listing {
+		d.characters = append(d.characters, text...)
+		v.end = len(d.characters)
+		return
+	}
 	if v.end-v.start+len(text) > maxValueLength || len(d.pieces) == maxPieces {
 		d.overflowed = true
 		return

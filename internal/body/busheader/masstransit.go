@@ -1,5 +1,7 @@
 package busheader
 
+import "bytes"
+
 func isEnvelopeAddress(name []byte) bool {
 	return isAnyOf(name, "sourceAddress", "destinationAddress", "responseAddress", "faultAddress")
 }
@@ -15,53 +17,86 @@ func isMsmqURI(text []byte) bool {
 // readBody reads a MassTransit envelope. Unless the extension announced one, a
 // body counts as one only if it has both a message and a msmq:// address at its
 // top level; anything else is a payload and is left alone.
-func (f *Finder) readBody(body []byte, announced bool) error {
-	var hasContent, failed bool
+func (f *Finder) readBody(body []byte, announced bool) (Bus, error) {
+	var e envelope
 	switch firstCharacter(body) {
 	case '{':
-		hasContent, failed = f.readJSONEnvelope(body)
+		e = f.readJSONEnvelope(body)
 	case '<':
-		hasContent, failed = f.readXMLEnvelope(body)
+		e = f.readXMLEnvelope(body)
 	default:
 		if announced && len(body) > 0 {
-			return errOpaque
+			return MassTransit, errOpaque
 		}
 	}
-	if !announced && (!hasContent || len(f.places) == 0) {
+	if !announced && (!e.hasContent || !e.hasAddress) {
 		f.reset()
-		return nil
+		return "", nil
 	}
-	if failed || f.overflowed {
-		return errMassTransit
+	if e.failed || f.overflowed {
+		return MassTransit, errMassTransit
 	}
-	return nil
+	return MassTransit, nil
 }
 
-func (f *Finder) readJSONEnvelope(body []byte) (hasContent, failed bool) {
+// envelope is what the top level of a body showed.
+type envelope struct{ hasContent, hasAddress, failed bool }
+
+func (f *Finder) holdsMsmqURI(v value) bool {
+	return isMsmqURI(bytes.TrimSpace(f.characters[v.start:v.end]))
+}
+
+func (f *Finder) readJSONEnvelope(body []byte) (e envelope) {
 	o := newJSONObject(body)
-	for o.next() {
-		if isEnvelopeAddress(o.key) {
-			f.keep(f.readJSONValue(&o), 0, isMsmqURI)
+	for o.Next() {
+		e.hasContent = e.hasContent || isEnvelopeContent(o.Key)
+		if isEnvelopeAddress(o.Key) {
+			v := f.readJSONValue(&o)
+			e.hasAddress = e.hasAddress || f.holdsMsmqURI(v)
+			f.keep(v, 0, isMsmqURI)
 		}
-		hasContent = hasContent || isEnvelopeContent(o.key)
+		switch {
+		case !f.listing || isAnyOf(o.Key, "message"):
+		case isAnyOf(o.Key, "headers"):
+			for inner := newJSONObject(o.Value()); inner.Next(); {
+				f.listJSON(&inner)
+			}
+		default:
+			f.listJSON(&o)
+		}
 	}
 	// A body that is cut short inside its message has still shown the key.
-	return hasContent || isEnvelopeContent(o.key), o.failed
+	e.hasContent, e.failed = e.hasContent || isEnvelopeContent(o.Key), o.Failed()
+	return e
 }
 
-func (f *Finder) readXMLEnvelope(body []byte) (hasContent, failed bool) {
+func (f *Finder) readXMLEnvelope(body []byte) (e envelope) {
 	s := &f.xml
 	s.Reset(body)
 	if !isAnyOf(nextChild(s), "envelope") {
-		return false, true
+		return envelope{failed: true}
 	}
 	for name := nextChild(s); name != nil; name = nextChild(s) {
-		if isEnvelopeAddress(name) {
-			f.keep(f.readXMLValue(s), 0, isMsmqURI)
-			continue
+		e.hasContent = e.hasContent || isEnvelopeContent(name)
+		switch {
+		case isEnvelopeAddress(name):
+			v := f.readXMLValue(s)
+			e.hasAddress = e.hasAddress || f.holdsMsmqURI(v)
+			if f.listing {
+				f.list(name, v, 0, 0)
+			} else {
+				f.keep(v, 0, isMsmqURI)
+			}
+		case !f.listing || isAnyOf(name, "message"):
+			s.Skip()
+		case isAnyOf(name, "headers"):
+			for inner := nextChild(s); inner != nil; inner = nextChild(s) {
+				f.list(inner, f.readXMLValue(s), 0, 0)
+			}
+		default:
+			f.list(name, f.readXMLValue(s), 0, 0)
 		}
-		hasContent = hasContent || isEnvelopeContent(name)
-		s.Skip()
 	}
-	return hasContent, s.Err != nil
+	e.failed = s.Err != nil
+	return e
 }

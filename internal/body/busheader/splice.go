@@ -3,8 +3,11 @@ package busheader
 import (
 	"bytes"
 	"slices"
+	"unicode/utf8"
 
+	"github.com/mqrescue/mqrescue/internal/text/jsonscan"
 	"github.com/mqrescue/mqrescue/internal/text/splice"
+	"github.com/mqrescue/mqrescue/internal/text/utf7"
 	"github.com/mqrescue/mqrescue/internal/text/xmlscan"
 )
 
@@ -36,10 +39,17 @@ func (s *Splicer) Splice(body, extension []byte, move func(field string, old []b
 	if s.planEdits(); len(s.edits) == 0 {
 		return nil, nil, nil
 	}
-	if s.before.inBody {
+	switch {
+	case s.before.inBody:
 		newBody = splice.Apply(body, s.edits)
 		body = newBody
-	} else {
+	case isUTF7Object(extension):
+		if bytes.ContainsRune(s.before.decoded, utf8.RuneError) {
+			return nil, nil, errRebus // Encoding it again would lose what could not be decoded.
+		}
+		newExtension = utf7.AppendEncoded(nil, splice.Apply(s.before.decoded, s.edits))
+		extension = newExtension
+	default:
 		newExtension = splice.Apply(extension, s.edits)
 		extension = newExtension
 	}
@@ -71,7 +81,7 @@ func (s *Splicer) planEdits() {
 
 func (p piece) replace(text []byte) splice.Edit {
 	if p.token == jsonPiece {
-		return splice.Edit{Start: p.start, End: p.end, With: appendJSONText(nil, text)}
+		return splice.Edit{Start: p.start, End: p.end, With: jsonscan.AppendEscaped(nil, text)}
 	}
 	return splice.Edit{Start: p.start, End: p.end, With: xmlscan.AppendReplacement(nil, p.token, text)}
 }

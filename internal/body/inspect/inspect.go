@@ -1,4 +1,4 @@
-// Package inspect derives from a message's body and extension the facts that
+// Package inspect derives from a message's body, extension and label the facts that
 // archives store in columns, so that reports need not read bodies.
 package inspect
 
@@ -60,6 +60,11 @@ func (in *Inspector) Inspect(label string, body, extension []byte) *Result {
 	if len(extension) > 0 || !summary.WCF {
 		in.addBusHeaders(body, extension)
 	}
+	if !summary.WCF {
+		for _, value := range busheader.FindInLabel(label) {
+			in.Add(Address{Field: addrfield.Header, Value: value})
+		}
+	}
 	return &in.result
 }
 
@@ -74,7 +79,9 @@ func (in *Inspector) addBusHeaders(body, extension []byte) {
 }
 
 // MayFindHeaders reports, without parsing them, whether a label or an extension may hold a service bus's headers.
-func MayFindHeaders(label, extension []byte) bool { return len(extension) > 0 }
+func MayFindHeaders(label, extension []byte) bool {
+	return len(extension) > 0 || busheader.MayBeInLabel(label)
+}
 
 // Add puts an address into the latest result, unless that holds it.
 func (in *Inspector) Add(address Address) {

@@ -3,7 +3,7 @@ package wcf
 import (
 	"unicode/utf8"
 
-	"github.com/mqrescue/mqrescue/internal/text/xmlscan"
+	"github.com/mqrescue/mqrescue/internal/text/charset"
 )
 
 // envelope says how one XML document is wrapped inside a body.
@@ -12,7 +12,7 @@ type envelope struct {
 	plain    []byte // after decompression
 	table    span   // of the strings of its string table, in plain
 	start    int    // of the XML, in plain
-	encoding xmlscan.Encoding
+	encoding charset.Encoding
 	xml      []byte // binary XML, or text XML as UTF-8
 
 	attachments int
@@ -113,8 +113,8 @@ func (u *unwrapper) open(e *envelope) (reader nodeReader, err error) {
 }
 
 func (u *unwrapper) openText(e *envelope, doc []byte) (reader nodeReader, err error) {
-	e.xml, e.encoding = doc, xmlscan.DetectEncoding(doc)
-	if e.encoding != xmlscan.UTF8 {
+	e.xml, e.encoding = doc, charset.Detect(doc)
+	if e.encoding != charset.UTF8 {
 		start := len(u.decoded)
 		u.decoded = e.encoding.AppendDecoded(u.decoded, doc)
 		if e.xml = u.decoded[start:]; len(doc)%2 != 0 {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 
+	"github.com/mqrescue/mqrescue/internal/text/charset"
 	"github.com/mqrescue/mqrescue/internal/text/splice"
 	"github.com/mqrescue/mqrescue/internal/text/xmlscan"
 )
@@ -170,7 +171,7 @@ func (r *replacement) appendEncoded(out []byte) []byte {
 	}
 	kind, data := chars8Text, r.text
 	if r.record.isUnicode() {
-		kind, data = unicodeChars8Text, xmlscan.UTF16LE.AppendEncoded(nil, r.text)
+		kind, data = unicodeChars8Text, charset.UTF16LE.AppendEncoded(nil, r.text)
 	}
 	for kind.lengthWidth() < 4 && len(data) >= 1<<(8*kind.lengthWidth()) {
 		kind += chars16Text - chars8Text

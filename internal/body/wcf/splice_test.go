@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mqrescue/mqrescue/internal/text/xmlscan"
+	"github.com/mqrescue/mqrescue/internal/text/charset"
 )
 
 func mustSplice(t *testing.T, body []byte, move func(string, []byte) []byte) []byte {
@@ -30,7 +30,7 @@ func TestSpliceChangesNoOtherByte(t *testing.T) {
 		},
 		"UTF-16 after an emoji": func(uri string) []byte {
 			text := "\uFEFF" + textEnvelope("<x>😀é</x><a:To>"+uri+"</a:To>", oldURI)
-			return singleton(uri, "\x03\x04", string(xmlscan.UTF16BE.AppendEncoded(nil, []byte(text))))
+			return singleton(uri, "\x03\x04", string(charset.UTF16BE.AppendEncoded(nil, []byte(text))))
 		},
 		"string table": func(uri string) []byte {
 			return sessiongram(uri, table(uri, "x")+binaryEnvelope(usesEntry, ""), table("y")+binaryEnvelope(usesEntry, "\xaa\x05"))

@@ -1,0 +1,110 @@
+package busheader
+
+import (
+	"regexp"
+	"strings"
+)
+
+// Header is one header of a service bus, decoded.
+type Header struct {
+	Name, Value string
+
+	// start and end enclose an NServiceBus header's element in the extension.
+	start, end int
+}
+
+// Headers is what a service bus says about a message.
+type Headers struct {
+	// Bus is empty for a message that no bus made.
+	Bus Bus
+	// All is in the message's order: the label's, the extension's, then those of
+	// a MassTransit envelope, which are its top-level fields and its own headers.
+	All []Header
+}
+
+// Headers lists every header of a message. The result is the caller's to keep.
+// body is read only if the extension names no other bus than MassTransit, and
+// may be nil. If the headers cannot be read to their end, Headers returns those
+// before the fault, and the reason.
+func (f *Finder) Headers(label string, body, extension []byte) (Headers, error) {
+	f.headers = nil
+	for tag := range labelTags(label) {
+		f.headers = append(f.headers, Header{Name: tag.name, Value: tag.value})
+	}
+	inLabel := len(f.headers)
+	bus, err := f.read(body, extension, true)
+	if bus == "" {
+		if f.headers = f.headers[:inLabel]; inLabel > 0 {
+			bus = NServiceBus
+		}
+	}
+	return Headers{bus, f.headers}, err
+}
+
+func (f *Finder) list(name []byte, v value, start, end int) {
+	if len(f.headers) == maxHeaders {
+		f.overflowed = true
+		return
+	}
+	f.headers = append(f.headers, Header{string(name), string(f.characters[v.start:v.end]), start, end})
+	f.characters = f.characters[:0]
+}
+
+// Get returns the value of the first of the names that has one, in any letter case.
+func (h Headers) Get(names ...string) string {
+	for _, name := range names {
+		for _, header := range h.All {
+			if header.Value != "" && strings.EqualFold(header.Name, name) {
+				return strings.TrimSpace(header.Value)
+			}
+		}
+	}
+	return ""
+}
+
+// MessageType returns the .NET type of the message, without its assembly. Of several it is the first, the most specific.
+func (h Headers) MessageType() string {
+	if h.Bus == MassTransit {
+		first, _, _ := strings.Cut(strings.TrimLeft(h.Get("messageType"), "[\" \t\r\n"), `"`)
+		return strings.Replace(strings.TrimPrefix(first, "urn:message:"), ":", ".", 1)
+	}
+	name, depth := h.Get("NServiceBus.EnclosedMessageTypes", "EnclosedMessageTypes", "rbs2-msg-type"), 0
+	for i, c := range name {
+		switch {
+		case c == '[': // The arguments of a generic type name their own assemblies.
+			depth++
+		case c == ']':
+			depth--
+		case depth == 0 && (c == ',' || c == ';'):
+			return name[:i]
+		}
+	}
+	return name
+}
+
+// exceptionName matches a type where .NET's Exception.ToString puts one.
+var exceptionName = regexp.MustCompile(`((?:[\pL_][\pL\d_]*[.+])+[\pL\d_]*Exception)(?:` + "`" + `\d\S*| \(0x[[:xdigit:]]+\))?(?::|\r|\n|$)`)
+
+// Exception returns the type of the exception with which the message failed.
+// Rebus records only text, in which it is the first type that is not a wrapper.
+func (h Headers) Exception() string {
+	if name := h.Get("NServiceBus.ExceptionInfo.ExceptionType"); name != "" {
+		return name
+	}
+	wrapper := ""
+	for _, match := range exceptionName.FindAllStringSubmatch(h.Get("rbs2-error-details", "rebus-error-message"), 8) {
+		if match[1] != "System.AggregateException" && match[1] != "System.Reflection.TargetInvocationException" {
+			return match[1]
+		}
+		wrapper = match[1]
+	}
+	return wrapper
+}
+
+// FailedQueue returns the queue in which the message failed, as the bus spells it.
+func (h Headers) FailedQueue() string {
+	if h.Bus == Rebus {
+		return h.Get("rbs2-source-queue", "rebus-source-queue")
+	}
+	return h.Get("NServiceBus.FailedQ", labelFailedQueue)
+}
