@@ -55,7 +55,7 @@ tasks:
     cmd: bash .ci/fuzz {{.FUZZTIME | default "30s" | shellQuote}} {{.ONLY | default "." | shellQuote}}
 
   bench:
-    desc: Measure against ripgrep, zstd, sed and tshark (task bench -- -help)
+    desc: Measure against ripgrep, zstd, sed, tshark and DuckDB (task bench -- -help)
     deps: [build]
     cmd: go run ./internal/suite/bench -mqrescue bin/mqrescue{{exeExt}} {{.CLI_ARGS}}
 

@@ -27,6 +27,8 @@ type app struct {
 	args           []string
 	stdin          io.Reader
 	stdout, stderr io.Writer
+	// peeksAtQueues is set for a command whose inputs may be live queues.
+	peeksAtQueues bool
 
 	unfinished atomic.Bool
 	// damagedPlaces and lostMessages count what noteDamage has seen.
@@ -57,7 +59,7 @@ func (a *app) noteDamage(err error) error {
 	a.incomplete()
 	a.lostMessages.Add(int64(damage.Lost))
 	if a.damagedPlaces.Add(1) <= maxDamageWarnings {
-		a.warnf("%s", safetext.Terminal(err.Error()))
+		a.warnf("%s", safetext.Terminal(withFlags(err).Error()))
 	}
 	return nil
 }

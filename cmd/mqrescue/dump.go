@@ -79,7 +79,7 @@ func runDump(cmd *cobra.Command, a *app, o dumpOptions, args []string) error {
 		err = eachBlock(a, in.Blocks(), w.WriteBlock)
 	}
 	if err == nil {
-		err = finishArchive(w, in, in.Findings())
+		err = in.Finish(w)
 	}
 	if err != nil && w.Count() > 0 && (onlyCopy || ctx.Err() != nil) {
 		return keepUnfinished(w, o.output, err)

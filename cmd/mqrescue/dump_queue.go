@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -13,6 +12,7 @@ import (
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/live"
 	"github.com/mqrescue/mqrescue/internal/live/mqrt"
+	"github.com/mqrescue/mqrescue/internal/source/input"
 )
 
 // queueSourceOptions are dump's flags for live MSMQ queues.
@@ -33,7 +33,7 @@ func (o *queueSourceOptions) register(cmd *cobra.Command) {
 func (o *queueSourceOptions) open(ctx context.Context, a *app, args []string) (sources []liveSource, paths []string, err error) {
 	var names []string
 	for _, arg := range args {
-		if _, err := os.Lstat(arg); err != nil && live.IsQueueName(arg) {
+		if live.IsQueue(arg) {
 			names = append(names, arg)
 		} else {
 			paths = append(paths, arg)
@@ -126,5 +126,23 @@ func queueSource(ctx context.Context, a *app, r *live.Reader, oneOfMany bool) li
 			}
 			return r.Export.Findings()
 		},
+	}
+}
+
+// queueInput opens the inputs that name a live queue.
+func (a *app) queueInput(ctx context.Context) func(string) (*input.Queue, error) {
+	return func(name string) (*input.Queue, error) {
+		if !live.IsQueue(name) {
+			return nil, nil
+		}
+		r, err := live.Open(name)
+		if err != nil {
+			return nil, err
+		}
+		if !a.peeksAtQueues {
+			return nil, fmt.Errorf("%s is a live queue, and this command needs messages that hold still; save them with 'mqrescue dump' first", name)
+		}
+		source := queueSource(ctx, a, r, false)
+		return &input.Queue{Messages: source.messages, Findings: source.findings}, nil
 	}
 }

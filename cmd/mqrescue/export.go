@@ -10,7 +10,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/safefile"
 	"github.com/mqrescue/mqrescue/internal/source/files"
 )
@@ -73,9 +72,19 @@ func runExport(cmd *cobra.Command, a *app, o exportOptions, args []string) error
 	if err != nil {
 		return err
 	}
-	defer file.Abort()
-	if err := writeBuffered(a, file, in, write); err != nil {
-		return adviseOnWrite(err)
+	keep := false
+	defer func() {
+		if !keep {
+			file.Abort()
+		}
+	}()
+	if err := adviseOnWrite(writeBuffered(a, file, in, write)); err != nil {
+		// A pipe cannot be read again, so what came through it is the only copy.
+		if info, statErr := file.Stat(); in.HasStream() && statErr == nil && info.Size() > 0 {
+			keep = true
+			return errors.Join(fmt.Errorf("%w\nWhat was read so far is kept in %s", err, file.Name()), file.Keep())
+		}
+		return err
 	}
 	return file.Commit()
 }
@@ -98,7 +107,7 @@ func writeBuffered(a *app, w io.Writer, in *inputs, write func(*app, io.Writer, 
 }
 
 func exportJSONLines(a *app, w io.Writer, in *inputs) error {
-	return eachBlock(a, in.Blocks(), func(b *dump.Block) error { return files.WriteJSONLines(w, b) })
+	return files.WriteJSONLines(w, in.Blocks(), a.noteDamage)
 }
 
 func exportBodies(in *inputs, o exportOptions) error {

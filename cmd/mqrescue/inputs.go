@@ -3,12 +3,14 @@ package main
 import (
 	"context"
 	"iter"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/source/input"
+	"github.com/mqrescue/mqrescue/internal/text/safetext"
 	"github.com/mqrescue/mqrescue/reports"
 )
 
@@ -31,6 +33,7 @@ type inputs struct {
 	filter *blockFilter
 	// progressLabel, if set, shows a bar while reading. A command that prints as it reads leaves it empty.
 	progressLabel string
+	warned        sync.Once
 }
 
 func (a *app) openInputs(ctx context.Context, names []string, o inputOptions) (*inputs, error) {
@@ -38,12 +41,12 @@ func (a *app) openInputs(ctx context.Context, names []string, o inputOptions) (*
 	if err != nil {
 		return nil, err
 	}
-	set, err := input.Open(ctx, names, input.Options{Raw: o.raw, Stdin: a.stdin})
+	set, err := input.Open(ctx, names, input.Options{Raw: o.raw, Stdin: a.stdin, Queue: a.queueInput(ctx)})
 	if err != nil {
 		return nil, err
 	}
 	for _, reason := range set.Skipped {
-		_ = a.noteDamage(&dump.DamageError{File: "skipped", Offset: -1, Err: reason})
+		_ = a.noteDamage(reason)
 	}
 	return &inputs{Set: set, app: a, filter: filter}, nil
 }
@@ -60,6 +63,11 @@ func (in *inputs) Blocks() iter.Seq2[*dump.Block, error] {
 			}
 		}
 		in.filter.hint(in.app)
+		in.warned.Do(func() {
+			for _, warning := range in.Warnings() {
+				in.app.warnf("%s", safetext.Terminal(warning.Text))
+			}
+		})
 	}
 }
 
@@ -93,18 +101,7 @@ func (in *inputs) Messages() iter.Seq2[dump.Message, error] {
 }
 
 func (in *inputs) selected(blocks iter.Seq2[*dump.Block, error]) iter.Seq2[*dump.Block, error] {
-	return skipDamage(in.app, func(yield func(*dump.Block, error) bool) {
-		for b, err := range blocks {
-			if err == nil {
-				err = in.filter.narrow(b)
-			}
-			if err == nil && b.Len() == 0 {
-				b.Release()
-			} else if !yield(b, err) {
-				return
-			}
-		}
-	})
+	return skipDamage(in.app, input.Selected(blocks, in.filter.narrow))
 }
 
 // eachBlock calls use on every block, which it must not keep. Damage, also from use, is noted and passed over.

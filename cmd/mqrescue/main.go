@@ -63,7 +63,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	a.summarizeDamage()
 	switch {
 	case err != nil && !errors.Is(err, errNoMatch) && !isClosedPipe(err):
-		_, _ = fmt.Fprintln(stderr, "mqrescue: "+safetext.Lines(err.Error()))
+		_, _ = fmt.Fprintln(stderr, "mqrescue: "+safetext.Lines(withFlags(err).Error()))
 		return exitFailed
 	case a.unfinished.Load():
 		return exitIncomplete

@@ -45,26 +45,9 @@ func (a *app) createArchive(o outputOptions, protect []string, onlyCopy bool) (*
 	})
 }
 
-// maxListedInputs keeps the manifest within its section when every message is a file.
-const maxListedInputs = 50_000
-
 // finishArchive records the inputs and the findings about them, and closes w.
-func finishArchive(w *dump.Writer, in *inputs, findings []dump.Finding) error {
-	digests, err := in.FirstDigests(maxListedInputs)
-	if err != nil {
-		return err
-	}
-	for _, digest := range digests {
-		w.AddInput(digest)
-	}
-	if all := len(in.Files()); all > len(digests) {
-		w.AddFinding(dump.Finding{Code: "inputs-not-listed", Text: fmt.Sprintf(
-			"The archive was made from %d files, and records the SHA-256 of the first %d. Each message still names its file.", all, len(digests))})
-	}
-	for _, finding := range findings {
-		w.AddFinding(finding)
-	}
-	return w.Close()
+func finishArchive(w *dump.Writer, in *inputs, _ []dump.Finding) error {
+	return in.Finish(w)
 }
 
 // keepUnfinished leaves what w holds under its temporary name, and adds that to the cause.

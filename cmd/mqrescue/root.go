@@ -21,13 +21,16 @@ func versionText() string {
 	return "development build"
 }
 
+// The commands of this group change nothing, so they may look into live queues.
+const investigateGroup = "Investigate:"
+
 func newRootCommand(a *app) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "mqrescue",
 		Short: "Export, analyze, rewrite and replay stuck MSMQ and WebLogic JMS messages",
 		Long: `Export, analyze, rewrite and replay stuck MSMQ and WebLogic JMS messages.
 
-An INPUT is an archive, a packet capture, JSON Lines or a WebLogic export; a
+An INPUT is an archive, a packet capture, JSON or a WebLogic export; a
 folder of them; or - for standard input. Inputs are never changed, and nothing
 is sent or removed without --execute.
 
@@ -36,9 +39,10 @@ Exit codes: 0 done; 1 search found nothing or diff found differences; 2 failed;
 		Example: `  mqrescue demo
   mqrescue dump incident.pcap -o stuck.mqa
   mqrescue analyze stuck.mqa`,
-		Version:       versionText(),
-		SilenceErrors: true,
-		SilenceUsage:  true,
+		Version:          versionText(),
+		SilenceErrors:    true,
+		SilenceUsage:     true,
+		PersistentPreRun: func(cmd *cobra.Command, _ []string) { a.peeksAtQueues = cmd.GroupID == investigateGroup },
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			cmd.SetOut(a.stderr)
 			return errors.Join(cmd.Help(), errors.New("name a command; 'mqrescue demo' shows the whole job"))
@@ -54,7 +58,7 @@ Exit codes: 0 done; 1 search found nothing or diff found differences; 2 failed;
 	}{
 		{"Start here:", []func(*app) *cobra.Command{newDemoCommand}},
 		{"Collect:", []func(*app) *cobra.Command{newDumpCommand, newExportCommand, newVerifyCommand, newRecoverCommand}},
-		{"Investigate:", []func(*app) *cobra.Command{newAnalyzeCommand, newShowCommand, newSearchCommand, newTimelineCommand, newDiffCommand}},
+		{investigateGroup, []func(*app) *cobra.Command{newAnalyzeCommand, newShowCommand, newSearchCommand, newTimelineCommand, newDiffCommand}},
 		{"Repair:", []func(*app) *cobra.Command{newRewriteCommand, newReplayCommand, newListenCommand, newTicketCommand}},
 		{"Live queues:", []func(*app) *cobra.Command{newQueuesCommand, newMoveCommand, newRemoveCommand, newSelftestCommand}},
 	} {

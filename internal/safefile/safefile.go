@@ -2,11 +2,15 @@
 package safefile
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
+
+	"github.com/mqrescue/mqrescue/internal/text/option"
 )
 
 // PartialSuffix ends the name of a file that is still being written.
@@ -21,7 +25,8 @@ type Options struct {
 	Force bool
 	// Protect names the inputs, which are never replaced.
 	Protect []string
-	// CheckLeftover may refuse to reuse the partial file of an earlier run.
+	// CheckLeftover allows, by returning nil, removing the partial file of an earlier run. Without
+	// it that file may be the only copy of something, so it stays and the new one takes another name.
 	CheckLeftover func(*os.File) error
 }
 
@@ -38,19 +43,15 @@ func Create(path string, o Options) (*File, error) {
 	if err := CheckTarget(path, o); err != nil {
 		return nil, err
 	}
-	partial := path + PartialSuffix
-	// Recovering NAME.partial to NAME is the usual case of an input with that name.
-	if info, err := os.Stat(partial); err == nil && isProtected(info, o.Protect) {
-		partial = path + ".new" + PartialSuffix
-	}
-	if err := removeLeftover(partial, o); err != nil {
+	partial, err := freePartialName(path, o)
+	if err != nil {
 		return nil, err
 	}
 	f, err := OpenPrivate(partial, os.O_RDWR|os.O_CREATE|os.O_EXCL)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("cannot write %s: the folder %s does not exist; create it first", path, filepath.Dir(path))
 	} else if err != nil {
-		return nil, fmt.Errorf("cannot write %s: %w", path, err)
+		return nil, fmt.Errorf("cannot write %s: %w", path, cmp.Or(errors.Unwrap(err), err))
 	}
 	if err := Lock(f); errors.Is(err, ErrLocked) {
 		return nil, errors.Join(fmt.Errorf("cannot write %s: %w", partial, err), f.Close())
@@ -75,7 +76,7 @@ func CheckTarget(path string, o Options) error {
 }
 
 func existsError(path string) error {
-	return fmt.Errorf("%s already exists; choose another name, or add --force to replace it", path)
+	return option.Errorf("%s already exists; choose another name, or add %s to replace it", path, option.Name("Force"))
 }
 
 func isProtected(info fs.FileInfo, inputs []string) bool {
@@ -87,11 +88,27 @@ func isProtected(info fs.FileInfo, inputs []string) bool {
 	return false
 }
 
-func removeLeftover(partial string, o Options) error {
-	if _, err := os.Lstat(partial); err != nil {
-		return nil //nolint:nilerr // As in CheckTarget.
+func freePartialName(path string, o Options) (string, error) {
+	for partial := path + PartialSuffix; ; partial = strings.TrimSuffix(partial, PartialSuffix) + ".new" + PartialSuffix {
+		info, err := os.Lstat(partial)
+		if err != nil {
+			return partial, nil //nolint:nilerr // As in CheckTarget.
+		}
+		// Recovering NAME.partial to NAME is the usual case of an input with that name.
+		if target, err := os.Stat(partial); err == nil && isProtected(target, o.Protect) {
+			continue
+		}
+		if err := checkLeftover(partial, o); err != nil {
+			return "", err
+		}
+		if o.CheckLeftover != nil || info.Size() == 0 {
+			return partial, os.Remove(partial)
+		}
 	}
-	if err := CheckTarget(partial, Options{Force: true, Protect: o.Protect}); err != nil {
+}
+
+func checkLeftover(partial string, o Options) error {
+	if err := CheckTarget(partial, Options{Force: true}); err != nil {
 		return err
 	}
 	f, err := os.Open(partial)
@@ -103,10 +120,7 @@ func removeLeftover(partial string, o Options) error {
 	} else if err = nil; o.CheckLeftover != nil {
 		err = o.CheckLeftover(f)
 	}
-	if err := errors.Join(err, f.Close()); err != nil {
-		return err
-	}
-	return os.Remove(partial)
+	return errors.Join(err, f.Close())
 }
 
 // Commit syncs the file and gives it its final name. After a failure the

@@ -12,6 +12,7 @@ import (
 
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/safefile"
+	"github.com/mqrescue/mqrescue/internal/text/option"
 )
 
 // BodyFolder writes each body to a file of its own, named by its number and
@@ -34,7 +35,7 @@ func CreateBodyFolder(path string, force bool, protect []string) (*BodyFolder, e
 	}
 	defer dir.Close()
 	if _, err := dir.Readdirnames(1); !errors.Is(err, io.EOF) && !force {
-		return nil, fmt.Errorf("%s already holds files: %w; choose a new folder, or add --force to write into it", path, fs.ErrExist)
+		return nil, option.Errorf("%s already holds files: %w; choose a new folder, or add %s to write into it", path, fs.ErrExist, option.Name("Force"))
 	}
 	return &BodyFolder{path: path, options: safefile.Options{Force: force, Protect: protect}}, nil
 }

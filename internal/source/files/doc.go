@@ -1,3 +1,3 @@
-// Package files reads and writes messages as JSON Lines, and writes their
-// bodies as files. docs/commands.md describes the JSON Lines record.
+// Package files reads messages from JSON, and writes them as JSON Lines or
+// body files. docs/commands.md describes the JSON Lines record.
 package files

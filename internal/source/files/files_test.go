@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -24,7 +25,7 @@ const fullRecord = `{"id":"11111111-2222-3333-4444-555555555555\\7","label":"Gr√
 	`"extension":"AAE=","Ticket":{"n":12345678901234567890},"body":"+/8="}`
 
 func readAll(r io.Reader) (messages []dump.Message, errs []error) {
-	for m, err := range ReadJSONLines("in.jsonl", r) {
+	for m, err := range new(JSONReader).Messages("in.jsonl", r) {
 		if err != nil {
 			errs = append(errs, err)
 		} else {
@@ -36,7 +37,8 @@ func readAll(r io.Reader) (messages []dump.Message, errs []error) {
 
 func written(t *testing.T, messages []dump.Message) string {
 	var out strings.Builder
-	if err := WriteJSONLines(&out, dump.NewBlock("", 0, messages)); err != nil {
+	block := func(yield func(*dump.Block, error) bool) { yield(dump.NewBlock("", 0, messages), nil) }
+	if err := WriteJSONLines(&out, block, func(err error) error { return err }); err != nil {
 		t.Fatal(err)
 	}
 	return out.String()
@@ -111,15 +113,19 @@ func TestWaysOfSaving(t *testing.T) {
 }
 
 func TestABadLineIsNamedAndTheRestIsRead(t *testing.T) {
+	var manyKeys strings.Builder
+	for i := range maxMembers {
+		fmt.Fprintf(&manyKeys, `,"%d":0`, i)
+	}
 	for line, want := range map[string]string{
 		`{"label":"x"}`: `no "body"`, `{"body":null}`: "null", `{"body":"*"}`: "not base64", `{"body":7}`: "base64",
 		`{"body":"","body":"AA=="}`: "twice", `{"body":"","priority":10}`: "0 to 9", `{"body":"","class":1.5}`: "whole number",
 		`{"body":"","sent":"01/02/2026"}`: "RFC 3339", `{"body":"","sent":"2026-01-02T03:04:05"}`: "zone",
 		`{"body":"","destination":"a\private$"}`: "backslash", `{"body":"AA`: "cut short", `{"body":""}{"body":""}`: "column 12",
 		`{"body":"","id":"g\\1","correlation_id":"7"}`: "40 hex", `{"body":"","msmq":{"hops":"x"}}`: "hops", "{\"body\":\"\",\"label\":\"\xe9\"}": "UTF-8",
-		`{"body":""` + strings.Repeat(`,"":0`, maxMembers) + "}":                          "10000 keys",
+		`{"body":""` + manyKeys.String() + "}":                                            "10000 keys",
 		`{"body":"","jms":{"absent":[` + strings.Repeat(`"",`, maxNestedValues) + `""]}}`: "1000000 values",
-		`[]`: "not a JSON object", `{"body":"` + strings.Repeat("A", maxLineSize) + `"}`: "limit",
+		`[]`: "not a JSON object", `{"body":"` + strings.Repeat("A", maxRecordSize) + `"}`: "limit",
 	} {
 		messages, errs := readAll(strings.NewReader(fullRecord + "\r\n" + line + "\r\n" + fullRecord))
 		text := errors.Join(append(errs, errors.New(""))...).Error()
@@ -150,10 +156,14 @@ func TestLabelsCannotLeaveTheFolder(t *testing.T) {
 func FuzzRecord(f *testing.F) {
 	f.Add([]byte(fullRecord))
 	f.Add([]byte(`{"body":"","origin":"erp","x":null,"jms":{"properties":[{"name":"a"}]},"to":[1,{"}":"\\"}]}`))
+	f.Add([]byte(dotNetRecord))
 	f.Fuzz(func(t *testing.T, line []byte) {
 		var p recordParser
+		if len(line) == 0 || bytes.ContainsAny(line, "\r\n") {
+			return
+		}
 		m, err := p.parse(line, dump.Origin{File: "f"})
-		if err != nil || bytes.ContainsAny(line, "\r\n") {
+		if err != nil {
 			return
 		}
 		if !json.Valid(line) {

@@ -7,39 +7,53 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/msmq"
+	"github.com/mqrescue/mqrescue/internal/text/jsonscan"
 )
 
-// recordParser keeps what one line can reuse from the last.
+// recordParser keeps what one record can reuse from the last.
 type recordParser struct {
-	members []member
-	seen    map[string]struct{}
+	seen map[string]struct{}
+	// keys remembers what the spellings of keys mean.
+	keys map[string]keyInfo
+	// aliased holds the members of this record that go by each alias.
+	aliased  [len(aliases)]member
+	lastMSMQ struct {
+		text  []byte
+		value *dump.MSMQ
+	}
+
+	// unread and misread tell of the keys that the last record kept without using them.
+	unread  []unreadKey
+	misread error
 }
 
-func (p *recordParser) parse(line []byte, origin dump.Origin) (dump.Message, error) {
-	members, err := splitMembers(line, p.members[:0])
-	if err != nil {
-		return dump.Message{}, err
-	}
-	p.members = members
-	if p.seen == nil || len(p.seen) > 64 {
-		p.seen = map[string]struct{}{}
+type member struct {
+	spelling string
+	value    []byte
+}
+
+func (p *recordParser) parse(record []byte, origin dump.Origin) (dump.Message, error) {
+	if p.seen == nil || len(p.seen) > 256 || len(p.keys) > 1024 {
+		p.seen, p.keys = map[string]struct{}{}, map[string]keyInfo{}
 	}
 	clear(p.seen)
+	clear(p.aliased[:])
+	p.unread, p.misread = nil, nil
 	m := dump.Message{Priority: dump.DefaultPriority, Recoverable: true, Origin: origin}
-	for _, member := range members {
-		if err := p.setMember(&m, member); err != nil {
-			if !json.Valid(line) {
-				err = syntaxError(line)
-			}
-			return dump.Message{}, err
-		}
+	err := p.setMembers(&m, record)
+	if err != nil && !errors.Is(err, errManyKeys) && !json.Valid(record) {
+		err = syntaxError(record)
 	}
-	if _, ok := p.seen["body"]; !ok {
-		return dump.Message{}, errors.New(`the record has no "body"; add it in base64, or as "" for an empty one`)
+	if err == nil {
+		err = p.applyAliases(&m)
+	}
+	if err != nil {
+		return dump.Message{}, err
 	}
 	if m.JMS == nil && looksLikeJMS(&m) {
 		m.JMS = &dump.JMS{}
@@ -49,6 +63,126 @@ func (p *recordParser) parse(line []byte, origin dump.Origin) (dump.Message, err
 	}
 	return m, m.CheckSize()
 }
+
+func (p *recordParser) setMembers(m *dump.Message, record []byte) error {
+	o := jsonscan.Members(record)
+	for o.Next() {
+		if len(p.seen) == maxMembers {
+			return errManyKeys
+		}
+		key, known := p.keys[string(o.Key)]
+		if !known {
+			spelling, err := text(slices.Concat([]byte(`"`), o.Key, []byte(`"`)))
+			if err != nil {
+				return fmt.Errorf("a key %w", err)
+			}
+			key = describeKey(spelling)
+			p.keys[string(o.Key)] = key
+		}
+		if err := p.setMember(m, key, o.Value()); err != nil {
+			return err
+		}
+	}
+	if o.Failed() || len(o.Rest()) > 0 {
+		return errNotObject
+	}
+	return nil
+}
+
+func (p *recordParser) setMember(m *dump.Message, key keyInfo, value []byte) error {
+	name, err := key.own, p.setOwn(m, key.own, value)
+	switch {
+	case errors.Is(err, errUnknownKey):
+		name, err = key.spelling, p.setOther(m, key, value)
+	case errors.Is(err, errExtraKeys):
+		// What is understood takes effect, and the whole is kept beside it.
+		err = p.setMember(m, keyInfo{spelling: name + "_as_read", alias: -1}, value)
+	case err != nil:
+		err = fmt.Errorf("%q %w", key.spelling, err)
+	}
+	if _, repeated := p.seen[name]; repeated && err == nil {
+		return fmt.Errorf("%q appears twice; keep one", key.spelling)
+	}
+	p.seen[name] = struct{}{}
+	return err
+}
+
+// setOwn reads one of the keys that export writes.
+func (p *recordParser) setOwn(m *dump.Message, key string, value []byte) error {
+	switch {
+	case key == "":
+		return errUnknownKey
+	case string(value) == "null":
+		return nil
+	case key == "msmq" && bytes.Equal(value, p.lastMSMQ.text):
+		m.MSMQ = p.lastMSMQ.value
+		return nil
+	}
+	err := setField(m, key, value)
+	if key == "msmq" && err == nil {
+		p.lastMSMQ.text, p.lastMSMQ.value = value, m.MSMQ
+	} else if key == "body" && m.Body == nil {
+		m.Body = []byte{} // Not nil, which applyAliases takes for no body.
+	}
+	return err
+}
+
+func (p *recordParser) setOther(m *dump.Message, key keyInfo, value []byte) error {
+	if key.alias >= 0 && p.aliased[key.alias].value == nil && json.Valid(value) {
+		p.aliased[key.alias] = member{key.spelling, value}
+		return nil
+	}
+	if key.resembles != "" && string(value) != "null" {
+		p.unread = append(p.unread, unreadKey{key.spelling, key.resembles})
+	}
+	return keepUnknown(m, key.spelling, value)
+}
+
+// applyAliases runs once our own keys are known, since those go first.
+func (p *recordParser) applyAliases(m *dump.Message) error {
+	hasBody := m.Body != nil
+	for i, member := range p.aliased {
+		if member.value == nil || string(member.value) == "null" {
+			continue
+		}
+		alias := &aliases[i]
+		_, taken := p.seen[alias.yieldsTo]
+		if alias.yieldsTo == "body" {
+			taken = hasBody
+		}
+		err := errNotThatProperty
+		if !taken {
+			err = alias.set(m, member.value)
+		}
+		switch {
+		case err == nil:
+			hasBody = hasBody || alias.yieldsTo == "body"
+			continue
+		case alias.name == "bodystream" && member.value[0] == '{':
+			// A stream's own properties say nothing of the message.
+		case errors.Is(err, errNotThatProperty):
+			p.unread = append(p.unread, unreadKey{member.spelling, alias.yieldsTo})
+		case p.misread == nil:
+			p.misread = fmt.Errorf("%q %w. The message is kept, but a copy would go without that property", member.spelling, err)
+		}
+		if err := keepUnknown(m, member.spelling, member.value); err != nil {
+			return err
+		}
+	}
+	if len(m.Body) == 0 {
+		m.Body = nil
+	}
+	if !hasBody {
+		return errNoBody
+	}
+	return nil
+}
+
+var (
+	errNoBody = errors.New(`the record has no "body", or it is null; give it in base64, as an array of bytes, or as text in "body_text". ` +
+		`ConvertTo-Json leaves out what a BodyStream holds`)
+	errNotThatProperty = errors.New("the key has another meaning")
+)
 
 // looksLikeJMS judges a record without a "jms" key, so that replay does not send it to MSMQ.
 func looksLikeJMS(m *dump.Message) bool {
@@ -76,42 +210,6 @@ func settleCorrelationID(m *dump.Message) error {
 	return nil
 }
 
-func (p *recordParser) setMember(m *dump.Message, pair member) error {
-	spelling, err := text(pair.key)
-	if err != nil {
-		return fmt.Errorf("a key %w", err)
-	}
-	// PowerShell users write Body and Label.
-	key := strings.ToLower(strings.TrimSpace(spelling))
-	known := true
-	if string(pair.value) == "null" {
-		known = setField(new(dump.Message), key, pair.value) != errUnknownKey //nolint:errorlint // It is never wrapped.
-		if key == "body" {
-			return errors.New(`"body" is null; give it in base64, or as "" for an empty one`)
-		}
-	} else if err = setField(m, key, pair.value); errors.Is(err, errUnknownKey) {
-		known = false
-	} else if errors.Is(err, errExtraKeys) {
-		// What is understood takes effect, and the whole is kept beside it.
-		if err := p.setMember(m, member{[]byte(`"` + key + `_as_read"`), pair.value}); err != nil {
-			return err
-		}
-	} else if err != nil {
-		return fmt.Errorf("%q %w", spelling, err)
-	}
-	if !known {
-		key = spelling
-		if err := keepUnknown(m, key, pair.value); err != nil {
-			return err
-		}
-	}
-	if _, repeated := p.seen[key]; repeated {
-		return fmt.Errorf("%q appears twice; keep one", spelling)
-	}
-	p.seen[key] = struct{}{}
-	return nil
-}
-
 func keepUnknown(m *dump.Message, key string, value []byte) error {
 	var compact bytes.Buffer
 	if err := json.Compact(&compact, value); err != nil {
@@ -129,7 +227,9 @@ var errUnknownKey = errors.New("unknown key")
 func setField(m *dump.Message, key string, value []byte) (err error) {
 	switch key {
 	case "body":
-		m.Body, err = binary(value)
+		if m.Body, err = binary(value); err != nil && value[0] == '"' {
+			err = fmt.Errorf(`%w, or give plain text as "body_text"`, err)
+		}
 	case "extension":
 		m.Extension, err = binary(value)
 	case "id":
@@ -152,13 +252,13 @@ func setField(m *dump.Message, key string, value []byte) (err error) {
 	case "expires":
 		m.Expires, err = instant(value)
 	case "priority":
-		m.Priority, err = number[uint8](value, 9)
+		m.Priority, err = number[uint8](named(value, priorityNamed), 9)
 	case "app_specific":
 		m.AppSpecific, err = number[uint32](value, math.MaxUint32)
 	case "body_type":
 		m.BodyType, err = number[uint32](value, math.MaxUint32)
 	case "class":
-		m.Class, err = number[uint16](value, math.MaxUint16)
+		m.Class, err = number[uint16](named(value, classNamed), math.MaxUint16)
 	case "recoverable":
 		m.Recoverable, err = boolean(value)
 	case "transactional":
@@ -172,7 +272,7 @@ func setField(m *dump.Message, key string, value []byte) (err error) {
 	case "origin":
 		return setOrigin(m, value)
 	case "via", "to", "action":
-		if !json.Valid(value) {
+		if !isPlainString(value) && !json.Valid(value) {
 			err = errors.New("is not JSON")
 		}
 	default:

@@ -3,106 +3,141 @@ package files
 import (
 	"bufio"
 	"bytes"
-	"errors"
 	"fmt"
 	"io"
 	"iter"
 
 	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/parallel"
 	"github.com/mqrescue/mqrescue/internal/text/textfile"
 )
 
-// maxLineSize leaves room for the largest message in base64.
-const maxLineSize = dump.MaxMessageSize / 2 * 3
+const (
+	// maxRecordSize leaves room for the largest message in base64.
+	maxRecordSize = dump.MaxMessageSize / 2 * 3
+	// A chunk of records is one piece of work for a processor.
+	chunkSize, maxChunkRecords = 512 << 10, 1024
+)
 
-var errLongLine = fmt.Errorf("the line is longer than the limit of %d MiB; put one message on each line", maxLineSize>>20)
+// JSONReader reads messages from JSON in UTF-8 or UTF-16, with any line ends.
+type JSONReader struct {
+	// Document says that the records are in an array or run over several lines. Otherwise each line is one.
+	Document bool
 
-// ReadJSONLines yields the messages of r, which may be UTF-8 or UTF-16 with
-// any line ends. A bad line is a [dump.DamageError], and reading goes on. A
-// message that states no origin gets name and its line number.
-func ReadJSONLines(name string, r io.Reader) iter.Seq2[dump.Message, error] {
+	unread unreadKeys
+}
+
+// rawRecord is the text of a record and the line on which it starts, or why there is none.
+type rawRecord struct {
+	text []byte
+	line int64
+	err  error
+}
+
+type chunk struct {
+	records []rawRecord
+	text    []byte
+}
+
+var chunks parallel.Pool[chunk]
+
+type parsedRecord struct {
+	message dump.Message
+	// whole is set unless damage is in the place of the message.
+	whole  bool
+	damage error
+	unread []unreadKey
+}
+
+// Messages yields the messages of r. A bad record is a [dump.DamageError], and reading goes on.
+// A message that states no origin gets name and its line number.
+func (j *JSONReader) Messages(name string, r io.Reader) iter.Seq2[dump.Message, error] {
 	return func(yield func(dump.Message, error) bool) {
-		lines := lineReader{text: textfile.NewReader(r)}
-		var parser recordParser
-		for number := int64(1); ; number++ {
-			line, err := lines.next()
-			if errors.Is(err, io.EOF) {
-				return
-			} else if err != nil && !errors.Is(err, errLongLine) {
+		j.unread = unreadKeys{file: name}
+		sizeOf := func(c *chunk) int64 { return int64(len(c.text)) }
+		parse := func(c *chunk) ([]parsedRecord, error) { return c.parse(name), nil }
+		for records, err := range parallel.Map(j.chunks(textfile.NewReader(r)), parallel.Budget/4, sizeOf, parse) {
+			if err != nil {
 				yield(dump.Message{}, err)
 				return
 			}
-			// Joined files bring their byte-order marks along, and DOS tools end with Ctrl-Z.
-			line = bytes.Trim(bytes.TrimPrefix(line, []byte("\ufeff")), " \t\x1a")
-			if err == nil && len(line) == 0 {
-				continue
-			}
-			var m dump.Message
-			if err == nil {
-				m, err = parser.parse(line, dump.Origin{File: name, Line: number})
-			}
-			if err != nil {
-				err = &dump.DamageError{File: name, Offset: -1, Place: fmt.Sprintf("line %d", number), Lost: 1, Err: err}
-			}
-			if !yield(m, err) {
-				return
+			for i := range records {
+				record := &records[i]
+				j.unread.add(record.unread)
+				if record.damage != nil && !yield(dump.Message{}, record.damage) || record.whole && !yield(record.message, nil) {
+					return
+				}
 			}
 		}
 	}
 }
 
-// lineReader splits at LF, CR LF or a lone CR.
-type lineReader struct {
-	text    *bufio.Reader
-	line    []byte
-	afterCR bool
+// Findings name the keys that look like properties and were not taken as such, once the messages have been read.
+func (j *JSONReader) Findings() []dump.Finding { return j.unread.findings() }
+
+func (j *JSONReader) chunks(text *bufio.Reader) iter.Seq2[*chunk, error] {
+	split := splitLines
+	if j.Document {
+		split = splitDocument
+	}
+	return func(yield func(*chunk, error) bool) {
+		c, wanted := chunks.Get(), true
+		err := split(text, func(record rawRecord) bool {
+			if c.add(record); len(c.text) >= chunkSize || len(c.records) == maxChunkRecords {
+				wanted = yield(c, nil)
+				c = chunks.Get()
+			}
+			return wanted
+		})
+		if wanted && yield(c, nil) && err != nil {
+			yield(nil, err)
+		}
+	}
 }
 
-// next returns a line that is valid until the next call. It skips one that is too long.
-func (l *lineReader) next() ([]byte, error) {
-	l.line = l.line[:0]
-	size := 0
-	for {
-		if _, err := l.text.Peek(1); err != nil && (size == 0 || !errors.Is(err, io.EOF)) {
-			return nil, err
-		} else if err != nil {
-			break
-		}
-		chunk, _ := l.text.Peek(l.text.Buffered())
-		if l.afterCR && chunk[0] == '\n' {
-			chunk = chunk[1:]
-			_, _ = l.text.Discard(1)
-		}
-		end := lineEnd(chunk)
-		if size += end; size <= maxLineSize {
-			l.line = append(l.line, chunk[:end]...)
-		}
-		l.afterCR = end < len(chunk) && chunk[end] == '\r'
-		_, _ = l.text.Discard(min(end+1, len(chunk)))
-		if end < len(chunk) {
-			break
-		}
-	}
-	if size > maxLineSize {
-		return nil, errLongLine
-	}
-	return l.line, nil
+// add copies the record, whose text its splitter reuses.
+func (c *chunk) add(record rawRecord) {
+	start := len(c.text)
+	c.text = append(c.text, record.text...)
+	record.text = c.text[start:]
+	c.records = append(c.records, record)
 }
 
-func lineEnd(chunk []byte) int {
-	// Short steps keep a file without any LF from being searched again and again.
-	const step = 4096
-	for start := 0; start < len(chunk); start += step {
-		part := chunk[start:min(start+step, len(chunk))]
-		end := bytes.IndexByte(part, '\n')
-		if end >= 0 {
-			part = part[:end]
+// parse uses the chunk up.
+func (c *chunk) parse(name string) []parsedRecord {
+	var parser recordParser
+	parsed := make([]parsedRecord, len(c.records))
+	for i, record := range c.records {
+		p, lost, err := &parsed[i], 1, record.err
+		if err == nil {
+			p.message, err = parser.parse(record.text, dump.Origin{File: name, Line: record.line})
 		}
-		if cr := bytes.IndexByte(part, '\r'); cr >= 0 {
-			return start + cr
-		} else if end >= 0 {
-			return start + end
+		if p.whole = err == nil; p.whole {
+			p.unread, lost, err = parser.unread, 0, parser.misread
+		} else if err == errUnclosedArray { //nolint:errorlint // It is never wrapped.
+			lost = 0
+		}
+		if err != nil {
+			p.damage = &dump.DamageError{File: name, Offset: -1, Place: fmt.Sprintf("line %d", record.line), Lost: lost, Err: err}
 		}
 	}
-	return len(chunk)
+	clear(c.records)
+	c.records, c.text = c.records[:0], c.text[:0]
+	chunks.Put(c, cap(c.text))
+	return parsed
+}
+
+// IsJSONDocument tells, from the start of a text, records in an array or with line breaks inside them.
+func IsJSONDocument(start []byte) bool {
+	if items, isArray := bytes.CutPrefix(start, []byte("[")); isArray {
+		items = bytes.TrimSpace(items)
+		return len(items) == 0 || items[0] == '{' || items[0] == ']'
+	}
+	end := bytes.IndexAny(start, "\r\n")
+	if end < 0 || start[0] != '{' {
+		return false
+	}
+	// In JSON Lines whose first line is damaged, a record still starts the second.
+	first, next := bytes.TrimSpace(start[:end]), bytes.TrimSpace(start[end:])
+	return bytes.IndexByte([]byte("{[,"), first[len(first)-1]) >= 0 && bytes.HasPrefix(next, []byte(`"`))
 }

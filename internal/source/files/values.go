@@ -7,12 +7,17 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
 
+	fastbase64 "github.com/segmentio/asm/base64"
+	fastjson "github.com/segmentio/encoding/json"
+
 	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/text/jsonscan"
 )
 
 // Each function here reads one JSON value. Its error continues a sentence that starts with the key.
@@ -24,25 +29,43 @@ func text(value []byte) (string, error) {
 	if !utf8.Valid(value) {
 		return "", errors.New("is not valid UTF-8; save the file as UTF-8 or UTF-16")
 	}
-	inner := value[1 : len(value)-1]
-	if value[len(value)-1] == '"' && !bytes.ContainsFunc(inner, func(r rune) bool { return r < ' ' || r == '\\' || r == '"' }) {
-		return string(inner), nil
+	if isPlainString(value) {
+		return string(unquote(value)), nil
 	}
 	var s string
-	err := json.Unmarshal(value, &s)
+	err := fastjson.Unmarshal(value, &s)
 	return s, err
 }
 
+// isPlainString tells a string without escapes.
+func isPlainString(value []byte) bool {
+	inner := unquote(value)
+	return len(inner) < len(value) && !slices.ContainsFunc(inner, func(c byte) bool { return c < ' ' || c == '\\' || c == '"' })
+}
+
+// unwrapped takes a value out of the object that Windows PowerShell puts around one that has passed through a pipeline.
+func unwrapped(value []byte) []byte {
+	if inner := memberOf(value, "value"); inner != nil && json.Valid(value) {
+		return inner
+	}
+	return value
+}
+
 func binary(value []byte) ([]byte, error) {
-	if len(value) > 2 && value[0] == '"' && value[len(value)-1] == '"' {
-		if decoded, err := base64.StdEncoding.AppendDecode(nil, value[1:len(value)-1]); err == nil {
-			return decoded, nil
+	value = unwrapped(value)
+	if value[0] == '[' {
+		return byteArray(value)
+	}
+	if inner := unquote(value); len(inner) > 0 && len(inner) < len(value) {
+		decoded := make([]byte, fastbase64.StdEncoding.DecodedLen(len(inner)))
+		if size, err := fastbase64.StdEncoding.Decode(decoded, inner); err == nil {
+			return decoded[:size], nil
 		}
 	}
 	// Some writers escape the slashes and pluses, or wrap the lines.
 	s, err := text(value)
 	if err != nil {
-		return nil, errors.New("must be base64 in double quotes")
+		return nil, errors.New("must be base64 in double quotes, or an array of bytes")
 	}
 	decoded, err := base64.StdEncoding.AppendDecode(nil, []byte(strings.TrimSpace(s)))
 	if err != nil {
@@ -51,10 +74,21 @@ func binary(value []byte) ([]byte, error) {
 	return decoded, nil
 }
 
+func byteArray(value []byte) (decoded []byte, err error) {
+	// encoding/json would take null for a zero.
+	if bytes.Contains(value, []byte("null")) || json.Unmarshal(value, &decoded) != nil {
+		return nil, errors.New("must hold only whole numbers from 0 to 255")
+	}
+	return decoded, nil
+}
+
 func instant(value []byte) (time.Time, error) {
-	s, err := text(value)
+	s, err := text(unwrapped(value))
 	if s = strings.ToUpper(strings.TrimSpace(s)); err == nil && s == "" {
 		return time.Time{}, nil
+	}
+	if t, ok := dotNetDate(s); ok {
+		return t, nil
 	}
 	if len(s) > 10 && s[10] == ' ' {
 		s = s[:10] + "T" + s[11:]
@@ -71,6 +105,9 @@ func instant(value []byte) (time.Time, error) {
 }
 
 func number[T uint8 | uint16 | uint32](value []byte, highest T) (T, error) {
+	if n, err := strconv.ParseUint(string(value), 10, 32); err == nil && n <= uint64(highest) && (value[0] != '0' || len(value) == 1) {
+		return T(n), nil
+	}
 	// Spreadsheets and pandas write 3 as "3" or 3.0.
 	n, err := strconv.ParseFloat(strings.TrimSpace(string(unquote(value))), 64)
 	if uint64(highest) == math.MaxUint32 && n < 0 && n >= math.MinInt32 {
@@ -90,6 +127,9 @@ func unquote(value []byte) []byte {
 }
 
 func boolean(value []byte) (bool, error) {
+	if string(value) == "true" || string(value) == "false" {
+		return value[0] == 't', nil
+	}
 	word := strings.ToLower(string(unquote(value)))
 	if word != "true" && word != "false" || !json.Valid(value) {
 		return false, fmt.Errorf("is %.40s; it must be true or false", value)
@@ -112,15 +152,14 @@ var errExtraKeys = errors.New("holds unknown keys")
 
 // object returns errExtraKeys beside the value if T has no place for some key.
 func object[T dump.MSMQ | dump.JMS | dump.Origin](value []byte) (*T, error) {
-	if len(value) > maxNestedValues && countValues(value) > maxNestedValues {
+	if len(value) > maxNestedValues && jsonscan.CountValues(value) > maxNestedValues {
 		return nil, fmt.Errorf("holds more than the limit of %d values; remove some", maxNestedValues)
 	}
-	strict := json.NewDecoder(bytes.NewReader(value))
-	strict.DisallowUnknownFields()
-	if v := new(T); strict.Decode(v) == nil && json.Valid(value) {
+	v := new(T)
+	if rest, err := fastjson.Parse(value, v, fastjson.DisallowUnknownFields); err == nil && len(rest) == 0 {
 		return v, nil
 	}
-	v := new(T)
+	v = new(T)
 	if err := json.Unmarshal(value, v); err != nil {
 		return nil, fmt.Errorf("is not as 'mqrescue export' writes it (%w); correct it, or use the release that wrote it", err)
 	}

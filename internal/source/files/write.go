@@ -2,15 +2,18 @@ package files
 
 import (
 	"bytes"
-	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"io"
+	"iter"
 	"maps"
 	"slices"
 	"time"
 
+	"github.com/segmentio/asm/base64"
+
 	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/parallel"
 )
 
 // record is a line but for its body and unknown keys, which are appended.
@@ -40,24 +43,39 @@ type record struct {
 	Extension     []byte          `json:"extension,omitempty"`
 }
 
-// WriteJSONLines writes the messages of b, one on each line. After a
-// [dump.DamageError] nothing has been written.
-func WriteJSONLines(w io.Writer, b *dump.Block) error {
-	messages, err := b.Messages()
-	if err != nil {
-		return err
-	}
-	var line bytes.Buffer
-	for i, row := range b.Rows() {
-		line.Reset()
-		if err := encodeRecord(&line, &messages[i], row.Traits); err != nil {
-			return fmt.Errorf("%s: message %d cannot be written as JSON: %w", b.File(), b.First()+int64(row.Index)+1, err)
+// WriteJSONLines writes the messages of blocks, one on each line, and releases the blocks. It gives
+// each error of reading to damaged, which returns nil to go on without that block.
+func WriteJSONLines(w io.Writer, blocks iter.Seq2[*dump.Block, error], damaged func(error) error) error {
+	for lines, err := range parallel.Map(blocks, parallel.Budget/2, (*dump.Block).Size, encodeBlock) {
+		if err != nil {
+			err = damaged(err)
+		} else {
+			_, err = w.Write(lines.Bytes())
+			lines.Reset()
+			buffers.Put(lines, lines.Cap())
 		}
-		if _, err := w.Write(line.Bytes()); err != nil {
+		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+var buffers parallel.Pool[bytes.Buffer]
+
+func encodeBlock(b *dump.Block) (*bytes.Buffer, error) {
+	defer b.Release()
+	messages, err := b.Messages()
+	if err != nil {
+		return nil, err
+	}
+	lines := buffers.Get()
+	for i, row := range b.Rows() {
+		if err := encodeRecord(lines, &messages[i], row.Traits); err != nil {
+			return nil, fmt.Errorf("%s: message %d cannot be written as JSON: %w", b.File(), b.First()+int64(row.Index)+1, err)
+		}
+	}
+	return lines, nil
 }
 
 // writable returns t in UTC, unless only another zone gives it a year of four
@@ -105,7 +123,11 @@ func encodeRecord(line *bytes.Buffer, m *dump.Message, t *dump.Traits) error {
 		}
 	}
 	line.WriteString(`,"body":"`)
-	line.Write(base64.StdEncoding.AppendEncode(line.AvailableBuffer(), m.Body))
+	size := base64.StdEncoding.EncodedLen(len(m.Body))
+	line.Grow(size + len("\"}\n"))
+	body := line.AvailableBuffer()[:size]
+	base64.StdEncoding.Encode(body, m.Body)
+	line.Write(body)
 	line.WriteString("\"}\n")
 	return nil
 }

@@ -8,7 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
+	"math"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
@@ -23,9 +23,14 @@ type File struct {
 	Name string
 	Kind Kind
 
-	ctx  context.Context
-	path string
-	size int64
+	ctx    context.Context
+	path   string
+	size   int64
+	stored *handle
+	// document is set for JSON that is not one record a line.
+	document bool
+	queue    *Queue
+	findings []dump.Finding
 	// pipe is set for an input that can be read only once. Its content then
 	// waits in peeked, behind the bytes that told its kind.
 	pipe   *pipe
@@ -72,11 +77,8 @@ func (f *File) openStored() (io.ReadCloser, error) {
 		f.pipe.taken = true
 		return io.NopCloser(&counter{Reader: f.pipe, position: &f.position}), nil
 	}
-	file, err := os.Open(f.path)
-	if err != nil {
-		return nil, openError(f.Name, err)
-	}
-	return readCloser{&counter{Reader: file, ctx: f.ctx, position: &f.position}, file.Close}, nil
+	content := io.NewSectionReader(f.stored, 0, math.MaxInt64)
+	return readCloser{&counter{Reader: content, ctx: f.ctx, position: &f.position}, f.stored.Close}, nil
 }
 
 func (f *File) label() string {
@@ -93,7 +95,7 @@ func (f *File) identify() error {
 		return err
 	}
 	buffered := bufio.NewReaderSize(content, sniffSize)
-	if f.Kind, err = sniff(f.Name, buffered); err != nil {
+	if err = f.sniff(buffered); err != nil {
 		return errors.Join(err, content.Close())
 	}
 	_, compressed := content.(*decompressor)
@@ -101,7 +103,8 @@ func (f *File) identify() error {
 	case f.Kind == Archive && (f.pipe != nil || compressed):
 		return errors.Join(f.spoolArchive(buffered), content.Close())
 	case f.Kind == Archive:
-		return errors.Join(f.openArchive(), content.Close())
+		f.openArchive()
+		return content.Close()
 	case f.pipe != nil:
 		f.peeked = readCloser{buffered, content.Close}
 		return nil
@@ -110,13 +113,7 @@ func (f *File) identify() error {
 	return content.Close()
 }
 
-func (f *File) openArchive() (err error) {
-	if f.archive, err = dump.Open(f.path); err != nil {
-		return openError(f.Name, err)
-	}
-	f.cleanup = append(f.cleanup, func() { _ = f.archive.Close() })
-	return nil
-}
+func (f *File) openArchive() { f.archive = dump.NewReader(f.Name, f.stored, f.size) }
 
 // spoolArchive copies an archive to a private file, since reading one takes seeks.
 func (f *File) spoolArchive(content io.Reader) error {
@@ -138,6 +135,9 @@ func (f *File) digest(buffer []byte) (dump.Input, error) {
 	if f.pipe != nil {
 		return dump.Input{Name: f.Name, Size: f.pipe.size, SHA256: hex.EncodeToString(f.pipe.hash.Sum(nil))}, nil
 	}
+	if f.Kind == LiveQueue {
+		return dump.Input{Name: f.Name}, nil
+	}
 	content, err := f.openStored()
 	if err != nil {
 		return dump.Input{}, err
@@ -151,6 +151,9 @@ func (f *File) digest(buffer []byte) (dump.Input, error) {
 func (f *File) close() {
 	if f.peeked != nil {
 		_ = f.peeked.Close()
+	}
+	if f.stored != nil {
+		_ = f.stored.Close()
 	}
 	for _, cleanup := range f.cleanup {
 		cleanup()

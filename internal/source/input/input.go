@@ -5,13 +5,14 @@ package input
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"iter"
 	"strings"
 
 	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/parallel"
 	"github.com/mqrescue/mqrescue/internal/source/files"
+	"github.com/mqrescue/mqrescue/internal/text/option"
 )
 
 // Options say how inputs are read.
@@ -20,7 +21,11 @@ type Options struct {
 	Raw bool
 	// Stdin is what "-" stands for.
 	Stdin io.Reader
+	// Queue is asked about each name that is no file. It returns nil for one that is no queue either.
+	Queue func(name string) (*Queue, error)
 }
+
+const rawOption = option.Name("Raw")
 
 // Set is the inputs of one command, in the order given.
 type Set struct {
@@ -28,12 +33,13 @@ type Set struct {
 	name  string
 	files []*File
 	// Skipped says why each file of a folder that is not in the set was left out.
-	Skipped []error
+	Skipped []*dump.DamageError
 	// CountsOnly lets captures be read in one pass: their messages then lack their order and
 	// acknowledgment status, and are overwritten once the next block is asked for.
 	CountsOnly bool
 
 	captureFindings []dump.Finding
+	handles         handles
 }
 
 // Open finds and identifies every input, so that a bad one stops the command
@@ -80,25 +86,6 @@ func (s *Set) HasStream() bool {
 	return false
 }
 
-// Digests returns each input's size and SHA-256. For a pipe that is what has
-// been read, so call it last.
-func (s *Set) Digests() ([]dump.Input, error) { return s.FirstDigests(len(s.files)) }
-
-// FirstDigests is Digests for no more than limit inputs.
-func (s *Set) FirstDigests(limit int) ([]dump.Input, error) {
-	digests := make([]dump.Input, min(limit, len(s.files)))
-	// A buffer for each of many small bodies would keep the collector busy for minutes.
-	buffer := make([]byte, 64<<10)
-	for i, f := range s.files[:len(digests)] {
-		var err error
-		if digests[i], err = f.digest(buffer); err != nil {
-			return nil, err
-		}
-		digests[i].Messages = f.count.Load()
-	}
-	return digests, nil
-}
-
 // Findings returns what the inputs show beyond their messages, once those
 // have been read: a capture's findings, also when an archive has kept them.
 func (s *Set) Findings() []dump.Finding {
@@ -107,8 +94,19 @@ func (s *Set) Findings() []dump.Finding {
 		if f.archive != nil {
 			findings = append(findings, f.archive.Manifest().Findings...)
 		}
+		findings = append(findings, f.findings...)
 	}
 	return findings
+}
+
+// Warnings returns the findings that say that an input was not taken as it may have been meant.
+func (s *Set) Warnings() (warnings []dump.Finding) {
+	for _, f := range s.files {
+		if f.Kind == JSON {
+			warnings = append(warnings, f.findings...)
+		}
+	}
+	return warnings
 }
 
 // Progress returns the bytes read so far and in all. The total is 0 when it is unknown.
@@ -116,7 +114,7 @@ func (s *Set) Progress() (done, total int64) {
 	for _, f := range s.files {
 		done, total = done+f.position.Load(), total+f.size
 	}
-	if s.HasStream() {
+	if s.HasStream() || len(s.OfKind(LiveQueue)) > 0 {
 		total = 0
 	}
 	return done, total
@@ -155,8 +153,10 @@ func (s *Set) sources() []iter.Seq2[*dump.Block, error] {
 		switch f.Kind {
 		case Archive:
 			sources = append(sources, f.counted(f.archiveBlocks()))
-		case JSONLines:
-			sources = append(sources, f.counted(dump.Blocks(f.Name, f.messages(files.ReadJSONLines))))
+		case JSON:
+			sources = append(sources, f.counted(f.jsonBlocks()))
+		case LiveQueue:
+			sources = append(sources, f.counted(f.queueBlocks()))
 		case WebLogic:
 			sources = append(sources, f.counted(dump.Blocks(f.Name, f.messages(readWebLogic))))
 		case Capture:
@@ -209,6 +209,19 @@ func (f *File) archiveBlocks() iter.Seq2[*dump.Block, error] {
 	}
 }
 
+// jsonBlocks inspects the bodies here, on every processor, since nearly every command asks for the rows.
+func (f *File) jsonBlocks() iter.Seq2[*dump.Block, error] {
+	return func(yield func(*dump.Block, error) bool) {
+		reader := files.JSONReader{Document: f.document}
+		inspect := func(b *dump.Block) (*dump.Block, error) {
+			b.Rows()
+			return b, nil
+		}
+		parallel.Map(dump.Blocks(f.Name, f.messages(reader.Messages)), parallel.Budget/4, (*dump.Block).Size, inspect)(yield)
+		f.findings = reader.Findings()
+	}
+}
+
 func (f *File) messages(read func(string, io.Reader) iter.Seq2[dump.Message, error]) iter.Seq2[dump.Message, error] {
 	return func(yield func(dump.Message, error) bool) {
 		content, err := f.Open()
@@ -247,7 +260,7 @@ func (f *File) asBody() (dump.Message, error) {
 	m := dump.Message{Label: f.label(), Body: body, Priority: dump.DefaultPriority, Recoverable: true, Origin: dump.Origin{File: f.Name}}
 	if m.CheckSize() != nil {
 		return dump.Message{}, &dump.DamageError{File: f.Name, Offset: -1, Lost: 1,
-			Err: fmt.Errorf("it is larger than the limit of %d MiB for one message; if it is not a body, leave out --raw", dump.MaxMessageSize>>20)}
+			Err: option.Errorf("it is larger than the limit of %d MiB for one message; if it is not a body, leave out %s", dump.MaxMessageSize>>20, rawOption)}
 	}
 	f.count.Store(1)
 	return m, nil

@@ -136,3 +136,62 @@ func FuzzAnyInput(f *testing.F) {
 		}
 	})
 }
+
+func TestManyArchivesKeepFewFilesOpen(t *testing.T) {
+	const archives = 3 * maxOpenFiles
+	folder := t.TempDir()
+	first := filepath.Join(folder, "0")
+	w, err := dump.Create(first, dump.WriterOptions{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	err = errors.Join(w.Write(dump.Message{Body: []byte("x")}), w.Close())
+	content, readErr := os.ReadFile(first)
+	for i := 1; i < archives; i++ {
+		err = errors.Join(err, readErr, os.WriteFile(filepath.Join(folder, fmt.Sprint(i)), content, 0o600))
+	}
+	s, openErr := Open(t.Context(), []string{folder}, Options{})
+	if err := errors.Join(err, openErr); err != nil {
+		t.Fatal(err)
+	}
+	defer s.Close()
+	var blocks []*dump.Block
+	for b := range s.Blocks() {
+		blocks = append(blocks, b)
+	}
+	// By now the first files have been closed again.
+	for _, b := range blocks {
+		if messages, err := b.Messages(); err != nil || string(messages[0].Body) != "x" || len(s.handles.open) > maxOpenFiles {
+			t.Fatalf("%v, with %d files open", err, len(s.handles.open))
+		}
+	}
+	if len(blocks) != archives {
+		t.Errorf("%d blocks", len(blocks))
+	}
+}
+
+func TestAQueueIsReadNoFurtherThanNeeded(t *testing.T) {
+	peeks := 0
+	queue := &Queue{Messages: func(yield func(dump.Message, error) bool) {
+		for peeks = 1; peeks < 5000; peeks++ {
+			if !yield(dump.Message{}, nil) {
+				return
+			}
+		}
+	}}
+	s, err := Open(t.Context(), []string{"no such file"}, Options{Queue: func(string) (*Queue, error) { return queue, nil }})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, limit := range []int{5, 4999} {
+		read := 0
+		for b := range s.Blocks() {
+			if read += b.Len(); read >= limit {
+				break
+			}
+		}
+		if read < limit || peeks > 2*limit {
+			t.Errorf("%d peeks gave %d of %d messages", peeks, read, limit)
+		}
+	}
+}

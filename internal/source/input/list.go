@@ -11,6 +11,8 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+
+	"github.com/mqrescue/mqrescue/dump"
 )
 
 // StdinName is what reports call the input "-".
@@ -21,32 +23,47 @@ func openError(name string, err error) error {
 	case errors.Is(err, fs.ErrNotExist):
 		return fmt.Errorf("%s does not exist; check the name and the current folder", name)
 	case errors.Is(err, fs.ErrPermission):
-		return fmt.Errorf("%s may not be read by this user; run as its owner, or have access granted", name)
+		return fmt.Errorf("%s may not be read by this user (%w); run as its owner, or have access granted", name, fs.ErrPermission)
+	}
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		err = failure.Err // It would name the file again.
 	}
 	return fmt.Errorf("cannot read %s: %w", name, err)
 }
 
 func (s *Set) add(name string, o Options) error {
 	if name == "-" {
-		if slices.ContainsFunc(s.files, func(f *File) bool { return f.path == "" }) {
+		if slices.ContainsFunc(s.files, func(f *File) bool { return f.path == "" && f.pipe != nil }) {
 			return errors.New("standard input can be read only once; give - once")
 		}
 		return s.addFile(&File{Name: StdinName, pipe: newPipe(s.ctx, o.Stdin)}, o)
 	}
 	info, err := os.Stat(name)
+	if err != nil && o.Queue != nil && !o.Raw {
+		if queue, err := o.Queue(name); err != nil {
+			return err
+		} else if queue != nil {
+			s.files = append(s.files, &File{Name: name, Kind: LiveQueue, ctx: s.ctx, queue: queue})
+			return nil
+		}
+	}
 	switch {
 	case err != nil:
 		return s.addPattern(name, o, err)
 	case info.IsDir():
 		return s.addFolder(name, o)
 	case info.Mode().IsRegular():
-		return s.addFile(&File{Name: name, path: name, size: info.Size()}, o)
+		return s.addFile(s.plainFile(name, info), o)
 	}
 	stream, err := os.Open(name)
 	if err != nil {
 		return openError(name, err)
 	}
 	return s.addFile(&File{Name: name, path: name, pipe: newPipe(s.ctx, stream), cleanup: []func(){func() { _ = stream.Close() }}}, o)
+}
+
+func (s *Set) plainFile(name string, info fs.FileInfo) *File {
+	return &File{Name: name, ctx: s.ctx, path: name, size: info.Size(), stored: &handle{all: &s.handles, path: name}}
 }
 
 // addPattern expands wildcards, which Windows shells leave to the program.
@@ -88,7 +105,7 @@ func (s *Set) addFolder(folder string, o Options) error {
 	case len(s.files) > found:
 		return nil
 	case len(s.Skipped) > skipped:
-		return fmt.Errorf("the folder %s holds no file that can be read: %w", folder, s.Skipped[skipped])
+		return fmt.Errorf("the folder %s holds no file that can be read: %w", folder, s.Skipped[skipped].Err)
 	}
 	return fmt.Errorf("the folder %s holds no messages; check its name", folder)
 }
@@ -96,15 +113,14 @@ func (s *Set) addFolder(folder string, o Options) error {
 func (s *Set) walk(folder string, o Options) {
 	entries, err := os.ReadDir(folder)
 	if err != nil {
-		s.Skipped = append(s.Skipped, openError(folder, err))
+		s.skip(openError(folder, err))
 	}
 	for _, entry := range entries {
 		name := filepath.Join(folder, entry.Name())
-		if !o.Raw && isHousekeeping(entry.Name()) {
-			continue
-		}
 		if entry.IsDir() {
-			s.walk(name, o)
+			if o.Raw || !strings.EqualFold(entry.Name(), ".git") {
+				s.walk(name, o)
+			}
 			continue
 		}
 		info, err := os.Stat(name)
@@ -114,18 +130,23 @@ func (s *Set) walk(folder string, o Options) {
 		case !info.Mode().IsRegular():
 			err = fmt.Errorf("%s is not a plain file; name it as an input to read it", name)
 		default:
-			err = s.addFile(&File{Name: name, path: name, size: info.Size()}, o)
+			err = s.addFile(s.plainFile(name, info), o)
 		}
-		if err != nil {
-			s.Skipped = append(s.Skipped, err)
+		if err != nil && !isHousekeeping(entry.Name(), err) {
+			s.skip(err)
 		}
 	}
 }
 
-// isHousekeeping tells the files that a folder of inputs collects and that never hold messages.
-func isHousekeeping(name string) bool {
+func (s *Set) skip(reason error) {
+	s.Skipped = append(s.Skipped, &dump.DamageError{File: "skipped", Offset: -1, Err: reason})
+}
+
+// isHousekeeping tells, from why it could not be read, a file that a folder of inputs collects and that never holds messages.
+func isHousekeeping(name string, cause error) bool {
 	name = strings.ToLower(name)
-	return strings.HasSuffix(name, ".journal") || slices.Contains([]string{".git", ".ds_store", "thumbs.db", "desktop.ini"}, name)
+	return errors.Is(cause, errJournal) || errors.Is(cause, errReceipt) || errors.Is(cause, errEmpty) && strings.HasSuffix(name, ".journal") ||
+		errors.Is(cause, errUnknownKind) && slices.Contains([]string{".git", ".ds_store", "thumbs.db", "desktop.ini"}, name)
 }
 
 // OpenArchive opens one file as an archive, whatever its first bytes have become.
@@ -144,9 +165,13 @@ func OpenArchive(ctx context.Context, name string, stdin io.Reader) (*Set, error
 	switch {
 	case statErr == nil && info.Mode().IsRegular() && info.Size() == 0:
 		return nil, fmt.Errorf("%s is empty and holds no messages; use another copy", name)
+	case errors.Is(err, errJournal), errors.Is(err, fs.ErrPermission):
 	case statErr == nil && info.Mode().IsRegular():
-		f := &File{Name: name, Kind: Archive, ctx: ctx, path: name, size: info.Size()}
-		return &Set{ctx: ctx, files: []*File{f}}, f.openArchive()
+		s = &Set{ctx: ctx}
+		f := s.plainFile(name, info)
+		f.Kind, s.files = Archive, []*File{f}
+		f.openArchive()
+		return s, nil
 	case err == nil:
 		err = fmt.Errorf("%s is not an archive; make one with 'mqrescue dump'", name)
 	}

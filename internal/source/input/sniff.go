@@ -4,10 +4,15 @@ import (
 	"bufio"
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"strings"
 
 	"github.com/mqrescue/mqrescue/internal/archive"
+	"github.com/mqrescue/mqrescue/internal/journal"
+	"github.com/mqrescue/mqrescue/internal/source/files"
+	"github.com/mqrescue/mqrescue/internal/text/jsonscan"
+	"github.com/mqrescue/mqrescue/internal/text/option"
 	"github.com/mqrescue/mqrescue/internal/text/textfile"
 )
 
@@ -19,79 +24,90 @@ const (
 	Body Kind = iota
 	Archive
 	Capture
-	JSONLines
+	JSON
 	WebLogic
+	LiveQueue
 )
 
 const sniffSize = 64 << 10
 
-// unknownError is a file that holds no messages that we can read.
-type unknownError struct{ name, reason string }
+// Each continues a sentence that starts with the name of a file that holds no messages.
+var (
+	errEmpty       = errors.New("is empty")
+	errJournal     = errors.New("is a replay journal, which holds no messages")
+	errReceipt     = errors.New("is a receipt of 'mqrescue remove', which holds no messages")
+	errUnknownKind = errors.New("is not an archive, a packet capture, JSON or a WebLogic export")
+)
 
-func (e *unknownError) Error() string { return e.name + " " + e.reason }
-
-func sniff(name string, content *bufio.Reader) (Kind, error) {
+// sniff tells the file's kind from the start of its content.
+func (f *File) sniff(content *bufio.Reader) error {
 	// A slow pipe should not have to fill the buffer to be recognised.
-	if head, _ := content.Peek(2); string(head) == `{"` {
-		return JSONLines, nil
+	if head, _ := content.Peek(2); string(head) == `{"` && f.pipe != nil {
+		f.Kind = JSON
+		return nil
 	}
-	head, _ := content.Peek(16)
-	if isCapture(head) {
-		return Capture, nil
+	if head, _ := content.Peek(16); isCapture(head) {
+		f.Kind = Capture
+		return nil
 	}
 	head, err := content.Peek(sniffSize)
 	switch {
 	case len(head) == 0 && !errors.Is(err, io.EOF):
-		return 0, err
+		return err
 	case len(head) == 0:
-		return 0, &unknownError{name, "is empty; check that it was copied whole, or add --raw if it is an empty message body"}
+		return option.Errorf("%s %w; check that it was copied whole, or add %s if it is an empty message body", f.Name, errEmpty, rawOption)
 	case archive.Sniff(head):
-		return Archive, nil
+		f.Kind = Archive
 	case isCapture(head):
-		return Capture, nil
+		f.Kind = Capture
+	case journal.Sniff(head):
+		return fmt.Errorf("%s %w; name the archive that it belongs to", f.Name, errJournal)
+	case isReceipt(head):
+		return fmt.Errorf("%s %w; name the archive that it belongs to", f.Name, errReceipt)
+	default:
+		return f.sniffText(head)
 	}
-	if advice := captureAdvice(name, head); advice != "" {
-		return 0, &unknownError{name, advice}
+	return nil
+}
+
+func isReceipt(head []byte) bool {
+	o := jsonscan.Members(head)
+	return o.Next() && string(o.Key) == "mqrescue_receipt"
+}
+
+func (f *File) sniffText(head []byte) error {
+	if advice := captureAdvice(f.Name, head); advice != "" {
+		return errors.New(f.Name + " " + advice)
 	}
 	text, _ := io.ReadAll(textfile.NewReader(bytes.NewReader(head)))
 	text = bytes.TrimSpace(text)
-	if kind, found, err := sniffText(name, text); found || err != nil {
-		return kind, err
-	}
-	// An archive that has lost its first bytes still holds blocks.
-	if strings.HasSuffix(strings.TrimSuffix(strings.ToLower(name), ".partial"), ".mqa") {
-		return Archive, nil
-	}
-	return 0, &unknownError{name, "is not an archive, a packet capture, JSON Lines or a WebLogic export, to judge by its first bytes; " + guess(head, text)}
-}
-
-func sniffText(name string, text []byte) (kind Kind, found bool, err error) {
-	firstLine, _, _ := bytes.Cut(text, []byte("\n"))
-	switch {
-	case string(bytes.TrimSpace(firstLine)) == "{" && !bytes.Contains(text, []byte("\n{\"")),
-		bytes.HasPrefix(text, []byte("[")) && bytes.HasPrefix(bytes.TrimSpace(text[1:]), []byte("{")):
-		return 0, false, &unknownError{name, "is one JSON document, not JSON Lines; put each record on a line of its own, " +
-			"as \"jq -c '.[]'\" or ConvertTo-Json -Compress on each object does"}
-	case bytes.HasPrefix(text, []byte("{")):
-		return JSONLines, true, nil
+	switch f.document = files.IsJSONDocument(text); {
+	case f.document, bytes.HasPrefix(text, []byte("{")):
+		f.Kind = JSON
 	case isWebLogic(text):
-		return WebLogic, true, nil
-	case bytes.Contains(text, []byte("\n{\"")) && bytes.Contains(text, []byte(`"body"`)):
-		return JSONLines, true, nil // The first line is damaged, or is a title.
+		f.Kind = WebLogic
+	case bytes.Contains(text, []byte("\n{\"")) && bytes.Contains(bytes.ToLower(text), []byte(`"body`)):
+		f.Kind = JSON // The first line is damaged, or is a title.
+	case strings.HasSuffix(strings.TrimSuffix(strings.ToLower(f.Name), ".partial"), ".mqa"):
+		f.Kind = Archive // One that has lost its first bytes still holds blocks.
+	default:
+		return fmt.Errorf("%s %w, to judge by its first bytes; %w", f.Name, errUnknownKind, guess(head, text))
 	}
-	return 0, false, nil
+	return nil
 }
 
-func guess(head, text []byte) string {
+func guess(head, text []byte) error {
 	switch {
 	case len(text) == 0:
-		return "it holds only white space; check that it was copied whole"
+		return errors.New("it holds only white space; check that it was copied whole")
 	case bytes.HasPrefix(head, []byte("\x00\x01\x00\x01")):
-		return "it looks like a WCF message body, so add --raw"
+		return option.Errorf("it looks like a WCF message body, so add %s", rawOption)
 	case bytes.HasPrefix(head, []byte("PK\x03\x04")):
-		return "it is a zip file, so unpack it first"
+		return errors.New("it is a zip file, so unpack it first")
 	case bytes.Contains(head, []byte("MQAB")):
-		return "it may be a damaged archive, so try 'mqrescue recover'"
+		return errors.New("it may be a damaged archive, so try 'mqrescue recover'")
+	case bytes.HasPrefix(text, []byte("<Objs ")), bytes.HasPrefix(text, []byte("#TYPE System.Messaging")):
+		return errors.New("PowerShell's Export-Clixml and Export-Csv do not keep bodies intact, so export the queue with Export-MsmqQueue.ps1")
 	}
-	return "if it is one message body, add --raw"
+	return option.Errorf("if it is one message body, add %s", rawOption)
 }

@@ -3,38 +3,33 @@ package textfile
 
 import (
 	"bufio"
-	"bytes"
 	"io"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/mqrescue/mqrescue/internal/text/charset"
 )
 
 const bufferSize = 256 << 10
 
-// NewReader returns the text of r in UTF-8 without a byte-order mark. UTF-16
-// is told by its mark, or by a first character from ASCII. Other bytes pass
-// through unchanged, valid or not.
+// NewReader returns the text of r in UTF-8 without a byte-order mark. Bytes
+// that are not UTF-16 pass through unchanged, valid or not.
 func NewReader(r io.Reader) *bufio.Reader {
 	buffered := bufio.NewReaderSize(r, bufferSize)
-	// A read error shows again on the caller's first read.
+	// A slow pipe should not have to deliver more. A read error shows again on the caller's first read.
 	start, _ := buffered.Peek(3)
-	var order unicode.Endianness
-	switch {
-	case bytes.HasPrefix(start, []byte("\xef\xbb\xbf")):
-		_, _ = buffered.Discard(3)
+	order := unicode.LittleEndian
+	switch charset.Detect(start) {
+	case charset.UTF8:
+		if string(start) == "\ufeff" {
+			_, _ = buffered.Discard(len(start))
+		}
 		return buffered
-	case len(start) < 2:
-		return buffered
-	case start[0] == 0xff && start[1] == 0xfe, isASCII(start[0]) && start[1] == 0:
-		order = unicode.LittleEndian
-	case start[0] == 0xfe && start[1] == 0xff, start[0] == 0 && isASCII(start[1]):
+	case charset.UTF16BE:
 		order = unicode.BigEndian
-	default:
-		return buffered
+	case charset.UTF16LE:
 	}
 	decoder := unicode.UTF16(order, unicode.UseBOM).NewDecoder()
 	return bufio.NewReaderSize(transform.NewReader(buffered, decoder), bufferSize)
 }
-
-func isASCII(b byte) bool { return b != 0 && b < 0x80 }

@@ -1,0 +1,80 @@
+// Package source reads any input as messages: archives, packet captures, JSON
+// and WebLogic exports, plain or compressed, as files or whole folders. The kind
+// of each is told from its content. Start with [Open]; its example does a whole rescue.
+package source
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"os"
+	"time"
+
+	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/jms/selector"
+	"github.com/mqrescue/mqrescue/internal/source/filter"
+	"github.com/mqrescue/mqrescue/internal/source/input"
+)
+
+// Options say how inputs are read. The zero value reads every message.
+type Options struct {
+	// Where is a JMS selector, such as "host = 'app1' AND size > 1000".
+	Where string
+	// Raw makes each file one message body.
+	Raw bool
+}
+
+// Source is a list of inputs, which it never changes. One goroutine may use it at a time.
+type Source struct {
+	set    *input.Set
+	filter *filter.Filter
+}
+
+// Open finds and identifies every input, so that a bad one is known before
+// anything is read. Reading stops when ctx ends.
+func Open(ctx context.Context, paths []string, o Options) (*Source, error) {
+	if len(paths) == 0 {
+		return nil, errors.New("there is no input to open")
+	}
+	s := new(Source)
+	if o.Where != "" {
+		parsed, err := selector.Parse(o.Where)
+		if err != nil {
+			return nil, fmt.Errorf("the selector is not valid: %w", err)
+		}
+		s.filter = filter.New(filter.Options{Selector: parsed, Now: time.Now()})
+	}
+	var err error
+	if s.set, err = input.Open(ctx, paths, input.Options{Raw: o.Raw, Stdin: os.Stdin}); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// Close releases the inputs. Blocks cannot be read after it.
+func (s *Source) Close() { s.set.Close() }
+
+// Paths returns the files that are read, with folders replaced by their files.
+func (s *Source) Paths() []string { return s.set.Paths() }
+
+// Blocks yields the selected messages in order; [dump.Messages] takes them out one by one. It
+// goes on after a [dump.DamageError], which also stands for a file of a folder that cannot be read.
+func (s *Source) Blocks() iter.Seq2[*dump.Block, error] {
+	return func(yield func(*dump.Block, error) bool) {
+		for _, reason := range s.set.Skipped {
+			if !yield(nil, reason) {
+				return
+			}
+		}
+		if s.filter == nil {
+			s.set.Blocks()(yield)
+			return
+		}
+		input.Selected(s.set.Blocks(), s.filter.Narrow)(yield)
+	}
+}
+
+// Lineage returns each input's size and SHA-256, and what the inputs show beyond their
+// messages, such as a capture's failed connections. Call it once the blocks have been read.
+func (s *Source) Lineage() ([]dump.Input, []dump.Finding, error) { return s.set.Lineage() }

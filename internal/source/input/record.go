@@ -1,0 +1,56 @@
+package input
+
+import (
+	"fmt"
+
+	"github.com/mqrescue/mqrescue/dump"
+)
+
+// maxListedInputs keeps the manifest within its section when every message is a file.
+const maxListedInputs = 50_000
+
+// Lineage returns what an archive made from the inputs records of them: each
+// one's SHA-256, and the findings. Call it once the messages have been read.
+func (s *Set) Lineage() ([]dump.Input, []dump.Finding, error) {
+	digests, err := s.FirstDigests(maxListedInputs)
+	findings := s.Findings()
+	if len(s.files) > maxListedInputs {
+		findings = append(findings, dump.Finding{Code: "inputs-not-listed", Text: fmt.Sprintf(
+			"The archive was made from %d files, and records the SHA-256 of the first %d. Each message still names its file.", len(s.files), maxListedInputs)})
+	}
+	return digests, findings, err
+}
+
+// Finish records the lineage in w, and closes it.
+func (s *Set) Finish(w *dump.Writer) error {
+	digests, findings, err := s.Lineage()
+	if err != nil {
+		return err
+	}
+	for _, digest := range digests {
+		w.AddInput(digest)
+	}
+	for _, finding := range findings {
+		w.AddFinding(finding)
+	}
+	return w.Close()
+}
+
+// Digests returns each input's size and SHA-256. For a pipe that is what has
+// been read, so call it last.
+func (s *Set) Digests() ([]dump.Input, error) { return s.FirstDigests(len(s.files)) }
+
+// FirstDigests is Digests for no more than limit inputs.
+func (s *Set) FirstDigests(limit int) ([]dump.Input, error) {
+	digests := make([]dump.Input, min(limit, len(s.files)))
+	// A buffer for each of many small bodies would keep the collector busy for minutes.
+	buffer := make([]byte, 64<<10)
+	for i, f := range s.files[:len(digests)] {
+		var err error
+		if digests[i], err = f.digest(buffer); err != nil {
+			return nil, err
+		}
+		digests[i].Messages = f.count.Load()
+	}
+	return digests, nil
+}
