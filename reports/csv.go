@@ -26,15 +26,7 @@ type csvWriter struct {
 
 func newCSVWriter(out *bufio.Writer, parts []Part, omitted func(string)) *csvWriter {
 	w := &csvWriter{out: csv.NewWriter(out), omitted: omitted}
-	var tables []Table
-	for _, part := range parts {
-		if t, ok := asTable(part); ok && !t.JSONOnly && (t.Main || slices.ContainsFunc(t.Columns, Column.titled)) {
-			tables = append(tables, t)
-		}
-	}
-	if main := slices.IndexFunc(tables, func(t Table) bool { return t.Main }); main >= 0 {
-		tables = tables[main : main+1]
-	}
+	tables := leadingTables(parts)
 	if len(tables) == 1 {
 		w.single = &tables[0]
 	} else {

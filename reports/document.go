@@ -1,5 +1,5 @@
 // Package reports renders one document model as terminal text, Markdown, CSV,
-// JSON, HTML, Jira markup or a ServiceNow work note.
+// JSON, HTML, Jira markup, a ServiceNow work note or an Excel workbook.
 //
 // Build a [Document] from parts such as [Facts] and [Table], then call
 // [Document.Write]. Pass text as it is: every string is treated as untrusted

@@ -22,19 +22,21 @@ const (
 	FormatHTML       Format = "html"
 	FormatJira       Format = "jira"
 	FormatServiceNow Format = "servicenow"
+	// FormatXLSX is an Excel workbook, and the only format that is not text.
+	FormatXLSX Format = "xlsx"
 )
 
-// Formats lists every format.
+// Formats lists every format that is text, and so all but [FormatXLSX].
 func Formats() []Format {
 	return []Format{FormatText, FormatMarkdown, FormatCSV, FormatJSON, FormatHTML, FormatJira, FormatServiceNow}
 }
 
 // ParseFormat finds a format by its name, in any letter case.
 func ParseFormat(name string) (Format, error) {
-	if format := Format(strings.ToLower(name)); slices.Contains(Formats(), format) {
+	if format := Format(strings.ToLower(name)); slices.Contains(Formats(), format) || format == FormatXLSX {
 		return format, nil
 	}
-	return "", fmt.Errorf("unknown format %q: use text, markdown, csv, json, html, jira or servicenow", name)
+	return "", fmt.Errorf("unknown format %q: use text, markdown, csv, json, html, jira, servicenow or xlsx", name)
 }
 
 // Options say how to write a document. The zero value is uncut text.
@@ -46,7 +48,8 @@ type Options struct {
 	// fit. Without it no line is wrapped, and rules and bars are ASCII.
 	Width int
 	// Omitted, if set, is given each note and finding that the format has no
-	// place for, which happens when CSV holds a single table.
+	// place for, which happens when CSV holds a single table, and is told of
+	// text that is too long for a workbook.
 	Omitted func(text string)
 }
 
@@ -78,6 +81,9 @@ func (d *Document) Write(w io.Writer, o Options) error {
 		return err
 	}
 	r.end()
+	if book, ok := r.(*workbook); ok && book.err != nil {
+		return book.err
+	}
 	return out.Flush()
 }
 
@@ -97,6 +103,8 @@ func (d *Document) partWriter(out *bufio.Writer, o Options) (partWriter, error) 
 		return &jiraFitter{out: out}, nil
 	case FormatServiceNow:
 		return page{newWorkNoteMarkup(out), out}, nil
+	case FormatXLSX:
+		return newWorkbook(out, d.Parts, o.Omitted), nil
 	default:
 		return nil, fmt.Errorf("unknown format %q", o.Format)
 	}
@@ -142,6 +150,18 @@ func asTable(part Part) (Table, bool) {
 	}
 	t, ok := part.(Table)
 	return t, ok
+}
+
+// leadingTables returns the document's main table, or else all those that people see.
+func leadingTables(parts []Part) (tables []Table) {
+	for _, part := range parts {
+		if t, ok := asTable(part); ok && !t.JSONOnly && t.Main {
+			return []Table{t}
+		} else if ok && !t.JSONOnly && slices.ContainsFunc(t.Columns, Column.titled) {
+			tables = append(tables, t)
+		}
+	}
+	return tables
 }
 
 func (c Column) titled() bool { return c.Title != "" }

@@ -27,6 +27,8 @@ type app struct {
 	args           []string
 	stdin          io.Reader
 	stdout, stderr io.Writer
+	// reportFile is stdout under --report-file, and otherwise nil.
+	reportFile *reportFile
 	// peeksAtQueues is set for a command whose inputs may be live queues.
 	peeksAtQueues bool
 

@@ -45,6 +45,10 @@ func (a *app) openInputs(ctx context.Context, names []string, o inputOptions) (*
 	if err != nil {
 		return nil, err
 	}
+	if err := a.reportFile.protect(set.Paths()); err != nil {
+		set.Close()
+		return nil, err
+	}
 	for _, reason := range set.Skipped {
 		_ = a.noteDamage(reason)
 	}

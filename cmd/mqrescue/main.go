@@ -60,6 +60,11 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	root := newRootCommand(a)
 	root.SetArgs(append([]string{}, args...))
 	err := root.ExecuteContext(ctx)
+	if failure := a.reportFile.settle(err != nil && !errors.Is(err, errNoMatch)); failure != nil && errors.Is(err, errNoMatch) {
+		err = failure
+	} else if failure != nil {
+		err = errors.Join(err, failure)
+	}
 	a.summarizeDamage()
 	switch {
 	case err != nil && !errors.Is(err, errNoMatch) && !isClosedPipe(err):

@@ -45,6 +45,8 @@ func (a *app) createArchive(o outputOptions, protect []string, onlyCopy bool) (*
 	})
 }
 
+const maxListedInputs = 50_000
+
 // finishArchive records the inputs and the findings about them, and closes w.
 func finishArchive(w *dump.Writer, in *inputs, _ []dump.Finding) error {
 	return in.Finish(w)

@@ -23,11 +23,12 @@ type reportOptions struct {
 
 func (o *reportOptions) register(cmd *cobra.Command) {
 	o.format = reports.FormatText
-	cmd.Flags().Var((*formatFlag)(&o.format), "format", "write the report as text, markdown, csv, json, html, jira or servicenow")
+	cmd.Flags().Var((*formatFlag)(&o.format), "format", "write the report as text, markdown, csv, json, html, jira, servicenow or xlsx")
+	cmd.Flags().String(reportFileFlag, "", "write the report to this `file`, in the format of its extension unless --format is given")
 	cmd.Flags().Var((*topFlag)(&o.top), "top", `keep the first N rows of each table and add up the rest as "other"`)
 	// It fails only for a flag that does not exist.
 	_ = cmd.RegisterFlagCompletionFunc("format", func(*cobra.Command, []string, string) (names []string, _ cobra.ShellCompDirective) {
-		for _, format := range reports.Formats() {
+		for _, format := range append(reports.Formats(), reports.FormatXLSX) {
 			names = append(names, string(format))
 		}
 		return names, cobra.ShellCompDirectiveNoFileComp
@@ -61,12 +62,16 @@ func (f *topFlag) Set(text string) error {
 
 // report writes doc to standard output. What a CSV table has no place for goes to standard error.
 func (a *app) report(doc *reports.Document, o reportOptions) error {
-	return doc.Write(a.stdout, reports.Options{
+	err := doc.Write(a.stdout, reports.Options{
 		Format:  o.format,
 		Top:     o.top,
 		Width:   terminalWidth(a.stdout),
 		Omitted: func(text string) { a.warnf("%s", safetext.Terminal(text)) },
 	})
+	if a.reportFile != nil {
+		a.reportFile.whole = err == nil
+	}
+	return err
 }
 
 // terminalWidth is zero for a file or pipe, unless COLUMNS says otherwise.

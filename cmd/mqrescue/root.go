@@ -39,10 +39,13 @@ Exit codes: 0 done; 1 search found nothing or diff found differences; 2 failed;
 		Example: `  mqrescue demo
   mqrescue dump incident.pcap -o stuck.mqa
   mqrescue analyze stuck.mqa`,
-		Version:          versionText(),
-		SilenceErrors:    true,
-		SilenceUsage:     true,
-		PersistentPreRun: func(cmd *cobra.Command, _ []string) { a.peeksAtQueues = cmd.GroupID == investigateGroup },
+		Version:       versionText(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		PersistentPreRunE: func(cmd *cobra.Command, args []string) error {
+			a.peeksAtQueues = cmd.GroupID == investigateGroup
+			return a.redirectReport(cmd, args)
+		},
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			cmd.SetOut(a.stderr)
 			return errors.Join(cmd.Help(), errors.New("name a command; 'mqrescue demo' shows the whole job"))
@@ -51,13 +54,14 @@ Exit codes: 0 done; 1 search found nothing or diff found differences; 2 failed;
 	root.SetIn(a.stdin)
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
+	wrapHelp(root)
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usageError(cmd, err.Error()) })
 	for _, group := range []struct {
 		title    string
 		commands []func(*app) *cobra.Command
 	}{
 		{"Start here:", []func(*app) *cobra.Command{newDemoCommand}},
-		{"Collect:", []func(*app) *cobra.Command{newDumpCommand, newExportCommand, newVerifyCommand, newRecoverCommand}},
+		{"Collect:", []func(*app) *cobra.Command{newDumpCommand, newCarveCommand, newExportCommand, newVerifyCommand, newRecoverCommand}},
 		{investigateGroup, []func(*app) *cobra.Command{newAnalyzeCommand, newShowCommand, newSearchCommand, newTimelineCommand, newDiffCommand}},
 		{"Repair:", []func(*app) *cobra.Command{newRewriteCommand, newReplayCommand, newListenCommand, newTicketCommand}},
 		{"Live queues:", []func(*app) *cobra.Command{newQueuesCommand, newMoveCommand, newRemoveCommand, newSelftestCommand}},
@@ -66,10 +70,21 @@ Exit codes: 0 done; 1 search found nothing or diff found differences; 2 failed;
 		for _, create := range group.commands {
 			cmd := create(a)
 			cmd.GroupID = group.title
+			addForceFlag(cmd)
 			root.AddCommand(cmd)
 		}
 	}
 	return root
+}
+
+// addForceFlag serves the commands whose only output is their report.
+func addForceFlag(cmd *cobra.Command) {
+	if flags := cmd.Flags(); flags.Lookup(reportFileFlag) != nil && flags.Lookup("force") == nil {
+		flags.Bool("force", false, "replace the report file if it exists")
+	}
+	for _, sub := range cmd.Commands() {
+		addForceFlag(sub)
+	}
 }
 
 func usageError(cmd *cobra.Command, problem string) error {

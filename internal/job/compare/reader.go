@@ -22,7 +22,7 @@ const (
 	otherFields   = "label sent expires priority recoverable transactional correlation_id app_specific body_type class state " +
 		"action body extension msmq jms unknown"
 	// transitFields describe the journey or the place of storage, and differ between any two copies of a message.
-	transitFields = "msmq.hops msmq.arrived msmq.version msmq.abort_count msmq.move_count msmq.destination_manager " +
+	transitFields = "msmq.stored msmq.hops msmq.arrived msmq.version msmq.abort_count msmq.move_count msmq.destination_manager " +
 		"msmq.time_to_reach_queue msmq.time_to_be_received msmq.transaction.id " +
 		"msmq.transaction.sequence_id msmq.transaction.number msmq.transaction.previous " +
 		"jms.consumer jms.transaction jms.sequence jms.size"

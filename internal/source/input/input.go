@@ -47,7 +47,11 @@ type Set struct {
 func Open(ctx context.Context, names []string, o Options) (*Set, error) {
 	s := &Set{ctx: ctx, name: strings.Join(names[:min(len(names), 3)], ", ")}
 	for _, name := range names {
-		if err := s.add(name, o); err != nil {
+		err := RefuseStorage(name)
+		if err == nil {
+			err = s.add(name, o)
+		}
+		if err != nil {
 			s.Close()
 			return nil, err
 		}
