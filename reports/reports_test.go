@@ -289,7 +289,7 @@ func FuzzTextStaysText(f *testing.F) {
 			t.Errorf("the work note holds a tag:\n%s", out[FormatServiceNow])
 		}
 		tame := written(t, everywhere("x"), Options{Format: FormatHTML})
-		if got, want := len(tag.FindAllString(out[FormatHTML], -1)), len(tag.FindAllString(tame, -1)); got != want {
+		if got, want := len(tag.FindAllString(strings.ReplaceAll(out[FormatHTML], "<wbr>", ""), -1)), len(tag.FindAllString(tame, -1)); got != want {
 			t.Errorf("HTML has %d tags, want %d", got, want)
 		}
 		if escaped := (&jiraMarkup{clip: len(s)}).escape(s); html.UnescapeString(escaped) != safetext.Terminal(s) || strings.ContainsAny(escaped, `\|{[!*<`) {
