@@ -14,21 +14,24 @@ import (
 
 // record has the few JSON Lines keys that a collecting script would write.
 type record struct {
-	ID            string    `json:"id"`
-	Label         string    `json:"label"`
-	Destination   string    `json:"destination"`
-	ResponseQueue string    `json:"response_queue,omitempty"`
-	Sent          time.Time `json:"sent"`
-	Priority      uint8     `json:"priority"`
-	Transactional bool      `json:"transactional,omitempty"`
-	Extension     []byte    `json:"extension,omitempty"`
-	Body          []byte    `json:"body"`
+	ID            string     `json:"id"`
+	Label         string     `json:"label"`
+	Destination   string     `json:"destination"`
+	ResponseQueue string     `json:"response_queue,omitempty"`
+	Sent          time.Time  `json:"sent"`
+	Expires       time.Time  `json:"expires,omitzero"`
+	Priority      uint8      `json:"priority"`
+	Transactional bool       `json:"transactional,omitempty"`
+	BodyType      uint32     `json:"body_type,omitempty"`
+	MSMQ          *dump.MSMQ `json:"msmq,omitempty"`
+	Extension     []byte     `json:"extension,omitempty"`
+	Body          []byte     `json:"body"`
 }
 
 func writeBacklog(out io.Writer) error {
 	lines := json.NewEncoder(out)
 	for _, m := range backlogMessages() {
-		err := lines.Encode(record{m.ID, m.Label, m.Destination, m.ResponseQueue, m.Sent, m.Priority, m.Transactional, m.Extension, m.Body})
+		err := lines.Encode(record{m.ID, m.Label, m.Destination, m.ResponseQueue, m.Sent, m.Expires, m.Priority, m.Transactional, m.BodyType, m.MSMQ, m.Extension, m.Body})
 		if err != nil {
 			return err
 		}
@@ -59,7 +62,7 @@ func backlogMessages() []dump.Message {
 	for i := range messages {
 		m := &messages[i]
 		m.ID = msmq.MessageID{Source: sender, Number: uint32(i + 1)}.String()
-		m.Sent = start.Add(time.Duration(i) * 7 * time.Minute)
+		sentAt(m, start.Add(time.Duration(i)*7*time.Minute))
 	}
 	return messages
 }

@@ -34,10 +34,10 @@ func writeIncident(out io.Writer) error {
 		sender := i % len(sessions)
 		w.Now = w.Now.Add(150 * time.Millisecond)
 		m := incidentMessage(i)
-		m.Sent = w.Now.Truncate(time.Second)
+		sentAt(&m, w.Now.Truncate(time.Second))
 		if m.Transactional {
 			sequence[sender]++
-			m.MSMQ = ownTransaction(sequence[sender])
+			m.MSMQ.Transaction = ownTransaction(sequence[sender])
 		}
 		sessions[sender].Send(m)
 		sessions[sender].Server.Acknowledge()
@@ -54,10 +54,10 @@ func writeIncident(out io.Writer) error {
 }
 
 // ownTransaction makes a message the only one of its transaction, and the given one of its sender's sequence.
-func ownTransaction(number uint32) *dump.MSMQ {
-	return &dump.MSMQ{Transaction: &dump.MSMQTransaction{
+func ownTransaction(number uint32) *dump.MSMQTransaction {
+	return &dump.MSMQTransaction{
 		ID: number, First: true, Last: true, SequenceID: 1<<32 | 1, Number: number, Previous: number - 1,
-	}}
+	}
 }
 
 func incidentMessage(i int) dump.Message {
@@ -79,16 +79,11 @@ func newMessage(host, queue, label string) dump.Message {
 }
 
 func orderMessage(host string, number int) dump.Message {
-	m := newMessage(host, "orders", fmt.Sprint("order ", number))
-	m.Body = binaryBody(uri(host, "orders"), uri(host, "orders"), orderCall(number))
-	return m
+	return wcfMessage(host, "orders", fmt.Sprint("order ", number), orderCall(number))
 }
 
 func invoiceMessage(host string, number int) dump.Message {
-	m := newMessage(host, "billing", fmt.Sprint("invoice ", number))
-	m.Transactional, m.Priority = true, 0
-	m.Body = binaryBody(uri(host, "billing"), uri(host, "billing"), invoiceCall(number))
-	return m
+	return wcfMessage(host, "billing", fmt.Sprint("invoice ", number), invoiceCall(number))
 }
 
 // awkward gives a few orders a body that replacing bytes would damage or miss.

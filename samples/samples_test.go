@@ -31,20 +31,20 @@ func TestReadyFilesMatchTheGenerator(t *testing.T) {
 // The demo's commentary depends on these numbers.
 func TestIncident(t *testing.T) {
 	var parser wcf.Parser
-	var framed, signed, transactional int
+	var framed, signed, transportSigned, transactional int
 	for i := range 3 * messagesPerSender {
 		m := incidentMessage(i)
 		found := parser.Parse(m.Body)
 		if found.Undecodable != "" {
 			t.Errorf("%s: %s", m.Label, found.Undecodable)
 		}
-		for count, is := range map[*int]bool{&framed: found.WCF, &signed: found.Signed, &transactional: m.Transactional} {
+		for count, is := range map[*int]bool{&framed: found.WCF, &signed: found.Signed, &transportSigned: m.TransportSigned(), &transactional: m.Transactional} {
 			if is {
 				*count++
 			}
 		}
 	}
-	if framed != 96 || signed != 1 || transactional != 24 {
-		t.Errorf("%d WCF, %d signed, %d transactional", framed, signed, transactional)
+	if framed != 96 || signed != 1 || transportSigned != 96 || transactional != 96 {
+		t.Errorf("%d WCF, %d signed, %d signed by MSMQ, %d transactional", framed, signed, transportSigned, transactional)
 	}
 }

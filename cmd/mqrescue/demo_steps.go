@@ -44,11 +44,13 @@ packet capture. The incident is made up; the commands and their output are real.
 	d.step("Correct the address", `Here the new server is this machine. The result goes into a second archive.`)
 	d.run(ctx, exitIncomplete, "rewrite", "stuck.mqa", "--map", "192.0.2.10=127.0.0.1", "-o", "fixed.mqa")
 	d.say(`
-Exit code 3 says that something was left undone. Editing the signed order would
-break its signature, so only its destination changed. It can still be delivered.`)
+MSMQ's transport signature, which WCF adds by default, is no obstacle. But one
+order has an XML signature that an edit would break, so only its destination
+changed. Exit code 3 says so. That order can still be delivered.`)
 
 	d.step("Deliver them", `A listener stands in for the new server. Each message goes to its own queue
-over MSMQ's protocol, and counts as confirmed once the receiver says it arrived.`)
+over MSMQ's protocol, and counts as confirmed once the receiver says it arrived.
+WCF gave its messages a day to live, which is over, so --renew gives them another.`)
 	d.deliver(ctx)
 
 	d.conclude()
@@ -104,7 +106,7 @@ func (d *demo) deliver(ctx context.Context) {
 	if address, ok := <-addresses; ok {
 		_, port, _ := net.SplitHostPort(address)
 		d.say(listeningPrefix + address)
-		d.run(ctx, exitDone, "replay", "fixed.mqa", "--allow", "127.0.0.1", "--port", port, "--ack-listen", "127.0.0.1:0", "--execute")
+		d.run(ctx, exitDone, "replay", "fixed.mqa", "--allow", "127.0.0.1", "--port", port, "--ack-listen", "127.0.0.1:0", "--renew", "--execute")
 	}
 	stop()
 	d.check(ctx, "listen", <-ended, exitDone)

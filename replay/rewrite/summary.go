@@ -156,7 +156,7 @@ func (s *Summary) Findings() []dump.Finding {
 		strings.Join(s.leftFields.names(), ", "), strings.Join((s.rewriter.fields|s.leftFields).names(), ",")))
 	refused := "These messages are kept, with the part that could not be changed as it was."
 	if s.refusedSecured > 0 {
-		refused += fmt.Sprintf(" %d of them hold an XML signature or are encrypted by WCF. By its published source, a default service ignores the host in To and checks the path, "+
+		refused += fmt.Sprintf(" WCF signed or encrypted the body of %d of them. By its published source, a default service ignores the host in To and checks the path, "+
 			"so it should accept those after a move to another host, but not after a queue is renamed.", s.refusedSecured)
 	}
 	add("refused", s.Refused, refused)
