@@ -19,6 +19,7 @@ type mapOptions struct {
 	maps, mapFiles, fields []string
 	columns                []string
 	worksheet              string
+	returnToSource         bool
 
 	// sheets holds the map files, once rewriter has read them.
 	sheets  []rewrite.Sheet
@@ -39,11 +40,12 @@ func (o *mapOptions) register(cmd *cobra.Command) {
 	flags.StringArrayVar(&o.mapFiles, "map-file", nil, "read rules from a CSV or .xlsx `file` (repeatable)")
 	flags.StringSliceVar(&o.columns, "map-columns", nil, "the `OLD,NEW` columns of an ambiguous sheet, by header, letter or number")
 	flags.StringVar(&o.worksheet, "map-sheet", "", "the `name` of the worksheet, if several could hold the map")
+	flags.BoolVar(&o.returnToSource, "return-to-source", false, "address each NServiceBus or Rebus error message to the queue in which it failed")
 	flags.StringSliceVar(&o.fields, "fields", nil,
 		"change this `LIST` of "+strings.Join(addrfield.All(), ", ")+", or all (default destination,via,to)")
 }
 
-func (o *mapOptions) given() bool { return len(o.maps)+len(o.mapFiles) > 0 }
+func (o *mapOptions) given() bool { return len(o.maps)+len(o.mapFiles) > 0 || o.returnToSource }
 
 // args returns the flags as they would be typed again.
 func (o *mapOptions) args() []string {
@@ -60,6 +62,9 @@ func (o *mapOptions) args() []string {
 	add("--map-columns", strings.Join(o.columns, ","))
 	add("--map-sheet", o.worksheet)
 	add("--fields", strings.Join(o.fields, ","))
+	if o.returnToSource {
+		args = append(args, "--return-to-source")
+	}
 	return args
 }
 
@@ -86,13 +91,13 @@ func (o *mapOptions) rewriter(a *app) (*rewrite.Rewriter, error) {
 		o.sheets = append(o.sheets, sheet)
 		o.digests = append(o.digests, mapDigest{path, sheet.File.Size, sheet.File.SHA256, len(sheet.Rules), sheet.Layout})
 	}
-	return rewrite.New(rules, rewrite.Options{Fields: o.fields, Sheets: o.sheets})
+	return rewrite.New(rules, rewrite.Options{Fields: o.fields, Sheets: o.sheets, ReturnToSource: o.returnToSource})
 }
 
 func (o *mapOptions) check() error {
 	switch {
 	case !o.given():
-		return errors.New("say what to change, as in --map 192.0.2.1=198.51.100.1 or --map-file moves.csv")
+		return errors.New("say what to change, as in --map 192.0.2.1=198.51.100.1, --map-file moves.csv or --return-to-source")
 	case o.fields != nil && len(o.fields) == 0:
 		return errors.New("--fields is empty; name some fields, as in --fields destination,via,to, or all")
 	case len(o.mapFiles) == 0 && (o.columns != nil || o.worksheet != ""):

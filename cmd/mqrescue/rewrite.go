@@ -25,7 +25,7 @@ type rewriteOptions struct {
 func newRewriteCommand(a *app) *cobra.Command {
 	var o rewriteOptions
 	cmd := &cobra.Command{
-		Use:   "rewrite INPUT... (--map OLD=NEW | --map-file FILE)... -o B.mqa",
+		Use:   "rewrite INPUT... (--map OLD=NEW | --map-file FILE | --return-to-source)... -o B.mqa",
 		Short: "Change the addresses in messages, offline",
 		Long: `Write the messages to a new archive with their addresses mapped. A rule maps a
 host, a CIDR block or a whole queue. Each address is mapped once, by its most
@@ -34,10 +34,14 @@ specific rule, and no other byte of a body changes but the lengths around it.
 A body that cannot be changed safely (XML-signed, encrypted, undecodable) is kept
 as it is and counted as refused. Its destination is still mapped. Exit code 3
 says that something was refused or damaged. MSMQ's transport signature is no
-obstacle: a changed message loses it, and the report counts those.`,
+obstacle: a changed message loses it, and the report counts those.
+
+--return-to-source addresses the messages of an NServiceBus or Rebus error queue
+to the queues in which they failed, and then applies any rules.`,
 		Example: `  mqrescue rewrite stuck.mqa --map 192.0.2.1=198.51.100.1 -o fixed.mqa
   mqrescue rewrite stuck.mqa --map 'app1\private$\orders=app2\private$\orders2' -o fixed.mqa
-  mqrescue rewrite archives --map-file moves.xlsx --fields all --dry-run`,
+  mqrescue rewrite archives --map-file moves.xlsx --fields all --dry-run
+  mqrescue rewrite errors.mqa --return-to-source -o retry.mqa`,
 		Args: needInputs,
 		RunE: func(cmd *cobra.Command, args []string) error { return runRewrite(cmd.Context(), a, o, args) },
 	}
@@ -123,6 +127,7 @@ func rewriteReport(a *app, o rewriteOptions, rewriter *rewrite.Rewriter, s *rewr
 	}
 	doc := &reports.Document{Title: "Rewrite"}
 	doc.Add(append(facts, a.damageFacts()...), mapFilesTable(o.maps.sheets), changesTable(changes), refusalsTable(s.Refusals()),
+		unreturnedTable(s.Unreturned()),
 		talliesTable("left", "Old addresses in other fields", s.Left()),
 		talliesTable("unmapped", "Addresses that no rule maps", s.Unmapped()),
 		unusedRulesTable(s.UnusedRules()), findingsPart(s.Findings()))
@@ -169,6 +174,16 @@ func refusalsTable(refusals []rewrite.Refusal) reports.Table {
 	t := reports.Table{Key: "refusals", Title: "Refused", Columns: []reports.Column{{Key: "reason", Title: "Reason"}, {Key: "messages", Title: "Messages"}}}
 	for _, r := range refusals {
 		t.Rows = append(t.Rows, []reports.Cell{reports.Text(r.Reason), reports.Count(r.Messages)})
+	}
+	return t
+}
+
+func unreturnedTable(messages []rewrite.Unreturned) reports.Table {
+	t := reports.Table{Key: "not_returned", Title: "Not returned", Columns: []reports.Column{
+		{Key: "id", Title: "Id"}, {Key: "label", Title: "Label"}, {Key: "reason", Title: "Reason"},
+	}}
+	for _, m := range messages {
+		t.Rows = append(t.Rows, []reports.Cell{reports.Text(m.ID), reports.Text(m.Label), reports.Text(m.Reason)})
 	}
 	return t
 }

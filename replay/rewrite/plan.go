@@ -18,13 +18,17 @@ const (
 // worker is the state of one goroutine.
 type worker struct {
 	*Rewriter
-	wcf wcf.Splicer
-	bus busheader.Splicer
+	wcf                wcf.Splicer
+	bus                busheader.Splicer
+	finder             busheader.Finder
+	labels, extensions dump.Column
 	// move is the method value of moved, made once.
 	move func(field string, old []byte) []byte
 
 	mappings  map[string]*mapping
 	plans     map[*dump.Traits]*plan
+	returns   map[returnKey]*Outcome
+	lefts     map[leftKey]*Outcome
 	cacheSize int
 }
 
@@ -32,7 +36,10 @@ func (r *Rewriter) worker() *worker {
 	if w, ok := r.workers.Get().(*worker); ok {
 		return w
 	}
-	w := &worker{Rewriter: r, mappings: map[string]*mapping{}, plans: map[*dump.Traits]*plan{}}
+	w := &worker{
+		Rewriter: r, mappings: map[string]*mapping{}, plans: map[*dump.Traits]*plan{},
+		returns: map[returnKey]*Outcome{}, lefts: map[leftKey]*Outcome{},
+	}
 	w.move = w.moved
 	return w
 }
@@ -41,6 +48,8 @@ func (w *worker) makeRoom(size int) {
 	if w.cacheSize += size + cacheItemSize; w.cacheSize > maxCacheSize {
 		clear(w.mappings)
 		clear(w.plans)
+		clear(w.returns)
+		clear(w.lefts)
 		w.cacheSize = size
 	}
 }

@@ -23,14 +23,18 @@ type Options struct {
 	Fields []string
 	// Sheets hold further rules. [Rewriter.Archive] records their files in the manifest.
 	Sheets []Sheet
+	// ReturnToSource addresses each message of an NServiceBus or Rebus error queue
+	// to the queue in which it failed, before any rule applies. It needs no rule.
+	ReturnToSource bool
 }
 
 // Rewriter applies a set of rules. It is safe for concurrent use.
 type Rewriter struct {
-	rules   *addrmap.Map
-	fields  fieldSet
-	sheets  []dump.Input
-	workers sync.Pool
+	rules          *addrmap.Map
+	fields         fieldSet
+	sheets         []dump.Input
+	returnToSource bool
+	workers        sync.Pool
 }
 
 // New checks the rules. Its error has a line for each one that is invalid,
@@ -40,7 +44,7 @@ func New(rules []Rule, o Options) (*Rewriter, error) {
 	for _, sheet := range o.Sheets {
 		rules, sheets = slices.Concat(rules, sheet.Rules), append(sheets, sheet.File)
 	}
-	if len(rules) == 0 {
+	if len(rules) == 0 && !o.ReturnToSource {
 		return nil, errors.New("there is no rule to apply")
 	}
 	fields, err := parseFields(o.Fields)
@@ -51,7 +55,7 @@ func New(rules []Rule, o Options) (*Rewriter, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Rewriter{rules: checked, fields: fields, sheets: sheets}, nil
+	return &Rewriter{rules: checked, fields: fields, sheets: sheets, returnToSource: o.ReturnToSource}, nil
 }
 
 // Rules returns the rules in their order, without repeats.
@@ -88,7 +92,9 @@ type Outcome struct {
 	// BreaksSignature means that the message changed, and so lost MSMQ's transport signature.
 	BreaksSignature bool
 
-	// left holds the addresses in the other fields that a rule would change.
+	// unreturned names a message that has no source queue to return to.
+	unreturned *Unreturned
+	// left holds the addresses, in the other fields or in no field, that a rule would change.
 	left []dump.Address
 	// rules holds the positions of the rules that matched.
 	rules []int
@@ -100,11 +106,10 @@ type Outcome struct {
 
 // Message returns m with its addresses mapped. It changes nothing that m points to.
 func (r *Rewriter) Message(m dump.Message) (dump.Message, *Outcome) {
-	w := r.worker()
-	defer r.workers.Put(w)
-	p := w.plan(dump.NewBlock("", 0, []dump.Message{m}).Rows()[0].Traits)
-	outcome := w.apply(p, &m)
-	return m, outcome
+	// A block in memory cannot be damaged.
+	b, outcomes, _ := r.Block(dump.NewBlock("", 0, []dump.Message{m}))
+	messages, _ := b.Messages()
+	return messages[0], outcomes[0]
 }
 
 // Block returns the messages of b with their addresses mapped, and an outcome
@@ -114,6 +119,27 @@ func (r *Rewriter) Block(b *dump.Block) (*dump.Block, []*Outcome, error) {
 	w := r.worker()
 	defer r.workers.Put(w)
 
+	var returns []returning
+	if r.returnToSource {
+		var err error
+		if b, returns, err = w.returnBlock(b); err != nil {
+			return nil, nil, err
+		}
+	}
+	mapped, outcomes, err := w.mapBlock(b)
+	if err == nil {
+		err = w.noteOtherHeaders(b, outcomes)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	for i, returned := range returns {
+		outcomes[i] = w.after(returned, outcomes[i])
+	}
+	return mapped, outcomes, nil
+}
+
+func (w *worker) mapBlock(b *dump.Block) (*dump.Block, []*Outcome, error) {
 	rows := b.Rows()
 	outcomes := make([]*Outcome, len(rows))
 	plans, needed := make([]*plan, len(rows)), false

@@ -23,7 +23,8 @@ const maxPending = 512
 type Summary struct {
 	// Rewritten, Unchanged and Refused add up to Messages.
 	Messages, Rewritten, Unchanged, Refused int64
-	// StillOld counts the messages that name an old address in a field that was not chosen.
+	// StillOld counts the messages that name an old address in a field that was not chosen,
+	// or in a bus header that is not known to route.
 	StillOld int64
 	// SignaturesDropped counts the messages that changed, and so lost MSMQ's transport signature.
 	SignaturesDropped int64
@@ -35,6 +36,9 @@ type Summary struct {
 	changes, unmapped, left, refusals table
 	leftFields                        fieldSet
 	unread, unlisted                  int64
+	inOtherFields, inOtherHeaders     int64
+	unreturned                        []Unreturned
+	notReturned                       int64
 	poison, refusedSecured            int64
 }
 
@@ -57,6 +61,11 @@ func (s *Summary) Add(o *Outcome) {
 	if len(o.left) > 0 {
 		s.StillOld++
 	}
+	if o.unreturned != nil {
+		if s.notReturned++; len(s.unreturned) < maxTableRows {
+			s.unreturned = append(s.unreturned, Unreturned{clip(o.unreturned.ID), clip(o.unreturned.Label), o.unreturned.Reason})
+		}
+	}
 	if o.BreaksSignature {
 		s.SignaturesDropped++
 	}
@@ -64,6 +73,9 @@ func (s *Summary) Add(o *Outcome) {
 		s.flush()
 	}
 }
+
+// clip copies text, which may be part of a whole block's, and keeps no more than a label can hold.
+func clip(text string) string { return fmt.Sprintf("%.250s", text) }
 
 func (s *Summary) flush() {
 	for o, n := range s.pending {
@@ -77,6 +89,12 @@ func (s *Summary) flush() {
 		for _, a := range o.left {
 			listed = s.left.add(Change{Field: a.Field, Old: a.Value}, n) && listed
 			s.leftFields |= fieldNamed(a.Field)
+		}
+		if slices.ContainsFunc(o.left, func(a dump.Address) bool { return fieldNamed(a.Field) != 0 }) {
+			s.inOtherFields += n
+		}
+		if slices.ContainsFunc(o.left, func(a dump.Address) bool { return fieldNamed(a.Field) == 0 }) {
+			s.inOtherHeaders += n
 		}
 		for _, rule := range o.rules {
 			s.used[rule] = true
@@ -112,7 +130,8 @@ func (s *Summary) Changes() []Tally { return s.sorted(&s.changes) }
 // Unmapped returns the addresses in the chosen fields that no rule matches, in the same order.
 func (s *Summary) Unmapped() []Tally { return s.sorted(&s.unmapped) }
 
-// Left returns the old addresses in the fields that were not chosen, in the same order.
+// Left returns the old addresses that stay, in the same order. The field of one in a bus
+// header that is not known to route is header:NAME.
 func (s *Summary) Left() []Tally { return s.sorted(&s.left) }
 
 // Refusal is a number of messages that were refused for one reason.
@@ -129,6 +148,9 @@ func (s *Summary) Refusals() []Refusal {
 	}
 	return refusals
 }
+
+// Unreturned returns the first 50,000 messages that could not be returned to their source, in their order.
+func (s *Summary) Unreturned() []Unreturned { return s.unreturned }
 
 // UnusedRules returns the rules that matched no address in the chosen fields.
 func (s *Summary) UnusedRules() []Rule {
@@ -151,15 +173,21 @@ func (s *Summary) Findings() []dump.Finding {
 			findings = append(findings, dump.Finding{Code: code, Messages: int(messages), Text: text})
 		}
 	}
-	add("old-address-left", s.StillOld, fmt.Sprintf(
+	add("old-address-left", s.inOtherFields, fmt.Sprintf(
 		"These messages still name an old address in fields that were not chosen: %s. To change those too, use --fields %s.",
 		strings.Join(s.leftFields.names(), ", "), strings.Join((s.rewriter.fields|s.leftFields).names(), ",")))
+	add("old-address-in-other-header", s.inOtherHeaders,
+		"These messages name an old address in a label or in a header that NServiceBus and Rebus do not route by, so it stays as it is. "+
+			"That matters only if the application itself sends there.")
+	add("no-source", s.notReturned,
+		"These messages do not say where they failed, so they are still addressed to the queue that held them. Leave them out of the replay, "+
+			"or send them with a destination of your choice.")
 	refused := "These messages are kept, with the part that could not be changed as it was."
 	if s.refusedSecured > 0 {
 		refused += fmt.Sprintf(" WCF signed or encrypted the body of %d of them. By its published source, a default service ignores the host in To and checks the path, "+
 			"so it should accept those after a move to another host, but not after a queue is renamed.", s.refusedSecured)
 	}
-	add("refused", s.Refused, refused)
+	add("refused", s.Refused-s.notReturned, refused)
 	add("poison", s.poison,
 		"These WCF bodies are cut short or malformed, so they are poison: by its published source, a default service faults on the first one "+
 			"and stays down until it is removed. Leave them out of a replay.")
@@ -192,6 +220,7 @@ func (t *table) add(c Change, messages int64) (listed bool) {
 		if c.Old = otherRow; c.New != "" {
 			c.New = otherRow
 		}
+		c.Field, _, _ = strings.Cut(c.Field, ":") // Headers can have any number of names.
 	}
 	t.counts[c] += messages
 	return listed
@@ -204,7 +233,8 @@ func (s *Summary) sorted(t *table) []Tally {
 		tallies = append(tallies, Tally{c, messages})
 	}
 	slices.SortFunc(tallies, func(a, b Tally) int {
-		return cmp.Or(cmp.Compare(fieldNamed(a.Field), fieldNamed(b.Field)), cmp.Compare(b.Messages, a.Messages), cmp.Compare(a.Old, b.Old))
+		return cmp.Or(cmp.Compare(fieldNamed(a.Field), fieldNamed(b.Field)), cmp.Compare(b.Messages, a.Messages),
+			cmp.Compare(a.Old, b.Old), cmp.Compare(a.Field, b.Field), cmp.Compare(a.New, b.New))
 	})
 	return tallies
 }

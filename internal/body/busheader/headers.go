@@ -1,6 +1,7 @@
 package busheader
 
 import (
+	"iter"
 	"regexp"
 	"strings"
 )
@@ -107,4 +108,24 @@ func (h Headers) FailedQueue() string {
 		return h.Get("rbs2-source-queue", "rebus-source-queue")
 	}
 	return h.Get("NServiceBus.FailedQ", labelFailedQueue)
+}
+
+// Unrouted yields the name and value of what [Splicer.Splice] leaves alone in the
+// headers of NServiceBus and Rebus. A list yields each of its items.
+func (h Headers) Unrouted() iter.Seq2[string, string] {
+	return func(yield func(name, value string) bool) {
+		for _, header := range h.All {
+			name := []byte(header.Name)
+			isList := h.Bus == Rebus && isRebusItinerary(name)
+			routes := isList || h.Bus == Rebus && isRebusRoute(name) || h.Bus == NServiceBus && isNServiceBusRoute(name)
+			if routes && !isList && isQueueAtHost([]byte(header.Value)) {
+				continue
+			}
+			for item := range strings.FieldsFuncSeq(header.Value, func(r rune) bool { return r == ';' || r == ',' || r == '|' }) {
+				if item = strings.TrimSpace(item); (!isList || !isQueueAtHost([]byte(item))) && !yield(header.Name, item) {
+					return
+				}
+			}
+		}
+	}
 }

@@ -12,6 +12,9 @@ func isRebusRoute(key []byte) bool {
 		"rebus-return-address", "rebus-original-return-address", "rebus-source-queue")
 }
 
+// isRebusItinerary tells the header that lists the next steps of a routing slip.
+func isRebusItinerary(key []byte) bool { return isAnyOf(key, "rbs2-itinerary") }
+
 func isRebusKey(key []byte) bool {
 	return bytes.HasPrefix(key, []byte("rbs2-")) || bytes.HasPrefix(key, []byte("rebus-"))
 }
@@ -34,7 +37,7 @@ func (f *Finder) readJSONHeaders(extension []byte) (Bus, error) {
 			f.listJSON(&o)
 		case isRebusRoute(o.Key):
 			f.keep(f.readJSONValue(&o), 0, isQueueAtHost)
-		case isAnyOf(o.Key, "rbs2-itinerary"):
+		case isRebusItinerary(o.Key):
 			f.keep(f.readJSONValue(&o), ';', isQueueAtHost)
 		}
 		switch {
