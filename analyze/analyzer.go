@@ -6,14 +6,21 @@ import (
 	"unsafe"
 
 	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/source/filter"
 )
 
 // Options say what an [Analyzer] counts beside the addresses.
 type Options struct {
 	// By holds one grouping an element: a key such as "host", or several joined
 	// by "+". The keys are host, queue, field, action, hour, size, class,
-	// source, input, state and unit-of-order.
+	// source, input, state and unit-of-order, the names that selectors know, and
+	// those of Extract. A message with several values counts under each.
 	By []string
+	// Extract names values inside messages, each as NAME=PATH. A JMS property
+	// is named as NAME=header:PROPERTY.
+	Extract []string
+	// Duplicates asks for [Result.Duplicates] and [Result.Repeats].
+	Duplicates bool
 	// Now is the time that expiry is judged by. Zero means the present.
 	Now time.Time
 	// Backlog asks for [Result.Backlog].
@@ -38,10 +45,20 @@ type Result struct {
 	Findings  []dump.Finding
 	// Backlog counts the messages by when they were sent, in order of time.
 	Backlog []Period
+	// Failures counts the messages that a service bus gave up on. Its keys are
+	// message_type, exception and failed_queue.
+	Failures Grouping
+	// Duplicates counts the messages whose content equals an earlier one's. Repeats
+	// lists the largest such groups, by the positions of the first and of those that repeat it.
+	Duplicates int64
+	Repeats    Grouping
+	// Hints name the paths that found nothing, and count the messages that could not be looked into.
+	Hints []string
 }
 
-// Analyzer adds up blocks from their rows, without reading a body. Its memory
-// is bounded however many it is given.
+// Analyzer adds up blocks from their rows, and reads bodies only if its options
+// look inside them. Its memory is bounded however many blocks it is given,
+// except for 16 bytes a message with [Options.Duplicates].
 type Analyzer struct {
 	now       int64
 	total     tally
@@ -50,6 +67,11 @@ type Analyzer struct {
 	checks    checks
 	lifecycle lifecycle
 	backlog   *backlog
+	failures  *table
+	// names are the keys that columns reads from each message. columns and duplicates may be nil.
+	names      []string
+	columns    *filter.Columns
+	duplicates *duplicates
 
 	// Rows are first summed by their Traits, which costs one lookup each. fine
 	// also tells them apart by hour or size, and is nil unless a grouping does.
@@ -67,14 +89,19 @@ type Analyzer struct {
 // maxPending bounds the sums that wait to be entered in the tables.
 const maxPending = 2048
 
-// NewAnalyzer fails only for a key that it does not know.
+// NewAnalyzer fails only for a key that it does not know, or a faulty extraction.
 func NewAnalyzer(o Options) (*Analyzer, error) {
 	if o.Now.IsZero() {
 		o.Now = time.Now()
 	}
 	a := &Analyzer{now: o.Now.UnixMilli(), total: emptyTally(), addresses: newAddressTable(), coarse: map[*dump.Traits]*tally{}}
+	a.failures = newFailureTable()
+	extractions, err := filter.ParseExtractions(o.Extract)
+	if err != nil {
+		return nil, err
+	}
 	for _, by := range o.By {
-		t, err := newGroupingTable(by, len(o.By))
+		t, err := a.newGroupingTable(by, extractions, len(o.By))
 		if err != nil {
 			return nil, err
 		}
@@ -83,6 +110,12 @@ func NewAnalyzer(o Options) (*Analyzer, error) {
 	}
 	if a.byHour || a.bySize {
 		a.fine = map[cell]*tally{}
+	}
+	if len(a.names) > 0 {
+		a.columns = filter.NewColumns(a.names, extractions, o.Now)
+	}
+	if o.Duplicates {
+		a.duplicates = new(duplicates)
 	}
 	if o.Backlog {
 		a.backlog = newBacklog()
@@ -93,6 +126,15 @@ func NewAnalyzer(o Options) (*Analyzer, error) {
 // Add counts the messages of b. After a [dump.DamageError] none of them has
 // been counted, and more blocks may follow.
 func (a *Analyzer) Add(b *dump.Block) error {
+	e, err := a.examine(b)
+	if err != nil {
+		return err
+	}
+	return a.count(e)
+}
+
+func (a *Analyzer) count(e examined) error {
+	b := e.Block
 	if err := a.lifecycle.add(b, a.now); err != nil {
 		return err
 	}
@@ -117,7 +159,8 @@ func (a *Analyzer) Add(b *dump.Block) error {
 		a.addFine(rows)
 	}
 	a.backlog.add(rows)
-	return nil
+	a.countInside(e)
+	return a.duplicates.add(b, e.digests)
 }
 
 func (a *Analyzer) sumOf(traits *dump.Traits) *tally {
@@ -147,18 +190,21 @@ func (a *Analyzer) addFine(rows []dump.Row) {
 func (a *Analyzer) flush() {
 	for traits, sum := range a.coarse {
 		a.total.add(sum)
-		a.addresses.add(cell{traits: traits}, a.file, sum)
+		a.addresses.add(cell{traits: traits}, nil, a.file, sum)
 		a.checks.addTraits(traits, int(sum.messages))
 	}
 	for _, t := range a.groupings {
+		if t.isNamed() {
+			continue
+		}
 		if t.has(keyHour) || t.has(keySize) {
 			for c, sum := range a.fine {
-				t.add(c, a.file, sum)
+				t.add(c, nil, a.file, sum)
 			}
 			continue
 		}
 		for traits, sum := range a.coarse {
-			t.add(cell{traits: traits}, a.file, sum)
+			t.add(cell{traits: traits}, nil, a.file, sum)
 		}
 	}
 	clear(a.coarse)
@@ -175,6 +221,13 @@ func (a *Analyzer) Result() Result {
 	for _, t := range a.groupings {
 		r.Groupings = append(r.Groupings, t.export())
 		r.Findings = append(r.Findings, t.overflowFinding()...)
+	}
+	r.Failures, r.Findings = a.failures.export(), append(r.Findings, a.failures.overflowFinding()...)
+	if a.columns != nil {
+		r.Hints = a.columns.Hints()
+	}
+	if a.duplicates != nil {
+		r.Duplicates, r.Repeats = a.duplicates.export()
 	}
 	return r
 }

@@ -1,10 +1,12 @@
 package analyze
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -84,18 +86,25 @@ func TestFindings(t *testing.T) {
 		{"to-path-differs", dump.Message{Destination: queue + "2", Body: addressedBody(orders, orders)}},
 		{"expired", dump.Message{Expires: now}},
 		{"expiring", dump.Message{Expires: now.Add(23 * time.Hour)}},
-		{"signed", dump.Message{MSMQ: &dump.MSMQ{Signature: []byte{1}}}},
+		{"transport-signed", dump.Message{MSMQ: &dump.MSMQ{Signature: []byte{1}}}},
 		{"encrypted", dump.Message{MSMQ: &dump.MSMQ{Encrypted: true}}},
-		{"undecodable", dump.Message{Body: addressedBody(orders, orders)[:60]}},
+		{"undecodable poison", dump.Message{Body: addressedBody(orders, orders)[:60]}},
 	} {
 		got := ""
 		for _, f := range analyzed(t, Options{Now: now}, []dump.Message{c.message, c.message}).Findings {
-			if got += f.Code; f.Messages != 2 {
+			if got = strings.TrimSpace(got + " " + f.Code); f.Messages != 2 {
 				t.Errorf("%s counts %d messages", f.Code, f.Messages)
 			}
 		}
 		if got != c.want {
 			t.Errorf("got %q, want %q", got, c.want)
+		}
+		var selectable []string
+		for _, group := range analyzed(t, Options{Now: now, By: []string{"finding"}}, []dump.Message{c.message}).Groupings[0].Groups {
+			selectable = append(selectable, group.Values[0])
+		}
+		if want := strings.Fields(cmp.Or(c.want, none)); !slices.Equal(selectable, slices.Sorted(slices.Values(want))) {
+			t.Errorf("selectors see %q, want %q", selectable, want)
 		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/msmq"
 	"github.com/mqrescue/mqrescue/internal/msmq/address"
+	"github.com/mqrescue/mqrescue/internal/source/filter"
 )
 
 const (
@@ -31,16 +32,35 @@ func knownKeys() []string {
 	return []string{keyHost, keyQueue, keyAddress, keyField, keyAction, keyHour, keySize, keyClass, keySource, keyInput, keyState, keyUnitOfOrder}
 }
 
-func parseKey(text string) (string, error) {
-	key := strings.ToLower(strings.TrimSpace(text))
-	switch strings.NewReplacer("-", "", "_", "", " ", "").Replace(key) {
+// key is what a grouping counts by: one of the keys above, or a name that selectors know.
+type key struct {
+	name string
+	// column is the place of such a name among those that are read, or builtIn.
+	column int
+}
+
+const builtIn = -1
+
+// parseKey adds to a's names if it has to.
+func (a *Analyzer) parseKey(text string, e filter.Extractions) (key, error) {
+	name, lower := e.Resolve(strings.TrimSpace(text)), strings.ToLower(strings.TrimSpace(text))
+	switch strings.NewReplacer("-", "", "_", "", " ", "").Replace(lower) {
 	case "unitoforder", "uoo", "unit", "order":
-		return keyUnitOfOrder, nil
+		lower = keyUnitOfOrder
 	}
-	if !slices.Contains(knownKeys(), key) {
-		return "", fmt.Errorf("cannot group by %q; use %s", text, strings.Join(knownKeys(), ", "))
+	switch {
+	case slices.Contains(knownKeys(), lower) && !e.Has(name):
+		return key{lower, builtIn}, nil
+	case name == "":
+		advice := ""
+		if near := e.Suggest(text, knownKeys()...); near != "" {
+			advice = " did you mean " + near + "? If not,"
+		}
+		return key{}, fmt.Errorf("cannot group by %q;%s use %s, a name that selectors know, or an extracted one", text, advice, strings.Join(knownKeys(), ", "))
+	case !slices.Contains(a.names, name):
+		a.names = append(a.names, name)
 	}
-	return key, nil
+	return key{name, slices.Index(a.names, name)}, nil
 }
 
 // cell is the finest class of messages that any grouping tells apart.
@@ -114,11 +134,14 @@ func sizeNames() [sizeClasses]string {
 }
 
 // compareValues orders the values of a key that has an order of its own, and ties for any other.
-func compareValues(key, a, b string) int {
+func compareValues(k key, a, b string) int {
+	if k.column != builtIn {
+		return 0
+	}
 	rank := func(order []string) int {
 		return cmp.Compare(uint(slices.Index(order, a)), uint(slices.Index(order, b))) // Strangers go last.
 	}
-	switch key {
+	switch k.name {
 	case keyHour:
 		return strings.Compare(a, b)
 	case keySize:

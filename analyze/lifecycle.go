@@ -7,21 +7,19 @@ import (
 	"time"
 
 	"github.com/mqrescue/mqrescue/dump"
-	"github.com/mqrescue/mqrescue/internal/jms"
+	"github.com/mqrescue/mqrescue/internal/source/finding"
 )
 
 // maxExamples bounds the ids, consumers and units that one finding names.
 const maxExamples = 5
 
-// lifecycle works out why JMS messages are pending. A state comes only from a
-// live destination. Without one, it reports what the headers show, as that.
+// lifecycle counts the reasons why JMS messages are pending.
 type lifecycle struct {
-	stateless                              int
-	delayed, overdue, scheduled            cause
-	sending, receiving, inTransaction      cause
-	unacknowledged, paused, other          cause
-	expired, pastExpiry, exceeded, retried cause
-	units                                  units
+	causes map[string]*cause // by the code of the finding
+	// overdue counts the delayed messages whose time has come.
+	overdue int
+	units   units
+	reasons []finding.Pending
 }
 
 // cause counts the messages that one thing holds back.
@@ -80,12 +78,10 @@ func (e *examples) sentence(label string) string {
 	return fmt.Sprintf(" %s: %s.", label, strings.Join(e.values, ", "))
 }
 
-func hasLifecycle(row dump.Row) bool { return row.Traits.JMS || row.Traits.State != "" }
-
 func (l *lifecycle) add(b *dump.Block, now int64) error {
 	rows := b.Rows()
 	// A plain loop is inlined, and this runs for every message of every archive.
-	for len(rows) > 0 && !hasLifecycle(rows[0]) {
+	for len(rows) > 0 && !finding.HasLifecycle(rows[0].Traits) {
 		rows = rows[1:]
 	}
 	if len(rows) == 0 {
@@ -96,7 +92,7 @@ func (l *lifecycle) add(b *dump.Block, now int64) error {
 		return err
 	}
 	for i, row := range b.Rows() {
-		if hasLifecycle(row) {
+		if finding.HasLifecycle(row.Traits) {
 			l.addMessage(&messages[i], time.UnixMilli(now))
 		}
 	}
@@ -104,64 +100,24 @@ func (l *lifecycle) add(b *dump.Block, now int64) error {
 }
 
 func (l *lifecycle) addMessage(m *dump.Message, now time.Time) {
-	words := strings.Fields(strings.ReplaceAll(strings.ToLower(m.State), "_", "-"))
-	due, _ := jms.Integer(m, jms.DeliveryTime)
-	if len(words) == 0 {
-		l.addStateless(m, jms.Time(due), now)
-	}
-	l.addHeld(m, words)
-	for _, word := range words {
-		switch word {
-		case jms.Visible, jms.Ordered, jms.Send, jms.Receive, jms.Transaction:
-		case jms.Delayed:
-			l.addDelayed(m, jms.Time(due), now)
-		case jms.Paused:
-			l.paused.add(m, m.Destination, time.Time{})
-		case jms.Expired:
-			l.expired.add(m, "", m.Expires)
-		case jms.RedeliveryCountExceeded:
-			l.exceeded.add(m, "", time.Time{})
-		default:
-			l.other.add(m, word, time.Time{})
+	l.reasons = finding.AppendPending(l.reasons[:0], m, now)
+	ordered := false
+	for _, reason := range l.reasons {
+		l.cause(reason.Code).add(m, reason.Holder, reason.At)
+		ordered = ordered || reason.Code == finding.Ordered
+		if reason.Code == finding.Delayed && !reason.At.IsZero() && !reason.At.After(now) {
+			l.overdue++
 		}
 	}
-	if m.JMS != nil && !m.Expires.IsZero() && !m.Expires.After(now) && !slices.Contains(words, jms.Expired) {
-		l.pastExpiry.add(m, "", m.Expires)
-	}
-	l.units.add(m, slices.Contains(words, jms.Ordered))
+	l.units.add(m, ordered)
 }
 
-func (l *lifecycle) addStateless(m *dump.Message, due, now time.Time) {
-	l.stateless++
-	if due.After(now) {
-		l.scheduled.add(m, "", due)
+func (l *lifecycle) cause(code string) *cause {
+	if l.causes == nil {
+		l.causes = map[string]*cause{}
 	}
-	count, _ := jms.Integer(m, jms.DeliveryCount)
-	if limit, ok := jms.Integer(m, jms.RedeliveryLimit); ok && limit >= 0 && count > limit {
-		l.retried.add(m, "", time.Time{})
+	if l.causes[code] == nil {
+		l.causes[code] = new(cause)
 	}
-}
-
-func (l *lifecycle) addDelayed(m *dump.Message, due, now time.Time) {
-	l.delayed.add(m, "", due)
-	if !due.IsZero() && !due.After(now) {
-		l.overdue.add(m, "", due)
-	}
-}
-
-func (l *lifecycle) addHeld(m *dump.Message, words []string) {
-	var consumer, xid string
-	if m.JMS != nil {
-		consumer, xid = m.JMS.Consumer, m.JMS.Transaction
-	}
-	switch received, transacted := slices.Contains(words, jms.Receive), slices.Contains(words, jms.Transaction); {
-	case slices.Contains(words, jms.Send):
-		l.sending.add(m, xid, time.Time{})
-	case received && transacted:
-		l.receiving.add(m, xid, time.Time{})
-	case received:
-		l.unacknowledged.add(m, consumer, time.Time{})
-	case transacted:
-		l.inTransaction.add(m, xid, time.Time{})
-	}
+	return l.causes[code]
 }

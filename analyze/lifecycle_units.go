@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/source/finding"
 )
 
 // maxUnits bounds the units of order whose first message is tracked.
@@ -105,7 +106,7 @@ func (u *units) orderedFinding() dump.Finding {
 	if u.nameless > 0 {
 		text += fmt.Sprintf(" For %d of them no unit is named, so the message ahead is unknown.", u.nameless)
 	}
-	return dump.Finding{Code: "jms-ordered", Messages: u.ordered, Text: "These messages are ordered: each waits until the earlier messages " +
+	return dump.Finding{Code: finding.Ordered, Messages: u.ordered, Text: "These messages are ordered: each waits until the earlier messages " +
 		"of its unit of order are consumed. Look at why the first one is not." + text}
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/archive"
+	"github.com/mqrescue/mqrescue/internal/source/filter"
 )
 
 // Grouping is a table of totals. Its rows come in the keys' own order where
@@ -33,7 +34,7 @@ const (
 const overflow = "(other)"
 
 type table struct {
-	keys []string
+	keys []key
 	// rows is keyed by the values, each behind its length.
 	rows               map[string]*tally
 	rowsLeft, textLeft int
@@ -41,20 +42,22 @@ type table struct {
 	// skipEmpty leaves out a message that has no address at all.
 	skipEmpty bool
 
-	key  []byte
-	seen map[*tally]bool
+	key []byte
+	// seen holds the rows that the current messages have been counted in, and spilled says that one is the overflow.
+	seen    map[*tally]bool
+	spilled bool
 }
 
 func newAddressTable() *table {
-	t := newTable([]string{keyField, keyAddress}, 1)
+	t := newTable([]key{{keyField, builtIn}, {keyAddress, builtIn}}, 1)
 	t.skipEmpty = true
 	return t
 }
 
-func newGroupingTable(by string, sharers int) (*table, error) {
-	var keys []string
+func (a *Analyzer) newGroupingTable(by string, e filter.Extractions, sharers int) (*table, error) {
+	var keys []key
 	for text := range strings.SplitSeq(by, "+") {
-		key, err := parseKey(text)
+		key, err := a.parseKey(text, e)
 		if err != nil {
 			return nil, err
 		}
@@ -65,45 +68,70 @@ func newGroupingTable(by string, sharers int) (*table, error) {
 	return newTable(keys, 2*sharers), nil
 }
 
-func newTable(keys []string, sharers int) *table {
+func newTable(keys []key, sharers int) *table {
 	return &table{keys: keys, rows: map[string]*tally{}, seen: map[*tally]bool{}, rowsLeft: maxTableRows / sharers, textLeft: maxTableText / sharers}
 }
 
-func (t *table) has(key string) bool { return slices.Contains(t.keys, key) }
+func (t *table) has(name string) bool { return slices.Contains(t.keys, key{name, builtIn}) }
 
-// add counts sum once in each row that its messages belong to.
-func (t *table) add(c cell, file string, sum *tally) {
+// isNamed says that the table needs values that differ from message to message.
+func (t *table) isNamed() bool {
+	return slices.ContainsFunc(t.keys, func(k key) bool { return k.column != builtIn })
+}
+
+func (t *table) names() (names []string) {
+	for _, k := range t.keys {
+		names = append(names, k.name)
+	}
+	return names
+}
+
+// add counts sum once in each row that its messages belong to. named is indexed by a key's column.
+func (t *table) add(c cell, named []string, file string, sum *tally) {
+	t.begin()
+	t.addRows(c, named, file, sum)
+}
+
+func (t *table) begin() {
+	clear(t.seen)
+	t.spilled = false
+}
+
+func (t *table) addRows(c cell, named []string, file string, sum *tally) {
 	addresses := c.traits.Addresses
 	if !t.has(keyField) || len(addresses) == 0 && !t.skipEmpty {
 		addresses = []dump.Address{target(c.traits)}
 	}
-	clear(t.seen)
-	spilled := false
 	for _, at := range addresses {
-		row, full := t.row(c, file, at)
-		if spilled = spilled || full; !t.seen[row] {
+		row, full := t.row(c, named, file, at)
+		if !t.seen[row] {
 			t.seen[row] = true
 			row.add(sum)
 		}
-	}
-	if spilled {
-		t.overflowed += sum.messages
+		if full && !t.spilled {
+			t.spilled = true
+			t.overflowed += sum.messages
+		}
 	}
 }
 
-func (t *table) row(c cell, file string, at dump.Address) (row *tally, full bool) {
+func (t *table) row(c cell, named []string, file string, at dump.Address) (row *tally, full bool) {
 	t.key = t.key[:0]
-	for _, key := range t.keys {
-		t.key = archive.AppendBytes(t.key, c.value(key, file, at))
+	for _, k := range t.keys {
+		if k.column == builtIn {
+			t.key = archive.AppendBytes(t.key, c.value(k.name, file, at))
+		} else {
+			t.key = archive.AppendBytes(t.key, named[k.column])
+		}
 	}
 	if row = t.rows[string(t.key)]; row != nil {
 		return row, false
 	}
 	if full = t.rowsLeft <= 0 || t.textLeft <= 0; full {
 		t.key = t.key[:0]
-		for _, key := range t.keys {
+		for _, k := range t.keys {
 			value := overflow
-			if key == keyField {
+			if k == (key{keyField, builtIn}) {
 				value = at.Field
 			}
 			t.key = archive.AppendBytes(t.key, value)
@@ -119,7 +147,7 @@ func (t *table) row(c cell, file string, at dump.Address) (row *tally, full bool
 }
 
 func (t *table) export() Grouping {
-	g := Grouping{Keys: t.keys, Groups: make([]Group, 0, len(t.rows))}
+	g := Grouping{Keys: t.names(), Groups: make([]Group, 0, len(t.rows))}
 	for key, sum := range t.rows {
 		c := archive.Cursor{Rest: []byte(key)}
 		values := make([]string, len(t.keys))
@@ -153,5 +181,5 @@ func (t *table) overflowFinding() []dump.Finding {
 	return []dump.Finding{{Code: "table-bounded", Messages: int(t.overflowed), Text: fmt.Sprintf(
 		"The table by %s is bounded, to limit memory, and holds the first %d distinct values. Their counts are exact; "+
 			"later values, which may be more frequent, are added up as %s. Narrow the input with --where, or group with --by host.",
-		strings.Join(t.keys, " and "), len(t.rows), overflow)}}
+		strings.Join(t.names(), " and "), len(t.rows), overflow)}}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mqrescue/mqrescue/analyze"
+	"github.com/mqrescue/mqrescue/internal/source/filter"
 	"github.com/mqrescue/mqrescue/reports"
 )
 
@@ -16,9 +17,10 @@ import (
 const terminalRows = 10
 
 type analyzeOptions struct {
-	input  inputOptions
-	by     []string
-	report reportOptions
+	input      inputOptions
+	by         []string
+	duplicates bool
+	report     reportOptions
 }
 
 func newAnalyzeCommand(a *app) *cobra.Command {
@@ -29,14 +31,19 @@ func newAnalyzeCommand(a *app) *cobra.Command {
 		Long: `Count the messages for each address, and list what would make them fail again.
 
 --by adds a table for each key: host, queue, field, action, hour, size, class,
-source, input, state or unit-of-order. Join keys with + for one table by
-several. Host and queue are the destination's, unless field is among the keys.
+source, input, state, unit-of-order, any name that --where knows, a JMS property,
+or a name from --extract. Join keys with + for one table by several. Host and
+queue are the destination's, unless field is among the keys.
 A terminal shows the ten busiest addresses of each field; --top 0 shows all.
 
-An archive is answered from its columns. Its bodies are not read, so only
-'verify' shows damage to them.`,
+Messages that NServiceBus or Rebus gave up on are counted by message type,
+exception and the queue in which they failed.
+
+An archive is answered from its columns. Its bodies are read only for --extract,
+--duplicates and body_kind, so only 'verify' is sure to show damage to them.`,
 		Example: `  mqrescue analyze stuck.mqa
   mqrescue analyze archives --by host,field+host --top 10
+  mqrescue analyze error.mqa --extract customer=Customer/Name --by customer --duplicates
   mqrescue analyze incident.pcap --format html`,
 		Args: needInputs,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -49,12 +56,18 @@ An archive is answered from its columns. Its bodies are not read, so only
 	o.input.register(cmd)
 	o.report.register(cmd)
 	cmd.Flags().StringSliceVar(&o.by, "by", nil, "also count by these `keys`, separated by commas")
+	cmd.Flags().BoolVar(&o.duplicates, "duplicates", false, "count the messages whose content equals an earlier one's, whatever their ids")
 	return cmd
 }
 
 func runAnalyze(ctx context.Context, a *app, o analyzeOptions, args []string) error {
 	withCharts := o.report.format == reports.FormatHTML
-	analyzer, err := analyze.NewAnalyzer(analyze.Options{By: o.by, Backlog: withCharts})
+	options := analyze.Options{By: o.by, Extract: o.input.where.extractions, Duplicates: o.duplicates, Backlog: withCharts}
+	doubtful, err := assumeProperties(&options)
+	if err != nil {
+		return err
+	}
+	analyzer, err := analyze.NewAnalyzer(options)
 	if err != nil {
 		return err
 	}
@@ -63,11 +76,20 @@ func runAnalyze(ctx context.Context, a *app, o analyzeOptions, args []string) er
 		return err
 	}
 	defer in.Close()
-	in.progressLabel, in.CountsOnly = "Reading", !in.filter.readsAcknowledgments()
-	if err := eachBlock(a, in.Blocks(), analyzer.Add); err != nil {
-		return err
+	// The quick reading of captures tells no acknowledgments, and overwrites a block that may still be in use.
+	in.CountsOnly = !in.filter.readsAcknowledgments() && !in.filter.looksInside() && !o.duplicates &&
+		len(options.Extract) == 0 && !slices.ContainsFunc(eachKey(o.by), filter.NeedsWholeMessages)
+	in.progressLabel = "Reading"
+	for err := range analyzer.AddBlocks(in.Blocks()) {
+		if err := a.noteDamage(err); err != nil {
+			return err
+		}
 	}
 	result := analyzer.Result()
+	if err := doubtful.check(result); err != nil {
+		return err
+	}
+	in.filter.hintBeyond(a, result.Hints)
 
 	doc := &reports.Document{Title: "Queue analysis"}
 	doc.Add(append(reports.Facts{
@@ -82,6 +104,10 @@ func runAnalyze(ctx context.Context, a *app, o analyzeOptions, args []string) er
 		doc.Add(analysisCharts(result)...)
 	}
 	doc.Add(analysisTables(result, o.report.format)...)
+	doc.Add(failuresTable(result, o.report.format))
+	if o.duplicates {
+		doc.Add(duplicatesParts(result)...)
+	}
 	if !withCharts {
 		// On a terminal, what comes last is what stays in view.
 		doc.Add(findings)
@@ -100,7 +126,8 @@ func analysisTables(result analyze.Result, format reports.Format) []reports.Part
 	for _, grouping := range result.Groupings {
 		table := groupingTable(grouping, result.Messages)
 		table.Main = len(result.Groupings) == 1
-		table.Total = !slices.Contains(grouping.Keys, "field")
+		// A message with several values is in several rows, whose sum means nothing.
+		table.Total = !slices.Contains(grouping.Keys, "field") && groupedMessages(grouping) == result.Messages
 		if !slices.Contains(keys, table.Key) {
 			keys, parts = append(keys, table.Key), append(parts, table)
 		}
@@ -115,7 +142,7 @@ func groupingTable(g analyze.Grouping, messages int64) reports.Table {
 	}
 	for _, key := range g.Keys {
 		table.Columns = append(table.Columns, reports.Column{
-			Key: strings.ReplaceAll(key, "-", "_"), Title: strings.ToUpper(key[:1]) + strings.ReplaceAll(key[1:], "-", " "),
+			Key: strings.ReplaceAll(key, "-", "_"), Title: columnTitle(key),
 			Group: key == "field" && len(g.Keys) > 1,
 		})
 	}

@@ -8,6 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/jms/selector"
+	"github.com/mqrescue/mqrescue/internal/source/content"
 	"github.com/mqrescue/mqrescue/reports"
 )
 
@@ -15,6 +17,7 @@ type showOptions struct {
 	input       inputOptions
 	report      reportOptions
 	body, hex   bool
+	columns     []string
 	skip, limit int64
 }
 
@@ -26,19 +29,26 @@ func newShowCommand(a *app) *cobra.Command {
 		Long: `List messages in the order in which they are stored. # is a message's position
 in its input.
 
---body prints each message in full. A WCF body is shown as XML, whatever its
-encoding; any other body as text if it is text, and otherwise as a hex dump.
+--columns picks the columns: any key of the listing in JSON, any name that --where
+knows, a JMS property, or a name from --extract. Without it, extracted values
+follow the usual columns.
+
+--body prints each message in full, with its service bus headers or JMS properties.
+WCF and binary XML are shown as XML, BinaryFormatter's objects by their members,
+text as text, and gzip decompressed. Any other body is a hex dump.
 Characters that would act on a terminal are spelled out. For the exact bytes and
 the rarer MSMQ properties, use export.`,
 		Example: `  mqrescue show stuck.mqa
   mqrescue show stuck.mqa --skip 41 --limit 1 --body
   mqrescue show stuck.mqa --where 'size > 65536' --format csv
+  mqrescue show stuck.mqa --extract order=OrderId --extract customer=Customer/Name --columns id,order,customer
   mqrescue show --raw --body message.bin`,
 		Args: needInputs,
 		RunE: func(cmd *cobra.Command, args []string) error { return runShow(cmd.Context(), a, o, args) },
 	}
 	o.input.register(cmd)
 	o.report.register(cmd)
+	cmd.Flags().StringSliceVar(&o.columns, "columns", nil, "list only these `names`, separated by commas")
 	cmd.Flags().BoolVar(&o.body, "body", false, "print each message's properties and its decoded body")
 	cmd.Flags().BoolVar(&o.hex, "hex", false, "like --body, but always as a hex dump")
 	cmd.Flags().Int64Var(&o.skip, "skip", 0, "pass over the first `N` messages that match")
@@ -51,19 +61,39 @@ func runShow(ctx context.Context, a *app, o showOptions, args []string) error {
 		return errors.New("--skip and --limit count messages, so they cannot be negative")
 	}
 	o.body = o.body || o.hex
+	chosen, err := chooseColumns(o)
+	if err != nil {
+		return err
+	}
 	in, err := a.openInputs(ctx, args, o.input)
 	if err != nil {
 		return err
 	}
 	defer in.Close()
 
-	messages, columns := selectShown(a, in, o), showRecordColumns()
-	if !o.body {
-		next, stop := iter.Pull2(messages)
+	messages, stop := selectShown(a, in, o, chosen), func() {}
+	var first []*shownMessage
+	if !o.body && len(o.columns) == 0 || len(chosen.doubtful) > 0 {
+		var next func() (*shownMessage, error, bool)
+		next, stop = iter.Pull2(messages)
 		defer stop()
-		var first []*shownMessage
-		first, messages = peekShown(next)
-		columns = showListColumns(first, len(in.Paths()) > 1 && !o.input.raw)
+		if first, messages = peekShown(next); len(first) > 0 {
+			if err := chosen.checkDoubtful(); err != nil {
+				return err
+			}
+		}
+	}
+	var columns []showColumn
+	switch {
+	case len(o.columns) > 0:
+		columns = chosen.columns
+	case o.body:
+		columns = chosen.after(showRecordColumns())
+	default:
+		columns = chosen.after(showListColumns(first, len(in.Paths()) > 1 && !o.input.raw))
+	}
+	if o.body {
+		columns = append(columns, showBodyColumns(columns)...)
 	}
 	var shown int64
 	table := showTable(columns, messages, &shown)
@@ -75,7 +105,12 @@ func runShow(ctx context.Context, a *app, o showOptions, args []string) error {
 		}
 		return []reports.Part{append(reports.Facts{total}, a.damageFacts()...)}
 	}))
-	return a.report(doc, o.report)
+	if err := a.report(doc, o.report); err != nil {
+		return err
+	}
+	stop()
+	in.filter.hintBeyond(a, chosen.hints())
+	return nil
 }
 
 // showTable streams a row for each message, and counts them in shown.
@@ -107,7 +142,7 @@ func peekShown(next func() (*shownMessage, error, bool)) (first []*shownMessage,
 	const maxMessages, maxBytes = 1000, 16 << 20
 	m, err, ok := next()
 	for size := 0; ok && err == nil && len(first) < maxMessages && size < maxBytes; m, err, ok = next() {
-		first, size = append(first, m), size+len(m.Body)+len(m.Extension)
+		first, size = append(first, m), size+m.memory()
 	}
 	return first, func(yield func(*shownMessage, error) bool) {
 		for _, early := range first {
@@ -129,36 +164,75 @@ func checkedHeaders(b *dump.Block) ([]dump.Message, error) {
 	return b.Headers()
 }
 
-// selectShown applies --skip and --limit, and decompresses bodies only for --body.
-func selectShown(a *app, in *inputs, o showOptions) iter.Seq2[*shownMessage, error] {
+// selectShown reads the messages that --skip and --limit leave. It decompresses
+// bodies only for --body, or for a column that looks inside them.
+func selectShown(a *app, in *inputs, o showOptions, chosen *chosenColumns) iter.Seq2[*shownMessage, error] {
+	blocks := skipDamage(a, content.Map(limitBlocks(in.Blocks(), o.skip, o.limit), func(b *dump.Block) ([]shownMessage, error) {
+		return readShown(b, o, chosen)
+	}))
+	return func(yield func(*shownMessage, error) bool) {
+		var printer bodyPrinter
+		for messages, err := range blocks {
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			for i := range messages {
+				// A printed body can be far larger than a stored one, so only the current one is kept.
+				m := &messages[i]
+				if o.body {
+					m = printer.print(*m, o.hex)
+				}
+				if !yield(m, nil) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// limitBlocks asks for no block after the one that reaches the limit.
+func limitBlocks(blocks iter.Seq2[*dump.Block, error], skip, limit int64) iter.Seq2[*dump.Block, error] {
+	return func(yield func(*dump.Block, error) bool) {
+		var seen int64
+		for b, err := range blocks {
+			if err == nil {
+				b.Keep(func(dump.Row) bool {
+					seen++
+					return seen > skip && (limit == 0 || seen-skip <= limit)
+				})
+			}
+			if (err != nil || b.Len() > 0) && !yield(b, err) || limit > 0 && seen-skip >= limit {
+				return
+			}
+		}
+	}
+}
+
+func readShown(b *dump.Block, o showOptions, chosen *chosenColumns) (shown []shownMessage, err error) {
+	var values []selector.Value
+	if chosen.reader != nil {
+		if values, err = chosen.reader.Read(b); err != nil {
+			return nil, err
+		}
+	}
 	read := checkedHeaders
 	if o.body {
 		read = (*dump.Block).Messages
 	}
-	return skipDamage(a, func(yield func(*shownMessage, error) bool) {
-		var seen int64
-		for b, err := range in.Blocks() {
-			var messages []dump.Message
-			if err == nil {
-				b.Keep(func(dump.Row) bool {
-					seen++
-					return seen > o.skip && (o.limit == 0 || seen-o.skip <= o.limit)
-				})
-				if b.Len() > 0 {
-					messages, err = read(b)
-				}
-			}
-			if err != nil && !yield(nil, err) {
-				return
-			}
-			for i := range messages {
-				if !yield(newShownMessage(b, b.Rows()[i], &messages[i], o), nil) {
-					return
-				}
-			}
-			if o.limit > 0 && seen-o.skip >= o.limit {
-				return
-			}
+	messages, err := read(b)
+	if err != nil {
+		return nil, err
+	}
+	shown = make([]shownMessage, len(messages))
+	for i, row := range b.Rows() {
+		shown[i] = shownMessage{
+			Message: &messages[i], traits: row.Traits, file: b.File(), position: b.First() + int64(row.Index) + 1, size: row.Size,
+			values: values[i*len(chosen.names):][:len(chosen.names)],
 		}
-	})
+		if o.input.raw {
+			shown[i].file = messages[i].Origin.File
+		}
+	}
+	return shown, nil
 }

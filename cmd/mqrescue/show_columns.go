@@ -1,15 +1,12 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/body/readable"
-	"github.com/mqrescue/mqrescue/internal/text/safetext"
+	"github.com/mqrescue/mqrescue/internal/jms/selector"
 	"github.com/mqrescue/mqrescue/reports"
 )
 
@@ -20,28 +17,24 @@ type shownMessage struct {
 	file     string
 	position int64
 	size     int32
-
-	body, extension readable.View // only for --body
+	// values are those of the chosen columns that are read by name.
+	values []selector.Value
+	// printed is set for --body.
+	*printed
 }
 
-func newShownMessage(b *dump.Block, row dump.Row, m *dump.Message, o showOptions) *shownMessage {
-	shown := &shownMessage{Message: m, traits: row.Traits, file: b.File(), position: b.First() + int64(row.Index) + 1, size: row.Size}
-	if o.input.raw {
-		shown.file = m.Origin.File
+// memory estimates what keeping m costs.
+func (m *shownMessage) memory() int {
+	size := len(m.Body) + len(m.Extension)
+	if m.printed != nil {
+		size += len(m.body.Text) + len(m.extension.Text)
 	}
-	if o.body {
-		var decoder readable.Decoder
-		view := func(data []byte) readable.View {
-			return decoder.Print(decoder.Open(readable.Body{Data: data, Type: m.BodyType}))
-		}
-		if o.hex {
-			view = readable.Dump
-		}
-		if shown.body = view(m.Body); len(m.Extension) > 0 {
-			shown.extension = view(m.Extension)
+	for _, v := range m.values {
+		for _, text := range v.Strings() {
+			size += len(text)
 		}
 	}
-	return shown
+	return size
 }
 
 type showColumn struct {
@@ -55,16 +48,6 @@ func showCell(key, title string, cell func(*shownMessage) reports.Cell) showColu
 
 func showText(key, title string, text func(*shownMessage) string) showColumn {
 	return showCell(key, title, func(m *shownMessage) reports.Cell { return reports.Text(text(m)) })
-}
-
-// showBlock is several lines for people. A record shows no title for them, so they carry their own.
-func showBlock(title string, text func(*shownMessage) string) showColumn {
-	return showColumn{reports.Column{Title: title, Block: true}, func(m *shownMessage) reports.Cell {
-		if lines := text(m); lines != "" {
-			return reports.Text(title + ":\n" + lines)
-		}
-		return reports.Cell{}
-	}}
 }
 
 // showNumber gives programs every value, and people only one that says something.
@@ -128,23 +111,31 @@ func showListColumns(first []*shownMessage, severalFiles bool) []showColumn {
 	return columns
 }
 
+// showPropertyColumns are the other headers, which only --body and --columns show.
+func showPropertyColumns() []showColumn {
+	return slices.Concat(
+		showNumber("class", "Class", func(m *shownMessage) uint32 { return uint32(m.Class) }),
+		showNumber("app_specific", "App-specific", func(m *shownMessage) uint32 { return m.AppSpecific }),
+		[]showColumn{
+			showCell("body_type", "", func(m *shownMessage) reports.Cell { return reports.Number(m.BodyType) }),
+			showText("", "Body type", (*shownMessage).bodyType),
+		})
+}
+
 func showRecordColumns() []showColumn {
 	columns := showHeaderColumns()
 	columns[0].Title = "Message"
-	return slices.Concat(columns,
-		showNumber("class", "Class", func(m *shownMessage) uint32 { return uint32(m.Class) }),
-		showNumber("app_specific", "App-specific", func(m *shownMessage) uint32 { return m.AppSpecific }),
-		showNumber("body_type", "Body type", func(m *shownMessage) uint32 { return m.BodyType }),
-		[]showColumn{
-			showText("source", "First read from", (*shownMessage).source),
-			showText("body_form", "", func(m *shownMessage) string { return string(m.body.Form) }),
-			showText("body_description", "Body", (*shownMessage).describeBody),
-			showCell("jms", "", (*shownMessage).jmsJSON),
-			{reports.Column{Key: "decoded_body", Title: "Decoded body", Block: true}, func(m *shownMessage) reports.Cell { return reports.Text(m.body.Text) }},
-			showText("decoded_extension", "", func(m *shownMessage) string { return m.extension.Text }),
-			showBlock("Extension", func(m *shownMessage) string { return m.extension.Text }),
-			showBlock("JMS headers and properties", (*shownMessage).jmsLines),
-		})
+	return slices.Concat(columns, showPropertyColumns(), []showColumn{showText("source", "First read from", (*shownMessage).source)})
+}
+
+func (m *shownMessage) bodyType() string {
+	switch name := readable.TypeName(m.BodyType); {
+	case m.BodyType == 0:
+		return ""
+	case name != "":
+		return fmt.Sprintf("%d (%s)", m.BodyType, name)
+	}
+	return fmt.Sprint(m.BodyType)
 }
 
 func (m *shownMessage) delivery() string {
@@ -183,55 +174,4 @@ func (m *shownMessage) source() string {
 		return ""
 	}
 	return m.traits.Source
-}
-
-func (m *shownMessage) describeBody() string {
-	description := m.body.Description
-	if m.JMS != nil && m.JMS.BodyKind != "" {
-		description = "JMS " + m.JMS.BodyKind + " message, " + description
-	}
-	// XML that prints may still be no SOAP envelope.
-	if !strings.Contains(description, "undecodable") && m.traits.Undecodable != "" {
-		description += "; undecodable: " + m.traits.Undecodable
-	}
-	if m.traits.Signed {
-		description += "; signed"
-	}
-	if m.traits.Encrypted {
-		description += "; encrypted"
-	}
-	return description
-}
-
-func (m *shownMessage) jmsJSON() reports.Cell {
-	encoded, err := json.Marshal(m.JMS)
-	if m.JMS == nil || err != nil {
-		return reports.Cell{}
-	}
-	return reports.JSON(encoded)
-}
-
-func (m *shownMessage) jmsLines() string {
-	if m.JMS == nil {
-		return ""
-	}
-	var lines strings.Builder
-	// One line each, so that a value cannot pose as another property.
-	add := func(name, value string) {
-		if value != "" {
-			lines.WriteString(safetext.Terminal(name+" = "+value) + "\n")
-		}
-	}
-	add("JMSType", m.JMS.Type)
-	add("JMSRedelivered", strconv.FormatBool(m.JMS.Redelivered))
-	add("Consumer", m.JMS.Consumer)
-	add("Transaction", m.JMS.Transaction)
-	for _, p := range m.JMS.Properties {
-		if p.Type == "" {
-			add(p.Name, "null")
-		} else {
-			add(p.Name, p.Value+" ("+p.Type+")")
-		}
-	}
-	return lines.String()
 }

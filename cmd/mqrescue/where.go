@@ -4,7 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -12,24 +14,44 @@ import (
 
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/jms/selector"
+	"github.com/mqrescue/mqrescue/internal/source/content"
 	"github.com/mqrescue/mqrescue/internal/source/filter"
+	"github.com/mqrescue/mqrescue/internal/source/input"
 	"github.com/mqrescue/mqrescue/internal/text/safetext"
 	"github.com/mqrescue/mqrescue/internal/text/textfile"
 )
 
-// whereOptions are the flags that pick messages.
+// whereOptions are the flags that pick messages and name values inside them.
 type whereOptions struct {
-	selectors    []string
-	since, until string
+	selectors, extractions []string
+	since, until           string
 }
 
 func (o *whereOptions) register(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVar(&o.selectors, "where", nil, `keep the messages that match this JMS `+"`selector`"+`, such as "host = 'app1' AND size > 1000"; '@FILE' reads it from a file`)
+	cmd.Flags().StringArrayVar(&o.extractions, "extract", nil, "name a value in the body or in a header, as `NAME=PATH`, such as customer=Customer/Name; 'mqrescue paths' lists the paths")
 	cmd.Flags().StringVar(&o.since, "since", "", "keep the messages sent at or after this `time`: 2026-03-01T22:15:00Z, 2026-03-01 (UTC), or an age such as 2h")
 	cmd.Flags().StringVar(&o.until, "until", "", "keep the messages sent before this `time`")
 }
 
 func (o *whereOptions) given() bool { return len(o.selectors) > 0 || o.since != "" || o.until != "" }
+
+// arguments returns the flags that select the same messages in another command.
+func (o *whereOptions) arguments() (args []string) {
+	for _, extraction := range o.extractions {
+		args = append(args, "--extract", extraction)
+	}
+	for _, selector := range o.selectors {
+		args = append(args, "--where", selector)
+	}
+	if o.since != "" {
+		args = append(args, "--since", o.since)
+	}
+	if o.until != "" {
+		args = append(args, "--until", o.until)
+	}
+	return args
+}
 
 // blockFilter's methods work on nil, which keeps everything.
 type blockFilter struct {
@@ -38,10 +60,10 @@ type blockFilter struct {
 }
 
 func (o *whereOptions) compile() (f *blockFilter, err error) {
-	if !o.given() {
-		return nil, nil
-	}
 	options := filter.Options{Now: time.Now()}
+	if options.Extractions, err = filter.ParseExtractions(o.extractions); err != nil || !o.given() {
+		return nil, err
+	}
 	if options.Since, err = parseTimeFlag("--since", o.since, options.Now); err != nil {
 		return nil, err
 	}
@@ -51,7 +73,7 @@ func (o *whereOptions) compile() (f *blockFilter, err error) {
 	if o.since != "" && o.until != "" && options.Since.After(options.Until) {
 		return nil, fmt.Errorf("--since %s is later than --until %s; swap them", safetext.Terminal(o.since), safetext.Terminal(o.until))
 	}
-	if options.Selector, err = parseSelectors(o.selectors); err != nil {
+	if options.Selector, err = parseSelectors(o.selectors, options.Extractions); err != nil {
 		return nil, err
 	}
 	return &blockFilter{filter: filter.New(options)}, nil
@@ -70,7 +92,15 @@ func parseTimeFlag(flag, text string, now time.Time) (time.Time, error) {
 
 // parseSelectors joins repeated flags with AND: letting the last one win would
 // select more than was asked for.
-func parseSelectors(flags []string) (s *selector.Selector, err error) {
+func parseSelectors(flags []string, extractions filter.Extractions) (s *selector.Selector, err error) {
+	// A list is read once, since it may be a pipe.
+	lists := map[string][]string{}
+	dialect := selector.Dialect{IsUntyped: extractions.Has, ReadList: func(path string) (_ []string, err error) {
+		if lists[path] == nil {
+			lists[path], err = filter.ReadList(path)
+		}
+		return lists[path], err
+	}}
 	var parts []string
 	for _, text := range flags {
 		source := "--where"
@@ -83,13 +113,13 @@ func parseSelectors(flags []string) (s *selector.Selector, err error) {
 		if strings.TrimSpace(text) == "" {
 			continue
 		}
-		if s, err = parseSelector(source, text); err != nil {
+		if s, err = parseSelector(dialect, source, text); err != nil {
 			return nil, err
 		}
 		parts = append(parts, text)
 	}
 	if len(parts) > 1 {
-		return parseSelector("--where", "("+strings.Join(parts, ") AND (")+")")
+		return parseSelector(dialect, "--where", "("+strings.Join(parts, ") AND (")+")")
 	}
 	return s, nil
 }
@@ -107,8 +137,8 @@ func readSelectorFile(path string) (string, error) {
 	return string(text), err
 }
 
-func parseSelector(source, text string) (*selector.Selector, error) {
-	s, err := selector.Parse(text)
+func parseSelector(dialect selector.Dialect, source, text string) (*selector.Selector, error) {
+	s, err := dialect.Parse(text)
 	if fault, ok := errors.AsType[*selector.Error](err); ok {
 		excerpt, caret := fault.Excerpt()
 		return nil, fmt.Errorf("%s, %s\n  %s\n  %s\nhint: %s", source, safetext.Terminal(fault.Error()), excerpt, caret, safetext.Terminal(fault.Fix))
@@ -123,6 +153,17 @@ func (f *blockFilter) narrow(b *dump.Block) error {
 	return f.filter.Narrow(b)
 }
 
+// selected yields the blocks of which something is kept. It works on several at once if the selector looks inside messages.
+func (f *blockFilter) selected(blocks iter.Seq2[*dump.Block, error]) iter.Seq2[*dump.Block, error] {
+	if !f.looksInside() {
+		return input.Selected(blocks, f.narrow)
+	}
+	narrowed := content.Map(blocks, func(b *dump.Block) (*dump.Block, error) { return b, f.narrow(b) })
+	return input.Selected(narrowed, func(*dump.Block) error { return nil })
+}
+
+func (f *blockFilter) looksInside() bool { return f != nil && f.filter.LooksInside() }
+
 func (f *blockFilter) readsAcknowledgments() bool { return f != nil && f.filter.ReadsAcknowledgments() }
 
 // hint is called after the last block. It speaks once, however often the input is read.
@@ -131,7 +172,20 @@ func (f *blockFilter) hint(a *app) {
 		return
 	}
 	f.hinted = true
-	for _, hint := range f.filter.Hints() {
+	a.hint(f.filter.Hints())
+}
+
+// hintBeyond gives the hints about a report's own names, except those that the selector has given.
+func (f *blockFilter) hintBeyond(a *app, hints []string) {
+	if f.hint(a); f != nil {
+		given := f.filter.Hints()
+		hints = slices.DeleteFunc(hints, func(hint string) bool { return slices.Contains(given, hint) })
+	}
+	a.hint(hints)
+}
+
+func (a *app) hint(hints []string) {
+	for _, hint := range hints {
 		a.warnf("hint: %s", safetext.Terminal(hint))
 	}
 }

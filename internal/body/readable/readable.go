@@ -41,6 +41,11 @@ const (
 	Bytes           Kind = "bytes"
 )
 
+// Kinds lists them.
+func Kinds() []Kind {
+	return []Kind{WCF, BinaryXML, XML, JSON, BinaryFormatter, Scalar, PlainText, JMSMap, JMSStream, Bytes, Empty}
+}
+
 // The texts of faults hold nothing from the message, so that reports can group by them.
 var (
 	// ErrUnknownFormat is the fault of a body of the kind Bytes.

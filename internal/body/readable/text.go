@@ -11,6 +11,7 @@ import (
 	"golang.org/x/text/encoding/htmlindex"
 
 	"github.com/mqrescue/mqrescue/internal/text/charset"
+	"github.com/mqrescue/mqrescue/internal/text/utf7"
 	"github.com/mqrescue/mqrescue/internal/text/xmlscan"
 )
 
@@ -24,6 +25,7 @@ func (d *Decoder) openText(c *Content) {
 		encoding = charset.UTF16LE
 	}
 	switch {
+	case d.openUTF7(c):
 	case encoding != charset.UTF8 && d.openUTF16(c, encoding, isText):
 	case (markupKind(trimMark(c.Data)) != PlainText || utf8.Valid(c.Data)) && d.openNarrow(c):
 	case d.openUTF16(c, charset.UTF16LE, isOneScript):
@@ -58,6 +60,19 @@ func (d *Decoder) openUTF16(c *Content, encoding charset.Encoding, plausible fun
 	}
 	c.Kind, c.Charset, c.Data, c.padding = kind, "UTF-16", text, 2*(len(d.text)-len(bytes.TrimRight(d.text, "\x00")))
 	return true
+}
+
+// openUTF7 opens the JSON of Rebus 0.x. UTF-7 spells every bracket as a run that begins with +A.
+func (d *Decoder) openUTF7(c *Content) bool {
+	if !bytes.HasPrefix(c.Data, []byte("+A")) {
+		return false
+	}
+	d.text = utf7.AppendDecoded(d.text[:0], c.Data)
+	kind := markupKind(d.text)
+	if kind != PlainText {
+		c.Kind, c.Charset, c.Data = kind, "UTF-7", d.text
+	}
+	return kind != PlainText
 }
 
 // openNarrow opens text in which ASCII takes one byte.

@@ -1,10 +1,16 @@
-// Package content looks inside messages: it gives a message's body and headers
-// to the decoders, and picks values out of them by path.
+// Package content looks inside messages: it gives their bodies and headers to
+// the decoders, picks values out of them by path, and tells equal content.
 package content
 
 import (
+	"errors"
+	"iter"
+
 	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/body/bodypath"
+	"github.com/mqrescue/mqrescue/internal/body/busheader"
 	"github.com/mqrescue/mqrescue/internal/body/readable"
+	"github.com/mqrescue/mqrescue/internal/parallel"
 )
 
 // Body returns m's body as a [readable.Decoder] takes it.
@@ -20,5 +26,57 @@ func Body(m *dump.Message) readable.Body {
 // its memory, so keep one for each goroutine.
 type Reader struct {
 	decoder readable.Decoder
+	finder  busheader.Finder
+	bodies  dump.Column
 	scratch []byte
+	met     map[foundValue]bool
+}
+
+var readers parallel.Pool[Reader]
+
+// Each calls use on the messages of b's rows, with a Reader for them. The
+// message is valid only during the call, and has its body only if withBodies is set.
+// After an error, which comes from reading b, use has not been called.
+func Each(b *dump.Block, withBodies bool, use func(r *Reader, i int, m *dump.Message)) error {
+	headers, err := b.Headers()
+	if err != nil {
+		return err
+	}
+	r, rows, stored := readers.Get(), b.Rows(), false
+	defer func() { readers.Put(r, cap(r.bodies.Data)+cap(r.scratch)) }()
+	for i := 0; i < len(rows) && withBodies && !stored; i++ {
+		stored = len(headers[i].Body) != int(rows[i].Size)
+	}
+	if stored {
+		if err := b.ReadColumn(dump.Bodies, &r.bodies); err != nil {
+			return err
+		}
+	}
+	var m dump.Message
+	for i, row := range rows {
+		if m = headers[i]; stored {
+			m.Body = r.bodies.At(int(row.Index))
+		}
+		use(r, i, &m)
+	}
+	return nil
+}
+
+// Map calls f on several blocks at once, and yields the results in order.
+func Map[T any](blocks iter.Seq2[*dump.Block, error], f func(*dump.Block) (T, error)) iter.Seq2[T, error] {
+	return parallel.Map(blocks, parallel.Budget, (*dump.Block).Size, f)
+}
+
+// Open tells the kind of m's body.
+func (r *Reader) Open(m *dump.Message) readable.Content { return r.decoder.Open(Body(m)) }
+
+var errEncrypted = errors.New("the body is encrypted")
+
+// walk visits the values of a body, and says why it could not visit them all.
+func (r *Reader) walk(m *dump.Message, t *dump.Traits, focus *bodypath.Focus, visit func(bodypath.Value) bool) error {
+	err := r.decoder.WalkFor(focus, r.Open(m), visit)
+	if t.Encrypted {
+		return errEncrypted
+	}
+	return err
 }

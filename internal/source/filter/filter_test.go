@@ -86,19 +86,21 @@ func TestEveryToOfASessiongramCounts(t *testing.T) {
 	traits := &dump.Traits{Addresses: []dump.Address{{Field: "via", Value: "v"}, {Field: "to", Value: "a"}, {Field: "to", Value: "b"}}}
 	for source, want := range map[string]bool{"to = 'b'": true, "to = 'v'": false, "to <> 'b'": false, "to NOT LIKE 'c%'": true} {
 		s, _ := selector.Parse(source)
-		if got := New(Options{Selector: s}).prepare(traits).matches; got != want {
+		r, row := New(Options{Selector: s}).row, dump.Row{Traits: traits}
+		if got := s.Match(r.read(r.prepare(row), 0, row)); got != want {
 			t.Errorf("%s is %t", source, got)
 		}
 	}
 }
 
 func TestCheapestSource(t *testing.T) {
-	for source, want := range map[string][3]bool{
-		"via = 'a' OR host = 'b' OR JMSPriority = 1 OR absent": {}, "size > JMSTimestamp OR expired": {true, false, false},
-		"label = 'a'": {false, true, false}, "JMSMessageID = 'a'": {false, false, true},
+	for source, want := range map[string]need{
+		"via = 'a' OR host = 'b' OR JMSPriority = 1 OR absent OR undecodable": 0, "size > JMSTimestamp OR expired": needRow,
+		"label = 'a'": needLabel, "JMSMessageID = 'a'": needHeaders,
+		"finding = 'poison'": needRow, "exception = 'a'": needContent, "body_kind = 'xml'": needContent | needBody,
 	} {
 		s, _ := selector.Parse(source)
-		if p := New(Options{Selector: s}).msmq; [3]bool{p.needsRows, p.needsLabels, p.needsHeaders} != want {
+		if p := New(Options{Selector: s}).columns.msmq; p.needs != want {
 			t.Errorf("%s has the plan %+v", source, p)
 		}
 	}

@@ -6,8 +6,10 @@ import (
 	"strings"
 
 	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/body/readable"
 	"github.com/mqrescue/mqrescue/internal/jms"
 	"github.com/mqrescue/mqrescue/internal/jms/selector"
+	"github.com/mqrescue/mqrescue/internal/source/finding"
 )
 
 const (
@@ -22,6 +24,7 @@ const (
 type observations struct {
 	messages, matched, undated int
 	anyJMS                     bool
+	extractions                Extractions
 	identifiers                []observed
 	propertyNames              []string
 	propertiesSampled          int
@@ -32,15 +35,26 @@ type observed struct {
 	samples               []string
 }
 
-func newObservations(s *selector.Selector) observations {
-	return observations{identifiers: make([]observed, len(s.Identifiers()))}
+func newObservations(s *selector.Selector, e Extractions) observations {
+	return observations{extractions: e, identifiers: make([]observed, len(s.Identifiers()))}
+}
+
+// message notes one message's values. m is nil if its headers were not read.
+func (o *observations) message(isJMS bool, m *dump.Message, values []selector.Value) {
+	o.anyJMS = o.anyJMS || isJMS
+	for i := range values {
+		o.value(i, values[i])
+	}
+	if m != nil {
+		o.properties(m.JMS)
+	}
 }
 
 func (o *observations) value(identifier int, v selector.Value) {
 	seen := &o.identifiers[identifier]
 	seen.boolean = seen.boolean || v.Kind() == selector.Boolean
 	seen.number = seen.number || v.Kind().Numeric()
-	if v.Kind() != selector.String {
+	if v.Kind() != selector.String && v.Kind() != selector.Untyped {
 		return
 	}
 	seen.text = true
@@ -78,16 +92,24 @@ func (f *Filter) Hints() []string {
 	if f.selector == nil || f.seen.messages == 0 {
 		return hints
 	}
+	for _, hint := range f.columns.Hints() {
+		add(hint)
+	}
 	seen := map[string]observed{}
 	for i, name := range f.selector.Identifiers() {
 		o := f.seen.identifiers[i]
-		if seen[name] = o; !o.boolean && !o.text && !o.number && len(hints) < maxHints {
+		if seen[name] = o; !o.boolean && !o.text && !o.number && len(hints) < maxHints && !f.seen.extractions.Has(name) {
 			add(fmt.Sprintf("no message read has %s, so it is null; %s", name, f.seen.adviceOnName(name)))
 		}
 	}
 	for _, test := range f.selector.Tests() {
 		add(wrapperHint(test, f.seen.anyJMS))
-		add(typeHint(test, seen[test.Identifier]))
+		add(valueHint(test, f.seen))
+		if !f.seen.extractions.Has(test.Identifier) {
+			add(typeHint(test, seen[test.Identifier]))
+		} else if f.seen.matched == 0 {
+			add(numberHint(test, seen[test.Identifier]))
+		}
 	}
 	for _, test := range f.selector.Tests() {
 		if len(hints) == 0 && f.seen.matched == 0 {
@@ -109,7 +131,7 @@ func (o *observations) adviceOnName(name string) string {
 	case strings.EqualFold(name, "id"):
 		return "did you mean " + jms.MessageID + "?"
 	}
-	known := slices.Concat(o.propertyNames, jms.Headers(), []string{stateName, sizeName, jms.UnitOfOrder})
+	known := slices.Concat(o.extractions.Names(), o.propertyNames, jms.Headers(), []string{stateName, sizeName, jms.UnitOfOrder})
 	if !o.anyJMS {
 		known = slices.Concat(msmqNames(), known)
 	}
@@ -125,7 +147,7 @@ func (o *observations) adviceOnName(name string) string {
 	case o.anyJMS:
 		return fmt.Sprintf("if it is text, write '%s' and see that the shell keeps the quotes", name)
 	}
-	return fmt.Sprintf("if it is text, write '%s' and see that the shell keeps the quotes; MSMQ messages have %s", name, strings.Join(msmqNames(), ", "))
+	return fmt.Sprintf("if it is text, write '%s' and see that the shell keeps the quotes; if it is in the body, name it with --extract; MSMQ messages have %s", name, strings.Join(msmqNames(), ", "))
 }
 
 // alike forgives case, a missing JMS prefix, and one wrong, missing, extra or swapped letter.
@@ -134,8 +156,11 @@ func alike(typed, known string) bool {
 		return strings.TrimPrefix(strings.TrimPrefix(strings.ReplaceAll(strings.ToLower(name), "_", ""), "jms"), "bea")
 	}
 	a, b := bare(typed), bare(known)
-	if a == b || min(len(a), len(b)) < 3 {
-		return a == b
+	if a == b || a == "kind" && b == "bodykind" {
+		return true
+	}
+	if min(len(a), len(b)) < 3 {
+		return false
 	}
 	for a != "" && b != "" && a[0] == b[0] {
 		a, b = a[1:], b[1:]
@@ -164,7 +189,7 @@ func wrapperHint(test selector.Test, anyJMS bool) string {
 
 func typeHint(test selector.Test, seen observed) string {
 	kind := test.Literal.Kind()
-	if kind == selector.String && seen.text || kind == selector.Boolean && seen.boolean || kind.Numeric() && seen.number {
+	if kind == selector.Untyped || kind == selector.String && seen.text || kind == selector.Boolean && seen.boolean || kind.Numeric() && seen.number {
 		return ""
 	}
 	const rule = "unlike types never match"
@@ -179,7 +204,42 @@ func typeHint(test selector.Test, seen observed) string {
 	return ""
 }
 
+// numberHint is for extracted text that is compared with a number.
+func numberHint(test selector.Test, seen observed) string {
+	isNumber := func(s string) bool { return selector.Number(s).Kind() != selector.Null }
+	if !test.Literal.Kind().Numeric() || len(seen.samples) == 0 || slices.ContainsFunc(seen.samples, isNumber) {
+		return ""
+	}
+	return fmt.Sprintf("%s is compared with a number, but holds text such as '%s'; put the value in single quotes", test.Identifier, seen.samples[0])
+}
+
+// valueHint is for the names that have a fixed set of values.
+func valueHint(test selector.Test, seen observations) string {
+	var values []string
+	switch test.Identifier {
+	case findingName:
+		if values = finding.MSMQCodes(); seen.anyJMS {
+			values = append(values, finding.JMSCodes()...)
+		}
+	case "body_kind":
+		for _, kind := range readable.Kinds() {
+			values = append(values, string(kind))
+		}
+	}
+	if values == nil || test.Pattern || test.Literal.Kind() != selector.String || seen.extractions.Has(test.Identifier) || slices.Contains(seen.propertyNames, test.Identifier) {
+		return ""
+	}
+	if typed := test.Literal.Strings()[0]; typed != "" && !slices.Contains(values, typed) {
+		return fmt.Sprintf("%s is never '%s' here; its values are %s", test.Identifier, typed, strings.Join(values, ", "))
+	}
+	return ""
+}
+
 func nearMissHint(test selector.Test, seen observed) string {
+	if test.Literal.Kind() == selector.Untyped && len(seen.samples) > 0 {
+		return fmt.Sprintf("nothing matched; the list begins with '%s', and a message has %s = '%s'; values from a file compare whole, as text and with case",
+			test.Literal.Strings()[0], test.Identifier, seen.samples[0])
+	}
 	if test.Literal.Kind() != selector.String {
 		return ""
 	}

@@ -1,207 +1,142 @@
 package filter
 
 import (
-	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/jms"
 	"github.com/mqrescue/mqrescue/internal/jms/selector"
-	"github.com/mqrescue/mqrescue/internal/msmq/address"
+	"github.com/mqrescue/mqrescue/internal/source/content"
+	"github.com/mqrescue/mqrescue/internal/source/finding"
 )
 
 // The names that WebLogic's selectors know beyond the headers.
 const (
-	stateName      = "JMS_BEA_State"
-	sizeName       = "JMS_BEA_Size"
-	otherMessageID = "JMSMessageId"
+	stateName = "JMS_BEA_State"
+	sizeName  = "JMS_BEA_Size"
 )
 
-const acknowledgedName = "acknowledged"
+const (
+	otherMessageID   = "JMSMessageId"
+	acknowledgedName = "acknowledged"
+	findingName      = "finding"
+)
 
-// msmqNames lists the properties that an MSMQ message presents.
-func msmqNames() []string {
-	return []string{"via", "to", "action", "destination", "host", "queue", "label", "size", "class", "transactional", "expired", acknowledgedName}
+// need says which parts of a block a name is read from, beyond the traits.
+type need uint8
+
+const (
+	needRow need = 1 << iota
+	needLabel
+	needHeaders
+	// needContent is what a [content.Reader] finds, and needBody that it takes the body.
+	needContent
+	needBody
+)
+
+// subject is the message whose values are being read. Only the parts that a plan needs are set.
+type subject struct {
+	row     dump.Row
+	now     int64
+	label   []byte
+	message *dump.Message
+	reader  *content.Reader
+	judge   finding.Judge
+	// shared is what the source's traits function gave.
+	shared selector.Value
 }
 
-// source gets an identifier's value from the cheapest place that has it. With
-// nothing set, the value is always null.
+// source gets a name's value from the cheapest place that has it. With nothing
+// set, the value is always null.
 type source struct {
-	traits func(*dump.Traits) selector.Value
-	row    func(row dump.Row, now int64) selector.Value
-	label  bool
-	header func(*dump.Message) selector.Value
+	// traits is asked once for all the messages that share them.
+	traits func(*subject) selector.Value
+	// each is asked for every message.
+	each  func(*subject) selector.Value
+	needs need
+	// shown takes the place of traits in reports, where a selector accepts several spellings.
+	shown func(*subject) selector.Value
 }
 
-// plan holds a source for each identifier of a selector.
-type plan struct {
-	sources                              []source
-	needsRows, needsLabels, needsHeaders bool
-}
+// meaning is what a name stands for on each kind of message. Without a source
+// for JMS it is the message's own property, as it would be to a broker: an
+// application may have its own size or label, and a message without it must stay null.
+type meaning struct{ msmq, jms *source }
 
-func newPlan(identifiers []string, find func(string) source) plan {
-	var p plan
-	for _, name := range identifiers {
-		if name == otherMessageID {
-			name = jms.MessageID
+func onMSMQ(s source) meaning { return meaning{msmq: &s} }
+func onJMS(s source) meaning  { return meaning{jms: &s} }
+func onBoth(s source) meaning { return meaning{&s, &s} }
+
+// builtIn is the one table of names, for selectors, groupings and columns.
+var builtIn = withFindings(map[string]meaning{
+	"destination":   onMSMQ(traitsText(func(t *dump.Traits) string { return t.Destination })),
+	"via":           onMSMQ(addresses("via")),
+	"to":            onMSMQ(addresses("to")),
+	"action":        onMSMQ(traitsText(func(t *dump.Traits) string { return t.Action })),
+	"host":          onMSMQ(spellings(hostSpellings)),
+	"queue":         onMSMQ(spellings(queueSpellings)),
+	"source":        onMSMQ(traitsText(func(t *dump.Traits) string { return t.Source })),
+	"class":         onMSMQ(ofTraits(func(t *dump.Traits) selector.Value { return selector.IntegerValue(int64(t.Class)) })),
+	"transactional": onMSMQ(ofTraits(func(t *dump.Traits) selector.Value { return selector.BooleanValue(t.Transactional) })),
+	"label":         onMSMQ(source{needs: needLabel, each: func(s *subject) selector.Value { return text(string(s.label)) }}),
+	"size":          onMSMQ(source{needs: needRow, each: size}),
+	"app_specific":  onMSMQ(number(func(m *dump.Message) uint32 { return m.AppSpecific })),
+	"body_type":     onMSMQ(number(func(m *dump.Message) uint32 { return m.BodyType })),
+	"body_kind":     {&bodyKind, new(unlessProperty("body_kind", bodyKind))},
+	"message_type":  onMSMQ(failure(needBody, func(f content.Failure) string { return f.MessageType })),
+	"exception":     onMSMQ(failure(0, func(f content.Failure) string { return f.Exception })),
+	"failed_queue":  onMSMQ(failure(0, func(f content.Failure) string { return f.FailedQueue })),
+
+	acknowledgedName: onMSMQ(ofTraits(acknowledged)),
+	findingName:      {&findings, new(unlessProperty(findingName, source{needs: needHeaders, traits: traitsFindings, each: jmsFindings}))},
+
+	stateName:            onBoth(traitsText(func(t *dump.Traits) string { return t.State })),
+	sizeName:             onBoth(source{needs: needRow, each: size}),
+	jms.Destination:      onBoth(traitsText(func(t *dump.Traits) string { return t.Destination })),
+	jms.MessageID:        onBoth(header(jms.MessageID)),
+	otherMessageID:       onBoth(header(jms.MessageID)),
+	jms.CorrelationID:    onBoth(header(jms.CorrelationID)),
+	jms.ReplyTo:          onMSMQ(addresses("response")),
+	jms.DeliveryMode:     onMSMQ(traitsText(func(t *dump.Traits) string { return jms.Mode(t.Recoverable) })),
+	jms.Priority:         onMSMQ(ofTraits(func(t *dump.Traits) selector.Value { return selector.IntegerValue(int64(t.Priority)) })),
+	jms.Timestamp:        onMSMQ(source{needs: needRow, each: timestamp}),
+	jms.Expiration:       onMSMQ(source{needs: needRow, each: expiration}),
+	jms.UnitOfOrder:      onJMS(traitsText(func(t *dump.Traits) string { return t.UnitOfOrder })),
+	"JMSDeliveryTime":    onJMS(jmsProperty(jms.DeliveryTime)),
+	"JMSRedeliveryLimit": onJMS(jmsProperty(jms.RedeliveryLimit)),
+})
+
+// withFindings adds a true or false name for each finding about MSMQ messages.
+func withFindings(names map[string]meaning) map[string]meaning {
+	for _, code := range finding.MSMQCodes() {
+		s := source{traits: func(s *subject) selector.Value {
+			return selector.BooleanValue(slices.Contains(traitsFindings(s).Strings(), code))
+		}}
+		if code == finding.Expired || code == finding.Expiring {
+			s = source{needs: needRow, each: func(s *subject) selector.Value { return selector.BooleanValue(finding.OfExpiry(s.row.Expires, s.now) == code) }}
 		}
-		s := find(name)
-		p.sources = append(p.sources, s)
-		p.needsRows = p.needsRows || s.row != nil
-		p.needsLabels = p.needsLabels || s.label
-		p.needsHeaders = p.needsHeaders || s.header != nil
+		names[strings.ReplaceAll(code, "-", "_")] = onMSMQ(s)
 	}
-	return p
+	return names
 }
 
-// jmsSource gives a JMS message none of the MSMQ names. An application may
-// have its own size or label, and a message without it must stay null.
-func jmsSource(name string) source {
-	switch name {
-	case stateName, sizeName, jms.Destination:
-		return msmqSource(name)
-	case jms.UnitOfOrder:
-		return traitsText(func(t *dump.Traits) string { return t.UnitOfOrder })
-	case "JMSDeliveryTime":
-		return property(jms.DeliveryTime)
-	case "JMSRedeliveryLimit":
-		return property(jms.RedeliveryLimit)
-	}
-	if slices.Contains(jms.Headers(), name) {
+// msmqNames lists the names that are ours and not JMS's.
+func msmqNames() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(builtIn)), func(name string) bool { return strings.HasPrefix(name, "JMS") })
+}
+
+func sourceOf(name string, isJMS bool) source {
+	switch known := builtIn[name]; {
+	case !isJMS && known.msmq != nil:
+		return *known.msmq
+	case !isJMS:
+		return source{}
+	case known.jms != nil:
+		return *known.jms
+	case slices.Contains(jms.Headers(), name):
 		return header(name)
 	}
-	return property(name)
-}
-
-func msmqSource(name string) source {
-	switch name {
-	case "via", "to":
-		return source{traits: func(t *dump.Traits) selector.Value { return addresses(t, name) }}
-	case jms.ReplyTo:
-		return source{traits: func(t *dump.Traits) selector.Value { return addresses(t, "response") }}
-	case "destination", jms.Destination:
-		return traitsText(func(t *dump.Traits) string { return t.Destination })
-	case "action":
-		return traitsText(func(t *dump.Traits) string { return t.Action })
-	case stateName:
-		return traitsText(func(t *dump.Traits) string { return t.State })
-	case jms.DeliveryMode:
-		return traitsText(func(t *dump.Traits) string { return jms.Mode(t.Recoverable) })
-	case "host":
-		return source{traits: func(t *dump.Traits) selector.Value { return spellings(t, hostSpellings) }}
-	case "queue":
-		return source{traits: func(t *dump.Traits) selector.Value { return spellings(t, queueSpellings) }}
-	case "class":
-		return source{traits: func(t *dump.Traits) selector.Value { return selector.IntegerValue(int64(t.Class)) }}
-	case jms.Priority:
-		return source{traits: func(t *dump.Traits) selector.Value { return selector.IntegerValue(int64(t.Priority)) }}
-	case "transactional":
-		return source{traits: func(t *dump.Traits) selector.Value { return selector.BooleanValue(t.Transactional) }}
-	case acknowledgedName:
-		return source{traits: acknowledged}
-	case "size", sizeName:
-		return source{row: func(r dump.Row, _ int64) selector.Value { return selector.IntegerValue(int64(r.Size)) }}
-	case "expired":
-		return source{row: expired}
-	case jms.Timestamp:
-		return source{row: timestamp}
-	case jms.Expiration:
-		return source{row: expiration}
-	case "label":
-		return source{label: true}
-	case jms.MessageID, jms.CorrelationID:
-		return header(name)
-	}
-	return source{}
-}
-
-// header and property give null for a value that contradicts its type, which
-// only an edit of JSON Lines can produce.
-func header(name string) source {
-	return source{header: func(m *dump.Message) selector.Value {
-		v, _ := jms.Parse(jms.Header(m, name))
-		return v
-	}}
-}
-
-func property(name string) source {
-	return source{header: func(m *dump.Message) selector.Value {
-		p, _ := m.JMS.Property(name)
-		v, _ := jms.Parse(p)
-		return v
-	}}
-}
-
-func text(s string) selector.Value {
-	if s == "" {
-		return selector.Value{}
-	}
-	return selector.StringValue(s)
-}
-
-func traitsText(get func(*dump.Traits) string) source {
-	return source{traits: func(t *dump.Traits) selector.Value { return text(get(t)) }}
-}
-
-func addresses(t *dump.Traits, field string) selector.Value {
-	var values []string
-	for _, a := range t.Addresses {
-		if a.Field == field {
-			values = append(values, a.Value)
-		}
-	}
-	return selector.StringValue(values...)
-}
-
-// spellings names a part of the address that the message is bound for. MSMQ
-// ignores case there, so the lower and upper case count as well.
-func spellings(t *dump.Traits, parts func(address.Address) []string) selector.Value {
-	target, err := address.Parse(cmp.Or(t.Destination, t.Via))
-	if err != nil {
-		return selector.Value{}
-	}
-	var values []string
-	for _, a := range append(slices.Clone(target.Elements), target) {
-		for _, part := range parts(a) {
-			if part != "" {
-				values = append(values, part, strings.ToLower(part), strings.ToUpper(part))
-			}
-		}
-	}
-	return selector.StringValue(values...)
-}
-
-func hostSpellings(a address.Address) []string { return []string{a.Host} }
-
-func queueSpellings(a address.Address) []string {
-	if a.Name == "" || a.Suffix == "" {
-		return []string{a.Queue(), a.Name}
-	}
-	return []string{a.Queue(), a.Name + ";" + a.Suffix}
-}
-
-func acknowledged(t *dump.Traits) selector.Value {
-	if t.Acknowledged == dump.AckUnknown {
-		return selector.Value{}
-	}
-	return selector.BooleanValue(t.Acknowledged == dump.AckSeen)
-}
-
-func expired(r dump.Row, now int64) selector.Value {
-	return selector.BooleanValue(r.Expires != dump.NoTime && r.Expires <= now)
-}
-
-func timestamp(r dump.Row, _ int64) selector.Value {
-	if r.Sent == dump.NoTime {
-		return selector.Value{}
-	}
-	return selector.IntegerValue(r.Sent)
-}
-
-func expiration(r dump.Row, _ int64) selector.Value {
-	if r.Expires == dump.NoTime {
-		return selector.IntegerValue(0)
-	}
-	return selector.IntegerValue(r.Expires)
+	return jmsProperty(name)
 }
