@@ -82,7 +82,7 @@ func rewriteArchive(a *app, o rewriteOptions, in *inputs, rewriter *rewrite.Rewr
 	if err := o.output.check(); err != nil && !o.dryRun {
 		return nil, err
 	}
-	return rewriter.Archive(o.output.path, rewriteSource{in}, rewrite.ArchiveOptions{
+	return rewriter.Archive(o.output.path, in, rewrite.ArchiveOptions{
 		WriterOptions: dump.WriterOptions{
 			Force: o.output.force, OnlyCopy: in.HasStream(), Tool: "mqrescue " + versionText(), Command: append([]string{"mqrescue"}, a.args...),
 		},
@@ -96,13 +96,6 @@ func rewriteToArchive(a *app, o rewriteOptions, in *inputs, rewriter *rewrite.Re
 		*summary = *s
 	}
 	return err
-}
-
-type rewriteSource struct{ *inputs }
-
-func (s rewriteSource) Lineage() ([]dump.Input, []dump.Finding, error) {
-	digests, err := s.FirstDigests(50_000)
-	return digests, s.Findings(), err
 }
 
 func rewriteReport(a *app, o rewriteOptions, rewriter *rewrite.Rewriter, s *rewrite.Summary) *reports.Document {

@@ -60,6 +60,10 @@ func parseTerm(text string) (term, error) {
 }
 
 func parseHost(text string) (term, error) {
+	if address.IsGUID(text) {
+		return term{}, fmt.Errorf("%s is a GUID, not a host; a machine's private queues have other numbers on the next machine, so map each whole, "+
+			`as in PRIVATE=%s\1f=app2\private$\orders`, address.Quote(text), strings.Trim(text, "{}"))
+	}
 	if err := address.CheckHost(text); err != nil {
 		return term{}, fmt.Errorf("%s is not a host: %w", address.Quote(text), err)
 	}
@@ -169,7 +173,7 @@ func Split(text string) (old, replacement string, ok bool) {
 }
 
 func isKeyword(text string) bool {
-	switch strings.TrimPrefix(strings.ToLower(strings.TrimSpace(text)), "formatname:") {
+	switch strings.TrimSpace(strings.TrimPrefix(strings.ToLower(strings.TrimSpace(text)), "formatname:")) {
 	case "direct", "public", "private", "dl", "machine", "connector", "multicast":
 		return true
 	}

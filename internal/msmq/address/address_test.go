@@ -194,3 +194,25 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestAddressesAsTyped(t *testing.T) {
+	for text, want := range map[string]string{
+		`app1\Deadletter$`:              `DIRECT=OS:app1\system$;DEADLETTER`,
+		`.\XACTDEADLETTER$`:             `DIRECT=OS:.\system$;DEADXACT`,
+		`app1\Journal$`:                 `DIRECT=OS:app1\system$;JOURNAL`,
+		`app1\private$\q\Journal$`:      `DIRECT=OS:app1\private$\q;JOURNAL`,
+		`app1\private$\Journal$`:        `DIRECT=OS:app1\private$\Journal$`,
+		`FormatName:  DIRECT=OS:app1\q`: `DIRECT=OS:app1\q`,
+		`PRIVATE$\orders`:               "",
+		`DIRECT=OS:private$\orders`:     "",
+	} {
+		a, err := Parse(text)
+		got := ""
+		if err == nil {
+			got, err = a.FormatName()
+		}
+		if got != want {
+			t.Errorf("%s: got %s, %v", text, got, err)
+		}
+	}
+}

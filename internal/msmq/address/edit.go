@@ -90,12 +90,12 @@ func (a Address) WithQueue(target Address) (string, error) {
 			name = escape(name)
 		}
 	}
-	if a.IsPrivate == target.IsPrivate && a.IsSystem == target.IsSystem {
+	if a.IsPrivate == target.IsPrivate && !a.IsSystem && !target.IsSystem {
 		edits = append(edits, edit{a.name, name})
 	} else {
 		edits = append(edits, edit{a.queue, target.queuePath(a.privatePrefix(), name)})
 	}
-	if target.Suffix != "" && !strings.EqualFold(a.Suffix, target.Suffix) {
+	if target.Suffix != "" && (a.suffix.start == a.suffix.end || !strings.EqualFold(a.Suffix, target.Suffix)) {
 		edits = append(edits, edit{a.suffix, target.semicolonSuffix()})
 	}
 	return a.apply(edits), nil

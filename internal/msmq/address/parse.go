@@ -42,6 +42,7 @@ func parse(text string) (Address, error) {
 		return Address{}, errors.New("it holds a control character")
 	}
 	prefixed := p.skip("FormatName:") || p.skip("msmq.formatname:")
+	p.at = p.end - len(strings.TrimSpace(p.rest())) // BizTalk's manual puts a space after the prefix.
 	p.whole = span{p.at, p.end}
 
 	var err error
@@ -167,13 +168,43 @@ func (p *parser) hostAndQueue() error {
 	if err := p.setHost(p.until(`\`)); err != nil {
 		return err
 	}
+	if strings.EqualFold(p.Host, "private$") {
+		return errors.New(`it has no host; write HOST\private$\QUEUE, or .\private$\QUEUE for this machine`)
+	}
 	if _, isIP := p.IP(); !isIP && p.Protocol != IPX && strings.Contains(p.Host, ":") {
 		return errors.New("its host is not an IPv6 address, and this form takes no port")
 	}
 	if !p.skip(`\`) {
 		return errors.New(`the host is followed by \private$\QUEUE or \QUEUE; single quotes keep a shell from eating the backslashes`)
 	}
-	return p.queueIn(`private$\`)
+	if p.isDotNetSystemQueue() {
+		return nil
+	}
+	// System.Messaging writes the journal of a queue as its path and \Journal$.
+	end, journal := p.end, p.end-len(`\Journal$`)
+	if p.Form != Path || journal < p.at || !strings.EqualFold(p.text[journal:end], `\Journal$`) || strings.EqualFold(p.text[p.at:journal], "private$") {
+		return p.queueIn(`private$\`)
+	}
+	p.end = journal
+	err := p.queueIn(`private$\`)
+	p.Suffix, p.suffix = "JOURNAL", span{p.suffix.start, end}
+	return err
+}
+
+// isDotNetSystemQueue reads the rest as one of System.Messaging's names for a machine's own queues, if it is one.
+func (p *parser) isDotNetSystemQueue() bool {
+	switch strings.ToLower(p.rest()) {
+	case "deadletter$":
+		p.Suffix = "DEADLETTER"
+	case "xactdeadletter$":
+		p.Suffix = "DEADXACT"
+	case "journal$":
+		p.Suffix = "JOURNAL"
+	default:
+		return false
+	}
+	p.IsSystem, p.queue, p.name, p.suffix = true, span{p.at, p.end}, span{p.at, p.end}, span{p.end, p.end}
+	return true
 }
 
 func (p *parser) http() error {
@@ -318,6 +349,9 @@ func (p *parser) identified() error {
 	}
 	return p.readSuffix()
 }
+
+// IsGUID reports whether s is a GUID, with or without braces.
+func IsGUID(s string) bool { return isGUID(strings.ToLower(strings.Trim(s, "{}"))) }
 
 func isGUID(s string) bool {
 	const shape = "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx"
