@@ -16,6 +16,7 @@ type Cell struct {
 	text string
 	// n is a number, a share's part, a Unix time in seconds, or the
 	// length of a list's JSON form in text, which its joined form follows.
+	// It is 1 for text that may be a number.
 	// of is a share's whole or a time's nanoseconds.
 	n, of int64
 }
@@ -46,6 +47,9 @@ type Integer interface {
 
 // Text is a string, from any source.
 func Text(s string) Cell { return Cell{kind: textCell, text: s} }
+
+// Value is Text that a workbook holds as a number if it is a short, plain one, so that amounts add up.
+func Value(s string) Cell { return Cell{kind: textCell, text: s, n: 1} }
 
 // Count is a quantity, which totals and "other" rows add up.
 func Count[T Integer](n T) Cell { return Cell{kind: countCell, n: int64(n)} }

@@ -157,6 +157,10 @@ func (w *workbook) cell(c Cell, multiline bool) excelize.Cell {
 	switch c.kind {
 	case blankCell:
 		return excelize.Cell{}
+	case textCell:
+		if number, ok := plainNumber(c.text); ok && c.n == 1 {
+			return excelize.Cell{Value: number}
+		}
 	case boolCell:
 		return excelize.Cell{Value: c.n != 0}
 	case shareCell:
@@ -180,6 +184,15 @@ func (w *workbook) cell(c Cell, multiline bool) excelize.Cell {
 		return w.textCell(c.forPrograms(), w.styles.wrapped)
 	}
 	return w.textCell(c.forPrograms(), w.styles.text)
+}
+
+// plainNumber refuses what a spreadsheet would show otherwise than it was
+// written, but for zeros after the point: 007, +1, 1e3, or more than 11 characters.
+func plainNumber(text string) (float64, bool) {
+	number, err := strconv.ParseFloat(text, 64)
+	_, decimals, _ := strings.Cut(text, ".")
+	finite := strings.Trim(text, "-.0123456789") == ""
+	return number, err == nil && finite && len(text) <= 11 && strconv.FormatFloat(number, 'f', len(decimals), 64) == text
 }
 
 // textCell is stored as a string, which no spreadsheet evaluates or converts.

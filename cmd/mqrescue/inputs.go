@@ -105,7 +105,7 @@ func (in *inputs) Messages() iter.Seq2[dump.Message, error] {
 }
 
 func (in *inputs) selected(blocks iter.Seq2[*dump.Block, error]) iter.Seq2[*dump.Block, error] {
-	return skipDamage(in.app, input.Selected(blocks, in.filter.narrow))
+	return skipDamage(in.app, in.filter.selected(blocks))
 }
 
 // eachBlock calls use on every block, which it must not keep. Damage, also from use, is noted and passed over.

@@ -110,7 +110,7 @@ func TestARedactedArchiveHoldsNoSecretAndTheSameAddresses(t *testing.T) {
 	if err := errors.Join(err, w.Close()); err != nil {
 		t.Fatal(err)
 	}
-	runExpecting(t, 0, "redact", secret+".mqa", "--keep", "OrderId", "--where", "label <> '"+secret+"'", "-o", "out.mqa")
+	runExpecting(t, 0, "redact", secret+".mqa", "--keep", "OrderId", "--where", "size >= 0 OR label = '"+secret+"'", "-o", "out.mqa")
 
 	stored := decompressedSections(t, "out.mqa")
 	if !bytes.Contains(stored, []byte("A-1042")) || !bytes.Contains(stored, []byte("Shop.Order")) {
@@ -135,7 +135,7 @@ func TestARedactedArchiveHoldsNoSecretAndTheSameAddresses(t *testing.T) {
 	want := distribution(secret + ".mqa").Addresses
 	for _, name := range []string{"out.mqa", "out.jsonl", "again.mqa"} {
 		if got := distribution(name).Addresses; !bytes.Equal(got, want) || len(want) < 1000 {
-			t.Errorf("%s has other addresses:\n%s\nwant\n%s", name, got, want)
+			t.Errorf("%s has other addresses:\n%.900s\nwant\n%.900s", name, got, want)
 		}
 	}
 }

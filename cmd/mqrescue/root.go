@@ -62,7 +62,7 @@ Exit codes: 0 done; 1 search found nothing or diff found differences; 2 failed;
 	}{
 		{"Start here:", []func(*app) *cobra.Command{newDemoCommand}},
 		{"Collect:", []func(*app) *cobra.Command{newDumpCommand, newCarveCommand, newExportCommand, newRedactCommand, newVerifyCommand, newRecoverCommand}},
-		{investigateGroup, []func(*app) *cobra.Command{newAnalyzeCommand, newShowCommand, newSearchCommand, newTimelineCommand, newDiffCommand}},
+		{investigateGroup, []func(*app) *cobra.Command{newAnalyzeCommand, newShowCommand, newPathsCommand, newSearchCommand, newTimelineCommand, newDiffCommand}},
 		{"Repair:", []func(*app) *cobra.Command{newRewriteCommand, newReplayCommand, newListenCommand, newTicketCommand}},
 		{"Live queues:", []func(*app) *cobra.Command{newQueuesCommand, newMoveCommand, newRemoveCommand, newSelftestCommand}},
 	} {
