@@ -110,7 +110,7 @@ func TestARedactedArchiveHoldsNoSecretAndTheSameAddresses(t *testing.T) {
 	if err := errors.Join(err, w.Close()); err != nil {
 		t.Fatal(err)
 	}
-	runExpecting(t, 0, "redact", secret+".mqa", "--keep", "OrderId", "--where", "size >= 0 OR label = '"+secret+"'", "-o", "out.mqa")
+	runExpecting(t, 0, "redact", secret+".mqa", "--keep", "OrderId", "--extract", "x="+secret, "-o", "out.mqa")
 
 	stored := decompressedSections(t, "out.mqa")
 	if !bytes.Contains(stored, []byte("A-1042")) || !bytes.Contains(stored, []byte("Shop.Order")) {
