@@ -1,6 +1,6 @@
 // Package source reads any input as messages: archives, packet captures, JSON
 // and WebLogic exports, plain or compressed, as files or whole folders. The kind
-// of each is told from its content. Start with [Open]; its example does a whole rescue.
+// of each is told from its content. Start with [Open]; the example does a whole rescue.
 package source
 
 import (
@@ -21,6 +21,8 @@ import (
 type Options struct {
 	// Where is a JMS selector, such as "host = 'app1' AND size > 1000".
 	Where string
+	// Extract names values inside the messages for Where, each as NAME=PATH, such as "customer=Customer/Name".
+	Extract []string
 	// Raw makes each file one message body.
 	Raw bool
 }
@@ -38,14 +40,17 @@ func Open(ctx context.Context, paths []string, o Options) (*Source, error) {
 		return nil, errors.New("there is no input to open")
 	}
 	s := new(Source)
+	extractions, err := filter.ParseExtractions(o.Extract)
+	if err != nil {
+		return nil, err
+	}
 	if o.Where != "" {
-		parsed, err := selector.Parse(o.Where)
+		parsed, err := selector.Dialect{IsUntyped: extractions.Has, ReadList: filter.ReadList}.Parse(o.Where)
 		if err != nil {
 			return nil, fmt.Errorf("the selector is not valid: %w", err)
 		}
-		s.filter = filter.New(filter.Options{Selector: parsed, Now: time.Now()})
+		s.filter = filter.New(filter.Options{Selector: parsed, Extractions: extractions, Now: time.Now()})
 	}
-	var err error
 	if s.set, err = input.Open(ctx, paths, input.Options{Raw: o.Raw, Stdin: os.Stdin}); err != nil {
 		return nil, err
 	}

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -48,23 +49,52 @@ func readGraph(t *testing.T) graph {
 	return g
 }
 
-// isFeature covers every public package but dump, and the sample incident.
-func isFeature(name string) bool {
-	return strings.HasPrefix(name, "./") && name != "./dump" &&
-		!strings.HasPrefix(name, "./internal/") && !strings.HasPrefix(name, "./cmd/")
+// layers lists the folders from the top. A package belongs to the longest one that holds
+// it, and imports only from its own layer and those below. docs/architecture.md shows the same order.
+var layers = [][]string{
+	{"internal/suite", "internal/layers"},
+	{"cmd"},
+	{"internal/job"},
+	{"internal/live"},
+	{"analyze", "replay", "reports", "samples", "dump/source"},
+	{"internal/source"},
+	{"internal/journal", "internal/addrmap"},
+	{"internal/msmq", "internal/jms"},
+	{"dump"},
+	{"internal/body", "internal/archive"},
+	{"internal/search", "internal/safefile", "internal/parallel", "internal/text", "internal/addrmap/addrfield"},
 }
+
+const featureLayer = 4
+
+// layerOf returns -1 for a package of another module, or one that no layer holds.
+func layerOf(name string) int {
+	layer, longest := -1, 0
+	for i, folders := range layers {
+		for _, folder := range folders {
+			if strings.HasPrefix(name+"/", "./"+folder+"/") && len(folder) > longest {
+				layer, longest = i, len(folder)
+			}
+		}
+	}
+	return layer
+}
+
+func isFeature(name string) bool { return layerOf(name) == featureLayer }
 
 // forbidden says why from must not depend on to, even through other packages.
 func forbidden(from, to string) string {
 	switch {
 	case to == "C" || to == "github.com/google/gopacket/pcap":
 		return "the build needs no C compiler"
-	case isFeature(from) && isFeature(to):
-		return "features meet in cmd, not in each other"
-	case from == "./dump" && isFeature(to):
-		return "dump is below the features"
 	case strings.HasPrefix(from, "./cmd/") && (to == "testing" || strings.HasPrefix(to, "./") && strings.HasSuffix(to, "test")):
 		return "test helpers and stand-ins do not ship"
+	case !strings.HasPrefix(to, "./"):
+		return ""
+	case isFeature(from) && isFeature(to):
+		return "features meet in a job, not in each other"
+	case layerOf(to) < layerOf(from):
+		return "imports point down"
 	}
 	return ""
 }
@@ -97,13 +127,35 @@ func TestImportsPointDown(t *testing.T) {
 	}
 }
 
+func TestEveryFolderHasALayerAndSaysWhatItIsFor(t *testing.T) {
+	for folder := range readGraph(t) {
+		if layerOf(folder) < 0 {
+			t.Errorf("%s belongs to no layer", folder)
+		}
+	}
+	folders, err := os.ReadDir("..")
+	if err != nil || len(folders) > 17 {
+		t.Errorf("internal has %d folders, so nest the new one under its subject (%v)", len(folders), err)
+	}
+	for _, folder := range folders {
+		names, _ := filepath.Glob(filepath.Join("..", folder.Name(), "*.go")) // The pattern is valid.
+		if !slices.ContainsFunc(names, func(name string) bool {
+			file, err := parser.ParseFile(token.NewFileSet(), name, nil, parser.PackageClauseOnly|parser.ParseComments)
+			return err == nil && strings.HasPrefix(file.Doc.Text(), "Package "+folder.Name()+" ")
+		}) {
+			t.Errorf("internal/%s has no package comment", folder.Name())
+		}
+	}
+}
+
 func TestWrongImportsAreNoticed(t *testing.T) {
 	for _, g := range []graph{
 		{"./replay": {"./replay/rewrite"}},
-		{"./analyze": {"./internal/x"}, "./internal/x": {"./reports"}},
+		{"./analyze": {"./internal/job/x"}},
 		{"./dump": {"./reports"}},
-		{"./internal/x": {"C"}},
-		{"./cmd/mqrescue": {"./internal/x"}, "./internal/x": {"./internal/x/xtest"}},
+		{"./internal/body/x": {"./dump"}},
+		{"./internal/text/x": {"C"}},
+		{"./cmd/mqrescue": {"./internal/live/x"}, "./internal/live/x": {"./internal/live/x/xtest"}},
 	} {
 		if found := g.violations(); len(found) != 1 {
 			t.Errorf("%v: found %q", g, found)
