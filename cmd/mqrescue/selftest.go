@@ -2,6 +2,8 @@ package main
 
 import (
 	"context"
+	"os"
+	"path/filepath"
 	"runtime"
 	"time"
 
@@ -14,7 +16,8 @@ import (
 
 type selftestOptions struct {
 	selfcheck.Options
-	report reportOptions
+	storage bool
+	report  reportOptions
 }
 
 func newSelftestCommand(a *app) *cobra.Command {
@@ -31,11 +34,14 @@ Run it as an administrator before a first rescue: mqrescue has been tested
 against a stand-in, not a real service. If a check fails, the exit code is 3.
 Please send us the report either way.`,
 		Example: `  mqrescue selftest
-  mqrescue selftest --outgoing --format markdown --report-file selftest.md`,
+  mqrescue selftest --outgoing --storage --format markdown --report-file selftest.md`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if o.Port < 1 || o.Port > 65535 || o.Timeout <= 0 {
 				return usageError(cmd, "--port must be from 1 to 65535, and --timeout above zero")
+			}
+			if o.storage && o.Storage == "" {
+				o.Storage = filepath.Join(os.Getenv("SystemRoot"), "System32", "msmq", "storage")
 			}
 			service, err := loadService("run mqrescue.exe on a Windows machine with MSMQ, or try 'mqrescue demo' here")
 			if err != nil {
@@ -47,6 +53,8 @@ Please send us the report either way.`,
 	cmd.Flags().IntVar(&o.Port, "port", 1801, "the `port` of the service on 127.0.0.1")
 	cmd.Flags().DurationVar(&o.Timeout, "timeout", 40*time.Second, "how long to wait for each acknowledgment")
 	cmd.Flags().BoolVar(&o.Outgoing, "outgoing", false, "also try an outgoing queue, for a host name under .invalid that the service will look up")
+	cmd.Flags().BoolVar(&o.storage, "storage", false, "also try carve on known messages, in a temporary copy of the storage files that hold them")
+	cmd.Flags().StringVar(&o.Storage, "storage-dir", "", `like --storage, for a storage `+"`folder`"+` other than %SystemRoot%\System32\msmq\storage`)
 	o.report.register(cmd)
 	return cmd
 }

@@ -24,7 +24,7 @@ type probe struct {
 	config  mqqb.Config
 	sent    uint32
 	// acks receives the administration acknowledgments that come on this session.
-	acks    ackSink
+	acks ackSink
 	// ended is closed when the session is over.
 	ended chan struct{}
 }

@@ -26,6 +26,8 @@ type Options struct {
 	Timeout time.Duration
 	// Outgoing also tries an outgoing queue, which makes the service look up a name under .invalid.
 	Outgoing bool
+	// Storage, unless empty, is the service's storage folder, on a copy of which carve is tried too.
+	Storage string
 }
 
 // Result says how a check ended.
@@ -79,6 +81,9 @@ func Run(ctx context.Context, service mqrt.Service, o Options) ([]Check, error) 
 		t.check(ctx, true, "outgoing queue: pause, dump, remove, resume", t.outgoing)
 	}
 	t.questions(ctx)
+	if o.Storage != "" {
+		t.storage(ctx)
+	}
 	t.check(context.WithoutCancel(ctx), true, "clean up", t.cleanUp)
 	return t.checks, nil
 }
