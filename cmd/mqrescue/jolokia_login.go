@@ -38,6 +38,7 @@ const (
 type jolokiaOptions struct {
 	urls                       []string
 	user, passwordFile, caFile string
+	origin                     string
 	timeout                    time.Duration
 }
 
@@ -47,7 +48,8 @@ func (o *jolokiaOptions) register(cmd *cobra.Command) {
 	flags.StringVar(&o.user, "user", "", "log in to Jolokia with this `name` (or "+userVariable+"); the password comes from "+passwordVariable+", --password-file or a prompt")
 	flags.StringVar(&o.passwordFile, "password-file", "", "read the Jolokia password from the first line of this `file`")
 	flags.StringVar(&o.caFile, "ca-file", "", "verify Jolokia's TLS certificate against the authorities in this PEM or DER `file`")
-	flags.DurationVar(&o.timeout, "jolokia-timeout", 2*time.Minute, "wait this long for each answer from Jolokia")
+	flags.StringVar(&o.origin, "jolokia-origin", "", "send this `URL` as the Origin header, for an agent whose access policy has strict checking")
+	flags.DurationVar(&o.timeout, "jolokia-timeout", jolokia.DefaultTimeout, "wait this long for each answer from Jolokia")
 }
 
 func (o *jolokiaOptions) given() bool { return len(o.urls) > 0 }
@@ -105,6 +107,9 @@ func withLoginAdvice(err error) error {
 	if errors.Is(err, jolokia.ErrLogin) || errors.Is(err, jolokia.ErrUserInURL) {
 		return fmt.Errorf("%w; %s", err, loginAdvice)
 	}
+	if errors.Is(err, jolokia.ErrOrigin) {
+		return fmt.Errorf("%w; give --jolokia-origin with an <allow-origin> of the agent's jolokia-access.xml", err)
+	}
 	return err
 }
 
@@ -118,10 +123,13 @@ func (a *app) serverFailed(url string, err error) dump.Finding {
 	return dump.Finding{Code: "server-failed", Text: "What this server holds is missing. " + text}
 }
 
-func (o *jolokiaOptions) serverOptions(ctx context.Context, a *app) (s weblogic.ServerOptions, err error) {
-	s = weblogic.ServerOptions{User: cmp.Or(o.user, os.Getenv(userVariable)), Timeout: o.timeout}
+func (o *jolokiaOptions) serverOptions(ctx context.Context, a *app) (s jolokia.Options, err error) {
+	s = jolokia.Options{Origin: strings.TrimSuffix(o.origin, "/"), User: cmp.Or(o.user, os.Getenv(userVariable)), Timeout: o.timeout}
 	if o.timeout <= 0 {
 		return s, errors.New("--jolokia-timeout must be above zero, such as 30s")
+	}
+	if u, err := url.Parse(s.Origin); s.Origin != "" && (err != nil || u.Host == "" || s.Origin != u.Scheme+"://"+u.Host) {
+		return s, errors.New("--jolokia-origin must be a scheme and a host, with a port if need be, such as https://admin.example")
 	}
 	if strings.Contains(s.User, ":") {
 		return s, errors.New("the user name must not hold a colon or a password; " + loginAdvice)

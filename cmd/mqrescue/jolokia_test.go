@@ -39,8 +39,15 @@ func memberAgent(member string, cursors *atomic.Int32) http.HandlerFunc {
 		return `{"status":200,"value":` + value + "}"
 	}
 	return func(w http.ResponseWriter, r *http.Request) {
-		if user, password, _ := r.BasicAuth(); user != "operator" || password != "open sesame" {
+		switch user, password, _ := r.BasicAuth(); {
+		case password != "open sesame":
 			w.WriteHeader(http.StatusUnauthorized)
+			return
+		case user != "operator":
+			w.WriteHeader(http.StatusForbidden)
+			return
+		case r.URL.Path == "/strict" && r.Header.Get("Origin") != "https://admin.example":
+			_, _ = io.WriteString(w, `{"status":403,"error":"java.lang.Exception : Origin null is not allowed to call this agent"}`)
 			return
 		}
 		body, _ := io.ReadAll(r.Body)
@@ -82,6 +89,10 @@ func TestJolokiaCluster(t *testing.T) {
 		want           []string
 	}{
 		{"wrong", dump + both + " --ca-file ca.pem", exitFailed, []string{"refused the login", passwordVariable}},
+		{"open sesame", dump + "--user guest --jolokia " + plain.URL, exitFailed, []string{"HTTP 403", "role 'jolokia'"}},
+		{"open sesame", dump + "--jolokia " + plain.URL + "/strict", exitFailed, []string{"--jolokia-origin"}},
+		{"open sesame", dump + "--jolokia-origin admin.example --jolokia " + plain.URL + "/strict", exitFailed, []string{"a scheme and a host"}},
+		{"open sesame", dump + "--jolokia-origin https://admin.example/ --jolokia " + plain.URL + "/strict", exitDone, []string{`"messages": 1`}},
 		{"", dump + both, exitFailed, []string{"no terminal"}},
 		{"", dump + "--jolokia http://operator:sesame@127.0.0.1/", exitFailed, []string{"must not hold"}},
 		{"", dump + both + " --user operator:sesame", exitFailed, []string{"must not hold"}},

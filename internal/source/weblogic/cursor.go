@@ -46,7 +46,7 @@ func (d Destination) Open(ctx context.Context) (*Cursor, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	// Only the reply names the cursor, so abandoning the call would leak it.
+	// Only the reply names the cursor, so abandoning or repeating the call would leak one.
 	patient, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(grace, cancel) })()
@@ -58,7 +58,7 @@ func (d Destination) Open(ctx context.Context) (*Cursor, error) {
 		return nil, errors.New("the server returned no cursor")
 	}
 	size := jolokia.Long(-1)
-	err := d.agent.client.Call(ctx, c.request(getCursorSize), &size)
+	err := d.agent.read(ctx, c.request(getCursorSize), &size)
 	if err == nil && size < 0 {
 		err = jolokia.ErrShortened
 	}
@@ -127,7 +127,7 @@ func (c *Cursor) damage(lost int64, cause error) error {
 // that is too small shows.
 func (c *Cursor) page(ctx context.Context, start int64, previous []row) ([]row, error) {
 	var items []json.RawMessage
-	if err := c.destination.agent.client.Call(ctx, c.request(getItems, start, pageRows), &items); err != nil {
+	if err := c.destination.agent.read(ctx, c.request(getItems, start, pageRows), &items); err != nil {
 		return nil, err
 	}
 	if len(items) == 0 {
@@ -162,7 +162,7 @@ func (c *Cursor) bodies(ctx context.Context, rows []row) ([]jolokia.Reply, error
 		}
 		requests = append(requests, c.request(getMessage, *r.Handle))
 	}
-	replies, err := c.destination.agent.client.Batch(ctx, requests)
+	replies, err := c.destination.agent.readBatch(ctx, requests)
 	switch {
 	case errors.Is(err, jolokia.ErrTooLarge) && len(requests) > 1:
 		return c.bodies(ctx, rows[:len(requests)/2])

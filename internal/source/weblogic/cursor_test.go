@@ -12,6 +12,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/source/weblogic/jolokia"
@@ -23,7 +25,9 @@ type fakeAgent struct {
 	size int
 	// tamper may replace the value of a call. An error becomes status 500.
 	tamper func(r jolokia.Request, value any) any
-	open   atomic.Int32
+	// fault may answer a request in the agent's place, and says whether it did.
+	fault func(w http.ResponseWriter, request string) bool
+	open  atomic.Int32
 }
 
 func fakeRow(n int, body bool) map[string]any {
@@ -76,6 +80,9 @@ func (f *fakeAgent) answer(r jolokia.Request) map[string]any {
 
 func (f *fakeAgent) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(r.Body)
+	if f.fault != nil && f.fault(w, string(body)) {
+		return
+	}
 	var one jolokia.Request
 	if json.Unmarshal(body, &one) == nil {
 		_ = json.NewEncoder(w).Encode(f.answer(one))
@@ -95,10 +102,11 @@ func (f *fakeAgent) destination(t *testing.T) Destination {
 	t.Helper()
 	agent := httptest.NewServer(f)
 	t.Cleanup(agent.Close)
-	s, err := NewServer(agent.URL, ServerOptions{})
+	s, err := NewServer(agent.URL, jolokia.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
+	s.pauses = make([]time.Duration, len(defaultPauses))
 	all, err := s.Destinations(t.Context())
 	if err != nil || len(all) != 1 {
 		t.Fatal(all, err)
@@ -175,6 +183,74 @@ func TestEveryMessageIsReadOrReported(t *testing.T) {
 			checkFirstMessages(t, messages)
 		})
 	}
+}
+
+func TestReadingCallsAreRepeatedAndOpeningIsNot(t *testing.T) {
+	faults := map[string]func(http.ResponseWriter){
+		"gateway": func(w http.ResponseWriter) { w.WriteHeader(http.StatusBadGateway) },
+		"dropped": func(http.ResponseWriter) { panic(http.ErrAbortHandler) },
+		"cut": func(w http.ResponseWriter) {
+			w.Header().Set("Content-Length", "1000")
+			_, _ = io.WriteString(w, `{"status":200,`)
+		},
+	}
+	for name, fail := range faults {
+		for _, c := range []struct {
+			call                  string
+			failures, calls, read int
+		}{{`"search"`, 3, 0, 30}, {getCursorSize, 3, 4, 30}, {getItems, 3, 4, 30}, {getMessage, 3, 0, 30}, {getItems, 99, 4, 0}, {getMessages, 1, 1, 0}} {
+			var calls atomic.Int32
+			agent := &fakeAgent{size: 30, fault: func(w http.ResponseWriter, request string) bool {
+				failing := strings.Contains(request, c.call) && int(calls.Add(1)) <= c.failures
+				if failing {
+					fail(w)
+				}
+				return failing
+			}}
+			var messages []dump.Message
+			var damage []*dump.DamageError
+			cursor, err := agent.destination(t).Open(t.Context())
+			if err == nil {
+				messages, damage = collect(t, cursor.Messages(t.Context()))
+			}
+			if reported := err != nil || len(damage) > 0; len(messages) != c.read || reported != (c.read == 0) || c.calls != 0 && int(calls.Load()) != c.calls {
+				t.Errorf("%s %d times in %s: read %d in %d calls; %v %v", name, c.failures, c.call, len(messages), calls.Load(), err, damage)
+			}
+		}
+	}
+}
+
+func TestAnOperationThatThrowsOnceCostsNoMessage(t *testing.T) {
+	for _, operation := range []string{getCursorSize, getItems, getMessage} {
+		var threw atomic.Bool
+		agent := &fakeAgent{size: 30, tamper: func(r jolokia.Request, value any) any {
+			if r.Operation == operation && !threw.Swap(true) {
+				return errors.New("the store is busy")
+			}
+			return value
+		}}
+		cursor, err := agent.destination(t).Open(t.Context())
+		if err != nil {
+			t.Fatal(err)
+		}
+		if messages, damage := collect(t, cursor.Messages(t.Context())); len(messages) != 30 || len(damage) > 0 {
+			t.Errorf("%s: read %d, damage %v", operation, len(messages), damage)
+		}
+	}
+}
+
+func TestNothingIsRepeatedOnceTheCursorHasExpired(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		calls := 0
+		err := (&Server{pauses: defaultPauses}).retry(t.Context(), func() error {
+			calls++
+			time.Sleep(idleSeconds * time.Second / 2)
+			return jolokia.ErrInterrupted
+		})
+		if calls != 2 || err == nil {
+			t.Errorf("%d calls: %v", calls, err)
+		}
+	})
 }
 
 func TestCancellationLeavesNoCursor(t *testing.T) {

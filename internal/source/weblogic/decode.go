@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/body/listing"
 	"github.com/mqrescue/mqrescue/internal/jms"
 	"github.com/mqrescue/mqrescue/internal/source/weblogic/xmltree"
 )
@@ -233,7 +234,7 @@ func bodyContent(e *xmltree.Element) (body []byte, understood bool, err error) {
 	return nil, false, nil
 }
 
-func listItems(e *xmltree.Element) (listing []byte, err error) {
+func listItems(e *xmltree.Element) (body []byte, err error) {
 	isMap := e.Local() == jms.Map
 	for i, child := range e.Children {
 		var v dump.JMSValue
@@ -245,7 +246,7 @@ func listItems(e *xmltree.Element) (listing []byte, err error) {
 		if err != nil {
 			return nil, fmt.Errorf("item %d of its %s body: %w", i+1, e.Local(), err)
 		}
-		listing = appendItem(listing, v, isMap)
+		body = listing.Append(body, listing.Item(v), isMap)
 	}
-	return listing, nil
+	return body, nil
 }

@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/body/listing"
 	"github.com/mqrescue/mqrescue/internal/jms"
 	"github.com/mqrescue/mqrescue/internal/source/weblogic/xmltree"
 )
@@ -243,15 +244,18 @@ func (e *encoder) content(kind string) {
 	e.close(kind, "")
 }
 
-func (e *encoder) items(kind, listing string) {
-	items, err := parseItems(listing, kind == jms.Map)
+func (e *encoder) items(kind, body string) {
+	items, err := listing.Parse(body, kind == jms.Map)
 	if err != nil {
 		e.fail(fmt.Errorf("its %s body: %w", kind, err))
 	}
-	for _, v := range items {
-		if kind == jms.Map {
+	for i, item := range items {
+		switch v := dump.JMSValue(item); {
+		case v.Type != "" && v.Type != jms.Unknown && !jms.IsType(v.Type):
+			e.fail(fmt.Errorf("its %s body: item %d has the type %.40q, which JMS does not know", kind, i+1, v.Type))
+		case kind == jms.Map:
 			e.namedValue(entryElement, v)
-		} else {
+		default:
 			e.typedValue(v)
 		}
 	}

@@ -1,9 +1,7 @@
 package weblogic
 
 import (
-	"cmp"
 	"context"
-	"crypto/x509"
 	"errors"
 	"slices"
 	"strings"
@@ -12,37 +10,24 @@ import (
 	"github.com/mqrescue/mqrescue/internal/source/weblogic/jolokia"
 )
 
-const (
-	destinationPattern = "com.bea:Type=JMSDestinationRuntime,*"
-	defaultTimeout     = 2 * time.Minute
-)
-
-// ServerOptions say how to reach a Jolokia agent.
-type ServerOptions struct {
-	// User and Password are for basic authentication, which is left out without a User.
-	User, Password string
-	// RootCAs replaces the system's certificate authorities. TLS is always verified.
-	RootCAs *x509.CertPool
-	// Timeout bounds each call. Zero means two minutes.
-	Timeout time.Duration
-}
+const destinationPattern = "com.bea:Type=JMSDestinationRuntime,*"
 
 // Server is a WebLogic server on which Jolokia is deployed. It is not safe for
 // concurrent use.
 type Server struct {
 	url, host string
 	client    *jolokia.Client
+	pauses    []time.Duration
 }
 
 // NewServer checks an agent's URL and connects to nothing. A URL that holds
 // credentials is refused, because URLs go into archives and error messages.
-func NewServer(url string, o ServerOptions) (*Server, error) {
+func NewServer(url string, o jolokia.Options) (*Server, error) {
 	u, err := jolokia.ParseURL(url)
 	if err != nil {
 		return nil, err
 	}
-	client := jolokia.NewClient(u, o.User, o.Password, o.RootCAs, cmp.Or(o.Timeout, defaultTimeout))
-	return &Server{url: u.String(), host: u.Host, client: client}, nil
+	return &Server{url: u.String(), host: u.Host, client: jolokia.NewClient(u, o), pauses: defaultPauses}, nil
 }
 
 // Destination is a queue, a topic, or one member of a distributed queue.
@@ -65,7 +50,11 @@ func (d Destination) Queue() string {
 
 // Destinations lists what the server hosts, by name.
 func (s *Server) Destinations(ctx context.Context) ([]Destination, error) {
-	mbeans, err := s.client.Search(ctx, destinationPattern)
+	var mbeans []string
+	err := s.retry(ctx, func() (err error) {
+		mbeans, err = s.client.Search(ctx, destinationPattern)
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -93,7 +82,7 @@ func (d Destination) Counts(ctx context.Context) (Counts, error) {
 	if d.agent == nil {
 		return counts, errNoServer
 	}
-	replies, err := d.agent.client.Batch(ctx, []jolokia.Request{
+	replies, err := d.agent.readBatch(ctx, []jolokia.Request{
 		jolokia.Read(d.mbean, "MessagesCurrentCount"),
 		jolokia.Read(d.mbean, "MessagesPendingCount"),
 		jolokia.Read(d.mbean, "ConsumersCurrentCount"),

@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/mqrescue/mqrescue/internal/source/weblogic/jolokia"
 )
@@ -56,15 +55,20 @@ func TestWebLogicExportsSurvive(t *testing.T) {
 // jmsStartJolokia runs the real agent in front of an imitation queue that holds the export's messages.
 func jmsStartJolokia(t *testing.T, export string, options ...string) (url string, client *jolokia.Client) {
 	t.Helper()
+	return jmsStartAgent(t, sharedPath(t, "jms", "jolokia", "StandIn.java"), export, options...)
+}
+
+func jmsStartAgent(t *testing.T, source, export string, options ...string) (url string, client *jolokia.Client) {
+	t.Helper()
 	const remedy = "install Debian's libjolokia-core-java"
 	classPath := needFile(t, "/usr/share/java/jolokia-core.jar", remedy) + ":" + needFile(t, "/usr/share/java/json-simple.jar", remedy)
-	args := append([]string{"-cp", classPath, sharedPath(t, "jms", "jolokia", "StandIn.java"), export}, options...)
+	args := append([]string{"-cp", classPath, source, export}, options...)
 	url = startCommand(t, exec.Command(needTool(t, "java"), args...)).waitLine(t, "http://127.0.0.1:")
 	parsed, err := jolokia.ParseURL(url)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return url, jolokia.NewClient(parsed, "", "", nil, time.Minute)
+	return url, jolokia.NewClient(parsed, jolokia.Options{})
 }
 
 // jmsLongExport repeats the sample of every type, to fill several pages. Its ids repeat, as they can after a move.
@@ -111,6 +115,34 @@ func TestJolokiaDump(t *testing.T) {
 			}
 		})
 	}
+}
+
+// The imitation leaves out the access check that Jolokia's servlet makes, so this test adds the call to a copy of it.
+func TestJolokiaWithStrictOriginChecking(t *testing.T) {
+	original, err := os.ReadFile(sharedPath(t, "jms", "jolokia", "StandIn.java"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	source, policy := filepath.Join(t.TempDir(), "StandIn.java"), filepath.Join(t.TempDir(), "jolokia-access.xml")
+	for path, content := range map[string]string{
+		source: strings.NewReplacer(
+			"out = h.handlePostRequest", `h.checkAccess(null, "127.0.0.1", x.getRequestHeaders().getFirst("Origin")); out = h.handlePostRequest`,
+			"new BackendManager(cfg, log)", "new BackendManager(cfg, log, org.jolokia.restrictor.RestrictorFactory.createRestrictor(cfg, log))",
+		).Replace(string(original)),
+		policy: "<restrict><cors><allow-origin>http://admin.example</allow-origin><strict-checking/></cors></restrict>",
+	} {
+		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	url, _ := jmsStartAgent(t, source, jmsLongExport(t, 1), "policyLocation=file://"+policy)
+	args := []string{"dump", "--jolokia", url, "--queue", "Orders!In", "-o", filepath.Join(t.TempDir(), "a.mqa")}
+	for _, origin := range []string{"", "http://other.example"} {
+		if refused := runMQRescue(t, append(args, "--jolokia-origin", origin)...).expect(t, 2); !strings.Contains(refused.stderr, "give --jolokia-origin") {
+			t.Errorf("origin %q: %s", origin, refused.stderr)
+		}
+	}
+	runMQRescue(t, append(args, "--jolokia-origin", "http://admin.example")...).expect(t, 0)
 }
 
 func jmsExpectNoCursor(t *testing.T, client *jolokia.Client) {

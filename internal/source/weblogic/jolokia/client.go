@@ -4,6 +4,7 @@ package jolokia
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -27,6 +28,10 @@ const connectTimeout = 20 * time.Second
 var (
 	// ErrLogin means that the server refused the credentials, or wanted some.
 	ErrLogin = errors.New("the server refused the login")
+	// ErrOrigin means that the agent wants an Origin header that its policy allows.
+	ErrOrigin = errors.New("the agent's access policy refuses the call's origin")
+	// ErrInterrupted marks a failure of the connection or of a gateway, which may pass.
+	ErrInterrupted = errors.New("the call was interrupted")
 	// ErrUserInURL refuses credentials where logs and archives would keep them.
 	ErrUserInURL = errors.New("the Jolokia URL must not hold a user name or password")
 	// ErrTooLarge means that a reply was over MaxReply.
@@ -36,10 +41,32 @@ var (
 // Client talks to one agent, and to no other address: it uses no proxy and
 // follows no redirect to another page. It is not safe for concurrent use.
 type Client struct {
-	url            *url.URL
-	user, password string
-	http           *http.Client
+	url     *url.URL
+	options Options
+	http    *http.Client
+	// reached is set once the agent has answered. Until then, a failure to connect is not taken to pass.
+	reached bool
 }
+
+// Options say how to reach an agent.
+type Options struct {
+	// User and Password are for basic authentication, which is left out without a User.
+	User, Password string
+	// Origin, unless empty, is sent as the Origin header.
+	Origin string
+	// RootCAs replaces the system's certificate authorities. TLS is always verified.
+	RootCAs *x509.CertPool
+	// Timeout bounds each call. Zero means [DefaultTimeout].
+	Timeout time.Duration
+}
+
+// DefaultTimeout leaves a busy server time to page bodies in.
+const DefaultTimeout = 2 * time.Minute
+
+// interruptedError is an [ErrInterrupted] that reads as its cause alone.
+type interruptedError struct{ error }
+
+func (e interruptedError) Unwrap() []error { return []error{e.error, ErrInterrupted} }
 
 // ParseURL checks an agent's URL. Its errors never repeat the URL, which may
 // hold a password.
@@ -59,19 +86,18 @@ func ParseURL(text string) (*url.URL, error) {
 	return u, nil
 }
 
-// NewClient returns a client for a URL from [ParseURL]. Without roots, the
-// system's certificate authorities are trusted.
-func NewClient(u *url.URL, user, password string, roots *x509.CertPool, timeout time.Duration) *Client {
+// NewClient returns a client for a URL from [ParseURL].
+func NewClient(u *url.URL, o Options) *Client {
 	own := *u
-	return &Client{url: &own, user: user, password: password, http: &http.Client{
+	return &Client{url: &own, options: o, http: &http.Client{
 		Transport: &http.Transport{
 			DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
-			TLSClientConfig:     &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12},
+			TLSClientConfig:     &tls.Config{RootCAs: o.RootCAs, MinVersion: tls.VersionTLS12},
 			TLSHandshakeTimeout: connectTimeout,
 			IdleConnTimeout:     5 * time.Second,
 		},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-		Timeout:       timeout,
+		Timeout:       cmp.Or(o.Timeout, DefaultTimeout),
 	}}
 }
 
@@ -116,24 +142,30 @@ func (c *Client) post(ctx context.Context, payload any) ([]byte, error) {
 		return nil, err
 	}
 	request.Header.Set("Content-Type", "application/json")
-	if c.user != "" {
-		request.SetBasicAuth(c.user, c.password)
+	if c.options.User != "" {
+		request.SetBasicAuth(c.options.User, c.options.Password)
+	}
+	if c.options.Origin != "" {
+		request.Header.Set("Origin", c.options.Origin)
 	}
 	response, err := c.http.Do(request)
-	if err != nil {
+	if err != nil && (c.reached || wasCutOff(err)) {
+		return nil, interruptedError{explain(err)}
+	} else if err != nil {
 		return nil, explain(err)
 	}
+	c.reached = true
 	defer response.Body.Close()
 	if c.addSlash(response) {
 		return c.post(ctx, payload)
 	}
-	if err := refusal(response); err != nil {
+	if err := c.refusal(response); err != nil {
 		return nil, err
 	}
 	var body bytes.Buffer
 	body.Grow(int(min(max(response.ContentLength, 0), MaxReply)) + bytes.MinRead)
 	if _, err := body.ReadFrom(io.LimitReader(response.Body, MaxReply+1)); err != nil {
-		return nil, fmt.Errorf("the reply broke off: %w", explain(err))
+		return nil, interruptedError{fmt.Errorf("the reply broke off: %w", explain(err))}
 	}
 	if body.Len() > MaxReply {
 		return nil, fmt.Errorf("%w: the limit is %d MiB", ErrTooLarge, MaxReply>>20)
@@ -152,12 +184,21 @@ func (c *Client) addSlash(response *http.Response) bool {
 	return true
 }
 
-func refusal(response *http.Response) error {
+// wasCutOff reports whether a server took the connection and then dropped it.
+func wasCutOff(err error) bool {
+	failure, ok := errors.AsType[*net.OpError](err)
+	return errors.Is(err, io.EOF) || ok && (failure.Op == "read" || failure.Op == "write")
+}
+
+func (c *Client) refusal(response *http.Response) error {
 	switch code := response.StatusCode; {
-	case code == http.StatusUnauthorized || code == http.StatusForbidden:
-		return fmt.Errorf("%w (HTTP %d)", ErrLogin, code)
+	case code == http.StatusUnauthorized:
+		return fmt.Errorf("%w (HTTP 401)", ErrLogin)
+	case code == http.StatusForbidden:
+		return c.forbidden(response.Body)
 	case code == http.StatusNotFound:
-		return errors.New("there is no such page (HTTP 404); check the path, and that Jolokia is deployed on this server")
+		return errors.New("there is no such page (HTTP 404); check the path, and that Jolokia is deployed and active on this server. " +
+			"WebLogic up to 14.1.2 needs the WAR of Jolokia 1.7.2, and cannot run that of Jolokia 2")
 	case code/100 == 3:
 		target, err := response.Location()
 		if err != nil {
@@ -168,7 +209,24 @@ func refusal(response *http.Response) error {
 	case code == http.StatusOK:
 		return nil
 	}
-	return fmt.Errorf("the server answered HTTP %d %s", response.StatusCode, http.StatusText(response.StatusCode))
+	err := fmt.Errorf("the server answered HTTP %d %s", response.StatusCode, http.StatusText(response.StatusCode))
+	if response.StatusCode/100 == 5 || response.StatusCode == http.StatusTooManyRequests {
+		return interruptedError{err}
+	}
+	return err
+}
+
+// forbidden words HTTP 403, which a wrong password does not cause.
+func (c *Client) forbidden(body io.Reader) error {
+	var reply Reply
+	if json.NewDecoder(io.LimitReader(body, 1<<20)).Decode(&reply) == nil && reply.Status == http.StatusForbidden {
+		return reply.Decode(nil)
+	}
+	if c.options.User == "" {
+		return fmt.Errorf("%w (HTTP 403), as none was given", ErrLogin)
+	}
+	return fmt.Errorf("the user %q is not allowed in (HTTP 403). A wrong password would give 401, so the user probably lacks the role 'jolokia' "+
+		"that Jolokia's WAR asks for; map that role to the user or its group in WebLogic", c.options.User)
 }
 
 // explain drops the URL, which callers name themselves.

@@ -9,7 +9,6 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
-	"time"
 )
 
 func client(t *testing.T, url, password string, roots *x509.CertPool) *Client {
@@ -18,7 +17,7 @@ func client(t *testing.T, url, password string, roots *x509.CertPool) *Client {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return NewClient(u, "weblogic", password, roots, time.Minute)
+	return NewClient(u, Options{User: "weblogic", Password: password, RootCAs: roots})
 }
 
 func guarded(w http.ResponseWriter, r *http.Request) {
@@ -57,7 +56,7 @@ func TestRedirects(t *testing.T) {
 	pages.HandleFunc("/console", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "<html>") })
 	server := httptest.NewServer(pages)
 	defer server.Close()
-	for path, want := range map[string]string{"/jolokia": "", "/away": "/away/, which is not followed", "/console": "not Jolokia's JSON", "/none": "HTTP 404"} {
+	for path, want := range map[string]string{"/jolokia": "", "/away": "/away/, which is not followed", "/console": "not Jolokia's JSON", "/none": "Jolokia 1.7.2"} {
 		err := client(t, server.URL+path, "sesame", nil).Call(t.Context(), Request{}, nil)
 		if (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", path, err, want)

@@ -21,6 +21,9 @@ const (
 var (
 	errNotJolokia = errors.New("the reply is not Jolokia's JSON; check that the URL is the agent's, usually ending in /jolokia")
 
+	// ErrThrew means that the operation threw an exception on the server.
+	ErrThrew = errors.New("the call failed with status 500")
+
 	// ErrShortened means that a value lacks its expected form, which is how
 	// Jolokia's limits show.
 	ErrShortened = errors.New("the reply was shortened or has an unexpected form; raise or remove maxDepth, maxObjects and maxCollectionSize in the Jolokia agent's configuration")
@@ -58,6 +61,10 @@ func (r Reply) Decode(result any) error {
 	switch {
 	case r.Status == 0:
 		return errNotJolokia
+	case r.Status == http.StatusForbidden && strings.Contains(r.Error, "Origin "):
+		return fmt.Errorf("%w: %.300s", ErrOrigin, r.Error)
+	case r.Status == http.StatusInternalServerError:
+		return fmt.Errorf("%w: %.300s", ErrThrew, r.Error)
 	case r.Status == http.StatusForbidden:
 		return fmt.Errorf("the agent's access policy or the user's role forbids the call: %.300s", r.Error)
 	case r.Status != http.StatusOK:
