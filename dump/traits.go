@@ -9,6 +9,7 @@ import (
 	"github.com/mqrescue/mqrescue/internal/archive"
 	"github.com/mqrescue/mqrescue/internal/body/inspect"
 	"github.com/mqrescue/mqrescue/internal/body/wcf"
+	"github.com/mqrescue/mqrescue/internal/body/withheld"
 )
 
 // Traits are the properties that many messages have in common. An archive
@@ -81,6 +82,11 @@ func (m *Message) transportEncrypted() bool { return m.MSMQ != nil && m.MSMQ.Enc
 
 // inspectMessage adds, to what m's content says, the queues that the fixed part of the traits has no place for.
 func inspectMessage(in *inspect.Inspector, m *Message) *inspect.Result {
+	if m.Origin.Redacted {
+		if summary, ok := withheld.Read(m.Extension); ok {
+			return inspectionOf(summary)
+		}
+	}
 	body := m.Body
 	if m.transportEncrypted() {
 		body = nil
@@ -95,6 +101,15 @@ func inspectMessage(in *inspect.Inspector, m *Message) *inspect.Result {
 			}
 			return a.Value
 		})
+	}
+	return found
+}
+
+// inspectionOf returns what a redacted message's content said before it was withheld.
+func inspectionOf(s withheld.Summary) *inspect.Result {
+	found := &inspect.Result{WCF: s.WCF, Signed: s.Signed, Encrypted: s.Encrypted, Undecodable: s.Undecodable, Action: []byte(s.Action)}
+	for _, a := range s.Addresses {
+		found.Addresses = append(found.Addresses, inspect.Address{Field: a.Name, Value: []byte(a.Value)})
 	}
 	return found
 }

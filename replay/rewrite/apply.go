@@ -13,6 +13,7 @@ import (
 const (
 	reasonTransportEncrypted = "the body is encrypted by MSMQ"
 	reasonTooLarge           = "the message would grow past MSMQ's limit of 4 MiB"
+	reasonRedacted           = "the message is redacted"
 	reasonNotFound           = "an address that the archive lists was not found in the message"
 )
 

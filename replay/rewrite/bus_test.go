@@ -74,3 +74,17 @@ func TestReturnToSource(t *testing.T) {
 		}
 	}
 }
+
+func TestRedactedMessageIsRefusedWhole(t *testing.T) {
+	input := nServiceBusMessage("NServiceBus.FailedQ", "orders@errors")
+	input.Origin.Redacted = true
+	for _, returns := range []bool{false, true} {
+		r, err := New([]Rule{{Old: "errors", New: "x"}}, Options{Fields: []string{"all"}, ReturnToSource: returns})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if m, o := r.Message(input); o.Reason != reasonRedacted || m.Destination != errorQueue || !bytes.Equal(m.Extension, input.Extension) {
+			t.Errorf("%+v: %+v", m, o)
+		}
+	}
+}

@@ -104,6 +104,9 @@ func (w *worker) plan(t *dump.Traits) *plan {
 		return p
 	}
 	p := &plan{Outcome: Outcome{poison: t.Poison, secured: t.WCF && t.Undecodable == "" && (t.BodySigned || t.Encrypted)}}
+	if t.Redacted {
+		p.Status, p.Reason = Refused, reasonRedacted
+	}
 	var impossible fieldSet
 	size := len(t.Action) + len(t.Source)
 	for _, a := range t.Addresses {
@@ -118,6 +121,7 @@ func (w *worker) plan(t *dump.Traits) *plan {
 				p.left = append(p.left, a)
 			}
 			continue
+		case t.Redacted:
 		case len(m.Rules) == 0:
 			p.Unmapped = append(p.Unmapped, a)
 		case m.Err != nil:
@@ -144,6 +148,7 @@ func (w *worker) plan(t *dump.Traits) *plan {
 func (w *worker) suspectHiddenAddresses(p *plan, t *dump.Traits) {
 	var hidden fieldSet
 	switch {
+	case t.Redacted:
 	case t.Undecodable != "" && t.WCF:
 		hidden = wcfFields
 	case t.Undecodable != "":

@@ -37,6 +37,9 @@ func (w *worker) returnBlock(b *dump.Block) (*dump.Block, []returning, error) {
 
 func (w *worker) returnMessage(m *dump.Message) returning {
 	refuse := func(reason string) returning { return returning{refusal: Unreturned{m.ID, m.Label, reason}} }
+	if m.Origin.Redacted {
+		return refuse(reasonRedacted)
+	}
 	headers, err := w.finder.Headers(m.Label, m.Body, m.Extension)
 	if err != nil {
 		return refuse(err.Error())

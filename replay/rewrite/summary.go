@@ -180,8 +180,8 @@ func (s *Summary) Findings() []dump.Finding {
 		"These messages name an old address in a label or in a header that NServiceBus and Rebus do not route by, so it stays as it is. "+
 			"That matters only if the application itself sends there.")
 	add("no-source", s.notReturned,
-		"These messages do not say where they failed, so they are still addressed to the queue that held them. Leave them out of the replay, "+
-			"or send them with a destination of your choice.")
+		"These messages do not say where they failed, so they are still addressed to the queue that held them. "+
+			`To leave them out, rewrite with --where "failed_queue IS NOT NULL".`)
 	refused := "These messages are kept, with the part that could not be changed as it was."
 	if s.refusedSecured > 0 {
 		refused += fmt.Sprintf(" WCF signed or encrypted the body of %d of them. By its published source, a default service ignores the host in To and checks the path, "+
@@ -190,7 +190,7 @@ func (s *Summary) Findings() []dump.Finding {
 	add("refused", s.Refused-s.notReturned, refused)
 	add("poison", s.poison,
 		"These WCF bodies are cut short or malformed, so they are poison: by its published source, a default service faults on the first one "+
-			"and stays down until it is removed. Leave them out of a replay.")
+			`and stays down until it is removed. Leave them out of a replay with --where "NOT poison".`)
 	add("signature-invalidated", s.SignaturesDropped,
 		"MSMQ's transport signature covered what was changed, so it was dropped. The sender's SID stays, which is what a default WCF service checks. "+
 			"Only a queue that demands authentication rejects an unsigned copy.")

@@ -4,6 +4,8 @@ import (
 	"iter"
 	"regexp"
 	"strings"
+
+	"github.com/mqrescue/mqrescue/internal/body/withheld"
 )
 
 // Header is one header of a service bus, decoded.
@@ -29,6 +31,12 @@ type Headers struct {
 // before the fault, and the reason.
 func (f *Finder) Headers(label string, body, extension []byte) (Headers, error) {
 	f.headers = nil
+	if summary, redacted := withheld.Read(extension); redacted {
+		for _, kept := range summary.Headers {
+			f.headers = append(f.headers, Header{Name: kept.Name, Value: kept.Value})
+		}
+		return Headers{Bus(summary.Bus), f.headers}, nil
+	}
 	for tag := range labelTags(label) {
 		f.headers = append(f.headers, Header{Name: tag.name, Value: tag.value})
 	}
