@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"iter"
 	"net/netip"
 
 	"github.com/spf13/cobra"
@@ -66,7 +65,10 @@ func runTimeline(ctx context.Context, a *app, o timelineOptions, args []string) 
 		return err
 	}
 	events := eventTable{summed: !o.all, severalFiles: len(in.Files()) > 1}
-	table := reports.Table{Key: "events", Title: "Events", Columns: events.columns(), Main: true}
+	if o.report.format == reports.FormatText {
+		events.fit(terminalWidth(a.stdout), c.Conversations())
+	}
+	table := reports.Table{Key: "events", Title: events.title(), Columns: events.columns(), Main: true}
 	if o.all {
 		table.Stream = events.stream(c.Events(ctx))
 	} else {
@@ -83,6 +85,7 @@ func runTimeline(ctx context.Context, a *app, o timelineOptions, args []string) 
 	doc := &reports.Document{Title: "Timeline"}
 	doc.Add(append(reports.Facts{
 		{Key: "frames", Label: "Frames", Value: reports.Count(c.Frames())},
+		{Key: "tcp_frames", Value: reports.Count(c.TCPFrames())},
 		{Key: "messages", Label: "Messages", Value: reports.Count(messages)},
 	}, a.damageFacts()...), conversationTable(c.Conversations()), table, findingsPart(c.Findings()))
 	return a.report(doc, o.report)
@@ -116,7 +119,7 @@ func conversationTable(conversations []capture.Conversation) reports.Table {
 	}}
 	for _, c := range conversations {
 		table.Rows = append(table.Rows, []reports.Cell{
-			endpointCell(netip.AddrPortFrom(c.Client, 0)), endpointCell(c.Server),
+			reports.Text(endpointText(netip.AddrPortFrom(c.Client, 0))), reports.Text(endpointText(c.Server)),
 			reports.Count(c.Connections), reports.Count(c.Unanswered), reports.Count(c.Refused), reports.Count(c.Unanswered + c.Refused),
 			reports.Count(c.Messages), reports.Count(c.Acknowledged), reports.Count(c.Rejected), reports.Count(c.Unacknowledged),
 			reports.Count(c.Resends), reports.Count(c.Partial), reports.PreciseTime(c.First), reports.PreciseTime(c.Last),
@@ -125,49 +128,12 @@ func conversationTable(conversations []capture.Conversation) reports.Table {
 	return table
 }
 
-func endpointCell(end netip.AddrPort) reports.Cell {
+func endpointText(end netip.AddrPort) string {
 	switch {
 	case !end.Addr().IsValid():
-		return reports.Text("others")
+		return "others"
 	case end.Port() == 0:
-		return reports.Text(end.Addr().String())
+		return end.Addr().String()
 	}
-	return reports.Text(end.String())
-}
-
-// eventTable gives programs the same keys in every case, and people only the columns that tell them something.
-type eventTable struct{ summed, severalFiles bool }
-
-func (t eventTable) columns() []reports.Column {
-	titled := func(shown bool, title string) string {
-		if shown {
-			return title
-		}
-		return ""
-	}
-	return []reports.Column{
-		{Key: "time", Title: titled(!t.summed, "Time (UTC)")}, {Title: titled(t.summed, "First (UTC)")},
-		{Key: "file", Title: titled(t.severalFiles, "File")}, {Key: "frame", Title: "Frame"},
-		{Key: "from", Title: "From"}, {Key: "to", Title: "To"}, {Key: "kind", Title: "Event"},
-		{Key: "count", Title: titled(t.summed, "Count")}, {Key: "text", Title: "Details"},
-		{Key: "last_frame", Title: titled(t.summed && !t.severalFiles, "Last frame"), Optional: true}, {Key: "last_time"},
-	}
-}
-
-func (eventTable) row(e capture.Event) []reports.Cell {
-	return []reports.Cell{
-		reports.PreciseTime(e.Time), reports.Time(e.Time), reports.Text(e.File), reports.Number(e.Frame),
-		endpointCell(e.From), endpointCell(e.To), reports.Text(string(e.Kind)),
-		reports.Count(e.Count), reports.Text(e.Text), reports.Number(e.LastFrame), reports.PreciseTime(e.LastTime),
-	}
-}
-
-func (t eventTable) stream(events iter.Seq2[capture.Event, error]) iter.Seq2[[]reports.Cell, error] {
-	return func(yield func([]reports.Cell, error) bool) {
-		for e, err := range events {
-			if !yield(t.row(e), err) {
-				return
-			}
-		}
-	}
+	return end.String()
 }

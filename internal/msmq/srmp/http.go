@@ -17,8 +17,6 @@ const (
 	MaxHead = 32 << 10
 	// MaxSize bounds a post: a message of 4 MiB with its envelope and MIME parts.
 	MaxSize = 5 << 20
-	// PostPrefix opens a post, in any letter case.
-	PostPrefix = "POST /msmq/"
 
 	maxMethod = len("PROPPATCH")
 )
@@ -34,7 +32,7 @@ type Head struct {
 	// Method is empty for a response, and Status zero for a request.
 	Method string
 	Status int
-	// MSMQ is set for a post to /msmq/.
+	// MSMQ is set for a post that carries an SRMP message.
 	MSMQ bool
 	Host string
 	// Size is that of the whole message. For a chunked one it is zero until Measure finds the end.
@@ -52,10 +50,35 @@ func (h *Head) AnswerHasNoLength() bool {
 	return slices.Contains([]string{"HEAD", "CONNECT"}, h.Method)
 }
 
-// HasPostPrefix reports whether b starts with PostPrefix, or is cut short within it.
-func HasPostPrefix(b []byte) bool {
-	n := min(len(b), len(PostPrefix))
-	return strings.EqualFold(string(b[:n]), PostPrefix[:n])
+// MayBePost reports whether b starts like a post, to a server or to a proxy, or is cut short before that shows.
+func MayBePost(b []byte) bool {
+	return slices.ContainsFunc([]string{"POST /", "POST http"}, func(prefix string) bool {
+		n := min(len(b), len(prefix))
+		return strings.EqualFold(string(b[:n]), prefix[:n])
+	})
+}
+
+// StartsMSMQPost reports whether b, which may end anywhere, is the start of a post that carries MSMQ.
+// Where b ends too soon to tell, the answer is ifUnsure.
+func StartsMSMQPost(b []byte, ifUnsure bool) bool {
+	if !MayBePost(b) {
+		return false
+	}
+	if h, err := ParseHead(b); !errors.Is(err, ErrIncomplete) {
+		return h.MSMQ
+	}
+	line, headers, _ := strings.Cut(string(b), "\n")
+	words := strings.Fields(line)
+	return ifUnsure || len(words) > 1 && carriesMSMQ(words[1], headers)
+}
+
+// carriesMSMQ tells a post by its SOAPAction (MC-MQSRM 2.2.2), or by the usual virtual directory.
+func carriesMSMQ(target, headers string) bool {
+	path := strings.ToLower(target)
+	if rest, throughProxy := strings.CutPrefix(path, "http://"); throughProxy {
+		path = rest[max(0, strings.IndexByte(rest, '/')):]
+	}
+	return strings.HasPrefix(path, "/msmq/") || strings.EqualFold(strings.Trim(header(headers, "SOAPAction"), `"`), "MSMQMessage")
 }
 
 // ParseHead reads the head at the start of b.
@@ -72,7 +95,7 @@ func ParseHead(b []byte) (Head, error) {
 	}
 	line, rest, _ := strings.Cut(string(b[:size]), "\n")
 	h := Head{size: size, nextChunk: size}
-	if !h.parseStartLine(strings.Fields(line)) {
+	if !h.parseStartLine(strings.Fields(line), rest) {
 		return Head{}, ErrNotHTTP
 	}
 	h.Host, h.contentType = header(rest, "Host"), header(rest, "Content-Type")
@@ -107,17 +130,13 @@ func mayBeHTTP(b []byte) bool {
 	return len(b) <= maxMethod
 }
 
-func (h *Head) parseStartLine(words []string) bool {
+func (h *Head) parseStartLine(words []string, headers string) bool {
 	switch {
 	case len(words) >= 2 && strings.HasPrefix(words[0], "HTTP/1."):
 		h.Status, _ = strconv.Atoi(words[1]) // checked by its range
 		return h.Status >= 100 && h.Status <= 599
 	case len(words) >= 3 && strings.HasPrefix(words[len(words)-1], "HTTP/1."):
-		path := strings.ToLower(words[1])
-		if rest, throughProxy := strings.CutPrefix(path, "http://"); throughProxy {
-			path = rest[max(0, strings.IndexByte(rest, '/')):]
-		}
-		h.Method, h.MSMQ = words[0], words[0] == "POST" && strings.HasPrefix(path, "/msmq/")
+		h.Method, h.MSMQ = words[0], words[0] == "POST" && carriesMSMQ(words[1], headers)
 		return true
 	}
 	return false

@@ -16,6 +16,8 @@ import (
 type Post struct {
 	// User is the message in the terms of the binary protocol, by MC-MQSRM 3.1.5.1.1.
 	User msmq.UserMessage
+	// IgnoredID is the id that the post states, if that does not count as its id.
+	IgnoredID msmq.MessageID
 	// Receipts is not empty when the post acknowledges other messages and is none itself.
 	Receipts []msmq.Ack
 
@@ -64,7 +66,10 @@ func (p *Post) readRouting() {
 	if label, ok := strings.CutPrefix(e.fields["path/action"], "MSMQ:"); ok {
 		u.Label = msmq.AppendText(nil, label)
 	}
-	u.ID = e.id("path/id")
+	// Without an Msmq element the receiver ignores the id (MC-MQSRM 2.2.4.3), so equal posts are separate messages.
+	if u.ID = e.id("path/id"); !e.has("msmq") && u.ID != (msmq.MessageID{Number: 1}) {
+		u.ID, p.IgnoredID = msmq.MessageID{}, u.ID
+	}
 	u.Destination, _ = msmq.ParseQueue(e.formatName("path/to")) // Message gives the name whatever its form
 	u.SentTime = uint32(e.seconds("properties/sentat"))
 	u.TimeToBeReceived = e.lifetime("properties/expiresat", u.SentTime)

@@ -68,5 +68,8 @@ func Read(ctx context.Context, use func(batch []dump.Message) error, sources ...
 // Frames returns the number of frames in all files.
 func (c *Capture) Frames() int64 { return c.survey.frames.all }
 
+// TCPFrames returns the number of frames in which a TCP segment was found.
+func (c *Capture) TCPFrames() int64 { return c.survey.frames.tcp }
+
 // Len returns the number of messages that [Capture.Messages] yields.
 func (c *Capture) Len() int { return c.survey.ledger.messages }

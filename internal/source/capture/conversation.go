@@ -59,7 +59,7 @@ type conversation struct {
 
 	unanswered, refused, dropped, handshakeRefused tally
 	pings, pingReplies, pingsRefused, resends      tally
-	oneWay, truncated                              tally
+	oneWay, truncated, contradicted                tally
 	// resentAgain counts messages sent three times or more, and namesakes those with another's id.
 	resentAgain, namesakes int
 }

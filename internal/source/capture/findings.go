@@ -9,7 +9,6 @@ import (
 
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/msmq"
-	"github.com/mqrescue/mqrescue/internal/source/capture/capfile"
 	"github.com/mqrescue/mqrescue/internal/source/capture/tcpstream"
 	"github.com/mqrescue/mqrescue/internal/text/phrase"
 )
@@ -250,23 +249,24 @@ func (f *findings) misdirections() {
 func (f *findings) quality() {
 	s, frames := f.survey, f.survey.frames
 	cutMSMQ := slices.ContainsFunc(s.conversations, func(c *conversation) bool { return c.truncated.count > 0 })
-	if frames.short > 0 && (cutMSMQ || s.ledger.messages == 0) {
+	if frames.short.count > 0 && (cutMSMQ || s.ledger.messages == 0) {
 		f.add("short-snap-length", s.lost.count, "The capture has a short snap length: %s cut to at most %d bytes (%s), and no message in them can be recovered. "+
-			"Capture again with whole packets: %s.", countedWere(frames.short, "frame"), frames.snapLength, f.since(tally{int(frames.short), frames.firstShort}), recapture)
+			"Capture again with whole packets: %s.", countedWere(frames.short.count, "frame"), frames.snapLength, f.since(frames.short), recapture)
 	}
 	if t := s.lost; t.count > 0 {
 		f.add("partial-messages", t.count, "At least %s captured only in part and left out (%s). 'mqrescue timeline --all' locates each. "+
 			"Look for them in the sender's outgoing queue, or capture for longer and with a larger buffer.", countedWere(t.count, "message"), f.since(t))
 	}
-	if frames.unknownLink > 0 {
-		f.add("unsupported-link", 0, "%s not examined, because %s is not supported (%s). If MSMQ travels there, capture on an Ethernet interface.",
-			countedWere(frames.unknownLink, "frame"), describeLink(frames.unknownType), f.since(tally{int(frames.unknownLink), frames.firstUnknown}))
+	if t := s.unproven; t.count > 0 {
+		f.add("unproven-messages", t.count, "%s found directly after a gap, and may really be the end of another message's body (%s). "+
+			"Replay skips them without --include-carved, so read them first.", countedWere(t.count, "message"), f.since(t))
 	}
+	f.undecoded()
 	if s.forgotten > 0 {
 		f.add("too-many-connections", 0, "More connections were open at once than the %s that are followed, so %s taken as ended early. "+
 			"Filter the capture to MSMQ's hosts or port and read it again.", phrase.Number(tcpstream.MaxConnections), countedWere(s.forgotten, "quiet one"))
 	}
-	if !s.sawMSMQ && !slices.ContainsFunc(s.conversations, func(c *conversation) bool { return c.Unanswered+c.Refused+c.dropped.count > 0 }) {
+	if !s.sawMSMQ && len(frames.undecoded) == 0 && !slices.ContainsFunc(s.conversations, func(c *conversation) bool { return c.Unanswered+c.Refused+c.dropped.count > 0 }) {
 		f.add("no-msmq", 0, "The capture holds no MSMQ traffic: %s, %s of them TCP.%s Check the interface and the filter. "+
 			"MSMQ uses TCP port 1801, or HTTP; HTTPS and IPsec encryption hide it.", phrase.Count(frames.all, "frame"), phrase.Number(frames.tcp), f.failedElsewhere())
 	}
@@ -289,11 +289,4 @@ func (f *findings) failedElsewhere() string {
 		return ""
 	}
 	return fmt.Sprintf(" On other ports, %s never answered or reset, most often by %s.", countedWere(attempts, "connection attempt"), most)
-}
-
-func describeLink(link capfile.LinkType) string {
-	if link == capfile.LinkUnknown {
-		return "their medium"
-	}
-	return fmt.Sprintf("link type %d", link)
 }

@@ -240,8 +240,8 @@ func TestReadFailures(t *testing.T) {
 
 func TestUnsupportedLinkIsNotTakenForSilence(t *testing.T) {
 	file := record(t, threeMessages)
-	file[20] = 105
-	r := readSources(t, source("wifi.pcap", file)).wantFindings("unsupported-link", "no-msmq")
+	file[20] = 147
+	r := readSources(t, source("wifi.pcap", file)).wantFindings("unsupported-link")
 	if len(r.Damage()) != 1 {
 		t.Errorf("got damage %v", r.Damage())
 	}

@@ -1,6 +1,7 @@
 package capture_test
 
 import (
+	"bytes"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -37,12 +38,42 @@ func TestPostsAndTheirResponses(t *testing.T) {
 			c := w.Dial(client(50000), webServer())
 			c.Client.MSS, c.Server.MSS = mss, mss
 			c.Client.Send([]byte("GET /health HTTP/1.1\r\n\r\n"))
-			c.Client.Send(slices.Concat(post(1, ""), post(2, ""), post(3, ""), post(4, ""), post(4, ""), post(5, "")))
+			c.Client.Send(slices.Concat(post(1, "<Msmq/>"), post(2, ""), post(3, ""), post(4, "<Msmq/>"), post(4, "<Msmq/>"), post(5, "")))
 			c.Server.Send(responses(200, 100, 200, 400, 500, 500, 200))
 		}).want("1 2 3 4 5", 0).wantFates("SRMSM").wantFindings("http-error", "http-error", "unacknowledged", "resent")
 		if m := r.messages[0]; string(m.Body) != "hello" || m.Destination != "DIRECT=http://192.0.2.1/msmq/private$/orders" || m.ID != senderGUID+`\1` {
 			t.Errorf("got %+v", m)
 		}
+	}
+}
+
+func TestEqualPostsWithoutAnMsmqElementAreSeparateMessages(t *testing.T) {
+	inStream := func(n int) []byte {
+		return post(2, fmt.Sprintf(`<Stream><streamId>uid:x\77</streamId><current>%d</current></Stream>`, n))
+	}
+	r := read(t, func(w *synthcap.Writer) {
+		c := w.Dial(client(50000), webServer())
+		c.Client.Send(slices.Concat(post(1, ""), post(1, ""), inStream(1), inStream(2), inStream(2)))
+		c.Server.Send(responses(200, 200))
+	}).want("1 1 2 2", 0).wantFates("SSMM")
+	if id := r.messages[0].ID; id != "" {
+		t.Errorf("the id %s would make them copies of one message", id)
+	}
+}
+
+func TestPostsUnderAnyVirtualDirectory(t *testing.T) {
+	for _, target := range []string{"/queues/orders", "http://192.0.2.1/queues/orders"} {
+		moved := func(n int, action string) []byte {
+			return bytes.Replace(post(n, ""), []byte("/msmq/private$/orders HTTP/1.1"), fmt.Appendf(nil, "%s HTTP/1.1\r\nsoapaction: %s", target, action), 1)
+		}
+		const action = `"MSMQMessage"`
+		read(t, func(w *synthcap.Writer) {
+			w.Dial(client(50000), webServer()).Client.Send(slices.Concat(moved(1, action), moved(2, `"urn:other"`), moved(3, action)[:100]))
+			w.Join(client(50001), webServer()).Client.Send(slices.Concat(moved(4, action)[9:], moved(5, action), moved(6, action)))
+		}).want("1 5 6", 2)
+		read(t, func(w *synthcap.Writer) {
+			w.Join(client(50000), webServer()).Client.Send(slices.Concat(moved(1, "x")[9:], moved(2, "x"), moved(3, "x")[:300]))
+		}).want("", 0).wantFindings("no-msmq")
 	}
 }
 

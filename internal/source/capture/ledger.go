@@ -26,6 +26,8 @@ const (
 	// These two come from acknowledgments that name the id, and are kept with its first message.
 	idArrived
 	idRejected
+	// unproven means that no copy of the message is known to be more than the content of another.
+	unproven
 )
 
 // entry takes 16 bytes, since there is one for each message.
@@ -59,10 +61,12 @@ type ledger struct {
 	entries  entryNumber
 	messages int
 	scratch  []byte
+	// ignoredIDs holds the key of the id that a post states in vain. A receipt may name it all the same.
+	ignoredIDs map[entryNumber]uint64
 }
 
 func newLedger() *ledger {
-	return &ledger{seed: maphash.MakeSeed(), slots: make([]slot, 64)}
+	return &ledger{seed: maphash.MakeSeed(), slots: make([]slot, 64), ignoredIDs: map[entryNumber]uint64{}}
 }
 
 func (l *ledger) at(n entryNumber) *entry { return &l.pages[(n-1)/ledgerPage][(n-1)%ledgerPage] }
@@ -137,6 +141,10 @@ func (l *ledger) keys(o *observation) (id, content uint64) {
 		}
 	}
 	l.scratch = b
+	if t := u.Transaction; isAnonymous(u.ID) && u.Transactional && o.post != nil {
+		// Its place in its stream tells a resend, as it does for the receiver.
+		return maphash.Comparable(l.seed, [...]uint64{t.SequenceID, uint64(t.Number), maphash.Comparable(l.seed, o.sender().Addr()), maphash.Bytes(l.seed, b)}), 0
+	}
 	if isAnonymous(u.ID) {
 		return maphash.Comparable(l.seed, [2]int64{o.at.Frame, o.conn.State.streams[o.from].Position()}), 0
 	}
@@ -160,7 +168,9 @@ func (l *ledger) add(o *observation) (n entryNumber, first bool) {
 	switch {
 	case e.evidence&captured == 0:
 		e.evidence |= captured
-		l.messages++
+		if l.messages++; o.post != nil && !isAnonymous(o.post.IgnoredID) {
+			l.ignoredIDs[n] = l.idKey(o.post.IgnoredID)
+		}
 		return n, true
 	case e.evidence&resent == 0:
 		e.evidence |= resent
@@ -219,6 +229,9 @@ func (l *ledger) status(n entryNumber) dump.Acknowledgment {
 	if own&namesake != 0 {
 		byID = l.at(entryNumber(l.at(n).content)).evidence
 	}
+	if key, stated := l.ignoredIDs[n]; stated && *l.slot(key) != 0 {
+		byID |= l.at(l.slot(key).number()).evidence & idRejected
+	}
 	shared := byID&hasNamesake != 0
 	switch {
 	case own&refused != 0, byID&idRejected != 0 && !shared:
@@ -256,11 +269,13 @@ func (c *copies) find(o *observation) entryNumber {
 	return c.ledger.find(o)
 }
 
+// next also corrects o.unproven by what the other copies show.
 func (c *copies) next(o *observation) (status dump.Acknowledgment, first bool) {
 	n := c.find(o)
 	if n == 0 { // the file has changed, or memory ran short on the first reading only
 		return dump.AckUnknown, true
 	}
+	o.unproven = c.ledger.at(n).evidence&unproven != 0
 	word, bit := &c.seen[n/64], uint64(1)<<(n%64)
 	if first = *word&bit == 0; first {
 		*word |= bit

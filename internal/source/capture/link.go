@@ -150,6 +150,7 @@ func (l *link) HTTP(from tcpstream.Side, head *srmp.Head, post *srmp.Post, at tc
 func (l *link) deliver(o observation) {
 	carried := &l.session.carried[o.from]
 	if o.user != nil {
+		o.unproven = l.streams[o.from].Unproven()
 		carried.messages = carried.messages || o.kind == Message
 		carried.acks = carried.acks || o.kind != Message
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/msmq"
 	"github.com/mqrescue/mqrescue/internal/source/capture/capfile"
+	"github.com/mqrescue/mqrescue/internal/source/capture/ippacket"
 	"github.com/mqrescue/mqrescue/internal/source/capture/mqstream"
 	"github.com/mqrescue/mqrescue/internal/source/capture/tcpstream"
 	"github.com/mqrescue/mqrescue/internal/text/phrase"
@@ -74,9 +75,15 @@ func (s *survey) finishLosses() {
 		s.damage = append(s.damage, &dump.DamageError{File: s.damage[maxListed-1].File, Offset: -1,
 			Err: fmt.Errorf("%s could not be read either", phrase.Count(s.unlistedDamage, "later place"))})
 	}
-	if f := s.frames; f.unknownLink > 0 && f.unknownLink == f.all {
-		s.damage = append(s.damage, c.damageAt(f.firstUnknown, 0, "no frame could be decoded, because "+describeLink(f.unknownType)+
-			" is not supported; capture on an Ethernet interface"))
+	if all, kinds := s.frames.sumUndecoded(func(ippacket.Obstacle) bool { return true }); all.count > 0 && !s.sawMSMQ {
+		s.damage = append(s.damage, c.damageAt(all.first, 0, fmt.Sprintf(
+			"%s not decoded and may hold MSMQ traffic: %s; %s", countedWere(all.count, "frame"), kinds, captureAtTheHost)))
+	}
+	for _, conversation := range s.conversations {
+		if t := conversation.contradicted; t.count > 0 {
+			s.damage = append(s.damage, c.damageAt(t.first, 0, fmt.Sprintf("%s to %s: bytes were sent again with other content; "+
+				"a message may be corrupt, or a later connection on the same ports may be missing, so look at the frame in Wireshark", conversation.Client, conversation.Server)))
+		}
 	}
 	slices.SortStableFunc(s.partials, func(a, b partial) int { return cmp.Compare(a.at.Frame, b.at.Frame) })
 	counts := map[msmq.MessageID]bool{}

@@ -116,4 +116,7 @@ func (c *Capture) fill(m *dump.Message, d *mqmessage.Decoder, o *observation, st
 	m.Acknowledged = status
 	m.Origin.File, m.Origin.Frame, m.Origin.Time = c.fileOf(o.at).Name, frameNumber(o.at), timeOf(o.at)
 	m.Origin.Sender, m.Origin.Receiver = names[o.from], names[o.from.Peer()]
+	if o.unproven {
+		m.Origin.Carved, m.Origin.Suspect = true, "it follows a gap in the capture, and may be the end of another message's body"
+	}
 }

@@ -2,6 +2,7 @@ package capture_test
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
 	"math/rand/v2"
 	"net/netip"
@@ -229,6 +230,70 @@ func TestPacketsInsideABodyAreNotMessages(t *testing.T) {
 				})
 				r.want(want, 1)
 			})
+		}
+	}
+}
+
+// TestPacketAtTheEndOfABodyIsHeldBack uses ids that run too unevenly to give the packet away.
+func TestPacketAtTheEndOfABodyIsHeldBack(t *testing.T) {
+	for name, c := range map[string]struct {
+		before, inBody []int
+		after          [][]int
+		lead           int
+		want           string
+	}{
+		"each in a segment of its own": {[]int{50}, []int{7}, [][]int{{9000}, {3}, {5000}}, 8, "50 7? 9000 3 5000"},
+		"the gap ends where it starts": {[]int{50}, []int{7}, [][]int{{9000}, {3}}, 0, "50 7? 9000 3"},
+		"several":                      {nil, []int{7, 2, 4000}, [][]int{{9000}, {3}}, 8, "7? 2? 4000? 9000 3"},
+		"many that run steadily":       {[]int{50}, []int{1, 2, 3, 4, 5, 6, 7, 8, 9, 10}, [][]int{{52, 53}}, 8, "50 1? 2? 3? 4? 5? 6? 7? 8? 9? 10? 52 53"},
+		"at the end of the capture":    {nil, []int{7}, nil, 8, "7?"},
+		"also sent as itself":          {[]int{50}, []int{7}, [][]int{{9000}, {7}}, 8, "50 7 9000"},
+		"none, and steady ids":         {[]int{50}, nil, [][]int{{52}}, 8, "50 52"},
+	} {
+		r := read(t, func(w *synthcap.Writer) {
+			outer, content := message(51), packets(c.inBody...)
+			outer.Body = slices.Concat(make([]byte, 402), content)
+			b, conn := packet(outer), w.Dial(client(50000), server())
+			conn.Client.MSS = 9000
+			conn.Client.Send(packets(c.before...))
+			conn.Client.Segments(b[:len(b)-len(content)-c.lead])
+			conn.Client.Send(b[len(b)-len(content)-c.lead:])
+			for _, numbers := range c.after {
+				conn.Client.Send(packets(numbers...))
+			}
+		})
+		for i, m := range r.messages {
+			if m.Origin.Carved && m.Origin.Suspect != "" {
+				r.messages[i].Label += "?"
+			}
+		}
+		if told := strings.Contains(fmt.Sprint(r.Findings()), "unproven-messages"); r.labels() != c.want || told != strings.Contains(c.want, "?") {
+			t.Errorf("%s: got %s, want %s; %v", name, r.labels(), c.want, r.Findings())
+		}
+	}
+}
+
+func TestPiggybackedSessionHeaderInsideAndOutsidePacketSize(t *testing.T) {
+	for _, inside := range []bool{false, true} {
+		piggybacked := func(n int) []byte {
+			p := msmq.Packet{}
+			_ = p.Decode(packets(n)) // the labels show a failure
+			p.HasSession, p.Session = true, msmq.SessionHeader{AckSequenceNumber: 1, RecoverableMsgAckSeqNumber: 1, RecoverableMsgAckFlags: 1, WindowSize: 64}
+			b, _ := p.Append(nil)
+			if inside {
+				binary.LittleEndian.PutUint32(b[8:], uint32(len(b)))
+			}
+			return b
+		}
+		for _, mss := range []int{1, 1460} {
+			read(t, func(w *synthcap.Writer) {
+				s := w.Session(client(50000), server())
+				s.Send(message(1))
+				s.Server.MSS = mss
+				s.Server.Send(slices.Concat(piggybacked(2), piggybacked(3)[:300]))
+				s.Server.Segments(piggybacked(3)[300:320])
+				s.Server.Send(slices.Concat(piggybacked(3)[320:], piggybacked(4)))
+			}).want("1 2 4", 1).wantFates("SMM")
 		}
 	}
 }

@@ -38,6 +38,8 @@ type observation struct {
 	head   *srmp.Head
 	post   *srmp.Post
 	loss   mqstream.Loss
+	// unproven is set for a message that may be the content of another, whose start a gap took.
+	unproven bool
 
 	ping     msmq.Ping
 	pingEnds [2]netip.AddrPort // by side
@@ -64,16 +66,6 @@ func (o *observation) client() tcpstream.Side {
 		return 1
 	}
 	return 0
-}
-
-type frameCounts struct {
-	all, tcp, unknownLink int64
-	firstUnknown          tcpstream.Stamp
-	unknownType           capfile.LinkType
-	// short counts the TCP frames that the snap length cut, and snapLength is the longest of them.
-	short      int64
-	snapLength int
-	firstShort tcpstream.Stamp
 }
 
 type pingKey struct {
@@ -150,23 +142,12 @@ func (s *scan) addFrame(f *capfile.Frame, kind ippacket.Kind, p *ippacket.Packet
 		s.assembler.Add(p, s.last)
 	case ippacket.UDP:
 		s.addDatagram(p)
-	case ippacket.UnknownLink:
-		if counts.unknownLink++; counts.unknownLink == 1 {
-			counts.firstUnknown, counts.unknownType = s.last, f.Link
+	case ippacket.Undecoded:
+		if !f.Cut { // the file's own damage accounts for that
+			counts.addUndecoded(f, p.Obstacle, s.last)
 		}
 	case ippacket.Other:
-		const longestHeaders = 96 // so short a frame may have lost its TCP header
-		if f.Length > len(f.Data) && len(f.Data) < longestHeaders && !f.Cut {
-			counts.addShort(f, s.last)
-		}
 	}
-}
-
-func (counts *frameCounts) addShort(f *capfile.Frame, at tcpstream.Stamp) {
-	if counts.short++; counts.short == 1 {
-		counts.firstShort = at
-	}
-	counts.snapLength = max(counts.snapLength, len(f.Data))
 }
 
 func (s *scan) addDatagram(p *ippacket.Packet) {

@@ -29,6 +29,8 @@ type survey struct {
 	losses
 	frames    frameCounts
 	forgotten int
+	// unproven counts the messages of which every copy is unproven.
+	unproven tally
 	// sawMSMQ is set by a session or a ping.
 	sawMSMQ bool
 }
@@ -129,6 +131,14 @@ func (s *survey) addMessage(o *observation) {
 	} else {
 		c.resends.add(o.at)
 	}
+	switch e := s.ledger.at(n); {
+	case first && o.unproven:
+		e.evidence |= unproven
+		s.unproven.add(o.at)
+	case e.evidence&unproven != 0 && !o.unproven:
+		e.evidence &^= unproven
+		s.unproven.count--
+	}
 	grants := acknowledged
 	if o.user.Transactional {
 		// A receiver stores and acknowledges one that is out of sequence, and drops it. Only an OrderAck counts.
@@ -200,6 +210,9 @@ func (s *survey) endConnection(o *observation) {
 	c.span(conn.First, conn.Last)
 	if conn.Truncated {
 		c.truncated.add(conn.First)
+	}
+	if conn.Contradicted != nil && o.session != nil {
+		c.contradicted.add(*conn.Contradicted)
 	}
 	server := o.client().Peer()
 	switch session := o.session; {

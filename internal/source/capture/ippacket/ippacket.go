@@ -19,12 +19,12 @@ type Kind uint8
 
 // The kinds of frame.
 const (
-	// Other is any other protocol, a malformed packet, or a fragment that neither starts nor completes a segment.
+	// Other is a protocol that cannot carry MSMQ, or a fragment that neither starts nor completes a segment.
 	Other Kind = iota
 	TCP
 	UDP
-	// UnknownLink is a frame whose link type is not decoded, so that it may hold anything.
-	UnknownLink
+	// Undecoded is a frame that could not be read as far as TCP or UDP, so that it may hold anything.
+	Undecoded
 )
 
 // Packet is a TCP segment or a UDP datagram.
@@ -36,6 +36,8 @@ type Packet struct {
 	Payload []byte
 	// Missing counts the bytes after Payload that were sent but not captured.
 	Missing int
+	// Obstacle alone is set for an Undecoded frame.
+	Obstacle Obstacle
 }
 
 // Decoder decodes the frames of one capture. Its zero value is ready to use.
@@ -44,6 +46,7 @@ type Decoder struct {
 	vlan      layers.Dot1Q
 	cooked    layers.LinuxSLL
 	loopback  layers.Loopback
+	geneve    layers.Geneve
 	ip4       layers.IPv4
 	ip6       layers.IPv6
 	tcp       layers.TCP
@@ -65,7 +68,7 @@ const (
 	udpHeader = 8
 )
 
-// Decode fills p when it returns TCP or UDP.
+// Decode fills p unless it returns Other.
 func (d *Decoder) Decode(f *capfile.Frame, p *Packet) Kind {
 	d.time, d.missing, d.tunnels, d.packet = f.Time, f.Length-len(f.Data), 0, p
 	return d.decodeLink(f.Link, f.Data)
@@ -96,18 +99,18 @@ func (d *Decoder) decodeIP(data []byte) Kind {
 	case len(data) >= ip6Header && data[0]>>4 == 6:
 		return d.decodeIPv6(data)
 	}
-	return Other
+	return d.malformed()
 }
 
 func (d *Decoder) decodeIPv4(data []byte) Kind {
 	size, total := int(data[0]&0x0F)*4, int(binary.BigEndian.Uint16(data[2:]))
 	if size < ip4Header || size > len(data) || total != 0 && total < size {
-		return Other
+		return d.malformed()
 	}
 	header := d.header[:copy(d.header[:], data[:ip4Header])]
 	header[0] = 0x45 // without options: an odd one must not cost the payload
 	if d.ip4.DecodeFromBytes(header, gopacket.NilDecodeFeedback) != nil {
-		return Other
+		return d.malformed()
 	}
 	g := datagram{source: netip.AddrFrom4([4]byte(d.ip4.SrcIP)), destination: netip.AddrFrom4([4]byte(d.ip4.DstIP)), protocol: d.ip4.Protocol}
 	d.measure(&g, data[size:], total-size, total == 0)
@@ -123,7 +126,7 @@ func (d *Decoder) decodeIPv6(data []byte) Kind {
 	header := d.header[:copy(d.header[:], data)]
 	header[5], header[6] = 1, byte(layers.IPProtocolNoNextHeader) // gopacket refuses length 0 without a jumbo option
 	if d.ip6.DecodeFromBytes(header, gopacket.NilDecodeFeedback) != nil {
-		return Other
+		return d.malformed()
 	}
 	g := datagram{source: netip.AddrFrom16([16]byte(d.ip6.SrcIP)), destination: netip.AddrFrom16([16]byte(d.ip6.DstIP)), protocol: layers.IPProtocol(data[6])}
 	stated := int(binary.BigEndian.Uint16(data[4:]))
@@ -140,8 +143,14 @@ func (d *Decoder) decodeTransport(g *datagram) Kind {
 			return d.decodeTCP(g)
 		case layers.IPProtocolUDP:
 			return d.decodeUDP(g)
-		case layers.IPProtocolGRE, layers.IPProtocolIPv4, layers.IPProtocolIPv6:
-			return d.decodeTunnel(g)
+		case layers.IPProtocolGRE:
+			d.missing = g.missing
+			return d.inTunnel((*Decoder).decodeGRE, b)
+		case layers.IPProtocolIPv4, layers.IPProtocolIPv6:
+			d.missing = g.missing
+			return d.inTunnel((*Decoder).decodeIP, b)
+		case layers.IPProtocolESP:
+			return d.decodeESP(g)
 		case layers.IPProtocolIPv6HopByHop, layers.IPProtocolIPv6Routing, layers.IPProtocolIPv6Destination:
 			g.protocol, g.data = layers.IPProtocol(b[0]), b[min(len(b), 8+8*int(b[1])):]
 		case layers.IPProtocolAH:
@@ -150,17 +159,20 @@ func (d *Decoder) decodeTransport(g *datagram) Kind {
 			g.protocol, g.data = layers.IPProtocol(b[0]), b[8:]
 			position := binary.BigEndian.Uint16(b[2:])
 			if reassembled {
-				return Other
+				return d.malformed()
 			}
 			if f := (fragment{binary.BigEndian.Uint32(b[4:]), int(position &^ 7), position&1 != 0, d.time}); !d.fragments.add(g, f) {
 				return d.decodeUnfinished(g, f)
 			}
 			reassembled = true
 		default:
-			return Other
+			return d.otherIPProtocol(g.protocol)
 		}
 	}
-	return Other
+	if d.otherIPProtocol(g.protocol) == Other {
+		return Other
+	}
+	return d.malformed()
 }
 
 // decodeUnfinished passes on the start of a segment at once, so that its loss shows if the other fragments never come.
@@ -174,16 +186,16 @@ func (d *Decoder) decodeUnfinished(g *datagram, f fragment) Kind {
 
 func (d *Decoder) decodeTCP(g *datagram) Kind {
 	if len(g.data) < tcpHeader {
-		return Other
+		return d.malformed()
 	}
 	size := int(g.data[12]>>4) * 4
 	if size < tcpHeader || size > len(g.data)+g.missing {
-		return Other
+		return d.malformed()
 	}
 	header := d.header[:copy(d.header[:], g.data[:tcpHeader])]
 	header[12] = tcpHeader / 4 << 4 // without options, which a short snap length cuts
 	if d.tcp.DecodeFromBytes(header, gopacket.NilDecodeFeedback) != nil {
-		return Other
+		return d.malformed()
 	}
 	payload := g.data[min(size, len(g.data)):]
 	*d.packet = Packet{
@@ -198,15 +210,12 @@ func (d *Decoder) decodeTCP(g *datagram) Kind {
 
 func (d *Decoder) decodeUDP(g *datagram) Kind {
 	if d.udp.DecodeFromBytes(g.data, gopacket.NilDecodeFeedback) != nil {
-		return Other
-	}
-	if d.udp.DstPort == vxlanPort {
-		return d.decodeTunnel(g)
+		return d.malformed()
 	}
 	*d.packet = Packet{
 		Source:      netip.AddrPortFrom(g.source, uint16(d.udp.SrcPort)),
 		Destination: netip.AddrPortFrom(g.destination, uint16(d.udp.DstPort)),
 		Payload:     d.udp.Payload, Missing: g.missing,
 	}
-	return UDP
+	return d.decodeUDPTunnel(g, uint16(d.udp.SrcPort), uint16(d.udp.DstPort))
 }

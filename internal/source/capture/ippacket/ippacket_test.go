@@ -53,20 +53,31 @@ func frames(payload []byte) map[string]capfile.Frame {
 	}
 	ethernet := frame(1, macs+"0800", v4).Data
 	return map[string]capfile.Frame{
-		"Ethernet":          frame(1, macs+"0800", v4),
-		"VLAN":              frame(1, macs+"8100 0005 86dd", v6),
-		"QinQ":              frame(1, macs+"88a8 0005 8100 0006 0800", v4),
-		"old QinQ":          frame(1, macs+"9100 0005 8100 0006 0800", v4),
-		"cooked":            frame(113, "0000 0304 ffff 0000000000000000 0800", v4),
-		"cooked v2":         frame(276, "86dd 0000 00000001 0001 00 06 0200000000010000", v6),
-		"raw":               frame(101, "", v4),
-		"raw IPv6":          frame(229, "", v6),
-		"loopback":          frame(0, "02000000", v4),
-		"Windows loopback":  frame(0, "18000000", v6),
-		"OpenBSD loopback":  frame(108, "00000002", v4),
-		"extension headers": frame(101, "", ip6(0, append(unhex("3c00 010400000000 0600 010400000000"), segment(payload)...))),
-		"ERSPAN":            frame(101, "", ip4(47, 0, append(unhex("1000 88be 00000001 1000000100000000"), ethernet...))),
-		"VXLAN":             frame(101, "", ip4(17, 0, append(unhex("c000 12b5 0000 0000 0800000000000100"), ethernet...))),
+		"Ethernet":                    frame(1, macs+"0800", v4),
+		"VLAN":                        frame(1, macs+"8100 0005 86dd", v6),
+		"QinQ":                        frame(1, macs+"88a8 0005 8100 0006 0800", v4),
+		"old QinQ":                    frame(1, macs+"9100 0005 8100 0006 0800", v4),
+		"cooked":                      frame(113, "0000 0304 ffff 0000000000000000 0800", v4),
+		"cooked v2":                   frame(276, "86dd 0000 00000001 0001 00 06 0200000000010000", v6),
+		"raw":                         frame(101, "", v4),
+		"raw IPv6":                    frame(229, "", v6),
+		"loopback":                    frame(0, "02000000", v4),
+		"Windows loopback":            frame(0, "18000000", v6),
+		"OpenBSD loopback":            frame(108, "00000002", v4),
+		"extension headers":           frame(101, "", ip6(0, append(unhex("3c00 010400000000 0600 010400000000"), segment(payload)...))),
+		"ERSPAN":                      frame(101, "", ip4(47, 0, append(unhex("1000 88be 00000001 1000000100000000"), ethernet...))),
+		"PPPoE":                       frame(1, macs+"8864 1100 0001 ffff 0021", v4),
+		"PPP":                         frame(9, "ff03 0057", v6),
+		"MPLS":                        frame(1, macs+"8847 00010040 00020140", v6),
+		"MPLS pseudowire":             frame(1, macs+"8847 00020140 00000000", ethernet),
+		"MPLS without a control word": frame(1, macs+"8847 00020140", ethernet),
+		"Geneve":                      frame(101, "", ip4(17, 0, slices.Concat(unhex("c000 17c1 0000 0000 1200 6558 00000100 01020311"), make([]byte, 68), ethernet))),
+		"Geneve around IP":            frame(101, "", ip4(17, 0, append(unhex("c000 17c1 0000 0000 0000 0800 00000100"), v4...))),
+		"802.3 with SNAP":             frame(113, "0000 0001 0006 0000000000000000 0004 aaaa03000000 0800", v4),
+		"802.11 from pktmon":          frame(1, "0841 0000"+macs+"020000000003 0000 aaaa03000000 0800", v4),
+		"802.11 with QoS":             frame(105, "8801 0000"+macs+"020000000003 0000 0000 aaaa03000000 86dd", v6),
+		"radiotap":                    frame(127, "0000 0800 00000000 8801 0000"+macs+"020000000003 0000 0000 0000 aaaa03000000 0800", v4),
+		"VXLAN":                       frame(101, "", ip4(17, 0, append(unhex("c000 12b5 0000 0000 0800000000000100"), ethernet...))),
 	}
 }
 
@@ -87,6 +98,62 @@ func TestLinks(t *testing.T) {
 			if kind := d.Decode(&f, &p); kind != TCP || len(p.Payload) != 0 || p.Missing != len(payload) {
 				t.Errorf("%s, cut in its options: got kind %d with %d missing", name, kind, p.Missing)
 			}
+		}
+	}
+}
+
+func decode(link capfile.LinkType, data []byte) (Kind, Packet) {
+	var p Packet
+	return new(Decoder).Decode(&capfile.Frame{Link: link, Data: data, Length: len(data)}, &p), p
+}
+
+func TestFramesThatMayHoldIPAreToldFromTheRest(t *testing.T) {
+	filler := make([]byte, 40)
+	for want, frames := range map[string][][]byte{
+		"":                             {unhex("0806"), unhex("88cc"), unhex("0026 424203"), unhex("8864 1100 0001 0002 c021"), append(unhex("0800"), ip4(1, 0, filler)...)},
+		"EtherType 0x88E5":             {unhex("88e5")},
+		"unknown 802.3 content":        {unhex("0026 123456")},
+		"PPP protocol 0x00FD":          {unhex("8864 1100 0001 0002 00fd")},
+		"PGM multicast":                {append(unhex("0800"), ip4(113, 0, filler)...)},
+		"WireGuard on UDP port 51820":  {append(unhex("0800"), ip4(17, 0, unhex("c000 ca6c 0008 0000"))...)},
+		"malformed or cut-off headers": {unhex("0800"), append(unhex("0800"), ip4(6, 0, filler)...)},
+		"more than 8 nested tunnels":   {bytes.Repeat(unhex("6558"+macs), 10)},
+	} {
+		for _, frame := range frames {
+			kind, p := decode(capfile.LinkEthernet, slices.Concat(unhex(macs), frame, filler))
+			if want == "" && kind != Other || want != "" && (kind != Undecoded || p.Obstacle.String() != want) {
+				t.Errorf("%x: got kind %d, %s; want %q", frame, kind, p.Obstacle, want)
+			}
+		}
+	}
+}
+
+func TestESPIsOpenedOnlyIfUnencrypted(t *testing.T) {
+	// A SYN with its checksum, from 198.51.100.7 to 192.0.2.1.
+	syn := unhex("c350 0709 00000064 00000000 50 02 ffff f8e8 0000")
+	esp := func(vector int, content []byte, next byte, checkValue int) []byte {
+		return slices.Concat(unhex("00000100 00000001"), make([]byte, vector), content, []byte{1, 2, 2, next}, bytes.Repeat([]byte{0x11}, checkValue))
+	}
+	for name, data := range map[string][]byte{
+		"SHA-1":         ip4(50, 0, esp(0, syn, 6, 12)),
+		"SHA-256":       ip4(50, 0, esp(0, syn, 6, 16)),
+		"AES-GMAC":      ip4(50, 0, esp(8, syn, 6, 16)),
+		"tunnel mode":   ip4(50, 0, esp(0, ip6(6, segment(nil)), 41, 12)),
+		"NAT traversal": ip4(17, 0, append(unhex("1194 1194 0000 0000"), esp(0, syn, 6, 12)...)),
+	} {
+		if kind, p := decode(capfile.LinkRaw, data); kind != TCP || p.Destination.Port() != 1801 || len(p.Payload) != 0 {
+			t.Errorf("%s: got kind %d, %+v", name, kind, p)
+		}
+	}
+	syn[7]++
+	if kind, _ := decode(capfile.LinkRaw, ip4(50, 0, esp(0, syn, 6, 12))); kind != Undecoded {
+		t.Errorf("a wrong checksum gave kind %d", kind)
+	}
+	random, encrypted := rand.NewChaCha8([32]byte{}), make([]byte, 96)
+	for range 20_000 {
+		_, _ = random.Read(encrypted) // documented never to fail
+		if kind, _ := decode(capfile.LinkRaw, ip4(50, 0, encrypted)); kind != Undecoded {
+			t.Fatalf("%x gave kind %d", encrypted, kind)
 		}
 	}
 }

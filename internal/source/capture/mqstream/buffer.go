@@ -71,8 +71,11 @@ func (b *buffer) consume(n int) {
 	}
 }
 
-// atSegmentStart reports whether the byte at hand was the first of its segment.
-func (b *buffer) atSegmentStart() bool { return b.marks[b.first].position == b.position }
+// startsSegment reports whether a byte, counted from the one at hand, was the first of its segment.
+func (b *buffer) startsSegment(offset int) bool {
+	_, found := slices.BinarySearchFunc(b.marks[b.first:], b.position+int64(offset), func(m mark, position int64) int { return cmp.Compare(m.position, position) })
+	return found
+}
 
 // streamName tells the streams of a capture apart, in the same way on each reading.
 type streamName struct {
@@ -88,7 +91,10 @@ type run struct {
 // Resumes says where the first real packet stands in each run of bytes after a
 // gap. Proving that takes megabytes of lookahead, so one reading of a capture
 // notes the answers and the next keeps the wire's order by using them.
-type Resumes map[run]int64
+type Resumes map[run]resume
+
+// resume is where reading goes on. The packets from there to proven may still be the end of a body.
+type resume struct{ at, proven int64 }
 
 // Pool makes the streams of one reading of a capture and bounds their memory.
 type Pool struct {

@@ -61,8 +61,9 @@ func (s *Stream) beginRun() { s.hunt.run, s.hunt.tryAt = s.position, patience }
 // search reports whether it has found the stream's place again.
 func (s *Stream) search(final bool) bool {
 	h := s.hunt
-	if resume, known := s.pool.resumes[run{s.name, h.run}]; known && resume >= s.position {
-		s.consume(int(min(resume-s.position, int64(len(s.bytes())))))
+	if resume, known := s.pool.resumes[run{s.name, h.run}]; known && resume.at >= s.position {
+		s.proven = resume.proven
+		s.consume(int(min(resume.at-s.position, int64(len(s.bytes())))))
 		return len(s.bytes()) > 0 && s.resume()
 	}
 	s.consume(firstCandidate(s.bytes()))
@@ -80,11 +81,11 @@ func (s *Stream) search(final bool) bool {
 		return false
 	}
 	if h.cause != CauseStart || s.position+int64(best.start) > 0 {
-		best.start += s.intruders(b[best.start:best.tail])
+		s.consume(best.start)
+		s.passIntruders(best.tail - best.start)
 	}
-	s.consume(best.start)
 	if len(s.pool.resumes) < maxResumes {
-		s.pool.resumes[run{s.name, h.run}] = s.position
+		s.pool.resumes[run{s.name, h.run}] = resume{s.position, s.proven}
 	}
 	return s.resume()
 }
@@ -105,7 +106,7 @@ func (s *Stream) reportStretch() {
 // run. Its size explains the bytes that follow, but is not trusted to skip them.
 func (s *Stream) reportUnproven() {
 	b := s.bytes()
-	if len(b) < baseHeaderEnd || s.position < s.hunt.from || !s.atSegmentStart() && !s.sink.Expected() {
+	if len(b) < baseHeaderEnd || s.position < s.hunt.from || !s.startsSegment(0) && !s.sink.Expected() {
 		return
 	}
 	s.reportStretch()
@@ -121,7 +122,7 @@ func mayStart(b []byte) bool {
 		_, err := msmq.FrameSize(b)
 		return err == nil || errors.Is(err, msmq.ErrTruncated)
 	}
-	return b[0] == 'P' && srmp.HasPostPrefix(b)
+	return b[0] == 'P' && srmp.MayBePost(b)
 }
 
 // nextSigned returns the first offset from at on that mayStart and has the signature so many bytes in, or len(b).
@@ -139,7 +140,7 @@ func nextSigned(b []byte, at int, signature string, inset int) int {
 }
 
 func nextPacket(b []byte, at int) int { return nextSigned(b, at, msmq.Signature, 4) }
-func nextPost(b []byte, at int) int   { return nextSigned(b, at, "POST /", 0) }
+func nextPost(b []byte, at int) int   { return nextSigned(b, at, "POST ", 0) }
 
 func firstCandidate(b []byte) int {
 	if mayStart(b) {

@@ -2,8 +2,8 @@ package mqstream
 
 import "github.com/mqrescue/mqrescue/internal/msmq"
 
-// Packets at the very end of a body chain on to the real ones. Only their ids
-// give them away, and only on a stream whose ids otherwise run steadily.
+// Packets at the very end of a body chain on to the real ones. Where the stream's ids otherwise run
+// steadily, theirs give them away and they are passed over. Elsewhere they are kept, but as unproven.
 const (
 	maxIntruders = 8
 	// witnesses is how many of the messages after an intruder must run steadily, if there are so many.
@@ -18,8 +18,13 @@ type history struct {
 	uneven bool
 }
 
+// follows reports whether next could be the id that its sender used soon after last.
+func follows(last, next msmq.MessageID) bool {
+	return next.Source == last.Source && next.Number > last.Number && next.Number-last.Number <= maxIDStep
+}
+
 func (h *history) add(id msmq.MessageID) {
-	if h.count > 0 && (id.Source != h.last.Source || id.Number <= h.last.Number || id.Number-h.last.Number > maxIDStep) {
+	if h.count > 0 && !follows(h.last, id) {
 		h.uneven = true
 	}
 	h.last, h.count = id, min(h.count+1, witnesses)
@@ -34,9 +39,34 @@ type chained struct {
 	destination msmq.Queue
 }
 
-// intruders returns how many bytes at the start of a chain of whole packets belong to a body.
-func (s *Stream) intruders(b []byte) int {
-	var messages []chained
+// passIntruders is given the size of the chain of whole items at hand. It steps
+// over those that belong to a body, and notes how far the others might.
+func (s *Stream) passIntruders(size int) {
+	b := s.bytes()
+	if b[0] != msmq.Version {
+		// A post cannot end another post's body, which a MIME boundary follows, unless the capture ends there.
+		first, _ := s.measure(b)
+		if s.history.count > 0 || first < len(b) && b[first] == msmq.Version || first == len(b) && !s.startsSegment(0) {
+			s.proven = s.position + 1
+		}
+		return
+	}
+	messages := s.chainedMessages(b[:size])
+	first := s.intruders(messages)
+	start := size
+	if first == 0 {
+		start = 0
+	} else if first < len(messages) {
+		start = messages[first].offset
+	}
+	if n := s.unproven(messages[first:]); n > 0 {
+		s.proven = s.position + int64(messages[first+n-1].offset) + 1
+	}
+	s.consume(start)
+}
+
+// chainedMessages lists the first user messages in a chain of whole packets.
+func (s *Stream) chainedMessages(b []byte) (messages []chained) {
 	for at, p := 0, &s.pool.packet; at < len(b) && len(messages) < maxIntruders+witnesses; {
 		size, err := msmq.FrameSize(b[at:])
 		if err != nil || p.Decode(b[at:]) != nil {
@@ -47,6 +77,35 @@ func (s *Stream) intruders(b []byte) int {
 		}
 		at += size
 	}
+	return messages
+}
+
+// unproven returns how many of a chain's first messages neither their ids nor their place vouch for.
+func (s *Stream) unproven(messages []chained) (count int) {
+	// A body ends where the ids break step: at the first such place, or at another that comes soon.
+	for i := 1; i < len(messages) && (count == 0 || i <= maxIntruders); i++ {
+		if !follows(messages[i-1].id, messages[i].id) {
+			count = i
+		}
+	}
+	switch h := &s.history; {
+	case len(messages) == 0:
+	case h.count > 0 && follows(h.last, messages[0].id) && (len(messages) == 1 || follows(messages[0].id, messages[1].id)):
+		return 0
+	case count == 0 && (h.count > 0 || len(messages) == 1):
+		count = len(messages)
+	}
+	// Senders start a new segment for a packet. One in a body starts a segment only by chance.
+	for i := 1; i < count; i++ {
+		if s.startsSegment(messages[i].offset) {
+			return i
+		}
+	}
+	return count
+}
+
+// intruders returns how many of a chain's first messages certainly belong to a body.
+func (s *Stream) intruders(messages []chained) int {
 	for first := range min(len(messages), maxIntruders+1) {
 		h := s.history
 		for _, m := range messages[first:min(len(messages), first+witnesses)] {
@@ -56,12 +115,12 @@ func (s *Stream) intruders(b []byte) int {
 			continue
 		}
 		if first > 0 && s.history.rulesOut(messages[:first], messages[first]) {
-			return messages[first].offset
+			return first
 		}
 		return 0
 	}
 	if s.history.steady() && len(messages) == 1 && messages[0].id.Source != s.history.last.Source {
-		return len(b)
+		return 1
 	}
 	return 0
 }

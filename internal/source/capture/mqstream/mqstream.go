@@ -93,6 +93,8 @@ type Stream struct {
 	skip    int64
 	hunt    *hunt
 	history history
+	// proven is the position from which on items are known to be no part of a body.
+	proven  int64
 	spilled *spilled
 }
 
@@ -202,7 +204,7 @@ func (s *Stream) readPacket(b []byte) (progress bool) {
 }
 
 func (s *Stream) emitPacket(p *msmq.Packet) {
-	if p.Kind == msmq.KindUser {
+	if p.Kind == msmq.KindUser && !s.Unproven() {
 		s.history.add(p.User.ID)
 	}
 	s.sink.Packet(s.name.side, p, s.stamp())
@@ -288,7 +290,7 @@ func (s *Stream) interrupt(cause Cause) {
 // cutShort deals with the unfinished item in b.
 func (s *Stream) cutShort(b []byte, cause Cause) {
 	if s.size == 0 { // where the next item starts is unknown
-		if cause == CauseEnd && (s.mode == modeAligned || s.sink.Expected()) || s.head != nil || len(b) >= len(srmp.PostPrefix) && b[0] == 'P' {
+		if cause == CauseEnd && (s.mode == modeAligned || s.sink.Expected()) || s.head != nil || srmp.StartsMSMQPost(b, false) {
 			s.reportPartial(b, cause)
 			s.consume(len(b))
 		}
@@ -317,7 +319,7 @@ func (s *Stream) reportPartial(b []byte, cause Cause) {
 	switch p := &s.pool.packet; {
 	case b[0] != msmq.Version:
 		loss.HTTP = true
-		if s.head != nil && !s.head.MSMQ || s.head == nil && (!srmp.HasPostPrefix(b) || len(b) < len(srmp.PostPrefix) && !s.sink.Expected()) {
+		if !srmp.StartsMSMQPost(b, s.sink.Expected()) {
 			return
 		}
 	case isInternal(b), len(b) <= 2 && s.history.count == 0:
@@ -328,6 +330,9 @@ func (s *Stream) reportPartial(b []byte, cause Cause) {
 	}
 	s.sink.Loss(s.name.side, loss)
 }
+
+// Unproven reports whether the item at hand may be the end of a body whose start a gap took.
+func (s *Stream) Unproven() bool { return s.position < s.proven }
 
 // Position returns how many bytes of the stream come before the item at hand.
 func (s *Stream) Position() int64 { return s.position }

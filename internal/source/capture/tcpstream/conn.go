@@ -3,8 +3,6 @@ package tcpstream
 import (
 	"encoding/binary"
 	"net/netip"
-
-	"github.com/mqrescue/mqrescue/internal/source/capture/ippacket"
 )
 
 // maxUnseen is how far beyond the captured bytes an acknowledgment, or an empty
@@ -26,10 +24,12 @@ type Conn[S any] struct {
 	WasReset bool
 	// Truncated means that some frame lacked part of its payload.
 	Truncated bool
+	// Contradicted is the first frame that repeated bytes with other content, if any did.
+	Contradicted *Stamp
 
 	kept, closing bool
-	// redialled means that the client has repeated its SYN since it last sent data.
-	redialled bool
+	// redial is where the client repeated its SYN, if it has sent no data since.
+	redial *Stamp
 	// listed is when, in segments, the connection last went to the end of its list.
 	listed       uint32
 	key          key
@@ -66,49 +66,6 @@ func (c *Conn[S]) Ignore(from Side) { c.streams[from].ignored = true }
 
 func (c *Conn[S]) ended() bool { return c.WasReset || c.streams[0].finished && c.streams[1].finished }
 
-// isReusedBy reports whether p belongs to a later connection between the same ports.
-func (c *Conn[S]) isReusedBy(p *ippacket.Packet, from Side) bool {
-	s := &c.streams[from]
-	switch {
-	case p.RST:
-		return false
-	case p.SYN && !p.ACK && c.Established && c.ended():
-		return true
-	case p.SYN && p.ACK && c.WasReset && !c.Established:
-		return true // the retry of a refused attempt succeeded
-	case !s.anchored:
-		return false
-	case p.SYN && s.opened:
-		return p.Seq+1 != s.base+uint32(s.start)
-	case p.SYN: // it may have been overtaken by its own data
-		before := s.start - s.position(p.Seq+1)
-		return before < 0 || before > maxUnseen
-	case len(p.Payload) == 0:
-		return false
-	}
-	position := s.position(p.Seq)
-	switch {
-	case s.finished && position > s.end:
-		return true
-	case c.ended() && s.opened && position < s.start-1: // a keep-alive lies one byte back
-		return true
-	case c.ended() && (position < s.start-maxUnseen || position > s.high+maxUnseen):
-		return true
-	}
-	return position < s.high-restartDistance
-}
-
-// restartsWith reports whether p is the first data of a later connection with the same
-// ports and initial sequence number. Its SYN alone could have been a late copy.
-func (c *Conn[S]) restartsWith(p *ippacket.Packet, from Side) bool {
-	if !c.redialled || from != c.Client || len(p.Payload) == 0 {
-		return false
-	}
-	c.redialled = false
-	s := &c.streams[from]
-	return s.position(p.Seq) == s.start
-}
-
 // stream is one direction. Positions count bytes from base and do not wrap.
 type stream struct {
 	// start is the lowest position seen, next the one to deliver, and high the highest that a segment showed.
@@ -118,14 +75,23 @@ type stream struct {
 	// end is the position of the FIN, once finished.
 	end  int64
 	held *heldSegments
-	base uint32
+	// digests is nil until the stream has had data.
+	digests *digests
+	base    uint32
+	// lastAck is the latest acknowledgment number that this side sent, or zero.
+	lastAck uint32
+	// earlierSYN is the sequence number of this side's SYN in the previous connection on these ports.
+	earlierSYN uint32
 
-	seen     bool
-	anchored bool // base is set
-	opened   bool // the SYN was seen
-	started  bool // next is set
-	finished bool
-	ignored  bool
+	seen          bool
+	anchored      bool // base is set
+	opened        bool // the SYN was seen
+	started       bool // next is set
+	finished      bool
+	ignored       bool
+	hasEarlierSYN bool
+	// rewound means that the first bytes have come again after later ones.
+	rewound bool
 }
 
 func (s *stream) position(seq uint32) int64 {

@@ -25,9 +25,6 @@ const (
 	maxKept        = MaxConnections / 3
 	// MaxHeld bounds the bytes that wait behind holes, in all streams together.
 	MaxHeld = 32 << 20
-	// restartDistance is how far back a segment must lie to belong to another
-	// connection on the same ports. Retransmissions stay within the window.
-	restartDistance = 64 << 20
 )
 
 // Stamp says where in the capture a segment was seen.
@@ -85,6 +82,9 @@ type Assembler[S any] struct {
 	waiting []waiter[S]
 	holding int
 	held    int
+	// digests lists those of all streams, oldest first, and digested is the memory that they take.
+	digests  []*digests
+	digested int
 }
 
 // New returns an Assembler. It reads holes and adds to them.
@@ -95,11 +95,17 @@ func New[S any](handler Handler[S], holes Holes) *Assembler[S] {
 // Add takes the capture's next segment.
 func (a *Assembler[S]) Add(p *ippacket.Packet, at Stamp) {
 	c, from := a.find(p, at)
+	if c == nil {
+		return
+	}
 	c.Last = at
 	s := &c.streams[from]
 	s.seen = true
 	if p.ACK {
 		c.streams[from.Peer()].reach(p.Ack)
+		if !s.isForeignAck(p.Ack) {
+			s.lastAck = p.Ack
+		}
 	}
 	if p.RST { // its payload, if any, explains the reset and is no part of the stream
 		if !c.WasReset {
@@ -148,6 +154,7 @@ func (a *Assembler[S]) listOf(c *Conn[S]) *list[S] {
 	return &a.plain
 }
 
+// find returns the connection of a segment, or nil for one that is to be dropped.
 func (a *Assembler[S]) find(p *ippacket.Packet, at Stamp) (*Conn[S], Side) {
 	k, from := keyOf(p.Source, p.Destination)
 	a.segments++
@@ -160,21 +167,20 @@ func (a *Assembler[S]) find(p *ippacket.Packet, at Stamp) (*Conn[S], Side) {
 		a.listOf(c).push(c)
 		c.listed = a.segments
 	}
-	restarted := c != nil && c.restartsWith(p, from)
-	if restarted || c != nil && c.isReusedBy(p, from) {
-		a.close(c)
-		c = nil
-	}
 	if c == nil {
-		c = &Conn[S]{key: k, First: at, listed: a.segments}
-		a.connections[k] = c
-		a.plain.push(c)
-	}
-	if restarted {
-		a.open(c, from, false, p.Seq, at)
+		c = a.begin(k, at)
+	} else if c = a.sortOut(c, p, from, at); c == nil {
+		return nil, from
 	}
 	a.recent[k.slot()] = c
 	return c, from
+}
+
+func (a *Assembler[S]) begin(k key, at Stamp) *Conn[S] {
+	c := &Conn[S]{key: k, First: at, listed: a.segments}
+	a.connections[k] = c
+	a.plain.push(c)
+	return c
 }
 
 func (a *Assembler[S]) open(c *Conn[S], from Side, answer bool, seq uint32, at Stamp) {
@@ -186,7 +192,9 @@ func (a *Assembler[S]) open(c *Conn[S], from Side, answer bool, seq uint32, at S
 		c.Client, c.HasClient = from, true
 		a.handler.Control(c, from, Connect, at)
 	case !answer:
-		c.Client, c.HasClient, c.redialled = from, true, s.next > s.start && repeated
+		if c.Client, c.HasClient = from, true; repeated && (s.next > s.start || c.ended()) {
+			c.redial = new(at)
+		}
 	case !repeated:
 		c.Client, c.HasClient, c.Established = from.Peer(), true, true
 		a.handler.Control(c, from, Accept, at)
@@ -204,6 +212,9 @@ func (a *Assembler[S]) addPayload(c *Conn[S], from Side, seq uint32, p *ippacket
 	position := s.place(seq, size)
 	if p.Missing > 0 {
 		c.Truncated = true
+	}
+	if len(p.Payload) >= digestBlock {
+		a.digest(s, position, p.Payload)
 	}
 	switch {
 	case s.ignored || len(p.Payload) == 0:
