@@ -2,22 +2,17 @@ package main
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/source/carve"
-	"github.com/mqrescue/mqrescue/internal/text/phrase"
 	"github.com/mqrescue/mqrescue/reports"
 )
 
-// The report's tables are bounded, since a disk image can hold any number of either.
-const (
-	maxCarvedQueues   = 10_000
-	maxListedSuspects = 20
-)
+// maxCarvedQueues bounds the destinations that are told apart, since a disk image can hold any number.
+const maxCarvedQueues = 10_000
 
 // carvedQueue is a destination, with its name from the LQS files if it has one.
 type carvedQueue struct{ destination, name string }
@@ -26,7 +21,13 @@ type carvedQueue struct{ destination, name string }
 type carvedMessages struct {
 	total, suspect int
 	queues         map[carvedQueue]int
-	firstSuspects  []dump.Origin
+	suspicions     []suspicion
+}
+
+// suspicion counts the messages that are suspect for the same reason as the first.
+type suspicion struct {
+	first    dump.Origin
+	messages int
 }
 
 func (c *carvedMessages) add(b *dump.Block) {
@@ -48,8 +49,11 @@ func (c *carvedMessages) add(b *dump.Block) {
 		if m.Origin.Suspect == "" {
 			continue
 		}
-		if c.suspect++; c.suspect <= maxListedSuspects {
-			c.firstSuspects = append(c.firstSuspects, m.Origin)
+		c.suspect++
+		if at := slices.IndexFunc(c.suspicions, func(s suspicion) bool { return s.first.Suspect == m.Origin.Suspect }); at >= 0 {
+			c.suspicions[at].messages++
+		} else {
+			c.suspicions = append(c.suspicions, suspicion{m.Origin, 1})
 		}
 	}
 }
@@ -77,12 +81,12 @@ func (c *carvedMessages) findings(t carve.Tally) (findings []dump.Finding) {
 	add(c.total > 0, "carved", c.total,
 		"Any of these messages may already have been consumed, purged or rolled back, and others may have been missed: carving is unproven on real storage. "+
 			"Subtract what was processed and what came back in the queue, and only then replay with --include-carved.")
-	add(c.suspect > 0, "carved-suspect", c.suspect, fmt.Sprintf(
-		"%s may be partly overwritten. 'mqrescue export' gives each one's reason as origin.suspect. Read the bodies before you send any.", phrase.Count(c.suspect, "message")))
-	add(t.Remains > 0, "carved-remains", t.Remains, fmt.Sprintf(
-		"%s had the start of a packet and no whole one. Reused space leaves such remains of old messages, but so does damage to waiting ones.", phrase.Count(t.Remains, "place")))
-	add(t.Nested > 0, "carved-nested", t.Nested, fmt.Sprintf(
-		"%s lay wholly inside another and counted as its content. To get them too, write the bodies out with 'mqrescue export --as bodies' and carve those.", phrase.Count(t.Nested, "packet")))
+	add(c.suspect > 0, "carved-suspect", c.suspect,
+		"These may be partly overwritten. Read their bodies before you send any: 'mqrescue export' gives each one's reason as origin.suspect.")
+	add(t.Remains > 0, "carved-remains", t.Remains,
+		"Only the damaged start of these was found, and they are not in the archive. Reused space leaves such remains of old messages, but so does damage to waiting ones.")
+	add(t.Nested > 0, "carved-nested", t.Nested,
+		"These lie wholly inside another message, and count as its content. To get them too, write the bodies out with 'mqrescue export --as bodies' and carve those.")
 	add(c.namedManagers() > 1, "carved-names", 0,
 		"The named queues belong to more than one queue manager, and the LQS files describe only one. The names are wrong for messages that were on their way to another machine.")
 	return findings
@@ -130,14 +134,14 @@ func (c *carvedMessages) queueTable() reports.Table {
 	return table
 }
 
-// suspectTable is for people. Programs find every reason in the archive.
 func (c *carvedMessages) suspectTable() reports.Table {
-	table := reports.Table{Title: "Messages that may be overwritten", Columns: []reports.Column{{Title: "File"}, {Title: "Offset"}, {Title: "Why"}}}
-	if c.suspect > maxListedSuspects {
-		table.Title = fmt.Sprintf("The first %d messages that may be overwritten", maxListedSuspects)
-	}
-	for _, origin := range c.firstSuspects {
-		table.Rows = append(table.Rows, []reports.Cell{reports.Text(origin.File), reports.Number(origin.Offset), reports.Text(origin.Suspect)})
+	table := reports.Table{Key: "suspicions", Title: "Messages that may be overwritten", Columns: []reports.Column{
+		{Key: "reason", Title: "Why"}, {Key: "messages", Title: "Messages"}, {Key: "file", Title: "First in"}, {Key: "offset", Title: "Offset"},
+	}}
+	for _, s := range c.suspicions {
+		table.Rows = append(table.Rows, []reports.Cell{
+			reports.Text(s.first.Suspect), reports.Count(s.messages), reports.Text(s.first.File), reports.Number(s.first.Offset),
+		})
 	}
 	return table
 }

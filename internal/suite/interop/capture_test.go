@@ -197,6 +197,30 @@ func TestCaptureFromNetworkMonitor(t *testing.T) {
 	}
 }
 
+func TestCaptureTCPFramesEqualTsharks(t *testing.T) {
+	field := sharedPath(t, "field")
+	paths, _ := filepath.Glob(filepath.Join(field, "*", "*.pcap")) // the pattern is valid
+	paths = append(paths, filepath.Join(field, "netmon-ccrod-example1.cap"))
+	if len(paths) < 6 {
+		t.Fatalf("found only %v", paths)
+	}
+	for _, path := range paths {
+		var got struct {
+			TCPFrames int `json:"tcp_frames"`
+		}
+		runMQRescue(t, "timeline", "--format", "json", path).expect(t, 0).decode(t, &got)
+		if filepath.Base(path) == "pktmon-wifi.pcap" { // tshark believes the file, which calls its frames Ethernet
+			relabelled := filepath.Join(t.TempDir(), "wifi.pcap")
+			runTool(t, "editcap", "-T", "ieee-802-11", path, relabelled).expect(t, 0)
+			path = relabelled
+		}
+		frames := runTool(t, "tshark", "-n", "-r", path, "-o", "esp.enable_null_encryption_decode_heuristic:TRUE", "-Y", "tcp", "-T", "fields", "-e", "frame.number")
+		if want := strings.Count(frames.expect(t, 0).stdout, "\n"); got.TCPFrames != want || want == 0 {
+			t.Errorf("%s: %d TCP frames, and tshark finds %d", path, got.TCPFrames, want)
+		}
+	}
+}
+
 func TestCaptureOfTheSpecificationsFrames(t *testing.T) {
 	names, _ := filepath.Glob(filepath.Join(sharedPath(t, "wire", "mqqb"), "frame*.bin"))
 	path := captureWrite(t, func(w *synthcap.Writer) {
