@@ -34,7 +34,11 @@ func TestStoppedService(t *testing.T) {
 	m := newMachine(t)
 	for _, args := range [][]string{{"queues"}, {"selftest"}, {"dump", stuck, "-o", "a.mqa"}, {"move", "--from", stuck, "--to", right}} {
 		m.env = []string{"MQRT_STANDIN="}
-		m.says(2, []string{"Start-Service MSMQ"}, args...)
+		m.says(2, []string{"Start-Service MSMQ", "cluster role"}, args...)
+	}
+	m.env = []string{"MQRT_STANDIN=", mqrt.RoleVariable + "=ORDERSMQ"}
+	if _, stderr := m.run(2, "queues"); strings.Contains(stderr, "Start-Service") || !strings.Contains(stderr, "ORDERSMQ") {
+		t.Errorf("for a cluster role it says: %s", stderr)
 	}
 }
 
@@ -59,6 +63,34 @@ func TestDump(t *testing.T) {
 	m.says(2, []string{"administrator rights"}, "dump", stuck, "-o", "x.mqa")
 	if m.holds(stuck, "a", "b"); m.paused() {
 		t.Error("the queue is still paused")
+	}
+}
+
+func TestLookingIntoALiveQueueOnlyPeeks(t *testing.T) {
+	m := newMachine(t)
+	var labels []string
+	for i := range 200 {
+		labels = append(labels, fmt.Sprint("order-", i))
+	}
+	m.backlog(0, labels...)
+	m.send(must(m.service.Create(`.\private$\bücher`, "", false)), false, labelled("local")...)
+
+	m.expect(0, "messages=200", "analyze", stuck)
+	m.expect(0, "messages=201", "analyze", "net.msmq://192.0.2.1/private/orders", `.\private$\bücher`)
+	m.expect(0, "matches=11", "search", "order-19", stuck)
+	m.expect(1, "matches=0", "search", "order-200", stuck)
+	m.says(0, []string{"order-199"}, "show", stuck, "--where", "label = 'order-199'", "--body")
+	m.says(2, []string{"no such queue"}, "show", `.\private$\absent`)
+	m.says(2, []string{"there is no file"}, "search", "x", `folder\file`)
+
+	// Reading every message takes over 400 calls, so only a run that stops early outlives the 40th.
+	const crashAt = "MQRT_STANDIN_CRASH=MQReceiveMessageByLookupId:40"
+	m.env = []string{crashAt}
+	m.says(0, []string{"order-0", "order-2"}, "show", stuck, "--limit", "3")
+	m.env = []string{crashAt}
+	m.run(crashed, "show", stuck)
+	if m.holds(stuck, labels...); m.paused() {
+		t.Error("the queue is paused")
 	}
 }
 
@@ -176,6 +208,7 @@ func TestSelftest(t *testing.T) {
 	}
 
 	m.says(3, []string{"Failed 5", "replay --transport wire FAILED", "127.0.0.1", "on a dead letter, as the time left"}, "selftest", "--port", port, "--timeout", "1s")
+	m.says(3, []string{"storage copy and carve FAILED", `msmq\storage`}, "selftest", "--storage", "--port", port, "--timeout", "1s")
 	if private := must(m.service.Machine()).Private; len(private) > 0 {
 		t.Errorf("left behind: %q", private)
 	}

@@ -39,6 +39,20 @@ func TestADefaultWCFBacklogMoves(t *testing.T) {
 	}
 }
 
+// This is the move that scripts/acceptance makes on real Windows.
+func TestABacklogForAHostNameMovesToThisMachine(t *testing.T) {
+	const from = `DIRECT=OS:old.invalid\private$\old`
+	m := newMachine(t)
+	must(m.service.Create(`.\private$\new`, "", true))
+	m.send(from, true, mqrttest.DefaultWCF(mqrttest.WCFBody("net.msmq://old.invalid/private/old", "")))
+	host := must(m.service.Machine()).Name
+	to := `DIRECT=OS:` + host + `\private$\new`
+	m.expect(0, "rewritten=1 confirmed=1 removed=1", "move", "--from", from, "--to", to, "--dir", "folder", "--execute")
+	if got := m.read(to, false); len(got) != 1 || !bytes.EqualFold(got[0].Body, mqrttest.WCFBody("net.msmq://"+host+"/private/new", "")) {
+		t.Errorf("%s holds %+v", to, got)
+	}
+}
+
 func TestAQueueThatDemandsAuthenticationTakesSignedCopies(t *testing.T) {
 	const name = `DIRECT=TCP:198.51.100.7\private$\authenticated`
 	m := newMachine(t)
