@@ -7,9 +7,11 @@ import (
 	"strings"
 
 	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/addrmap/addrfield"
 	"github.com/mqrescue/mqrescue/internal/archive/uriindex"
 	"github.com/mqrescue/mqrescue/internal/parallel"
 	"github.com/mqrescue/mqrescue/internal/search"
+	"github.com/mqrescue/mqrescue/internal/search/bodytext"
 )
 
 // SearchOptions say how and where a [Searcher] looks.
@@ -17,21 +19,27 @@ type SearchOptions struct {
 	// IgnoreCase applies Unicode simple case folding, but keeps ASCII letters
 	// apart from all others.
 	IgnoreCase bool
-	// Fields lists the places to look in: "body", "extension", "label",
-	// "addresses" or any one [dump.Address] field, "xml" for a WCF body decoded
-	// to XML, or "all". None means all but "xml", which is far slower.
+	// Fields lists the places to look in: "body", "extension", "label", "jms",
+	// "addresses" or any one [dump.Address] field. None means all of those. Slower
+	// ones are "xml" for a WCF body printed as XML, "printed" for any other body or
+	// extension as it is printed, "properties" for ids and times, and "all".
 	Fields []string
 	// CountOnly leaves [SearchResult.Matches] empty, so that a block whose
 	// messages all match by their addresses need not be decompressed.
 	CountOnly bool
+	// Invert makes the messages that hold no pattern the matching ones. They have no hits.
+	Invert bool
+	// Save, if set, is given each block that has a match, in order, with only the
+	// matching messages left in it. Its error takes the place of the block's result.
+	Save func(*dump.Block) error
 }
 
 // SearchResult is what a search found in one block.
 type SearchResult struct {
 	// Searched and Matched are numbers of messages.
 	Searched, Matched int
-	// Unreadable counts the messages that did not match but might have: their
-	// bodies are encrypted, or could not be decoded for the field "xml".
+	// Unreadable counts the messages in which no pattern was found but might be:
+	// their bodies are encrypted, redacted, damaged or in no known format.
 	Unreadable int
 	Matches    []Match
 }
@@ -50,7 +58,8 @@ type Match struct {
 // Hit is one occurrence of a pattern.
 type Hit struct {
 	Field, Pattern string
-	// Offset counts bytes from the start of the field.
+	// Offset counts bytes from the start of the field. It is -1 for text that
+	// the field holds only once it is decoded.
 	Offset int
 	// UTF16 is set when the field holds the pattern in UTF-16, of either byte order.
 	UTF16 bool
@@ -58,17 +67,19 @@ type Hit struct {
 	Context string
 }
 
-// Searcher finds the messages that hold any of a set of literal strings, in
-// UTF-8 or UTF-16. No match spans two messages or two fields. It is safe for
-// concurrent use.
+// Searcher finds the messages that hold any of a set of literal strings, however
+// their bodies encode, escape or compress them. A GUID is found in either case
+// and in binary, and a number in binary if it is the whole value. No match spans
+// two messages or two fields. It is safe for concurrent use.
 type Searcher struct {
-	matcher *search.Matcher
+	query *bodytext.Query
 	// uris finds what an archive's index must list for a body to match. It is nil unless every pattern is a URI.
-	uris      *search.Matcher
-	patterns  []string
-	fields    []string
-	countOnly bool
-	scans     parallel.Pool[blockScan]
+	uris              *search.Matcher
+	patterns          []string
+	fields            []string
+	countOnly, invert bool
+	save              func(*dump.Block) error
+	scans             parallel.Pool[blockScan]
 }
 
 // NewSearcher prepares a search for patterns, which are UTF-8 and not empty.
@@ -77,8 +88,8 @@ func NewSearcher(patterns []string, o SearchOptions) (*Searcher, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Searcher{patterns: slices.Clone(patterns), fields: fields, countOnly: o.CountOnly}
-	if s.matcher, err = search.Compile(s.patterns, o.IgnoreCase); err != nil {
+	s := &Searcher{patterns: slices.Clone(patterns), fields: fields, countOnly: o.CountOnly, invert: o.Invert, save: o.Save}
+	if s.query, err = bodytext.NewQuery(s.patterns, o.IgnoreCase); err != nil {
 		return nil, err
 	}
 	if keys := uriKeys(patterns); keys != nil {
@@ -103,14 +114,24 @@ func uriKeys(patterns []string) []string {
 	return keys
 }
 
+// The fields beside those of addresses.
+const (
+	fieldBody       = "body"
+	fieldExtension  = "extension"
+	fieldLabel      = "label"
+	fieldJMS        = "jms"
+	fieldXML        = "xml"
+	fieldPrinted    = "printed"
+	fieldProperties = "properties"
+)
+
 // searchFields expands and checks the names of [SearchOptions.Fields].
 func searchFields(names []string) (fields []string, err error) {
-	stored := []string{"body", "extension", "label"}
-	addresses := []string{"destination", "via", "to", "response", "admin", "reply-to", "fault-to", "from", "header"}
+	usual, addresses := []string{fieldBody, fieldExtension, fieldLabel, fieldJMS}, addrfield.All()
 	if len(names) == 0 {
-		return slices.Concat(stored, addresses), nil
+		return slices.Concat(usual, addresses), nil
 	}
-	all := slices.Concat(stored, []string{"xml"}, addresses)
+	all := slices.Concat(usual, []string{fieldXML, fieldPrinted, fieldProperties}, addresses)
 	for _, name := range names {
 		switch field := strings.ToLower(strings.TrimSpace(name)); {
 		case field == "all":
@@ -133,19 +154,30 @@ func (s *Searcher) wants(field string) bool { return slices.Contains(s.fields, f
 // search goes on; any other error ends it.
 func (s *Searcher) Search(blocks iter.Seq2[*dump.Block, error]) iter.Seq2[SearchResult, error] {
 	return func(yield func(SearchResult, error) bool) {
-		for result, err := range parallel.Map(blocks, parallel.Budget, (*dump.Block).Size, s.searchBlock) {
-			if !yield(result, err) || err != nil && !dump.IsDamage(err) {
+		for done, err := range parallel.Map(blocks, parallel.Budget, (*dump.Block).Size, s.searchBlock) {
+			if err == nil && s.save != nil && done.result.Matched > 0 {
+				if err = s.save(done.block); err != nil {
+					done.result = SearchResult{}
+				}
+			}
+			if !yield(done.result, err) || err != nil && !dump.IsDamage(err) {
 				return
 			}
 		}
 	}
 }
 
-func (s *Searcher) searchBlock(b *dump.Block) (SearchResult, error) {
+type searchedBlock struct {
+	block  *dump.Block
+	result SearchResult
+}
+
+func (s *Searcher) searchBlock(b *dump.Block) (searchedBlock, error) {
 	scan := s.scans.Get()
 	if scan.Searcher == nil {
 		scan.Searcher, scan.addressHits = s, map[*dump.Traits][]Hit{}
 	}
 	defer func() { s.scans.Put(scan, cap(scan.column.Data)+cap(scan.ids.Data)) }()
-	return scan.run(b)
+	result, err := scan.run(b)
+	return searchedBlock{b, result}, err
 }

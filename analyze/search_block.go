@@ -2,13 +2,12 @@ package analyze
 
 import (
 	"slices"
-	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/mqrescue/mqrescue/dump"
-	"github.com/mqrescue/mqrescue/internal/body/wcf"
+	"github.com/mqrescue/mqrescue/internal/body/busheader"
+	"github.com/mqrescue/mqrescue/internal/body/readable"
 	"github.com/mqrescue/mqrescue/internal/search"
+	"github.com/mqrescue/mqrescue/internal/search/bodytext"
 )
 
 // blockScan searches one block after another, and keeps its memory between them.
@@ -19,8 +18,19 @@ type blockScan struct {
 	addressHits map[*dump.Traits][]Hit
 	addressSize int
 
+	reader  bodytext.Reader
+	printer readable.Decoder
+	// index holds the block's own if indexed is set.
+	index   bodytext.Index
+	indexed bool
+	section []byte
+	text    []byte
+	finder  busheader.Finder
+
+	block   *dump.Block
 	rows    []dump.Row
 	outcome []rowOutcome // parallel to rows
+	headers []dump.Message
 }
 
 type rowOutcome struct {
@@ -32,22 +42,27 @@ type rowOutcome struct {
 const maxRememberedAddresses = 2 << 20
 
 func (s *blockScan) run(b *dump.Block) (SearchResult, error) {
-	s.rows = b.Rows()
+	s.block, s.rows = b, b.Rows()
+	defer func() { s.block, s.rows, s.headers = nil, nil, nil }()
 	s.outcome = slices.Grow(s.outcome[:0], len(s.rows))[:len(s.rows)]
-	readsBodies := s.wants("body") || s.wants("xml")
+	readsBodies := s.wants(fieldBody) || s.wants(fieldXML) || s.wants(fieldPrinted)
 	// The cheapest fields go first, since a count needs only one hit in a message.
 	for i, row := range s.rows {
-		hits := s.searchAddresses(row.Traits)
-		s.outcome[i] = rowOutcome{matched: len(hits) > 0, unreadable: readsBodies && row.Traits.Encrypted, addressHits: hits}
+		t, hits := row.Traits, s.searchAddresses(row.Traits)
+		unreadable := readsBodies && (t.Encrypted || t.Redacted || t.WCF && t.Undecodable != "")
+		s.outcome[i] = rowOutcome{matched: len(hits) > 0, unreadable: unreadable, addressHits: hits}
 	}
-	for _, kind := range [...]dump.ColumnKind{dump.Labels, dump.Extensions, dump.Bodies} {
-		if err := s.searchColumn(b, kind); err != nil {
+	for _, step := range [...]func() error{s.searchProperties, s.searchLabels, s.searchExtensions, s.searchBodies} {
+		if !s.anyUnsettled(func(*dump.Traits) bool { return true }) {
+			break
+		}
+		if err := step(); err != nil {
 			return SearchResult{}, err
 		}
 	}
 	result := s.count()
 	if !s.countOnly && result.Matched > 0 {
-		if err := s.list(b, &result); err != nil {
+		if err := s.list(&result); err != nil {
 			return SearchResult{}, err
 		}
 	}
@@ -56,6 +71,10 @@ func (s *blockScan) run(b *dump.Block) (SearchResult, error) {
 		if err := b.Check(); err != nil {
 			return SearchResult{}, err
 		}
+	}
+	if s.save != nil {
+		i := -1
+		b.Keep(func(dump.Row) bool { i++; return s.selected(&s.outcome[i]) })
 	}
 	return result, nil
 }
@@ -75,7 +94,7 @@ func (s *blockScan) searchAddresses(t *dump.Traits) []Hit {
 		if !s.wants(a.Field) || slices.ContainsFunc(hits, func(h Hit) bool { return h.Field == a.Field }) {
 			continue
 		}
-		if hit, ok := s.matcher.FindUTF8([]byte(a.Value)); ok {
+		if hit, ok := s.query.FindUTF8([]byte(a.Value)); ok {
 			hits = append(hits, Hit{Field: a.Field, Pattern: s.patterns[hit.Pattern], Offset: hit.Start, Context: a.Value})
 		}
 	}
@@ -83,158 +102,97 @@ func (s *blockScan) searchAddresses(t *dump.Traits) []Hit {
 	return hits
 }
 
+// listsHits is false if one hit in a message is all that matters.
+func (s *Searcher) listsHits() bool { return !s.countOnly && !s.invert }
+
 // settled says whether more hits in a message would change nothing.
-func (s *blockScan) settled(o rowOutcome) bool { return s.countOnly && o.matched }
+func (s *blockScan) settled(o *rowOutcome) bool { return o.matched && !s.listsHits() }
 
-func (s *blockScan) searchColumn(b *dump.Block, kind dump.ColumnKind) error {
-	field, find := "body", s.matcher.Find
-	switch kind {
-	case dump.Labels:
-		field, find = "label", s.matcher.FindUTF8
-	case dump.Extensions:
-		field = "extension"
-	}
-	raw, decoded := s.wants(field), kind == dump.Bodies && s.wants("xml")
-	if !raw && !decoded || !slices.ContainsFunc(s.outcome, func(o rowOutcome) bool { return !s.settled(o) }) {
-		return nil
-	}
-	if kind == dump.Bodies && !decoded {
-		if skip, err := s.indexRulesOutBodies(b); skip || err != nil {
-			return err
+func (s *blockScan) selected(o *rowOutcome) bool { return o.matched != s.invert }
+
+func (s *blockScan) anyUnsettled(among func(*dump.Traits) bool) bool {
+	for i := range s.outcome {
+		if !s.settled(&s.outcome[i]) && among(s.rows[i].Traits) {
+			return true
 		}
 	}
-	if err := b.ReadColumn(kind, &s.column); err != nil || len(s.column.Data) == 0 {
-		return err
-	}
-	ahead := lookahead{text: s.column.Data, find: find}
-	for i, row := range s.rows {
-		o, value := &s.outcome[i], s.column.At(int(row.Index))
-		if decoded && row.Traits.WCF && !s.settled(*o) {
-			rendering, err := wcf.Render(value)
-			o.unreadable = o.unreadable || err != nil
-			s.searchValue(o, "xml", []byte(strings.Join(rendering.Envelopes, "\n")), s.matcher.FindUTF8)
-		}
-		if end := s.column.Ends[row.Index]; raw && !s.settled(*o) && ahead.mayHit(end-len(value), end) {
-			s.searchValue(o, field, value, find)
+	return false
+}
+
+// header returns the message of row i without its body. Few searches need it, so it is read late.
+func (s *blockScan) header(i int) (m *dump.Message, err error) {
+	if s.headers == nil {
+		if s.headers, err = s.block.Headers(); err != nil {
+			return nil, err
 		}
 	}
-	return nil
+	return &s.headers[i], nil
 }
 
-// lookahead searches many short values in one call, which rules most of them out.
-type lookahead struct {
-	text []byte
-	find func([]byte) (search.Hit, bool)
-	// The text has been searched up to searched, and has no hit that starts before clean.
-	clean, searched int
-}
-
-const lookaheadSize = 32 << 10
-
-// mayHit is asked about the values in order.
-func (l *lookahead) mayHit(start, end int) bool {
-	if end-start > lookaheadSize/4 {
-		return true
-	}
-	if end > l.searched {
-		l.searched = min(start+lookaheadSize, len(l.text))
-		l.clean = l.searched
-		if hit, found := l.find(l.text[start:l.searched]); found {
-			l.clean = start + hit.Start
-		}
-	}
-	return end > l.clean
-}
-
-// indexRulesOutBodies says whether the block's list of URIs shows that reading the bodies would add nothing.
-func (s *blockScan) indexRulesOutBodies(b *dump.Block) (bool, error) {
-	if s.uris == nil {
-		return false, nil
-	}
-	holders, known, err := b.URIHolders(func(uri []byte) bool {
-		_, found := s.uris.FindUTF8(uri)
-		return found
-	})
-	unsettled := func(t *dump.Traits) bool { return !s.countOnly || len(s.searchAddresses(t)) == 0 }
-	return known && !slices.ContainsFunc(holders, unsettled), err
-}
-
-func (s *blockScan) searchValue(o *rowOutcome, field string, value []byte, find func([]byte) (search.Hit, bool)) {
+// searchStored looks at the bytes of one value, and says whether they hold a pattern.
+func (s *blockScan) searchStored(o *rowOutcome, field string, value []byte, find func([]byte) (search.Hit, bool)) bool {
 	hit, ok := find(value)
-	o.matched = o.matched || ok
-	if !ok || s.countOnly {
-		return
+	if !ok {
+		return false
 	}
 	// Latin text in UTF-16LE also reads as UTF-16BE from the zero byte before it.
-	if hit.Encoding == search.UTF16BE && hit.End < len(value) {
+	if s.listsHits() && hit.Encoding == search.UTF16BE && hit.End < len(value) {
 		if later, ok := find(value[hit.Start+1 : hit.End+1]); ok && later.Pattern == hit.Pattern && later.Encoding == search.UTF16LE {
 			hit.Start, hit.End, hit.Encoding = hit.Start+1, hit.End+1, search.UTF16LE
 		}
 	}
-	o.hits = append(o.hits, Hit{field, s.patterns[hit.Pattern], hit.Start, hit.Encoding != search.UTF8, hitContext(value, hit)})
+	s.note(o, field, value, hit, hit.Start)
+	return true
+}
+
+// searchDecoded looks at text in UTF-8 that has no place among the stored bytes.
+func (s *blockScan) searchDecoded(o *rowOutcome, field string, text []byte) bool {
+	hit, ok := s.query.FindUTF8(text)
+	if ok {
+		s.note(o, field, text, hit, noOffset)
+	}
+	return ok
+}
+
+const noOffset = -1
+
+func (s *blockScan) note(o *rowOutcome, field string, text []byte, hit search.Hit, offset int) {
+	if o.matched = true; s.listsHits() {
+		o.hits = append(o.hits, Hit{field, s.patterns[hit.Pattern], offset, hit.Encoding != search.UTF8, hitContext(text, hit)})
+	}
 }
 
 func (s *blockScan) count() SearchResult {
 	result := SearchResult{Searched: len(s.rows)}
 	for i := range s.outcome {
-		if o := &s.outcome[i]; o.matched {
+		o := &s.outcome[i]
+		if s.selected(o) {
 			result.Matched++
-		} else if o.unreadable {
+		}
+		if o.unreadable && !o.matched {
 			result.Unreadable++
 		}
 	}
 	return result
 }
 
-func (s *blockScan) list(b *dump.Block, result *SearchResult) error {
-	if err := b.ReadColumn(dump.IDs, &s.ids); err != nil {
+func (s *blockScan) list(result *SearchResult) error {
+	if err := s.block.ReadColumn(dump.IDs, &s.ids); err != nil {
 		return err
 	}
-	if err := b.ReadColumn(dump.Labels, &s.column); err != nil {
+	if err := s.block.ReadColumn(dump.Labels, &s.column); err != nil {
 		return err
 	}
 	result.Matches = make([]Match, 0, result.Matched)
-	for i, o := range s.outcome {
-		if o.matched {
+	for i := range s.outcome {
+		if o := &s.outcome[i]; s.selected(o) {
 			slices.Reverse(o.hits)
 			index := int(s.rows[i].Index)
 			result.Matches = append(result.Matches, Match{
-				File: b.File(), Position: b.First() + int64(index), ID: string(s.ids.At(index)), Label: string(s.column.At(index)),
+				File: s.block.File(), Position: s.block.First() + int64(index), ID: string(s.ids.At(index)), Label: string(s.column.At(index)),
 				Hits: append(o.hits, o.addressHits...),
 			})
 		}
 	}
 	return nil
-}
-
-const (
-	contextMargin   = 24  // code units on each side
-	maxContextBytes = 512 // of the text, for a very long pattern
-)
-
-// hitContext decodes the unbroken run of text around a hit, in the hit's encoding.
-func hitContext(value []byte, hit search.Hit) string {
-	unit := 1
-	if hit.Encoding != search.UTF8 {
-		unit = 2
-	}
-	at := max(hit.Start-contextMargin*unit, hit.Start%unit)
-	end := min(hit.End+contextMargin*unit, len(value), at+maxContextBytes)
-	context := make([]byte, 0, 256)
-	for at < end {
-		r, size := rune(value[at]), 1
-		if unit == 2 || r >= utf8.RuneSelf {
-			r, size = hit.Encoding.Decode(value[at:])
-		}
-		switch {
-		case hit.Start <= at && at < hit.End, r != search.NotCharacter && unicode.IsGraphic(r):
-			context = utf8.AppendRune(context, r)
-		case at < hit.Start:
-			context = context[:0]
-		default:
-			return string(context)
-		}
-		at += size
-	}
-	return string(context)
 }

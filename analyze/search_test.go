@@ -73,14 +73,15 @@ func TestSearchSaysWhere(t *testing.T) {
 		{"example", "", "body@22 destination@15 response@16 via@15 to@14"},
 		{"example", "TO, destination", "destination@15 to@14"},
 		{"example", "addresses", "destination@15 response@16 via@15 to@14"},
-		{"to.example", "", "to@11"},
-		{"to.example", "body", ""},
+		{"to.example", "", "body@-1 to@11"},
+		{"to.example", "body", "body@-1"},
 		{"label", "", "label@2"},
 		{"中", "", ""}, // Its UTF-16 is "-N", but a label is known to be text.
 		{"ext", "", "extension@8"},
 		{"ext", "label,body", ""},
-		{"payload", "", ""},
-		{"payload", "all", "xml"},
+		{"payload", "", "body@-1"},
+		{"payload", "all", "body@-1 xml"},
+		{"<p>payload", "xml", "xml"},
 	} {
 		o := SearchOptions{Fields: strings.FieldsFunc(c.fields, func(r rune) bool { return r == ',' })}
 		result, _ := searchAll(t, searchableBlock(m), o, c.pattern)
@@ -120,8 +121,16 @@ func TestSearchCountsWhatItCannotRead(t *testing.T) {
 	blocks := searchableBlock(
 		dump.Message{Body: []byte("cipher"), MSMQ: &dump.MSMQ{Encrypted: true}},
 		dump.Message{Label: "secret", MSMQ: &dump.MSMQ{Encrypted: true}},
-		dump.Message{Body: searchableWCF("<cut")})
-	for field, want := range map[string]int{"label": 0, "body": 1, "all": 2} {
+		dump.Message{Body: searchableWCF("<cut")},
+		dump.Message{Body: []byte("PK\x03\x04\x14\x00\x00\x00\x08\x00")},
+		dump.Message{Body: gzipped([]byte(strings.Repeat("plain text ", 50)))[:20]},
+		dump.Message{Origin: dump.Origin{Redacted: true}},
+		dump.Message{Body: []byte("<malformed>but hiding nothing")},
+		dump.Message{Body: []byte("text in some code p\xe4ge")})
+	if got, _ := searchAll(t, blocks, SearchOptions{}, "sécret"); got.Unreadable != 7 {
+		t.Errorf("a pattern outside ASCII: %+v", got)
+	}
+	for field, want := range map[string]int{"label": 0, "body": 5, "all": 5} {
 		if got, _ := searchAll(t, blocks, SearchOptions{Fields: []string{"label", field}}, "secret"); got.Matched != 1 || got.Unreadable != want {
 			t.Errorf("%s: %+v", field, got)
 		}

@@ -14,6 +14,8 @@ type batch struct {
 	// traits is parallel to messages, and nil where they are not known yet.
 	traits []*Traits
 	size   int
+	// earlier is set if the batch is one edited block.
+	earlier *earlierIndexes
 }
 
 // add says whether the batch is full.

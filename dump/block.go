@@ -25,6 +25,7 @@ type Block struct {
 	narrowed bool
 	// inherited holds, after Edit, the traits of the messages that it did not touch.
 	inherited []*Traits
+	earlier   *earlierIndexes
 }
 
 // NewBlock returns a block of messages that stand in file from position first on.
@@ -160,6 +161,7 @@ func (b *Block) Edit(edit func(i int, m *Message) (touched bool)) (*Block, error
 			edited.inherited[i] = row.Traits
 		}
 	}
+	edited.earlier = b.stored.earlierIndexes(edited.inherited)
 	return edited, nil
 }
 
@@ -183,6 +185,16 @@ func (b *Block) URIHolders(wanted func(uri []byte) bool) (holders []*Traits, kno
 	}
 	holders, err = b.stored.uriHolders(wanted)
 	return holders, err == nil, b.failure(err)
+}
+
+// BodyIndex returns what the archive stores to let a search pass over the block's
+// bodies, in the memory of reuse. It is empty if there is none. docs/archive-format.md describes it.
+func (b *Block) BodyIndex(reuse []byte) ([]byte, error) {
+	if b.stored == nil {
+		return reuse[:0], nil
+	}
+	index, err := b.stored.read(archive.BodyIndex, reuse)
+	return index, b.failure(err)
 }
 
 // ReadColumn fills into, reusing its memory, with one part of every message,

@@ -13,6 +13,7 @@ type blockLoader struct {
 	*Reader
 	verify     bool
 	dictionary traitsDictionary
+	upgrader   traitsUpgrader
 	section    []byte
 	numbers    []int64
 	bodies     Column
@@ -48,6 +49,9 @@ func (l *blockLoader) load(record *archive.Record) (b *Block, harmless *DamageEr
 func (l *blockLoader) bringUpToDate(b *Block, version uint64) (*Block, error) {
 	if version >= inspect.Version {
 		return b, nil
+	}
+	if version == releasedInspector {
+		return b, b.failure(l.upgrader.upgrade(b))
 	}
 	messages, err := b.Messages()
 	return &Block{file: b.file, first: b.first, offset: b.offset, messages: messages}, err

@@ -59,10 +59,10 @@ func encodeBlock(full batch, effort archive.Effort) (*archive.Record, error) {
 		gather(bodies, messages, bodyOf)
 	}
 	add(archive.Bodies, bodies.Data)
-	if err != nil || effort == archive.Fast {
-		return record, err
+	if err != nil {
+		return nil, err
 	}
-	return record, addURIs(record, bodies, slots)
+	return record, addIndexes(record, full, slots)
 }
 
 func (s *storedBlock) read(id archive.SectionID, buffer []byte) ([]byte, error) {

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/user"
 	"path/filepath"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -81,10 +82,12 @@ func Create(path string, o WriterOptions) (*Writer, error) {
 		w.effort = archive.Fast
 	}
 	_, _ = rand.Read(w.id[:]) // It never fails.
-	// A name that the system will not give stays empty.
-	w.manifest.Machine, _ = os.Hostname()
-	if u, err := user.Current(); err == nil {
-		w.manifest.User = u.Username
+	// A redacted archive leaves the company. A name that the system will not give stays empty.
+	if !o.Redacted {
+		w.manifest.Machine, _ = os.Hostname()
+		if u, err := user.Current(); err == nil {
+			w.manifest.User = u.Username
+		}
 	}
 	manifest, err := w.manifest.section()
 	if err != nil {
@@ -194,11 +197,13 @@ func (w *Writer) reserve(size int) (weight int64) {
 }
 
 func (w *Writer) flush() {
-	if len(w.pending.messages) == 0 {
-		return
+	if len(w.pending.messages) > 0 {
+		w.encode(w.pending.take())
 	}
-	weight := w.reserve(w.pending.size)
-	full, ready := w.pending.take(), make(chan queued, 1)
+}
+
+func (w *Writer) encode(full batch) {
+	weight, ready := w.reserve(full.size), make(chan queued, 1)
 	w.queue <- ready
 	go func() {
 		record, err := encodeBlock(full, w.effort)
@@ -234,7 +239,7 @@ func (w *Writer) WriteBlock(b *Block) error {
 		return err
 	}
 	// Short blocks, as a listener syncs them, are worth packing anew.
-	if b.stored != nil && !b.narrowed && !b.stored.lostSpares && b.stored.record.Size() >= minCopiedSize {
+	if b.stored != nil && !b.narrowed && b.stored.hasIndexes() && b.stored.record.Size() >= minCopiedSize {
 		record, err := b.stored.copy()
 		if err != nil {
 			return b.failure(err)
@@ -244,11 +249,28 @@ func (w *Writer) WriteBlock(b *Block) error {
 		w.enqueue(queued{record: record, weight: w.reserve(record.Size())})
 		return nil
 	}
+	// An earlier index tells of the bodies before their edit, so only a rewrite may keep it.
+	if b.earlier != nil && !b.narrowed && w.manifest.Rewritten && !w.manifest.Redacted {
+		return w.writeEdited(b)
+	}
 	messages, err := b.Messages()
 	for i := 0; i < len(messages) && err == nil; i++ {
 		err = w.write(&messages[i], b.knownTraits(i))
 	}
 	return err
+}
+
+// writeEdited keeps the messages of b together, as the indexes of the block that it was made from have them.
+func (w *Writer) writeEdited(b *Block) error {
+	for i := range b.messages {
+		if err := b.messages[i].CheckSize(); err != nil {
+			return fmt.Errorf("cannot archive message %d: %w", w.messages+int64(i)+1, err)
+		}
+	}
+	w.flush()
+	w.messages += int64(len(b.messages))
+	w.encode(batch{messages: slices.Clone(b.messages), traits: b.inherited, size: int(b.Size()), earlier: b.earlier})
+	return nil
 }
 
 const minCopiedSize = 16 << 10

@@ -51,7 +51,7 @@ func runRecover(ctx context.Context, a *app, o recoverOptions, path string) erro
 		w.AddFinding(dump.Finding{Code: "recovered", Messages: int(a.lostMessages.Load()), Text: fmt.Sprintf(
 			"These messages were recovered from the damaged or unfinished %s, and may not be all that it held. Compare their number with the source's.", path)})
 	}
-	if err := finishArchive(w, in, in.Findings()); err != nil {
+	if err := in.Finish(w); err != nil {
 		return err
 	}
 	doc := &reports.Document{Title: "Recovery"}

@@ -9,6 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mqrescue/mqrescue/analyze"
+	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/text/phrase"
 	"github.com/mqrescue/mqrescue/reports"
 )
 
@@ -16,6 +18,7 @@ type searchOptions struct {
 	analyze.SearchOptions
 	patternFiles []string
 	input        inputOptions
+	output       outputOptions
 	report       reportOptions
 }
 
@@ -24,17 +27,20 @@ func newSearchCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "search (PATTERN | -f FILE) INPUT...",
 		Short: "Find the messages that hold a string",
-		Long: `Find the messages that hold a literal string, in UTF-8 or UTF-16.
+		Long: `Find the messages that hold a literal string, however it is encoded, escaped or
+compressed. A GUID is found in any of its forms, and a number that is stored in
+binary if you give all of it.
 
-It looks in the body, the extension, the label and the addresses, among them the
-decoded Via and To. Binary XML stores numbers, dates and GUIDs in binary: find
-those, and text in compressed bodies, with --in xml.
+It looks in the body, the extension, the label, the addresses and the JMS
+properties. --in all is slower, and adds the rest of what 'show --body' prints.
+A warning counts the bodies that could not be looked into.
 
 Put -- before a pattern that starts with a dash. The exit code is 1 when no
 message matches.`,
 		Example: `  mqrescue search 192.0.2.15 stuck.mqa
   mqrescue search -i --count 'order-1042' stuck.mqa
-  mqrescue search -f old-hosts.txt --in via,to stuck.mqa`,
+  mqrescue search -f old-hosts.txt --in via,to stuck.mqa
+  mqrescue search -v -f processed-orders.txt stuck.mqa -o still-to-send.mqa`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			var patterns []string
 			if len(o.patternFiles) == 0 {
@@ -55,8 +61,11 @@ message matches.`,
 	flags := cmd.Flags()
 	flags.BoolVarP(&o.IgnoreCase, "ignore-case", "i", false, "match letters of either case")
 	flags.BoolVarP(&o.CountOnly, "count", "c", false, "print only the number of matching messages")
+	flags.BoolVarP(&o.Invert, "invert-match", "v", false, "choose the messages that hold no pattern")
 	flags.StringArrayVarP(&o.patternFiles, "file", "f", nil, "read patterns from `FILE`, one to a line; may be repeated")
-	flags.StringSliceVar(&o.Fields, "in", nil, "look only in these `FIELDS`: body, extension, label, addresses (or via, to, destination, ...), xml, all")
+	flags.StringSliceVar(&o.Fields, "in", nil, "look only in these `FIELDS`: body, extension, label, jms, addresses (or via, to, ...), xml, printed, properties, all")
+	o.output.register(cmd)
+	flags.Lookup("output").Usage = "save the matching messages in this `archive`, in place of listing them"
 	o.input.register(cmd)
 	o.report.register(cmd)
 	return cmd
@@ -69,6 +78,11 @@ func runSearch(ctx context.Context, a *app, o searchOptions, patterns, names []s
 			return err
 		}
 	}
+	var saved *dump.Writer
+	printsCount := o.CountOnly && o.report.format == reports.FormatText
+	if o.output.path != "" {
+		o.CountOnly, o.Save = true, func(b *dump.Block) error { return saved.WriteBlock(b) }
+	}
 	searcher, err := analyze.NewSearcher(patterns, o.SearchOptions)
 	if err != nil {
 		return err
@@ -78,29 +92,36 @@ func runSearch(ctx context.Context, a *app, o searchOptions, patterns, names []s
 		return err
 	}
 	defer in.Close()
-	if o.CountOnly {
-		in.progressLabel = "Searching"
+	if o.Save != nil {
+		if saved, err = a.createArchive(o.output, slices.Concat(in.Paths(), o.patternFiles), in.HasStream()); err != nil {
+			return err
+		}
+		defer saved.Abort()
 	}
 
 	var tally searchTally
 	matches := tally.matches(skipDamage(a, searcher.Search(in.Blocks())))
+	doc := &reports.Document{Title: "Search results"}
 	if o.CountOnly {
-		err = printMatchCount(a, o.report, matches, &tally)
+		in.progressLabel = "Searching"
+		if err := tally.finish(matches, in, saved); err != nil {
+			return err
+		}
 	} else {
 		// A raw body has its file name as its label.
 		severalFiles := len(in.Files()) > 1 && !o.input.raw
-		doc := &reports.Document{Title: "Search results"}
-		doc.Add(matchTable(matches, severalFiles, len(patterns) > 1), reports.Later(func() []reports.Part {
-			return []reports.Part{tally.facts(a)}
-		}))
+		doc.Add(matchTable(matches, severalFiles, len(patterns) > 1, o.Invert))
+	}
+	if printsCount {
+		_, err = fmt.Fprintln(a.stdout, tally.matched)
+	} else {
+		doc.Add(reports.Later(func() []reports.Part { return []reports.Part{tally.facts(a, o.output.path)} }))
 		err = a.report(doc, o.report)
 	}
 	if err != nil {
 		return err
 	}
-	if tally.unreadable > 0 {
-		a.warnf("%d of the messages that did not match have an encrypted or undecodable body, which may still hold the text", tally.unreadable)
-	}
+	tally.warn(a, o.Invert)
 	if tally.matched == 0 {
 		return errNoMatch
 	}
@@ -129,29 +150,48 @@ func (t *searchTally) matches(results iter.Seq2[analyze.SearchResult, error]) it
 	}
 }
 
-func (t *searchTally) facts(a *app) reports.Facts {
-	return append(reports.Facts{
-		{Key: "matches", Label: "Matching messages", Value: reports.Count(t.matched)},
-		{Key: "searched", Label: "Messages searched", Value: reports.Count(t.searched)},
-		{Key: "opaque_bodies", Value: reports.Count(t.unreadable)},
-	}, a.damageFacts()...)
-}
-
-func printMatchCount(a *app, o reportOptions, matches iter.Seq2[analyze.Match, error], tally *searchTally) error {
+// finish runs a search that lists nothing, and closes the archive of its matches if there is one.
+func (t *searchTally) finish(matches iter.Seq2[analyze.Match, error], in *inputs, saved *dump.Writer) error {
 	for _, err := range matches {
 		if err != nil {
 			return err
 		}
 	}
-	if o.format == reports.FormatText {
-		_, err := fmt.Fprintln(a.stdout, tally.matched)
-		return err
+	if saved == nil {
+		return nil
 	}
-	return a.report(&reports.Document{Title: "Search results", Parts: []reports.Part{tally.facts(a)}}, o)
+	return in.Finish(saved)
+}
+
+func (t *searchTally) facts(a *app, savedAs string) reports.Facts {
+	facts := reports.Facts{
+		{Key: "matches", Label: "Matching messages", Value: reports.Count(t.matched)},
+		{Key: "searched", Label: "Messages searched", Value: reports.Count(t.searched)},
+		{Key: "opaque_bodies", Value: reports.Count(t.unreadable)},
+	}
+	if t.unreadable > 0 {
+		facts[2].Label = "Bodies not fully searched"
+	}
+	if savedAs != "" {
+		facts = append(facts, reports.Fact{Key: "archive", Label: "Saved in", Value: reports.Text(savedAs)})
+	}
+	return append(facts, a.damageFacts()...)
+}
+
+func (t *searchTally) warn(a *app, inverted bool) {
+	if t.unreadable == 0 {
+		return
+	}
+	which := "the messages that did not match"
+	if inverted {
+		which = "the chosen messages"
+	}
+	a.warnf("%s of %s may still hold the text: only the bytes could be searched of a body that is encrypted, "+
+		"redacted, damaged, or in an unknown format or code page", phrase.Number(t.unreadable), which)
 }
 
 // matchTable has a row for each message, which names every field with a hit and shows the first hit.
-func matchTable(matches iter.Seq2[analyze.Match, error], severalFiles, severalPatterns bool) reports.Table {
+func matchTable(matches iter.Seq2[analyze.Match, error], severalFiles, severalPatterns, inverted bool) reports.Table {
 	titleIf := func(show bool, title string) string {
 		if show {
 			return title
@@ -163,11 +203,11 @@ func matchTable(matches iter.Seq2[analyze.Match, error], severalFiles, severalPa
 		Columns: []reports.Column{
 			{Key: "file", Title: titleIf(severalFiles, "File")},
 			{Key: "number", Title: "#"},
-			{Key: "fields", Title: "Found in"},
-			{Key: "offset", Title: "Offset"},
+			{Key: "fields", Title: titleIf(!inverted, "Found in")},
+			{Key: "offset", Title: titleIf(!inverted, "Offset")},
 			{Key: "encoding"},
-			{Key: "pattern", Title: titleIf(severalPatterns, "Pattern"), Optional: true},
-			{Key: "context", Title: "Text"},
+			{Key: "pattern", Title: titleIf(severalPatterns && !inverted, "Pattern"), Optional: true},
+			{Key: "context", Title: titleIf(!inverted, "Text")},
 			{Key: "label", Title: "Label", Optional: true},
 			{Key: "id", Title: "ID", Optional: true},
 		},
@@ -179,16 +219,22 @@ func matchTable(matches iter.Seq2[analyze.Match, error], severalFiles, severalPa
 					yield(nil, err)
 					return
 				}
-				first, encoding := m.Hits[0], "utf-8"
-				if first.UTF16 {
-					encoding = "utf-16"
+				var first analyze.Hit
+				var offset, encoding reports.Cell
+				if len(m.Hits) > 0 {
+					if first, encoding = m.Hits[0], reports.Text("utf-8"); first.UTF16 {
+						encoding = reports.Text("utf-16")
+					}
+					if first.Offset >= 0 {
+						offset = reports.Number(first.Offset)
+					}
 				}
 				fields = fields[:0]
 				for _, hit := range m.Hits {
 					fields = append(fields, hit.Field)
 				}
-				row = append(row[:0], reports.Text(m.File), reports.Number(m.Position+1), reports.List(fields), reports.Number(first.Offset),
-					reports.Text(encoding), reports.Text(first.Pattern), reports.Text(first.Context), reports.Text(m.Label), reports.Text(m.ID))
+				row = append(row[:0], reports.Text(m.File), reports.Number(m.Position+1), reports.List(fields), offset,
+					encoding, reports.Text(first.Pattern), reports.Text(first.Context), reports.Text(m.Label), reports.Text(m.ID))
 				if !yield(row, nil) {
 					return
 				}

@@ -27,12 +27,11 @@ const (
 	Properties
 	Origins
 	URIs
-	Forms
-	Keys
+	BodyIndex
 )
 
 // IsIndex says whether the section only speeds up a search, and can be made again from the messages.
-func (id SectionID) IsIndex() bool { return id == URIs || id == Forms || id == Keys }
+func (id SectionID) IsIndex() bool { return id == URIs || id == BodyIndex }
 
 const (
 	codecNone = 0

@@ -73,7 +73,7 @@ type Matcher struct {
 // With ignoreCase, letters match under Unicode simple case folding, except
 // that ASCII letters match only each other: k is not the Kelvin sign.
 func Compile(patterns []string, ignoreCase bool) (*Matcher, error) {
-	if err := check(patterns); err != nil {
+	if err := Check(patterns); err != nil {
 		return nil, err
 	}
 	m := &Matcher{patterns: patterns, ignoreCase: ignoreCase, alphabet: newAlphabet(patterns, ignoreCase)}
@@ -82,7 +82,8 @@ func Compile(patterns []string, ignoreCase bool) (*Matcher, error) {
 	return m, nil
 }
 
-func check(patterns []string) error {
+// Check returns the error that Compile would.
+func Check(patterns []string) error {
 	if len(patterns) == 0 {
 		return errors.New("there is no pattern to search for")
 	}
@@ -109,7 +110,7 @@ func (m *Matcher) Find(text []byte) (Hit, bool) { return m.find(text, UTF16BE) }
 func (m *Matcher) FindUTF8(text []byte) (Hit, bool) { return m.find(text, UTF8) }
 
 func (m *Matcher) find(text []byte, last Encoding) (Hit, bool) {
-	s := scan{matcher: m, text: text, last: last, budget: budgetPerByte*len(text) + budgetPerText}
+	s := m.newScan(text, last)
 	for _, g := range m.groups {
 		g.search(&s)
 		if s.budget < 0 {
@@ -135,6 +136,10 @@ type scan struct {
 	budget  int
 	best    Hit
 	found   bool
+}
+
+func (m *Matcher) newScan(text []byte, last Encoding) scan {
+	return scan{matcher: m, text: text, last: last, budget: budgetPerByte*len(text) + budgetPerText}
 }
 
 // verify compares one needle's pattern with the text at start.

@@ -9,9 +9,11 @@ package uriindex
 import (
 	"bytes"
 	"encoding/binary"
+	"math/bits"
 	"strings"
 
 	"github.com/mqrescue/mqrescue/internal/archive"
+	"github.com/mqrescue/mqrescue/internal/text/bytemask"
 )
 
 // These, and isURICharacter, are part of the archive format.
@@ -23,7 +25,14 @@ const (
 // wideMark is in the mark's UTF-16 of either byte order, and so is a zero before each later character.
 const wideMark = ":\x00/\x00/"
 
-func isURICharacter(c byte) bool { return c > ' ' && c < 0x7f && c != '"' && c != '<' && c != '>' }
+var endsEntry = func() (ends [256]bool) {
+	for c := range ends {
+		ends[c] = c <= ' ' || c >= 0x7f || c == '"' || c == '<' || c == '>'
+	}
+	return ends
+}()
+
+func isURICharacter(c byte) bool { return !endsEntry[c] }
 
 // appendEntry appends the entry for the mark that text starts with, if it does.
 func appendEntry(entry, text []byte) []byte {
@@ -66,7 +75,9 @@ type Builder struct {
 	entries []entry
 	// work counts the bytes of every entry found, repeats included, and size those of the index.
 	work, size int
-	scratch    []byte
+
+	scratch           []byte
+	colons, followers bytemask.Mask
 }
 
 type entry struct {
@@ -82,18 +93,35 @@ const (
 
 func (b *Builder) overflowed() bool { return b.work > maxWork || b.size > maxSize }
 
+var colon, afterColon = bytemask.Of(":"), bytemask.Of("/\x00")
+
 // Add lists the URIs of a body.
 func (b *Builder) Add(body []byte, group int) {
-	for !b.overflowed() {
-		at := bytes.IndexByte(body, mark[0])
-		if at < 0 {
-			return
-		}
-		if b.scratch = appendEntry(b.scratch[:0], body[at:]); len(b.scratch) > 0 {
-			b.note(b.scratch, group)
-		}
-		body = body[at+1:]
+	if len(body) < len(mark) || b.overflowed() {
+		return
 	}
+	b.colons, b.followers = colon.Mark(b.colons, body), afterColon.Mark(b.followers, body)
+	for i, colons := range b.colons[:len(b.colons)-1] {
+		for starts := colons & b.followers.Ahead(i, 1) & b.followers.Ahead(i, 2); starts != 0 && !b.overflowed(); starts &= starts - 1 {
+			if b.scratch = appendEntry(b.scratch[:0], body[64*i+bits.TrailingZeros64(starts):]); len(b.scratch) > 0 {
+				b.note(b.scratch, group)
+			}
+		}
+	}
+}
+
+// Inherit lists the entries of an earlier index. successors holds, for each of
+// its groups, the new one, or a negative number if the group is gone.
+func (b *Builder) Inherit(index []byte, successors []int) error {
+	return eachEntry(index, len(successors), func(text []byte, groups bitset) {
+		for i, members := range groups {
+			for ; members != 0; members &= members - 1 {
+				if old := 8*i + bits.TrailingZeros8(members); old < len(successors) && successors[old] >= 0 {
+					b.note(text, successors[old])
+				}
+			}
+		}
+	})
 }
 
 func (b *Builder) note(text []byte, group int) {
@@ -127,24 +155,32 @@ func (b *Builder) Encode() []byte {
 
 // Holders returns, in order, the groups with an entry that wanted accepts. There were count groups.
 func Holders(index []byte, count int, wanted func(entry []byte) bool) (holders []int, err error) {
-	c := archive.Cursor{Rest: index}
 	held := make(bitset, (count+7)/8)
-	for n := c.Uint(); n > 0 && c.Err() == nil; n-- {
-		text, groups := c.Bytes(), c.Bytes()
-		if len(groups) > len(held) {
-			c.Fail()
-		} else if wanted(text) {
-			for i, bits := range groups {
-				held[i] |= bits
+	err = eachEntry(index, count, func(text []byte, groups bitset) {
+		if wanted(text) {
+			for i, members := range groups {
+				held[i] |= members
 			}
 		}
-	}
+	})
 	for group := range count {
 		if held.has(group) {
 			holders = append(holders, group)
 		}
 	}
-	return holders, c.Err()
+	return holders, err
+}
+
+func eachEntry(index []byte, count int, visit func(text []byte, groups bitset)) error {
+	c := archive.Cursor{Rest: index}
+	for n := c.Uint(); n > 0 && c.Err() == nil; n-- {
+		if text, groups := c.Bytes(), c.Bytes(); len(groups) > (count+7)/8 {
+			c.Fail()
+		} else {
+			visit(text, groups)
+		}
+	}
+	return c.Err()
 }
 
 // bitset has member n as bit n%8 of byte n/8.

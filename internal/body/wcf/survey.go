@@ -1,0 +1,139 @@
+package wcf
+
+import (
+	"math"
+	"slices"
+
+	"github.com/mqrescue/mqrescue/internal/body/dotnet"
+)
+
+// Storage says what a search of a body's bytes would miss of the values that a [Walker] visits.
+type Storage struct {
+	// Binary is set for binary XML, which stores numbers, dates and GUIDs in binary.
+	Binary bool
+	// Dictionary is set if a value is one of [StaticStrings], and is stored as its number.
+	Dictionary bool
+	// Scattered is set if the body is compressed, or a value is stored in pieces.
+	Scattered bool
+}
+
+// StaticStrings returns the strings that binary XML may store as numbers. Do not change them.
+func StaticStrings() [][]byte { return staticStrings() }
+
+// Surveyor tells how bodies are stored, several times faster than walking them.
+// The zero value is ready, and it reuses its memory.
+type Surveyor struct {
+	// GUID, if set, is given the text of each binary GUID, and Number that of each
+	// binary number that may reach ten million. A scattered body may hold more.
+	GUID, Number func(text []byte)
+
+	unwrapper
+	found Storage
+	value []byte
+}
+
+// Framed surveys a body for which IsFramed is true. It does not check text XML.
+func (s *Surveyor) Framed(body []byte) (Storage, error) {
+	c := cursor{data: body}
+	s.read(&c)
+	s.found = Storage{Binary: s.syntax >= syntaxBinary, Scattered: s.compression != compressionNone}
+	if c.err != nil || !s.found.Binary || s.found.Scattered {
+		return s.found, c.err
+	}
+	err := s.unwrap(body, s.survey)
+	return s.found, err
+}
+
+// Bare surveys binary XML that has no framing.
+func (s *Surveyor) Bare(doc []byte) (Storage, error) {
+	s.found = Storage{Binary: true}
+	err := s.survey(s.openBare(doc))
+	return s.found, err
+}
+
+func (s *Surveyor) survey(reader nodeReader) error {
+	for inText := false; ; {
+		if !inText && !s.binary.closing && s.binary.depth > 0 && s.binary.depth < maxDepth {
+			s.binary.at = s.passLeaves(s.binary.data, s.binary.at)
+		}
+		kind := reader.next()
+		switch kind {
+		case nodeNone:
+			return reader.failure()
+		case nodeStart, nodeArray:
+			for i := range s.node.attributes {
+				s.noteText(&s.node.attributes[i].value)
+			}
+			if kind == nodeArray {
+				record := s.node.text.record.base()
+				for value := range slices.Chunk(s.node.text.data, record.valueSize()) {
+					s.noteValue(record, value)
+				}
+			}
+		case nodeText, nodeComment:
+			s.found.Scattered = s.found.Scattered || inText
+			s.noteText(&s.node.text)
+		case nodeEnd:
+		}
+		inText = kind == nodeText || kind == nodeComment
+	}
+}
+
+// passLeaves passes over elements that have a short inline name, no attribute, and one
+// short value that also ends them. Nearly all of a payload is made of these.
+func (s *Surveyor) passLeaves(data []byte, at int) int {
+	for at+1 < len(data) && record(data[at]).hasOnlyInlineName() && isShortName(data[at+1]) {
+		start := at + 2 + int(data[at+1])
+		if start+1 >= len(data) {
+			break
+		}
+		kind, shape := record(data[start]), textShapes[data[start]/2]
+		end := start + int(shape.size) + int(data[start+1]&shape.lengthMask)
+		if shape.size == 0 || kind&withEndElement == 0 || end > len(data) {
+			break
+		}
+		if shape.size > 4 {
+			s.noteValue(kind.base(), data[start+1:end])
+		}
+		at = end
+	}
+	return at
+}
+
+func (s *Surveyor) noteText(t *text) {
+	switch kind := t.record.base(); kind {
+	case dictionaryText:
+		s.found.Dictionary = s.found.Dictionary || t.entry == noEntry
+	case startListText, qNameDictionaryText:
+		s.found.Scattered = true
+	default:
+		s.noteValue(kind, t.data)
+	}
+}
+
+func (s *Surveyor) noteValue(kind record, data []byte) {
+	// The margin is for a single's text, which may be rounded up.
+	const long = 9e6
+	var magnitude float64
+	switch kind {
+	case uniqueIDText, uuidText:
+		if s.GUID != nil {
+			s.value = dotnet.AppendGUID(s.value[:0], data)
+			s.GUID(s.value)
+		}
+	case int32Text, int64Text:
+		magnitude = float64(dotnet.Signed(data))
+	case uint64Text:
+		magnitude = float64(dotnet.Bits(data))
+	case floatText:
+		magnitude = float64(math.Float32frombits(uint32(dotnet.Bits(data))))
+	case doubleText:
+		magnitude = math.Float64frombits(dotnet.Bits(data))
+	case decimalText:
+		magnitude = float64(dotnet.Bits(data[8:]) | dotnet.Bits(data[4:8])<<32)
+	}
+	if math.Abs(magnitude) >= long && s.Number != nil {
+		s.value = appendTyped(s.value[:0], kind, data)
+		s.Number(s.value)
+	}
+}

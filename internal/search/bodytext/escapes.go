@@ -1,0 +1,112 @@
+package bodytext
+
+import (
+	"bytes"
+	"iter"
+	"math/bits"
+	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"github.com/mqrescue/mqrescue/internal/text/bytemask"
+	"github.com/mqrescue/mqrescue/internal/text/jsonscan"
+	"github.com/mqrescue/mqrescue/internal/text/xmlscan"
+)
+
+const (
+	gzipSignature = "\x1f\x8b\x08"
+	gzipInBase64  = "H4sI"
+)
+
+// markers holds the first bytes of all that markedForm looks for.
+var markers = bytemask.Of("&\\!H\x1f")
+
+// marked yields the rest of data from each marker on.
+func (r *Reader) marked(data []byte) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		r.marks = markers.Mark(r.marks, data)
+		for i, word := range r.marks {
+			for ; word != 0; word &= word - 1 {
+				if !yield(data[64*i+bits.TrailingZeros64(word):]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// markedForm finds escapes, XML's ways of breaking up a text, and compressed values.
+// It knows nothing of the body's format, since any string may hold another document.
+func (r *Reader) markedForm(data []byte) (form Form) {
+	var narrow [len("![CDATA[")]byte
+	for rest := range r.marked(data) {
+		if hasPrefix(rest, gzipSignature) {
+			return form | Coded
+		}
+		wide := len(rest) > 2 && rest[1] == 0
+		if wide {
+			for i := range narrow {
+				narrow[i] = rest[min(2*i, len(rest)-1)]
+			}
+			rest = narrow[:]
+		}
+		switch {
+		case hasPrefix(rest, gzipInBase64), hasPrefix(rest, "![CDATA["), hasPrefix(rest, "!--"):
+			return form | Coded
+		case wide && hasPrefix(rest, "&#"):
+			return form | Coded // The whole reference may be longer than narrow.
+		case wide || form&Escaped == 0:
+			if _, length := escapeAt(rest); length > 0 && wide {
+				return form | Coded
+			} else if length > 0 {
+				form |= Escaped
+			}
+		}
+	}
+	return form
+}
+
+func hasPrefix(text []byte, prefix string) bool {
+	return len(text) >= len(prefix) && string(text[:len(prefix)]) == prefix
+}
+
+// escapeAt decodes the escape that text starts with. length is zero if there is none.
+func escapeAt(text []byte) (character rune, length int) {
+	switch {
+	case text[0] == '&':
+		return xmlscan.DecodeReference(text)
+	case text[0] == '\\' && len(text) > 1 && strings.IndexByte(`"\/bfnrtu`, text[1]) >= 0:
+		if character, length = jsonscan.Unescape(text); text[1] != 'u' || length > len(`\u`) {
+			return character, length
+		}
+	}
+	return 0, 0
+}
+
+// escapesAny says whether an escape in data may stand for a character that wanted accepts.
+func (r *Reader) escapesAny(data []byte, wanted func(rune) bool) bool {
+	for rest := range r.marked(data) {
+		character, length := escapeAt(rest)
+		// In a document inside another, these two start an escape of their own.
+		nests := (character == '&' || character == '\\') && length < len(rest) && rest[length] != ' '
+		if length > 0 && (nests || wanted(character) || utf16.IsSurrogate(character)) {
+			return true
+		}
+	}
+	return false
+}
+
+// appendUnescaped resolves the escapes that start with marker, and keeps every other byte.
+func appendUnescaped(out, text []byte, marker byte) []byte {
+	for {
+		at := bytes.IndexByte(text, marker)
+		if at < 0 {
+			return append(out, text...)
+		}
+		character, length := escapeAt(text[at:])
+		if length == 0 {
+			character, length = rune(marker), 1
+		}
+		out, text = utf8.AppendRune(append(out, text[:at]...), character), text[at+length:]
+	}
+}
