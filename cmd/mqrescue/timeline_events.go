@@ -46,9 +46,9 @@ func (t *eventTable) title() string {
 func (t *eventTable) columns() []reports.Column {
 	switch {
 	case t.narrow && t.summed:
-		return []reports.Column{{Title: "Time (UTC)"}, {Title: "Frame"}, {Title: "From > to"}, {Title: "Event"}}
+		return []reports.Column{{Title: "UTC"}, {Title: "Frame"}, {Title: "From > to"}, {Title: "Event"}}
 	case t.narrow:
-		return []reports.Column{{Title: "Time (UTC)"}, {Title: "Frame"}, {Title: "Event"}}
+		return []reports.Column{{Title: "UTC"}, {Title: "Frame"}, {Title: "Event"}}
 	}
 	titled := func(shown bool, title string) string {
 		if shown {
