@@ -245,26 +245,16 @@ func TestADeadDestinationHoldsUpNoOther(t *testing.T) {
 }
 
 // callBack delivers a reach-queue ack over a new connection from an address.
-func (w *world) callBack(from string, u *msmq.UserMessage) {
+func (w *world) callBack(from string, manager msmq.GUID, u *msmq.UserMessage) {
 	conn, err := w.network.dial(w.ctx, netip.MustParseAddr(from), senderIP+":1801")
 	if err != nil {
 		return
 	}
-	if session, err := mqqb.Initiate(conn, standInConfig()); err == nil {
+	config := standInConfig()
+	config.GUID = manager
+	if session, err := mqqb.Initiate(conn, config); err == nil {
 		sendBack(session, reached(u))
 		w.serving.Go(func() { _ = session.Run(muteSession{&mute{}, session}) })
-	}
-}
-
-func TestAcksOnANewConnectionCountOnlyFromTheDialledPeer(t *testing.T) {
-	for from, want := range map[string]Counts{hostA: {Confirmed: 3}, hostB: {InDoubt: 1, NotSent: 2}} {
-		simulate(t, func(w *world) {
-			w.serve(hostA, (&mute{onMessage: func(_ *mqqb.Session, u *msmq.UserMessage) { w.callBack(from, u) }}).serve)
-			w.send(w.archive("a.mqa", numbered(3, false)), Options{}, want)
-			if (len(w.warnings) > 0) != (from == hostB) {
-				w.Errorf("warnings: %q", w.warnings)
-			}
-		})
 	}
 }
 

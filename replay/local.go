@@ -18,6 +18,7 @@ type LocalTransport interface {
 	Open(token string) error
 	// Send queues m with the transport's own admin queue, if m.MSMQ.Acknowledge asks for
 	// acknowledgments, and returns its new id as GUID\number. It must not keep m.
+	// m.MSMQ.Authenticated asks the service to sign the message.
 	// The error wraps ErrNotQueued if the message was certainly not queued.
 	Send(destination string, m *dump.Message) (id string, err error)
 	// Acks returns acknowledgments that have arrived, without waiting and without removing them.
@@ -33,6 +34,8 @@ type Ack struct {
 	// ID is that of the message concerned, and Class the acknowledgment's own.
 	ID    string
 	Class uint16
+	// Rehearsal is set if it came from 'mqrescue listen', and not from a real queue manager.
+	Rehearsal bool
 	// Handle is for the transport's own use.
 	Handle uint64
 }
@@ -47,9 +50,11 @@ const (
 
 // localSender takes the routes in turns.
 type localSender struct {
-	*run
+	run     *run
+	options *Options
 	awaited map[msmq.MessageID]int
 	out     outgoing
+	notice  waitNotice
 }
 
 func (r *run) sendLocally(ctx context.Context) {
@@ -57,32 +62,32 @@ func (r *run) sendLocally(ctx context.Context) {
 	if !r.journal.HasLocalSends() && r.planned == 0 {
 		return
 	}
-	s := &localSender{run: r, awaited: map[msmq.MessageID]int{}}
+	s := &localSender{run: r, options: &r.Options, awaited: map[msmq.MessageID]int{}}
 	unsettled := s.recallAwaited()
-	if r.fail(r.Local.Open(r.journal.GUID.String())) != nil {
+	if r.fail(s.options.Local.Open(r.journal.GUID.String())) != nil {
 		return
 	}
 	_ = r.fail(s.deliver(ctx))
 	if unsettled > 0 || len(s.awaited) > 0 {
 		unsettled = s.recallAwaited()
 	}
-	_ = r.fail(r.Local.Close(unsettled == 0 && r.settled() && r.failure == nil))
+	_ = r.fail(s.options.Local.Close(unsettled == 0 && r.settled() && r.failure == nil))
 }
 
 // recallAwaited indexes, and counts, the messages of every local lane that still await an acknowledgment.
 func (s *localSender) recallAwaited() (n int) {
-	for position := range s.journal.Len() {
-		e := s.journal.Entry(position)
-		if e.State() == journal.InDoubt && s.journal.Lane(e.Lane).Local {
+	for position := range s.run.journal.Len() {
+		e := s.run.journal.Entry(position)
+		if e.State() == journal.InDoubt && s.run.journal.Lane(e.Lane).Local {
 			n++
-			s.awaited[msmq.MessageID{Source: s.journal.Lane(e.Lane).GUID, Number: e.ID}] = position
+			s.awaited[msmq.MessageID{Source: s.run.journal.Lane(e.Lane).GUID, Number: e.ID}] = position
 		}
 	}
 	return n
 }
 
 func (s *localSender) deliver(ctx context.Context) error {
-	for _, rt := range s.routes {
+	for _, rt := range s.run.routes {
 		rt.progress = time.Now()
 	}
 	for {
@@ -90,10 +95,10 @@ func (s *localSender) deliver(ctx context.Context) error {
 		looked := time.Now()
 		busy, err := s.collect()
 		waiting := false
-		for i := 0; i < len(s.routes) && err == nil; i++ {
+		for i := 0; i < len(s.run.routes) && err == nil; i++ {
 			var sent bool
-			sent, err = s.turn(ctx, s.routes[i])
-			busy, waiting = busy || sent, s.waits(ctx, s.routes[i], looked) || waiting
+			sent, err = s.turn(ctx, s.run.routes[i])
+			busy, waiting = busy || sent, s.waits(ctx, s.run.routes[i], looked) || waiting
 		}
 		if err != nil || !busy && !waiting {
 			return err
@@ -105,11 +110,12 @@ func (s *localSender) deliver(ctx context.Context) error {
 }
 
 func (s *localSender) waits(ctx context.Context, rt *route, looked time.Time) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	s.run.mu.Lock()
+	defer s.run.mu.Unlock()
 	if ctx.Err() != nil {
 		return len(rt.unanswered) > 0 && looked.Sub(rt.progress) < linger
 	}
+	s.notice.consider(rt, "this machine's MSMQ service")
 	if rt.allowance(0) > 0 || looked.Sub(rt.progress) < rt.patience() {
 		return true
 	}
@@ -119,13 +125,13 @@ func (s *localSender) waits(ctx context.Context, rt *route, looked time.Time) bo
 
 func (s *localSender) turn(ctx context.Context, rt *route) (sent bool, err error) {
 	for range localBurst {
-		s.mu.Lock()
+		s.run.mu.Lock()
 		allowed := rt.allowance(0) > 0
-		s.mu.Unlock()
+		s.run.mu.Unlock()
 		if !allowed {
 			break
 		}
-		if _, at := s.pace.take(1); !sleep(ctx, time.Until(at)) {
+		if _, at := s.run.pace.take(1); !sleep(ctx, time.Until(at)) {
 			break
 		}
 		if err := s.sendOne(rt); err != nil {
@@ -133,34 +139,34 @@ func (s *localSender) turn(ctx context.Context, rt *route) (sent bool, err error
 		}
 		sent = true
 	}
-	return sent, s.commit()
+	return sent, s.run.commit()
 }
 
 // sendOne writes one message ahead, so that a crash leaves at most that one without its id.
 func (s *localSender) sendOne(rt *route) error {
 	position := int(rt.queue[0])
-	m, err := s.source.message(position)
+	m, err := s.run.source.message(position)
 	if err != nil {
 		return err
 	}
 	now := time.Now()
-	s.mu.Lock()
-	s.journal.Tick()
+	s.run.mu.Lock()
+	s.run.journal.Tick()
 	_, goes := rt.next(m, fingerprint(m), now)
-	s.mu.Unlock()
-	if err := s.commit(); err != nil || !goes {
+	s.run.mu.Unlock()
+	if err := s.run.commit(); err != nil || !goes {
 		return err
 	}
-	s.out.prepare(m, &s.Options, s.isTransactional(m), now)
+	s.out.prepare(m, s.options, s.options.isTransactional(m), now)
 	s.out.Destination = rt.lane.Destination
-	text, err := s.Local.Send(rt.lane.Destination, &s.out.Message)
+	text, err := s.options.Local.Send(rt.lane.Destination, &s.out.Message)
 	var id msmq.MessageID
 	if err == nil {
 		id, err = msmq.ParseMessageID(text)
 	}
 
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	s.run.mu.Lock()
+	defer s.run.mu.Unlock()
 	rt.progress = time.Now()
 	switch {
 	case errors.Is(err, ErrNotQueued):
@@ -169,11 +175,11 @@ func (s *localSender) sendOne(rt *route) error {
 	case err != nil:
 		rt.unanswered, rt.open = rt.unanswered[:len(rt.unanswered)-1], rt.open-1
 		rt.stopped = fmt.Errorf("sending message %d failed, and it may or may not have been queued: %w", position+1, err)
-	case s.ConfirmBySession:
-		s.journal.Identify(position, id)
+	case s.options.ConfirmBySession:
+		s.run.journal.Identify(position, id)
 		rt.settle(position, journal.Accepted, journal.Reason{})
 	default:
-		s.journal.Identify(position, id)
+		s.run.journal.Identify(position, id)
 		s.awaited[id] = position
 	}
 	return nil
@@ -181,20 +187,20 @@ func (s *localSender) sendOne(rt *route) error {
 
 // collect moves acknowledgments from the admin queue into the journal, and reports whether any was news.
 func (s *localSender) collect() (news bool, err error) {
-	acks, err := s.Local.Acks()
+	acks, err := s.options.Local.Acks()
 	if err != nil || len(acks) == 0 {
 		return false, err
 	}
-	s.mu.Lock()
-	s.journal.Tick()
+	s.run.mu.Lock()
+	s.run.journal.Tick()
 	for _, ack := range acks {
 		news = s.hear(ack) || news
 	}
-	s.mu.Unlock()
-	if err := s.commit(); err != nil {
+	s.run.mu.Unlock()
+	if err := s.run.commit(); err != nil {
 		return news, err
 	}
-	return news, s.Local.Forget(acks)
+	return news, s.options.Local.Forget(acks)
 }
 
 func (s *localSender) hear(ack Ack) bool {
@@ -205,11 +211,11 @@ func (s *localSender) hear(ack Ack) bool {
 		return false
 	}
 	delete(s.awaited, id)
-	e := s.journal.Entry(position)
+	e := s.run.journal.Entry(position)
 	if e.ID != id.Number {
 		return false // It has been sent anew since.
 	}
-	rt := s.routeOf(e.Lane)
+	rt := s.run.routeOf(e.Lane)
 	if rt == nil {
 		// The admin queue serves the whole journal, also destinations that this run leaves alone.
 		rt = newRoute(s.run, e.Lane, "", 0)

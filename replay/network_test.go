@@ -63,6 +63,13 @@ func (n *simNetwork) dial(ctx context.Context, from netip.Addr, to string) (net.
 	return nil, &net.OpError{Op: "dial", Err: errRefused}
 }
 
+func (n *simNetwork) lookup(_ context.Context, host string) ([]netip.Addr, error) {
+	if host != "node.example" {
+		return nil, errors.New("no such host")
+	}
+	return []netip.Addr{netip.MustParseAddr(hostB)}, nil
+}
+
 func (n *simNetwork) dials() int {
 	n.mu.Lock()
 	defer n.mu.Unlock()

@@ -6,11 +6,13 @@ import (
 	"math"
 	"net"
 	"net/netip"
+	"strings"
 	"time"
 
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/journal"
 	"github.com/mqrescue/mqrescue/internal/msmq"
+	"github.com/mqrescue/mqrescue/internal/msmq/address"
 	"github.com/mqrescue/mqrescue/internal/msmq/mqqb"
 	"github.com/mqrescue/mqrescue/internal/text/option"
 )
@@ -23,7 +25,7 @@ const (
 	DefaultDuplicateHistory = 25 * time.Minute
 )
 
-// Options say what to send and where. Set To or Allow; every other zero value is the safe default.
+// Options say what to send and where. Set To, Allow or Approved; every other zero value is the safe default.
 type Options struct {
 	// To is the queue that every message goes to.
 	To string
@@ -51,8 +53,11 @@ type Options struct {
 	// Renew, IncludeAcknowledged and AllowMismatch send messages that would be skipped: those that have
 	// expired, those that a capture shows as acknowledged, and WCF messages addressed to another queue.
 	Renew, IncludeAcknowledged, AllowMismatch bool
+	// Renew also gives a new lifetime to messages with under an hour left.
 	// IncludeCarved sends messages that were found by their shape alone, which would be skipped too.
 	IncludeCarved bool
+	// SkipHarmful skips the messages whose copies a WCF service is known to fault on.
+	SkipHarmful bool
 	// DropSender leaves out the sender SID that a copy otherwise takes from its original.
 	// KeepSender overrules it.
 	DropSender, KeepSender bool
@@ -63,7 +68,8 @@ type Options struct {
 	// ConfirmBySession asks for no proof of arrival, and settles for a session acknowledgment.
 	ConfirmBySession bool
 
-	// Timeout is how long a destination may go without progress.
+	// Timeout is how long a destination may go without progress. Zero means DefaultTimeout, but
+	// 75 seconds where a receiver has taken a message and only its acknowledgment is missing.
 	Timeout time.Duration
 	// Retries bounds the reconnections in a row that bring no progress. Negative means none.
 	Retries int
@@ -89,8 +95,17 @@ type Options struct {
 	Progress func(done, total int)
 	Warn     func(text string)
 
-	network  network
-	wrapFile func(journal.File) journal.File
+	// check works these out from the fields above.
+	ackTimeout time.Duration
+	ackListen  netip.AddrPort
+	ackAddress netip.Addr
+	ackRanges  []netip.Prefix
+	ackHosts   []string
+
+	// Tests replace these.
+	network      network
+	stateFolders []string
+	wrapFile     func(journal.File) journal.File
 }
 
 // Resend selects messages by what the journals say of them.
@@ -117,6 +132,7 @@ func (r Resend) bits() (bits uint8) {
 type network interface {
 	dial(ctx context.Context, from netip.Addr, to string) (net.Conn, error)
 	listen(address string) (net.Listener, error)
+	lookup(ctx context.Context, host string) ([]netip.Addr, error)
 }
 
 type tcp struct{}
@@ -131,9 +147,14 @@ func (tcp) dial(ctx context.Context, from netip.Addr, to string) (net.Conn, erro
 
 func (tcp) listen(address string) (net.Listener, error) { return net.Listen("tcp", address) }
 
+func (tcp) lookup(ctx context.Context, host string) ([]netip.Addr, error) {
+	return net.DefaultResolver.LookupNetIP(ctx, "ip", host)
+}
+
+// check refuses options that make no sense, and fills in the defaults.
 func (o *Options) check() error {
 	switch {
-	case o.To == "" && len(o.Allow) == 0:
+	case o.To == "" && len(o.Allow) == 0 && o.Approved == "":
 		return option.Errorf("say where to send: %s names one queue, and %s the hosts that messages may go to by their own destination",
 			option.Name("To"), option.Name("Allow"))
 	case o.To != "" && len(o.Allow) > 0:
@@ -147,17 +168,47 @@ func (o *Options) check() error {
 		return option.Errorf("%s %v is not a rate; give a number of messages a second", option.Name("Rate"), o.Rate)
 	case o.Sign && o.Local == nil:
 		return option.Errorf("%s needs %s, as only an MSMQ service has a certificate to sign with", option.Name("Sign"), option.Name("Local"))
+	case o.Sign && o.DropSender && !o.KeepSender:
+		return option.Errorf("%s and %s exclude each other, as the receiver checks a signature against the sender's SID",
+			option.Name("Sign"), option.Name("DropSender"))
 	}
-	if o.AckListen != "" {
-		if _, err := parseAckListen(o.AckListen); err != nil {
-			return err
-		}
+	if err := o.readAckAddresses(); err != nil {
+		return err
 	}
+	o.ackTimeout = cmp.Or(o.Timeout, redialTimeout)
 	o.Timeout, o.DuplicateHistory = cmp.Or(o.Timeout, DefaultTimeout), cmp.Or(o.DuplicateHistory, DefaultDuplicateHistory)
 	o.Retries, o.Port = cmp.Or(o.Retries, DefaultRetries), cmp.Or(o.Port, msmq.Port)
 	o.Window = min(cmp.Or(o.Window, mqqb.MaxWindow), mqqb.MaxWindow)
 	if o.network == nil {
-		o.network = tcp{}
+		o.network, o.stateFolders = tcp{}, userStateFolders()
+	}
+	return nil
+}
+
+func (o *Options) readAckAddresses() (err error) {
+	if o.AckListen != "" {
+		if o.ackListen, err = parseAckListen(o.AckListen); err != nil {
+			return err
+		}
+	}
+	if o.AckAddress != "" {
+		var isIP bool
+		if o.ackAddress, isIP = address.ParseIP(o.AckAddress); !isIP || o.ackAddress.IsUnspecified() {
+			return option.Errorf("%s %q is not an IP address; give the one by which receivers reach this machine, without a port, such as 192.0.2.10",
+				option.Name("AckAddress"), o.AckAddress)
+		}
+	}
+	for _, text := range o.AckFrom {
+		text = strings.TrimSpace(text)
+		if ip, isIP := address.ParseIP(text); isIP {
+			o.ackRanges = append(o.ackRanges, rangeOf(ip))
+		} else if prefix, err := netip.ParsePrefix(text); err == nil {
+			o.ackRanges = append(o.ackRanges, prefix)
+		} else if !strings.Contains(text, "/") && address.CheckHost(text) == nil {
+			o.ackHosts = append(o.ackHosts, text)
+		} else {
+			return option.Errorf("%s %q is neither a host nor a range; write it like 192.0.2.7 or 192.0.2.0/24", option.Name("AckFrom"), text)
+		}
 	}
 	return nil
 }

@@ -3,7 +3,6 @@ package replay
 import (
 	"crypto/sha256"
 	"encoding/binary"
-	"errors"
 	"strings"
 	"time"
 	"unicode/utf16"
@@ -16,16 +15,16 @@ import (
 )
 
 const (
-	minRenewedLife = time.Hour
-	// classBits are those that a class may have (MS-MQMQ 2.2.18.1.6).
-	classBits = 0xE1FF
+	// minLife is the least that Renew leaves a message.
+	minLife   = time.Hour
 	senderSID = 1
 )
 
-// outgoing is a message as it is sent, before its transport gives it an id and an admin queue.
+// outgoing is the copy of a message that is sent, before its transport gives it an id and an admin queue.
 type outgoing struct {
 	dump.Message
 	changes        changeSet
+	differences    differenceSet
 	properties     dump.MSMQ
 	reach, receive uint32
 }
@@ -43,46 +42,66 @@ func (o *Options) isTransactional(m *dump.Message) bool {
 
 // prepare makes out from an archived message. It shares the body.
 func (out *outgoing) prepare(m *dump.Message, o *Options, transactional bool, now time.Time) {
+	// The class stays 0: with any other, the receiver could take the copy for an acknowledgment.
 	*out = outgoing{Message: dump.Message{
 		Label: sendableLabel(m.Label), ResponseQueue: formatNameOf(m.ResponseQueue),
 		Priority: m.Priority, Recoverable: true, Transactional: transactional,
-		CorrelationID: m.CorrelationID, AppSpecific: m.AppSpecific, BodyType: m.BodyType, Class: m.Class,
+		CorrelationID: m.CorrelationID, AppSpecific: m.AppSpecific, BodyType: m.BodyType,
 		Extension: m.Extension, Body: m.Body,
 	}}
 	out.MSMQ = &out.properties
 	if transactional {
 		out.Priority = 0
 	}
-	if msmq.Class(m.Class).Negative() {
-		out.Class = 0
-	}
 	if !o.ConfirmBySession {
 		out.properties.Acknowledge = msmq.AckArrival | msmq.NackArrival
 	}
-	out.changes.add(changeAdminQueue, m.AdminQueue != "")
-	out.changes.add(changeKind, transactional != m.Transactional)
-	out.changes.add(changePriority, out.Priority != m.Priority && m.Priority != dump.DefaultPriority)
-	out.changes.add(changeRecoverable, !m.Recoverable && !m.Transactional)
-	out.changes.add(changeLabel, out.Label != m.Label)
-	out.changes.add(changeClass, out.Class != m.Class)
+	d := &out.differences
+	d.add(differsAdminQueue, m.AdminQueue != "")
+	d.add(differsKind, transactional != m.Transactional)
+	d.add(differsPriority, out.Priority != m.Priority && m.Priority != dump.DefaultPriority)
+	d.add(differsRecoverable, !m.Recoverable && !m.Transactional)
+	d.add(differsLabel, out.Label != m.Label)
+	d.add(differsClass, m.Class != 0)
 	out.setLife(m, o.Renew, now)
 	if m.MSMQ != nil {
-		out.carry(m.MSMQ, o.KeepSender || !o.DropSender)
+		out.carryProperties(m.MSMQ, o)
+		out.carrySender(m, o)
+	}
+	if o.Sign {
+		out.properties.Authenticated, out.properties.SenderIDType = true, senderSID
 	}
 }
 
-func (out *outgoing) carry(q *dump.MSMQ, keepSender bool) {
-	p := &out.properties
+func (out *outgoing) carryProperties(q *dump.MSMQ, o *Options) {
+	p, d := &out.properties, &out.differences
 	p.RawLabel, p.ConnectorType, p.SOAPHeader, p.SOAPBody = q.RawLabel, q.ConnectorType, q.SOAPHeader, q.SOAPBody
-	hasSID := len(q.SenderID) > 0 && q.SenderIDType <= senderSID
-	if hasSID && keepSender {
-		p.SenderID, p.SenderIDType = q.SenderID, senderSID
+	// The receiver dead-letters a plain message. For a transactional one it tells the sender, who must still be there.
+	if q.DeadLetter && (o.Local != nil || !out.Transactional) {
+		p.DeadLetter, p.DeadLetterQueue = true, q.DeadLetterQueue
 	}
-	out.changes.add(changeSender, hasSID && !keepSender)
-	out.changes.add(changeSignature, len(q.Signature) > 0)
-	out.changes.add(changeTransactionSplit, q.Transaction != nil && q.Transaction.First != q.Transaction.Last ||
+	d.add(differsDeadLetter, q.DeadLetter && !p.DeadLetter)
+	d.add(differsDeadLetterQueue, p.DeadLetterQueue != "")
+	d.add(differsEncryption, q.PrivacyLevel != 0)
+	d.add(differsTransactionSplit, q.Transaction != nil && q.Transaction.First != q.Transaction.Last ||
 		q.Transaction != nil && !q.Transaction.First && q.Transaction.ID != 0)
-	out.changes.add(changeHeaders, q.Journal || q.Trace || q.MultiQueue != nil || len(q.Trailing) > 0)
+	d.add(differsHeaders, q.Journal || q.Trace || q.MultiQueue != nil || len(q.Trailing) > 0)
+}
+
+func (out *outgoing) carrySender(m *dump.Message, o *Options) {
+	q, d := m.MSMQ, &out.differences
+	hasSID := len(q.SenderID) > 0 && q.SenderIDType <= senderSID
+	keeps := hasSID && (o.KeepSender || !o.DropSender)
+	if keeps {
+		out.properties.SenderID, out.properties.SenderIDType = q.SenderID, senderSID
+	}
+	signed := m.TransportSigned() || q.SignatureDropped
+	d.add(differsSenderRemoved, hasSID && !keeps)
+	d.add(differsSenderReplaced, keeps && o.Local != nil)
+	d.add(differsSignatureStripped, signed && !o.Sign)
+	d.add(differsSignatureReplaced, signed && o.Sign)
+	// Beside a SID, the certificate is only the one that MSMQ signs with.
+	d.add(differsCertificate, len(q.SenderCertificate) > 0 && !hasSID)
 }
 
 // setLife stamps the message anew and leaves it the life that it has left.
@@ -91,13 +110,15 @@ func (out *outgoing) setLife(m *dump.Message, renew bool, now time.Time) {
 	switch {
 	case m.Expires.IsZero():
 		return
-	case !expired(m, now):
+	case m.Expires.Sub(now) >= minLife:
 	case renew:
-		out.changes.add(changeRenewed, true)
+		out.differences.add(differsRenewed, true)
 		if m.Sent.IsZero() {
 			return
 		}
-		m = &dump.Message{Sent: now, Expires: now.Add(max(m.Expires.Sub(m.Sent), minRenewedLife)), MSMQ: m.MSMQ}
+		m = &dump.Message{Sent: now, Expires: now.Add(max(m.Expires.Sub(m.Sent), minLife)), MSMQ: m.MSMQ}
+	case !expired(m, now):
+		out.differences.add(differsLittleLife, true)
 	default:
 		// Only a message in doubt gets here. It goes as expired as it is, to keep its place in the sequence.
 		out.Sent = m.Expires
@@ -144,9 +165,6 @@ func (out *outgoing) appendPacket(b []byte, destination, admin msmq.Queue, id ms
 	p, err := mqmessage.Packet(&out.Message)
 	if err != nil {
 		return b, err
-	}
-	if out.Class&^classBits != 0 {
-		return b, errors.New("the class has reserved bits set")
 	}
 	p.ID, p.Destination = id, destination
 	if p.Acknowledge != 0 {

@@ -22,14 +22,18 @@ const (
 	linger = 2 * time.Second
 )
 
+var errSequenceOverrun = errors.New("the receiver has had more messages from this journal than it records, so the journal is an older copy; " +
+	"put the newest one in its place, or compare the queue with the archive before you send the rest with a new journal")
+
 // route is one destination during a run: the canary and the bookkeeping that
-// both transports share. run.mu guards it.
+// both transports share. The journal's lane is what outlasts the run. run.mu guards it.
 type route struct {
-	*run
-	id   journal.LaneID
-	lane *journal.Lane
-	host string
-	wake chan struct{}
+	run     *run
+	options *Options
+	id      journal.LaneID
+	lane    *journal.Lane
+	host    string
+	wake    chan struct{}
 
 	// queue holds the positions still to be sent for the first time, out of planned.
 	queue   []uint32
@@ -40,6 +44,7 @@ type route struct {
 	open int
 	// plain and transactional give the position for each id of a wire lane, less one.
 	plain, transactional []uint32
+	sequence             sequenceNews
 
 	canarySent, proven bool
 	rejectedInARow     int
@@ -50,14 +55,34 @@ type route struct {
 	stopped error
 }
 
-func newRoute(r *run, id journal.LaneID, host string, size int) *route {
-	return &route{run: r, id: id, lane: r.journal.Lane(id), host: host, wake: make(chan struct{}, 1), queue: make([]uint32, 0, size)}
+// sequenceNews holds the highest transactional sequence numbers that the receiver has spoken of in this run.
+type sequenceNews struct {
+	// ordered is covered by an OrderAck. passed is ordered, or a later message that was confirmed.
+	ordered, passed uint32
+	// rejected is set back to 0 once the messages after it have been sent past it.
+	rejected uint32
+	// overrun is set once an OrderAck has covered a number that the journal never gave out.
+	// The numbers were then used before, and an OrderAck says nothing about today's messages.
+	overrun bool
 }
 
-// recall tells the routes what earlier runs have left open.
-func (r *run) recall() {
+// mayBeStalled reports whether the receiver may be dropping every message after a rejected one as out of order.
+// MS-MQQB 3.1.5.8.2 rejects a message before the sequence advances, and 2.2.4 implies the opposite.
+func (s sequenceNews) mayBeStalled() bool { return s.rejected > s.passed }
+
+func newRoute(r *run, id journal.LaneID, host string, size int) *route {
+	return &route{
+		run: r, options: &r.Options, id: id, lane: r.journal.Lane(id), host: host,
+		wake: make(chan struct{}, 1), queue: make([]uint32, 0, size),
+	}
+}
+
+// recall tells the run's routes what earlier runs have left open.
+func (r *run) recall() { r.recallFor(r.routes) }
+
+func (r *run) recallFor(routes []*route) {
 	byLane := make([]*route, r.journal.Lanes()+1)
-	for _, rt := range r.routes {
+	for _, rt := range routes {
 		byLane[rt.id] = rt
 		rt.plain, rt.transactional = make([]uint32, rt.lane.Plain), make([]uint32, rt.lane.Transactional)
 	}
@@ -67,9 +92,10 @@ func (r *run) recall() {
 		if rt == nil || e.State() < journal.InDoubt {
 			continue
 		}
-		if r.ConfirmBySession && e.State() == journal.InDoubt && e.Stored() {
+		// A transactional message that was stored may still have been dropped as out of order, so it is repeated.
+		if rt.options.ConfirmBySession && e.State() == journal.InDoubt && e.Stored() && e.Sequence() == 0 {
 			r.journal.Settle(position, journal.Accepted, journal.Reason{})
-		} else if r.awaits(e) && e.ID != 0 { // A local send that never learned its id can get no answer.
+		} else if rt.awaits(e) && e.ID != 0 { // A local send that never learned its id can get no answer.
 			rt.open++
 		}
 		if !rt.lane.Local {
@@ -79,8 +105,8 @@ func (r *run) recall() {
 }
 
 // awaits reports whether more news of a message is to be expected.
-func (r *run) awaits(e journal.Entry) bool {
-	return e.State() == journal.InDoubt || e.State() == journal.Accepted && !e.Unprovable() && !r.ConfirmBySession
+func (rt *route) awaits(e journal.Entry) bool {
+	return e.State() == journal.InDoubt || e.State() == journal.Accepted && !e.Unprovable() && !rt.options.ConfirmBySession
 }
 
 // slot returns where the position of a wire id is kept, or nil if the id was never given out.
@@ -101,7 +127,7 @@ func (rt *route) find(id uint32) (position int, ok bool) {
 	if slot == nil {
 		return 0, false
 	}
-	e := rt.journal.Entry(int(*slot))
+	e := rt.run.journal.Entry(int(*slot))
 	return int(*slot), e.Lane == rt.id && e.ID == id && e.State() >= journal.InDoubt
 }
 
@@ -132,25 +158,25 @@ func (rt *route) allowance(window int) int {
 // next takes the message at the head of the queue and records that it is being
 // sent. It reports false for one that has expired while it waited its turn.
 func (rt *route) next(m *dump.Message, f journal.Fingerprint, now time.Time) (journal.Entry, bool) {
-	position := rt.queue[0]
+	j, position := rt.run.journal, rt.queue[0]
 	rt.queue, rt.progress = rt.queue[1:], now
-	rt.done++
-	old := rt.journal.Entry(int(position))
-	if expired(m, now) && !rt.Renew {
+	rt.run.done++
+	old := j.Entry(int(position))
+	if expired(m, now) && !rt.options.Renew {
 		if old.State() < journal.InDoubt {
-			rt.journal.Plan(int(position), rt.id, skipExpired.reason(), -1)
-			rt.journal.EndPlan()
+			j.Plan(int(position), rt.id, skipExpired.reason(), -1)
+			j.EndPlan()
 		}
 		return old, false
 	}
 	if rt.awaits(old) && old.ID != 0 {
-		if former := rt.routeOf(old.Lane); former != nil {
+		if former := rt.run.routeOf(old.Lane); former != nil {
 			former.open--
 		}
 	}
-	e := rt.journal.Send(journal.Send{
+	e := j.Send(journal.Send{
 		Position: int(position), Lane: rt.id, Fingerprint: f,
-		Transactional: rt.isTransactional(m), Unprovable: rt.ConfirmBySession,
+		Transactional: rt.options.isTransactional(m), Unprovable: rt.options.ConfirmBySession,
 	})
 	switch {
 	case rt.lane.Local:
@@ -160,7 +186,7 @@ func (rt *route) next(m *dump.Message, f journal.Fingerprint, now time.Time) (jo
 		rt.plain = append(rt.plain, position)
 	}
 	rt.open++
-	rt.sent++
+	rt.run.sent++
 	rt.unanswered, rt.canarySent = append(rt.unanswered, position), true
 	return e, true
 }
@@ -174,6 +200,43 @@ func (r *run) routeOf(id journal.LaneID) *route {
 	return nil
 }
 
+// hearAck takes an acknowledgment of something that was sent on the wire.
+func (rt *route) hearAck(ack msmq.Ack) {
+	rt.run.journal.Tick()
+	defer rt.signal()
+	if ack.Kind == msmq.OrderAck {
+		rt.hearOrder(ack.Number)
+		return
+	}
+	position, ok := rt.find(ack.Of.Number)
+	if !ok {
+		return
+	}
+	if number := rt.run.journal.Entry(position).Sequence(); ack.Class.Arrived() {
+		rt.sequence.passed = max(rt.sequence.passed, number)
+	} else {
+		rt.sequence.rejected = max(rt.sequence.rejected, number)
+	}
+	rt.hear(position, ack.Class)
+}
+
+// hearOrder takes an OrderAck, which also covers messages that were rejected or had expired.
+func (rt *route) hearOrder(number uint32) {
+	s := &rt.sequence
+	if int64(number) > int64(len(rt.transactional)) {
+		s.overrun, rt.stopped = true, errSequenceOverrun
+	}
+	if s.overrun {
+		return
+	}
+	for ; s.ordered < number; s.ordered++ {
+		if position, ok := rt.find(journal.TransactionalBase + s.ordered + 1); ok {
+			rt.settle(position, journal.Accepted, journal.Reason{})
+		}
+	}
+	s.passed = max(s.passed, s.ordered)
+}
+
 // hear takes a receiver's word on one message.
 func (rt *route) hear(position int, class msmq.Class) {
 	switch {
@@ -181,7 +244,11 @@ func (rt *route) hear(position int, class msmq.Class) {
 		rt.settle(position, journal.Confirmed, journal.Reason{})
 	case class.Negative():
 		wrongKind := class == msmq.NackNotTransactionalQueue || class == msmq.NackNotTransactionalMessage
-		if rt.settle(position, journal.Rejected, rejection(class)) && !wrongKind && class != msmq.NackReachQueueTimeout {
+		why := rejection(class)
+		if class == msmq.NackBadQueue {
+			why.Text += rt.wrongMachineAdvice()
+		}
+		if rt.settle(position, journal.Rejected, why) && !wrongKind && class != msmq.NackReachQueueTimeout {
 			rt.noteRejection(class.String())
 		}
 	}
@@ -196,13 +263,14 @@ func (rt *route) noteRejection(why string) {
 // settle records what is now known of a message, and reports whether that is news.
 // Knowledge only grows: nothing undoes a confirmation, and only that undoes a rejection.
 func (rt *route) settle(position int, state journal.State, why journal.Reason) bool {
-	old := rt.journal.Entry(position)
+	j := rt.run.journal
+	old := j.Entry(position)
 	if state <= old.State() {
 		return false
 	}
-	rt.journal.Settle(position, state, why)
+	j.Settle(position, state, why)
 	rt.learn()
-	if rt.awaits(rt.journal.Entry(position)) {
+	if rt.awaits(j.Entry(position)) {
 		return true
 	}
 	if rt.awaits(old) {
@@ -227,43 +295,4 @@ func (rt *route) answered(position uint32, state journal.State, why journal.Reas
 	} else if !rt.proven && rt.stopped == nil {
 		rt.stopped = errors.New("the first message was rejected: " + why.Text)
 	}
-}
-
-// patience returns how long after the last progress the route still has reason to wait.
-func (rt *route) patience() time.Duration {
-	switch {
-	case len(rt.unanswered) > 0 || len(rt.queue) > 0 && rt.stopped == nil:
-		return rt.Timeout
-	case rt.open == 0:
-		return 0
-	case rt.canarySent:
-		// Acknowledgments come in order, so those missing before the last one are probably lost.
-		return min(linger, rt.Timeout)
-	}
-	return rt.Timeout
-}
-
-// giveUp notes why a route that has run out of patience is not finished.
-func (rt *route) giveUp() {
-	switch {
-	case rt.stopped != nil:
-	case len(rt.unanswered) > 0 && !rt.proven:
-		rt.stopped = rt.canaryFailure()
-	case len(rt.unanswered) > 0 || len(rt.queue) > 0:
-		rt.stopped = fmt.Errorf("no acknowledgment came for %v; check the receiver and the network, then run the same command again", rt.Timeout)
-	}
-}
-
-func (rt *route) canaryFailure() error {
-	const causes = "no such queue; no permission for the sender (ANONYMOUS LOGON needs Send Message); the wrong kind of queue (transactional or not); " +
-		"or acknowledgments are blocked on their way back (open port 1801 to this machine, or use --confirm session)"
-	e := rt.journal.Entry(int(rt.unanswered[0]))
-	switch {
-	case rt.lane.Local:
-		return fmt.Errorf("the first message was not confirmed within %v. Possible causes: it still waits in this machine's outgoing queue "+
-			"(see 'mqrescue queues'); %s", rt.Timeout, causes)
-	case !e.Stored() && e.State() == journal.InDoubt:
-		return fmt.Errorf("the first message got no acknowledgment of any kind within %v. Possible causes: the receiver is stalled; %s", rt.Timeout, causes)
-	}
-	return fmt.Errorf("the first message was taken but not confirmed within %v. Possible causes: %s", rt.Timeout, causes)
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -17,6 +18,8 @@ type replayOptions struct {
 	replay.Options
 	confirm, transactional, transport string
 	resend                            []string
+	// typed says which flags were given. It is nil unless the options come from a command line.
+	typed func(flag string) bool
 
 	where  whereOptions
 	report reportOptions
@@ -47,6 +50,9 @@ Exit code 3 says that something was rejected, in doubt, skipped or not sent.`,
 			if cmd.Flags().Changed("port") && o.Port == 0 {
 				return usageError(cmd, "--port 0 cannot be dialled; give the port that the receiver listens on")
 			}
+			if cmd.Flags().Changed("approved") && strings.TrimSpace(o.Approved) == "" {
+				return usageError(cmd, "--approved is empty; give the code that the ticket prints")
+			}
 			if o.Timeout == 0 {
 				return usageError(cmd, "--timeout must be more than 0, as in --timeout 30s")
 			}
@@ -58,6 +64,8 @@ Exit code 3 says that something was rejected, in doubt, skipped or not sent.`,
 	flags.StringSliceVar(&o.Allow, "allow", nil, "send each message to its own destination, if that is on this `host` or in this CIDR range; may be repeated")
 	flags.BoolVar(&o.Execute, "execute", false, "send; without it nothing is dialled or written")
 	flags.BoolVar(&o.list, "list", false, "list every message with its old id, new id and outcome")
+	flags.BoolVar(&o.IncludeCarved, "include-carved", false, "send messages that 'mqrescue carve' found")
+	flags.StringVar(&o.Approved, "approved", "", "send nothing unless the ticket with this `code` covers it")
 	o.registerDelivery(cmd)
 	o.where.register(cmd)
 	o.report.register(cmd)
@@ -67,10 +75,11 @@ Exit code 3 says that something was rejected, in doubt, skipped or not sent.`,
 // registerDelivery adds the flags that say how to send.
 func (o *replayOptions) registerDelivery(cmd *cobra.Command) {
 	flags := cmd.Flags()
+	o.typed = flags.Changed
 	flags.StringVar(&o.Journal, "journal", "", "keep the journal in this `file` (default: the archive's name with .journal added)")
 	flags.IntVar(&o.Limit, "limit", 0, "send at most `N` new messages in this run; 0 only collects late acknowledgments")
 	flags.Float64Var(&o.Rate, "rate", 0, "send at most `N` messages a second")
-	flags.DurationVar(&o.Timeout, "timeout", replay.DefaultTimeout, "give a destination up after this long without progress")
+	flags.DurationVar(&o.Timeout, "timeout", replay.DefaultTimeout, "give a destination up after this long without progress; unless it is given, a call-back with acknowledgments is awaited for 75s")
 	flags.IntVar(&o.Retries, "retries", replay.DefaultRetries, "reconnect at most `N` times in a row without progress")
 	flags.IntVar(&o.Port, "port", 0, "dial this `port` in place of 1801")
 	flags.StringVar(&o.AckListen, "ack-listen", "", "take acknowledgments on this `ADDR:PORT` (default: the source address, port 1801)")
@@ -83,13 +92,11 @@ func (o *replayOptions) registerDelivery(cmd *cobra.Command) {
 	flags.StringVar(&o.transport, "transport", "", "send by `wire|local` (default: local where an MSMQ service runs)")
 	flags.StringSliceVar(&o.resend, "resend", nil, "send these `kinds` of message anew, at the risk of doubling: in-doubt, accepted, confirmed, repeated or all")
 	flags.BoolVar(&o.Merge, "merge", false, "let --to take messages that were meant for differently named queues")
-	flags.BoolVar(&o.Renew, "renew", false, "send expired messages with a new lifetime")
+	flags.BoolVar(&o.Renew, "renew", false, "give a new lifetime to messages that have expired, or have under an hour left")
 	flags.BoolVar(&o.IncludeAcknowledged, "include-acknowledged", false, "send captured messages that their receiver acknowledged")
 	flags.BoolVar(&o.AllowMismatch, "allow-mismatch", false, "send WCF messages whose Via and To name another queue")
-	flags.BoolVar(&o.IncludeCarved, "include-carved", false, "send messages that 'mqrescue carve' found")
 	flags.BoolVar(&o.KeepSender, "keep-sender", true, "give each copy its original's sender SID; --keep-sender=false leaves it out")
 	flags.BoolVar(&o.Sign, "sign", false, "have the local MSMQ service sign each copy, for queues that demand authentication")
-	flags.StringVar(&o.Approved, "approved", "", "send nothing unless the ticket with this `code` covers it")
 }
 
 // readWords sets the options that flags give as words.
@@ -124,17 +131,24 @@ func (o *replayOptions) readWords() error {
 			return fmt.Errorf("--resend %q is not known; use in-doubt, accepted, confirmed, repeated or all", kind)
 		}
 	}
-	// Flags that were registered have their defaults filled in, so a zero was typed and means none.
-	if o.confirm != "" && o.Retries == 0 {
-		o.Retries = -1
-	}
-	if o.confirm != "" && !o.KeepSender {
-		o.DropSender = true
-	}
-	if o.confirm != "" && o.DuplicateHistory == 0 {
-		o.DuplicateHistory = time.Nanosecond
+	if o.typed != nil {
+		o.readZeros()
 	}
 	return nil
+}
+
+// readZeros bridges flags, where a typed zero means none, and replay.Options, where zero is the default.
+func (o *replayOptions) readZeros() {
+	o.DropSender = !o.KeepSender
+	if o.Retries == 0 {
+		o.Retries = -1
+	}
+	if o.DuplicateHistory == 0 {
+		o.DuplicateHistory = time.Nanosecond
+	}
+	if !o.typed("timeout") {
+		o.Timeout = 0
+	}
 }
 
 func (o *replayOptions) chooseTransport() (err error) {
@@ -145,21 +159,20 @@ func (o *replayOptions) chooseTransport() (err error) {
 	case o.transport == "local" && o.Port != 0:
 		return fmt.Errorf("--port %d does not apply to --transport local; leave it out", o.Port)
 	case o.Local == nil && (o.transport == "local" || o.transport == "" && !wireFlags && localServiceRuns()):
-		o.Local, err = localTransportAt(o.AckListen)
+		o.Local, err = localTransportAt(o.AckListen, o.AckAddress)
 	}
 	return err
 }
 
-// replay runs a replay with progress and warnings. A report may come with an error.
-func (a *app) replay(ctx context.Context, archive string, o replayOptions) (*replay.Report, error) {
+// readyOptions returns the options for replay.Run, with transport, progress and warnings. Call done after the run.
+func (a *app) readyOptions(o replayOptions) (ready replay.Options, done func(), err error) {
 	if err := o.readWords(); err != nil {
-		return nil, err
+		return ready, nil, err
 	}
 	if err := o.chooseTransport(); err != nil {
-		return nil, err
+		return ready, nil, err
 	}
 	var bar *progress
-	defer func() { bar.finish() }()
 	if isTerminal(a.stderr) {
 		o.Progress = func(done, total int) {
 			if bar == nil {
@@ -169,7 +182,17 @@ func (a *app) replay(ctx context.Context, archive string, o replayOptions) (*rep
 		}
 	}
 	o.Warn = func(text string) { a.warnf("%s", safetext.Terminal(text)) }
-	report, err := replay.Run(ctx, archive, o.Options)
+	return o.Options, func() { bar.finish() }, nil
+}
+
+// replay runs a replay. A report may come with an error.
+func (a *app) replay(ctx context.Context, archive string, o replayOptions) (*replay.Report, error) {
+	ready, done, err := a.readyOptions(o)
+	if err != nil {
+		return nil, err
+	}
+	defer done()
+	report, err := replay.Run(ctx, archive, ready)
 	return report, withFlags(err)
 }
 

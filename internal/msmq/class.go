@@ -70,11 +70,11 @@ func (c Class) explain() (meaning, fix string) {
 	case NackQuota:
 		return "the queue is over its quota", "drain the queue or raise its quota"
 	case NackAccessDenied:
-		return "access denied", "give ANONYMOUS LOGON the Send Message right on the queue, or replay with --keep-sender"
+		return "access denied", "give the sender's account the Send Message right on the queue, or ANONYMOUS LOGON if the message has no sender SID"
 	case NackHopCount:
 		return "passed too many routing servers", "use a direct format name"
 	case NackBadSignature:
-		return "the signature is missing or invalid", "turn off the queue's Authenticated setting while replaying"
+		return "the signature is missing or invalid", "replay with --sign, or turn off the queue's Authenticated setting meanwhile"
 	case NackBadEncryption:
 		return "the encryption does not suit the queue", "set the queue's privacy level to Optional while replaying"
 	case NackNotTransactionalQueue:

@@ -77,7 +77,13 @@ func (s *Security) items() [5]*[]byte {
 }
 
 func (s *Security) present() bool {
-	return s.Encrypted || len(s.SenderID)+len(s.EncryptionKey)+len(s.Signature)+len(s.SenderCert)+len(s.ProviderInfo) > 0
+	return s.Encrypted || len(s.SenderID) > 0 || s.beyondSender()
+}
+
+// beyondSender decides the data flag. Windows leaves it clear for a bare SID (MS-MQQB 4.1.7),
+// although MS-MQMQ 2.2.20.6 reads as if any item set it.
+func (s *Security) beyondSender() bool {
+	return len(s.EncryptionKey)+len(s.Signature)+len(s.SenderCert)+len(s.ProviderInfo) > 0
 }
 
 // decode trusts the sizes: MS-MQQB 4.1.7 carries a SID although its data flag is clear.
@@ -94,7 +100,8 @@ func (s *Security) decode(c *cursor) {
 }
 
 func (s *Security) append(b []byte, start int) []byte {
-	flags := uint16(s.SenderIDType&0x0F) | uint16(s.SignatureType&0x0F)<<8 | securityData |
+	flags := uint16(s.SenderIDType&0x0F) | uint16(s.SignatureType&0x0F)<<8 |
+		flag[uint16](s.beyondSender(), securityData) |
 		flag[uint16](s.Authenticated, securityAuthenticated) | flag[uint16](s.Encrypted, securityEncrypted) |
 		flag[uint16](s.DefaultProvider, securityDefaultProvider)
 	b = append16(b, flags, uint16(len(s.SenderID)), uint16(len(s.EncryptionKey)), uint16(len(s.Signature)))

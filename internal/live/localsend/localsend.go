@@ -3,15 +3,20 @@
 package localsend
 
 import (
+	"cmp"
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"net"
+	"os"
+	"strings"
 
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/live/mqrt"
 	"github.com/mqrescue/mqrescue/internal/msmq"
 	"github.com/mqrescue/mqrescue/internal/msmq/address"
 	"github.com/mqrescue/mqrescue/internal/msmq/mqmessage"
+	"github.com/mqrescue/mqrescue/internal/msmq/mqqb"
 	"github.com/mqrescue/mqrescue/replay"
 )
 
@@ -25,58 +30,61 @@ const maxAcks = 4096
 type Transport struct {
 	Service mqrt.Service
 	// AckHost, if set, is the address by which receivers reach this machine.
-	// Otherwise they are given the name that the service has for its queue.
+	// Otherwise they are given its name.
 	AckHost string
 
-	// adminName is the acknowledgment queue as it is opened here, and adminAddress as receivers are told it.
-	adminName, adminAddress string
-	admin                   mqrt.Queue
-	destinations            map[string]mqrt.Queue
+	// machine is the name of this computer, or of the cluster role that the service runs in.
+	machine string
+	// adminName is the acknowledgment queue as it is opened here. Receivers are told a direct name, as only
+	// a directory can route the service's own. Those reached over HTTP need one that uses HTTP too.
+	adminName, adminAddress, adminOverHTTP string
+	admin                                  mqrt.Queue
+	destinations                           map[string]mqrt.Queue
+	deadLetterPaths                        map[string]string
 }
 
 // Open makes the acknowledgment queue of a journal, or finds it again with whatever arrived meanwhile.
 func (t *Transport) Open(token string) error {
 	path := "." + AckQueuePrefix + token
+	machine, err := t.Service.Machine()
+	if t.machine = machine.Name; t.machine == "" { // Only an administrator may ask the service.
+		if t.machine, err = os.Hostname(); err != nil {
+			return err
+		}
+	}
+	reachable, err := address.Parse(cmp.Or(t.AckHost, t.machine) + path[1:])
+	if err == nil {
+		t.adminAddress, err = reachable.FormatName()
+	}
+	if err != nil {
+		return fmt.Errorf("name the queue for acknowledgments: %w", err)
+	}
+	host := strings.TrimSuffix(net.JoinHostPort(reachable.Host, ""), ":") // IPv6 needs its brackets.
+	t.adminOverHTTP = "DIRECT=HTTP://" + host + "/msmq" + strings.ReplaceAll(path[1:], `\`, "/")
+
 	name, err := t.Service.Create(path, "mqrescue: acknowledgments of a replay", false)
 	if errors.Is(err, mqrt.ErrQueueExists) {
-		name, err = t.existing(path)
+		name, err = t.existing(path), nil
 	}
 	if err != nil {
 		return fmt.Errorf("make the queue for acknowledgments: %w", err)
 	}
-	t.adminName, t.adminAddress, t.destinations = name, name, map[string]mqrt.Queue{}
-	if t.AckHost != "" {
-		if t.adminAddress, err = directName(t.AckHost + path[1:]); err != nil {
-			return err
-		}
-	}
+	t.adminName, t.destinations, t.deadLetterPaths = name, map[string]mqrt.Queue{}, map[string]string{}
 	t.admin, err = t.Service.Open(name, mqrt.Mode{Access: mqrt.Receive})
 	return err
 }
 
 // existing falls back on a direct name, so that a failed look-up does not strand the acknowledgments in the queue.
-func (t *Transport) existing(path string) (string, error) {
-	name, err := t.Service.FormatName(path)
-	if err == nil {
-		return name, nil
+func (t *Transport) existing(path string) string {
+	if name, err := t.Service.FormatName(path); err == nil {
+		return name
 	}
-	if machine, _ := t.Service.Machine(); machine.Name != "" {
-		return "DIRECT=OS:" + machine.Name + path[1:], nil
-	}
-	return "", err
-}
-
-func directName(path string) (string, error) {
-	a, err := address.Parse(path)
-	if err != nil {
-		return "", err
-	}
-	return a.FormatName()
+	return "DIRECT=OS:" + t.machine + path[1:]
 }
 
 // Send hands one message to the service, and returns the id that the service gave it.
 func (t *Transport) Send(destination string, m *dump.Message) (string, error) {
-	native, err := t.native(m)
+	native, err := t.native(destination, m)
 	if err == nil && t.destinations[destination] == nil {
 		t.destinations[destination], err = t.Service.Open(destination, mqrt.Mode{Access: mqrt.Send})
 	}
@@ -97,7 +105,7 @@ type notQueuedError struct{ error }
 
 func (e notQueuedError) Unwrap() []error { return []error{e.error, replay.ErrNotQueued} }
 
-func (t *Transport) native(m *dump.Message) (*mqrt.Message, error) {
+func (t *Transport) native(destination string, m *dump.Message) (*mqrt.Message, error) {
 	n := &mqrt.Message{
 		Label: m.Label, Body: m.Body, Extension: m.Extension, BodyType: m.BodyType,
 		AppSpecific: m.AppSpecific, Priority: m.Priority, RespQueue: m.ResponseQueue,
@@ -118,11 +126,37 @@ func (t *Transport) native(m *dump.Message) (*mqrt.Message, error) {
 	}
 	if n.Acknowledge = m.MSMQ.Acknowledge; n.Acknowledge != 0 {
 		n.AdminQueue = t.adminAddress
+		if strings.HasPrefix(strings.ToUpper(destination), "DIRECT=HTTP") {
+			n.AdminQueue = t.adminOverHTTP
+		}
 	}
-	if len(m.MSMQ.SenderID) > 0 {
+	if m.MSMQ.SenderIDType == mqrt.SenderSID || len(m.MSMQ.SenderID) > 0 {
 		n.SenderIDType = mqrt.SenderSID // The service fills in this user's; it takes no other.
 	}
+	if m.MSMQ.Authenticated {
+		n.AuthLevel, n.HashAlg = mqrt.AuthAlways, mqrt.HashSHA256
+	}
+	if m.MSMQ.DeadLetter {
+		n.Journal, n.DeadLetterQueue = mqrt.JournalDeadLetter, t.ownQueuePath(m.MSMQ.DeadLetterQueue)
+	}
 	return n, nil
+}
+
+// ownQueuePath returns the path of a dead-letter queue that exists on this machine, and "" for any other.
+func (t *Transport) ownQueuePath(queue string) string {
+	path, known := t.deadLetterPaths[queue]
+	if known || queue == "" {
+		return path
+	}
+	a, err := address.Parse(queue)
+	computer, _, _ := strings.Cut(a.Host, ".")
+	if err == nil && a.HasQueue() && (a.Host == "." || strings.EqualFold(computer, "localhost") || strings.EqualFold(computer, t.machine)) {
+		if _, err := t.Service.FormatName(`.\` + a.Queue()); err == nil {
+			path = `.\` + a.Queue()
+		}
+	}
+	t.deadLetterPaths[queue] = path
+	return path
 }
 
 // Acks peeks, so that an acknowledgment stays in its queue until the journal has it.
@@ -135,7 +169,10 @@ func (t *Transport) Acks() ([]replay.Ack, error) {
 			break
 		}
 		if class := msmq.Class(m.Class); class.Arrived() || class.Negative() {
-			acks = append(acks, replay.Ack{ID: msmq.MessageIDFrom(m.CorrelationID).String(), Class: m.Class, Handle: id})
+			acks = append(acks, replay.Ack{
+				ID: msmq.MessageIDFrom(m.CorrelationID).String(), Class: m.Class, Handle: id,
+				Rehearsal: mqqb.IsRehearsal(msmq.MessageIDFrom(m.ID).Source),
+			})
 		}
 		id, err = t.admin.Next(id)
 	}

@@ -12,10 +12,13 @@ import (
 	"github.com/mqrescue/mqrescue/internal/msmq"
 )
 
+// sessionHeaderSize bytes may follow a packet, outside the size that it states.
+const sessionHeaderSize = 16
+
 // read hands the next packet to use, which must not keep it.
 func (s *Session) read(use func(*msmq.Packet) error) error {
 	head, err := s.in.Peek(msmq.BaseHeaderSize)
-	size, sizeErr := msmq.FrameSize(head)
+	size, sizeErr := msmq.PacketSize(head)
 	switch {
 	case errors.Is(sizeErr, msmq.ErrMalformed):
 		return fmt.Errorf("%w: %w", ErrProtocol, sizeErr)
@@ -23,10 +26,14 @@ func (s *Session) read(use func(*msmq.Packet) error) error {
 		return cutShort(err)
 	case err != nil:
 		return err
-	case size > bufferSize:
+	case size+sessionHeaderSize > bufferSize:
 		return s.readLarge(size, use)
 	}
 	frame, err := s.in.Peek(size)
+	if err == nil {
+		size, _ = msmq.FrameSize(frame) // The header has been checked.
+		frame, err = s.in.Peek(size)
+	}
 	if err != nil {
 		return cutShort(err)
 	}
@@ -44,19 +51,32 @@ func (s *Session) readLarge(size int, use func(*msmq.Packet) error) error {
 			return os.ErrDeadlineExceeded
 		}
 	}
-	frame := make([]byte, size)
-	for rest := frame; len(rest) > 0; {
-		if err := s.conn.SetReadDeadline(time.Now().Add(s.config.Timeout)); err != nil {
-			return err
-		}
-		n, err := io.ReadFull(s.in, rest[:min(len(rest), bufferSize)])
-		if err != nil {
-			return cutShort(err)
-		}
-		rest = rest[n:]
+	frame := make([]byte, size, size+sessionHeaderSize)
+	if err := s.fill(frame); err != nil {
+		return err
+	}
+	whole, _ := msmq.FrameSize(frame) // The header has been checked.
+	frame = frame[:whole]
+	if err := s.fill(frame[size:]); err != nil {
+		return err
 	}
 	defer func() { s.packet = msmq.Packet{} }() // An idle session must not pin the frame.
 	return s.decode(frame, use)
+}
+
+// fill allows each piece the timeout, so that a slow network is not taken for a dead one.
+func (s *Session) fill(b []byte) error {
+	for len(b) > 0 {
+		if err := s.conn.SetReadDeadline(time.Now().Add(s.config.Timeout)); err != nil {
+			return err
+		}
+		n, err := io.ReadFull(s.in, b[:min(len(b), bufferSize)])
+		if err != nil {
+			return cutShort(err)
+		}
+		b = b[n:]
+	}
+	return nil
 }
 
 func (s *Session) decode(frame []byte, use func(*msmq.Packet) error) error {
