@@ -3,76 +3,49 @@ package replay
 import (
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/mqrescue/mqrescue/internal/journal"
+	"github.com/mqrescue/mqrescue/internal/journal/proof"
 )
 
-// readNeighbours skips what other journals have sent, and refuses to run beside a replay that may yet send the same.
-func (p *plan) readNeighbours() error {
-	others, err := p.otherJournals()
-	if err != nil {
-		return err
-	}
-	p.neighbours = others
-	for _, path := range slices.Sorted(maps.Keys(others)) {
-		if p.Execute && journal.InUse(path) {
-			err = p.refuseRival(path)
-		}
-		if err == nil {
-			err = p.markSentBy(path)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+// neighbours are the other journals in reach: those beside the archive and beside the run's journal.
+type neighbours struct {
+	journals proof.Journals
+	// sizes holds the size that each file had before it was read.
+	sizes map[string]int64
+	// err says why they cannot all be read, which matters only if there is something to send.
+	err error
+	// consulted is set once they have had their say on what is sent.
+	consulted bool
 }
 
-// refuseLatecomers looks again once this run's plan is on disk. Of two replays
-// that start together, the one that gets here last sees the other's plan.
-func (p *plan) refuseLatecomers() error {
-	if !p.Execute || p.neighbours == nil {
-		return nil
+func (r *run) findNeighbours() (n neighbours) {
+	if n.sizes, n.err = r.neighbourSizes(); n.err != nil {
+		return n
 	}
-	others, err := p.otherJournals()
-	for path, size := range others {
-		if err == nil && size != p.neighbours[path] {
-			err = p.refuseRival(path)
-		}
-	}
-	return err
+	paths := slices.Sorted(maps.Keys(n.sizes))
+	all, err := proof.Open(append(paths, r.spares().Ahead(paths)...))
+	n.journals, n.err = all.Without(r.ownJournal()), unreadableNeighbour(err)
+	return n
 }
 
-// refuseRival fails if the replay that writes a journal has a queue in common with this one.
-func (p *plan) refuseRival(path string) error {
-	other, err := readNeighbour(path)
-	if other == nil {
-		return err
-	}
-	laneTargets := p.laneTargets(other)
-	for _, d := range other.Summary().Destinations {
-		target := laneTargets[d.Lane]
-		if d.Total > d.Skipped && slices.ContainsFunc(p.intents, func(in intent) bool { return in.due && in.skip == noSkip && in.target == target }) {
-			return fmt.Errorf("another replay, with the journal %s, is sending to %s too and may hold the same messages; "+
-				"nothing was sent: run the same command again when that one has ended", path, d.Name)
-		}
-	}
-	return nil
+func (r *run) ownJournal() proof.Journal {
+	return proof.Journal{Path: r.ledgerFile, Ledger: r.journal.Ledger}
 }
 
-// readNeighbour returns nil for a journal that records nothing.
-func readNeighbour(path string) (*journal.Ledger, error) {
-	other, err := journal.Read(path)
-	if errors.Is(err, journal.ErrEmpty) {
-		return nil, nil
+func (r *run) neighbourSizes() (map[string]int64, error) {
+	paths, err := proof.Beside(r.source.path, r.Options.Journal)
+	own, _ := os.Stat(r.Options.Journal)
+	sizes := map[string]int64{}
+	for _, path := range paths {
+		if info, err := os.Stat(path); err == nil && (own == nil || !os.SameFile(own, info)) {
+			sizes[path] = info.Size()
+		}
 	}
-	return other, unreadableNeighbour(err)
+	return sizes, err
 }
 
 func unreadableNeighbour(err error) error {
@@ -82,96 +55,95 @@ func unreadableNeighbour(err error) error {
 	return fmt.Errorf("%w. It may have sent the same messages; if it has not, move it out of the folder", err)
 }
 
-// otherJournals returns the sizes of the journals beside the archive and beside this run's journal.
-func (p *plan) otherJournals() (map[string]int64, error) {
-	sizes := map[string]int64{}
-	var seen []os.FileInfo
-	isNew := func(path string) bool {
-		info, err := os.Stat(path)
-		if err != nil || slices.ContainsFunc(seen, func(other os.FileInfo) bool { return os.SameFile(info, other) }) {
-			return false
-		}
-		seen = append(seen, info)
-		return true
+// skipSentByOthers skips what the journals in reach have sent to the same queue, and
+// refuses to run beside a replay that may yet send the same.
+func (s *survey) skipSentByOthers() error {
+	n, r := &s.neighbours, s.run
+	if s.options.Resend.Repeated || !slices.ContainsFunc(s.intents, intent.goes) {
+		return nil
 	}
-	isNew(p.Journal)
-	for _, folder := range []string{filepath.Dir(p.source.path), filepath.Dir(p.Journal)} {
-		if !isNew(folder) {
-			continue
-		}
-		err := eachFile(folder, func(path string) {
-			if (journal.IsJournal(path) || isUnreadableJournal(path)) && isNew(path) {
-				sizes[path] = seen[len(seen)-1].Size()
+	if n.consulted = true; n.err != nil {
+		return n.err
+	}
+	for _, path := range slices.Sorted(maps.Keys(n.sizes)) {
+		if s.options.Execute && journal.InUse(path) {
+			if err := s.refuseRival(path); err != nil {
+				return err
 			}
-		})
-		if err != nil {
-			return nil, fmt.Errorf("cannot look for other journals, which may have sent the same messages: %w", err)
 		}
 	}
-	return sizes, nil
-}
-
-// isUnreadableJournal keeps a journal that only another user may read from passing unnoticed.
-func isUnreadableJournal(path string) bool {
-	if !strings.HasSuffix(path, journal.Suffix) {
-		return false
+	if err := s.inquiry.ConsultAll(n.journals, r.source.sha256, r.source.manifest); err != nil {
+		return unreadableNeighbour(err)
 	}
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return false
-	}
-	f, err := os.Open(path)
-	if err == nil {
-		_ = f.Close()
-	}
-	return err != nil
-}
-
-func eachFile(folder string, visit func(path string)) error {
-	dir, err := os.Open(folder)
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	for {
-		names, err := dir.Readdirnames(1024)
-		for _, name := range names {
-			visit(filepath.Join(folder, name))
-		}
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
+	// A message that this journal sent, and then sent anew to another place, is still in the first.
+	if s.options.Resend == (Resend{}) {
+		if err := s.inquiry.ConsultSuperseded(r.ownJournal(), proof.SamePosition); err != nil {
 			return err
 		}
 	}
+	for position := range s.intents {
+		if in := &s.intents[position]; in.goes() {
+			in.skip = r.notes.weigh(s.inquiry.Of(position), s.targets.numbered(in.target))
+		}
+	}
+	return nil
 }
 
-// markSentBy reads a journal twice: first for how each message ended, then for which messages they were.
-func (p *plan) markSentBy(path string) error {
-	other, err := readNeighbour(path)
-	if other == nil {
-		return err
+// weigh returns the reason that a delivery gives not to send a message to a target, and notes what is worth telling.
+func (n *notes) weigh(d proof.Delivery, t *target) skip {
+	state := journal.Unselected
+	switch {
+	case d.MayHaveArrived() && !d.Elsewhere:
+		if state = d.State; !slices.Contains(n.sentBy, d.Journal) {
+			n.sentBy = append(n.sentBy, d.Journal)
+		}
+	case t.rehearsal:
+		state = d.Rehearsed
+	case d.MayHaveArrived():
+		n.alsoElsewhere, n.elsewhere = n.alsoElsewhere+1, d
 	}
-	laneTargets := p.laneTargets(other)
-	if !slices.ContainsFunc(laneTargets, func(number uint16) bool { return number != 0 }) {
+	switch {
+	case state == journal.Confirmed:
+		return skipRepeatConfirmed
+	case state.MayHaveArrived():
+		return skipRepeatSent
+	}
+	return noSkip
+}
+
+// refuseLatecomers looks again once this run's plan is on disk. Of two replays
+// that start together, the one that gets here last sees the other's plan.
+func (s *survey) refuseLatecomers() error {
+	if !s.options.Execute || !s.neighbours.consulted {
 		return nil
 	}
-	return unreadableNeighbour(other.Sends(path, func(s journal.Sent) {
-		f, lane, state := s.Fingerprint, s.Entry.Lane, s.Entry.State()
-		if state.MayHaveArrived() && laneTargets[lane] != 0 {
-			p.markSent(f, laneTargets[lane], state)
-		}
-	}))
-}
-
-func (p *plan) markSent(f journal.Fingerprint, target uint16, state journal.State) {
-	for _, at := range p.repeats.matching(f) {
-		in := &p.intents[at.position]
-		if !in.due || in.target != target || in.skip != noSkip && in.skip != skipRepeatSent {
-			continue
-		}
-		in.skip = skipRepeatSent
-		if state == journal.Confirmed {
-			in.skip = skipRepeatConfirmed
+	sizes, err := s.run.neighbourSizes()
+	for path, size := range sizes {
+		if err == nil && size != s.neighbours.sizes[path] {
+			err = s.refuseRival(path)
 		}
 	}
+	return err
+}
+
+// refuseRival fails if the replay that writes a journal has a queue in common with this one.
+func (s *survey) refuseRival(path string) error {
+	other, err := journal.Read(path)
+	if errors.Is(err, journal.ErrEmpty) {
+		return nil
+	} else if err != nil {
+		return unreadableNeighbour(err)
+	}
+	used := make([]bool, other.Lanes()+1)
+	for _, d := range other.Summary().Destinations {
+		used[d.Lane] = d.Total > d.Skipped
+	}
+	sizes := s.sizes()
+	for id, t := range s.targets.ofLanes(other) {
+		if t != nil && sizes[t.number] > 0 && (used[id] || other.Lane(journal.LaneID(id)).Claimed) {
+			return fmt.Errorf("another replay, with the journal %s, is sending to %s too and may hold the same messages; "+
+				"nothing was sent: run the same command again when that one has ended", path, t.formatName)
+		}
+	}
+	return nil
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/journal"
+	"github.com/mqrescue/mqrescue/internal/journal/proof"
 	"github.com/mqrescue/mqrescue/internal/msmq/peer"
 )
 
@@ -44,7 +45,7 @@ func awkward() []dump.Message {
 	m[5].Body = make([]byte, 4<<20-100)
 	m[6].JMS = &dump.JMS{}
 	m[7].CorrelationID = "not hex"
-	m[8].ID, m[8].Body = strings.ToUpper(m[0].ID), m[0].Body
+	m[8].ID, m[8].Label, m[8].Body = strings.ToUpper(m[0].ID), m[0].Label, m[0].Body
 	m[9].ID, m[10].ID, m[10].Body = "", "", m[9].Body
 	m[11].Body = make([]byte, 4<<20-1000)
 	return m
@@ -52,7 +53,7 @@ func awkward() []dump.Message {
 
 func TestDryRunForetellsTheSkips(t *testing.T) {
 	simulate(t, func(w *world) {
-		const skips = "acknowledged=1 address-mismatch=1 bad-property=1 encrypted=1 expired=1 jms=1 repeat=1 too-large=1"
+		const skips = "acknowledged=1 address-mismatch=1 bad-property=1 encrypted=1 expired=1 jms=1 no-sender=1 repeat=1 too-large=1"
 		path, q := w.archive("a.mqa", awkward()), w.receiver(hostA, peer.Options{})
 		dry, err := w.try(w.ctx, path, Options{})
 		if err != nil || dry.Planned != 4 || dry.NotSent != 4 || w.network.dials() > 0 {
@@ -68,7 +69,7 @@ func TestDryRunForetellsTheSkips(t *testing.T) {
 		if renewed := q.messages()[5]; renewed.Expires.Sub(renewed.Sent) != 48*time.Hour || time.Since(renewed.Sent) > time.Minute {
 			w.Errorf("renewed from %v to %v", renewed.Sent, renewed.Expires)
 		}
-		if ledger, err := journal.Read(dry.Journal); err != nil || !ledger.Outcome(8).RepeatOfConfirmed || ledger.Outcome(7).RepeatOfConfirmed {
+		if q, err := proof.OfArchive(w.ctx, path, []string{dry.Journal}); err != nil || !q.Of(8).Delivered() || q.Of(7).Delivered() {
 			w.Errorf("the repeat is not told from other skips: %v", err)
 		}
 	})
@@ -87,7 +88,7 @@ func TestWhatChangesAndWhatStays(t *testing.T) {
 			},
 		}
 		q := w.receiver(hostA, peer.Options{})
-		report := w.send(w.archive("a.mqa", []dump.Message{m}), Options{}, Counts{Confirmed: 1})
+		report := w.send(w.archive("a.mqa", []dump.Message{m}), Options{DropSender: true}, Counts{Confirmed: 1})
 		w.expect("changes", codes(report), "admin-queue-replaced=1 class-reset=1 headers-dropped=1 label-changed=1 made-recoverable=1 "+
 			"sender-removed=1 signature-stripped=1 transaction-split=1")
 		got := q.messages()[0]
@@ -172,8 +173,8 @@ func TestDestinationsThatAreNotAllowedAreNamedAndNeverDialled(t *testing.T) {
 		w.receiver(hostA, peer.Options{})
 		before := w.network.dials()
 		report := w.send(path, Options{Allow: []string{hostA}}, Counts{Confirmed: 1, InDoubt: 1, Skipped: len(messages) - 2})
-		if d := report.Destinations[1]; d.Name != elsewhere || d.Counts != (Counts{Total: 2, InDoubt: 1, Skipped: 1}) || len(report.Destinations) != maxBarred {
-			w.Errorf("%d destinations, the second %+v", len(report.Destinations), d)
+		if d := report.Destinations[0]; d.Name != elsewhere || d.Counts != (Counts{Total: 2, InDoubt: 1, Skipped: 1}) || len(report.Destinations) != maxBarred {
+			w.Errorf("%d destinations, the first %+v", len(report.Destinations), d)
 		}
 		w.expect("dialled", fmt.Sprint(w.network.dialled[before:]), "["+hostA+":1801]")
 	})
@@ -185,9 +186,9 @@ func TestResendIsExplicitAndResumes(t *testing.T) {
 		w.receiver(hostA, peer.Options{})
 		q, o := w.receiver(hostB, peer.Options{}), Options{To: hostB + `\q`}
 		w.send(path, Options{}, Counts{Confirmed: 4})
-		w.expect("findings", codes(w.send(path, o, Counts{Confirmed: 4})), "sent-elsewhere=4")
+		w.expect("findings", codes(w.send(path, o, Counts{Skipped: 4})), "sent-elsewhere=4")
 		o.Resend.Confirmed, o.Limit = true, 3
-		w.send(path, o, Counts{Confirmed: 4})
+		w.send(path, o, Counts{Confirmed: 3, NotSent: 1})
 		w.send(path, o, Counts{Confirmed: 4})
 		w.expect("held", q.labels(), "0 1 2 3")
 		// The first queue still has them, although the journal has moved on.
@@ -222,7 +223,7 @@ func TestRefusals(t *testing.T) {
 		messages := numbered(3, false)
 		messages[1].Destination, messages[2].Destination = `other.example\Private$\ORDERS;poison`, orders+"2"
 		path := w.archive("a.mqa", messages)
-		refused(path, Options{}, "several queues", "orders2", "--merge")
+		refused(path, Options{}, "several queues", "orders2", "Options.Merge")
 		refused(path, Options{To: orders + ";JOURNAL"}, "nothing can be sent")
 		refused(path, Options{To: "PUBLIC=11111111-2222-3333-4444-555555555555"}, "needs a host")
 		refused(path, Options{Allow: []string{"198.51.100.0/99"}}, "not a range")

@@ -2,9 +2,15 @@ package replay
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
+	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/journal"
+	"github.com/mqrescue/mqrescue/internal/journal/proof"
 	"github.com/mqrescue/mqrescue/internal/msmq"
+	"github.com/mqrescue/mqrescue/internal/msmq/address"
+	"github.com/mqrescue/mqrescue/internal/text/safetext"
 )
 
 // skip is a reason not to send a message.
@@ -12,6 +18,7 @@ type skip uint8
 
 const (
 	noSkip skip = iota
+	skipRedacted
 	skipJMS
 	skipNoDestination
 	skipSystemQueue
@@ -22,9 +29,15 @@ const (
 	skipTooLarge
 	skipProperty
 	skipOrderAck
+	skipCarved
 	skipAcknowledged
 	skipExpired
 	skipMismatch
+	skipSealedMismatch
+	skipPoison
+	skipLosesCertificate
+	skipLosesSender
+	skipElsewhere
 	skipRepeat
 	skipRepeatSent
 	skipRepeatConfirmed
@@ -32,6 +45,7 @@ const (
 
 func (s skip) reason() journal.Reason {
 	r := [...][2]string{
+		skipRedacted:      {"redacted", "the message comes from 'mqrescue redact', which has withheld its content; replay the archive that it was made from"},
 		skipJMS:           {"jms", "JMS messages go back through WebLogic's own import; write the file with 'mqrescue export --as weblogic'"},
 		skipNoDestination: {"no-destination", "the destination is missing or is not a queue's address; name the queue with --to"},
 		skipSystemQueue:   {"system-queue", "nothing can be sent to a journal, a dead-letter queue or a subqueue; name the queue itself with --to"},
@@ -44,14 +58,22 @@ func (s skip) reason() journal.Reason {
 		skipProperty: {"bad-property", "MSMQ cannot carry the priority (0 to 7), correlation id (40 hex digits), class or response queue (one format name); " +
 			"correct it in the output of 'mqrescue export'"},
 		skipOrderAck:     {"order-ack", "the message is one of MSMQ's own order acknowledgments, which no application reads"},
+		skipCarved:       {"carved", "the message was found by its shape alone, so it may have been read already, or not be whole; look at it, then send it with --include-carved"},
 		skipAcknowledged: {"acknowledged", "the capture shows the receiver acknowledging it, so it may have arrived; send it anyway with --include-acknowledged"},
 		skipExpired:      {"expired", "the message has expired; send it with a new lifetime with --renew"},
 		skipMismatch: {"address-mismatch", "neither Via nor To names the target's queue path, so a WCF service would refuse it; " +
 			"change them with 'mqrescue rewrite', or send it anyway with --allow-mismatch"},
-		skipRepeat: {"repeat", "this archive holds the same id and body once more for the same destination, and only one is sent"},
-		skipRepeatSent: {"repeat-sent", "another journal in the folder has sent the same id and body to this destination, without confirmation so far; " +
+		skipSealedMismatch: {"address-mismatch", "neither Via nor To names the target's queue path, so a WCF service would refuse it, and the body cannot be " +
+			"rewritten, as it is signed, encrypted or undecodable; send it to a queue with the old name, or with --allow-mismatch to a service with AddressFilterMode.Any"},
+		skipPoison:           {"poison", "the WCF body is cut short or malformed, and a service with the default settings would fault on it and stay down"},
+		skipLosesCertificate: {"certificate-dropped", "the copy would lose the sender's certificate, and a WCF service in Certificate mode would fault on it and stay down"},
+		skipLosesSender:      {"no-sender", "the copy would lose the sender's SID, and a WCF service with the default security would fault on it and stay down"},
+		skipElsewhere: {"sent-elsewhere", "an earlier run on this journal sent it to another queue, so it is not in this one; " +
+			"to send it here as well, add --resend all or name a new --journal"},
+		skipRepeat: {proof.RepeatCode, "this archive holds the same id and content once more for the same destination, and only one is sent"},
+		skipRepeatSent: {"repeat-sent", "a journal in the folder has sent the same message to this destination, without confirmation so far; " +
 			"finish that replay, or use --resend repeated"},
-		skipRepeatConfirmed: {journal.RepeatOfConfirmedCode, "another journal in the folder has confirmed the same id and body at this destination"},
+		skipRepeatConfirmed: {"repeat-confirmed", "a journal in the folder has confirmed the same message at this destination"},
 	}[s]
 	return journal.Reason{Code: r[0], Text: r[1]}
 }
@@ -60,56 +82,25 @@ func rejection(c msmq.Class) journal.Reason {
 	return journal.Reason{Code: fmt.Sprintf("nack-%04x", uint16(c)), Text: c.String() + "; " + c.Fix()}
 }
 
-// change is a way in which a sent message differs from the archived one. Its id and sent time always do.
-type change uint8
+// cause returns a reason's text without the advice, which names flags.
+func (s skip) cause() string {
+	cause, _, _ := strings.Cut(s.reason().Text, ";")
+	return cause
+}
 
-const (
-	changeSignature change = iota
-	changeAdminQueue
-	changeTransactionSplit
-	changeSender
-	changeKind
-	changePriority
-	changeRecoverable
-	changeRenewed
-	changeLabel
-	changeClass
-	changeHeaders
-	// changeWithheld is no change: a message that was sent before would go again, but for a reason to skip it.
-	changeWithheld
-	changeKinds
-)
+func skipFinding(r journal.Reason, messages int) dump.Finding {
+	return dump.Finding{Code: r.Code, Messages: messages, Text: "Skipped: " + r.Text + "."}
+}
 
-type changeSet uint16
-
-func (s *changeSet) add(c change, happens bool) {
-	if happens {
-		*s |= 1 << c
+// renameAdvice returns a command that makes a message's Via and To name a target's queue.
+func renameAdvice(archive string, t *dump.Traits, to *target) string {
+	args := []string{"mqrescue", "rewrite", archive}
+	for _, old := range slices.Compact([]string{t.Via, t.To}) {
+		if a, err := address.Parse(old); err == nil && a.HasQueue() {
+			args = append(args, "--map", old+"="+to.formatName)
+		}
 	}
+	return safetext.Command(append(args, "-o", "renamed.mqa"))
 }
 
-type changeCounts [changeKinds]int
-
-func (n *changeCounts) add(s changeSet) {
-	for c := 0; s != 0; c, s = c+1, s>>1 {
-		n[c] += int(s & 1)
-	}
-}
-
-func (c change) describe() (code, text string) {
-	d := [...][2]string{
-		changeSignature:        {"signature-stripped", "The transport signature is stripped, as it covers the old sender and destination. A queue that demands authentication refuses such messages."},
-		changeAdminQueue:       {"admin-queue-replaced", "The admin queue is replaced, so the original sender gets no acknowledgments."},
-		changeTransactionSplit: {"transaction-split", "Transactions of several messages are split: each message is sent as its own transaction."},
-		changeSender:           {"sender-removed", "The sender SID is left out, so the queue must admit ANONYMOUS LOGON. Send it with --keep-sender."},
-		changeKind:             {"kind-changed", "--transactional changes the kind of message."},
-		changePriority:         {"priority-dropped", "The priority becomes 0, as MSMQ demands of transactional messages."},
-		changeRecoverable:      {"made-recoverable", "Express messages are sent as recoverable, so that a restart of the receiver cannot lose them."},
-		changeRenewed:          {"renewed", "Expired messages start their original lifetime again, or one hour if that is longer."},
-		changeLabel:            {"label-changed", "The label is cut to MSMQ's 249 characters, or has NUL characters replaced."},
-		changeClass:            {"class-reset", "Dead letters are sent as normal messages, without the class that says why they failed."},
-		changeHeaders:          {"headers-dropped", "Source journaling, tracing, multi-queue lists and unknown headers are left out, as they concern the old sender."},
-		changeWithheld:         {"not-sent-again", "Messages that were sent before are not sent again, for a reason that would skip a new message. A dry run with a new --journal in another folder names it."},
-	}[c]
-	return d[0], d[1]
-}
+type changeSet = differenceSet

@@ -4,28 +4,39 @@
 // [Run] writes each message to a journal before it sends it, and each
 // acknowledgment before it acknowledges that. Calling it again with the same
 // options resumes. A message is confirmed only on the receiver's word that it
-// reached its queue.
+// reached its queue. A [Forecast] says beforehand what a run would skip, and
+// gives the code that binds the run to what was approved.
 package replay
 
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"sync"
 	"time"
 
 	"github.com/mqrescue/mqrescue/internal/journal"
+	"github.com/mqrescue/mqrescue/internal/journal/proof"
+	"github.com/mqrescue/mqrescue/internal/text/option"
 )
 
 // run is one call of Run.
 type run struct {
-	Options
-	source *source
-	pace   pacer
-	// changes counts what this run alters in the messages that it sends.
-	changes changeCounts
+	Options Options
+	source  *source
+	targets *targets
+	pace    pacer
+	// fingerprints has one for each message that may be sent.
+	fingerprints []journal.Fingerprint
+	// intents is kept from the survey only if the run wants some message that was sent before.
+	intents      []intent
+	notes        notes
+	renameAdvice string
+
+	// ledgerFile is where the ledger was read from: the journal, or in a dry run its spare if that holds more.
+	ledgerFile string
+	// mayBeOldCopy is set if nothing shows that the journal holds all that was ever sent under it.
+	mayBeOldCopy bool
 	// planned and deferred count the messages to send, and those that Limit leaves for later.
 	planned, deferred int
 
@@ -47,12 +58,19 @@ func Run(ctx context.Context, path string, o Options) (*Report, error) {
 	if err := o.check(); err != nil {
 		return nil, err
 	}
-	targets, err := newTargets(&o)
-	if err != nil {
+	if o.Approved != "" {
+		code, ok := proof.ReadCode(o.Approved)
+		if !ok {
+			return nil, option.Errorf("%s %q is not an approval code; copy it from the ticket, where it has 12 letters and digits", option.Name("Approved"), o.Approved)
+		}
+		o.Approved = code
+	}
+	o.Journal = cmp.Or(o.Journal, journal.PathFor(path))
+	r := &run{Options: o, pace: pacer{rate: o.Rate}}
+	var err error
+	if r.targets, err = newTargets(&o); err != nil {
 		return nil, err
 	}
-	r := &run{Options: o, pace: pacer{rate: o.Rate}}
-	r.Journal = cmp.Or(o.Journal, journal.PathFor(path))
 	if r.source, err = openSource(path); err != nil {
 		return nil, err
 	}
@@ -62,66 +80,23 @@ func Run(ctx context.Context, path string, o Options) (*Report, error) {
 	}
 	defer r.journal.Close()
 
-	p, err := r.survey(ctx, targets)
+	if err := r.takeKeptAcks(); err != nil {
+		return nil, err
+	}
+	s, err := r.survey(ctx)
 	if err != nil {
 		return nil, err
 	}
 	if err := r.createJournal(); err != nil {
 		return nil, err
 	}
-	if err := r.adopt(p); err != nil {
+	if err := r.schedule(s); err != nil {
 		return nil, err
 	}
-	if !r.Execute {
+	if !o.Execute {
 		return r.report(), nil
 	}
 	return r.execute(ctx)
-}
-
-// openJournal loads the journal if there is one. A run that executes holds its lock from here on.
-func (r *run) openJournal() error {
-	var file *journal.Locked
-	var ledger *journal.Ledger
-	var err error
-	if r.Execute {
-		file, ledger, err = journal.Open(r.Journal, false)
-	} else {
-		ledger, err = journal.Read(r.Journal)
-	}
-	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, journal.ErrEmpty) {
-		return err
-	}
-	r.journal = &journal.Journal{Ledger: ledger}
-	if ledger == nil {
-		r.journal = journal.New(r.source.header())
-	}
-	r.attach(file)
-	if r.journal.ArchiveSHA256 != r.source.sha256 || r.journal.Len() != r.source.messages {
-		_ = r.journal.Close()
-		return fmt.Errorf("the journal %s belongs to another archive (%s as it was, with SHA-256 %x), not to %s; keep it, and name a new "+
-			"journal in the same folder with --journal, so that messages already sent are recognised by their ids",
-			r.Journal, r.journal.ArchiveName, r.journal.ArchiveSHA256, r.source.path)
-	}
-	return nil
-}
-
-// createJournal comes after every refusal, so that a refused run leaves no file.
-func (r *run) createJournal() error {
-	if !r.Execute || r.journal.File != nil {
-		return nil
-	}
-	file, _, err := journal.Open(r.Journal, true)
-	r.attach(file)
-	return err
-}
-
-func (r *run) attach(file *journal.Locked) {
-	if file == nil {
-		return
-	}
-	if r.journal.File = file; r.wrapFile != nil {
-		r.journal.File = r.wrapFile(file)
-	}
 }
 
 func (r *run) execute(ctx context.Context) (*Report, error) {
@@ -130,16 +105,17 @@ func (r *run) execute(ctx context.Context) (*Report, error) {
 	r.abort = abort
 	started := time.Now()
 	stopProgress := r.showProgress()
-	if r.Local != nil {
+	if r.Options.Local != nil {
 		r.sendLocally(sending)
 	} else {
+		r.finishEarlierLanes(sending)
 		r.sendOnWire(sending)
 	}
 	stopProgress()
 
 	// While a resend of arrived messages is open, running it again resumes it and doubles no more.
 	through := ctx.Err() == nil && r.done == r.planned && r.deferred == 0
-	if r.resumesResend() && through && (r.settled() || r.Resend == Resend{InDoubt: true}) {
+	if r.resumesResend() && through && (r.settled() || r.Options.Resend == Resend{InDoubt: true}) {
 		r.journal.SetResending(0)
 	}
 	err := r.journal.EndRun()
@@ -150,7 +126,7 @@ func (r *run) execute(ctx context.Context) (*Report, error) {
 
 // resumesResend reports whether the journal has this run's resend open.
 func (r *run) resumesResend() bool {
-	return r.journal.Resending != 0 && r.journal.Resending == r.Resend.bits()
+	return r.journal.Resending != 0 && r.journal.Resending == r.Options.Resend.bits()
 }
 
 // settled reports whether nothing that this run's routes have sent awaits an answer.
@@ -179,19 +155,19 @@ func (r *run) commit() error { return r.fail(r.journal.Commit()) }
 
 // warnf is called with mu held, or before anything runs side by side.
 func (r *run) warnf(format string, args ...any) {
-	if r.Warn != nil {
-		r.Warn(fmt.Sprintf(format, args...))
+	if r.Options.Warn != nil {
+		r.Options.Warn(fmt.Sprintf(format, args...))
 	}
 }
 
 func (r *run) showProgress() (stop func()) {
-	if r.Progress == nil || r.planned == 0 {
+	if r.Options.Progress == nil || r.planned == 0 {
 		return func() {}
 	}
 	show := func() {
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		r.Progress(r.done, r.planned)
+		r.Options.Progress(r.done, r.planned)
 	}
 	ticker, stopped := time.NewTicker(100*time.Millisecond), make(chan struct{})
 	var ticking sync.WaitGroup

@@ -18,7 +18,7 @@ import (
 	"github.com/mqrescue/mqrescue/internal/msmq/peer"
 )
 
-var schedules = flag.Int("schedules", 300, "the number of seeded schedules in TestFaultSimulation")
+var schedules = flag.Int("schedules", 300, "the number of seeded schedules in each simulation")
 
 var errDead = errors.New("the machine is off")
 
@@ -132,6 +132,10 @@ func TestFaultSimulation(t *testing.T) {
 					s.brokenRun()
 					s.check(false)
 					time.Sleep(time.Duration(s.random.IntN(20)) * time.Second)
+					// A journal without its spare goes on under new identities.
+					if s.random.IntN(3) == 0 {
+						s.state = s.TempDir()
+					}
 				}
 				s.finish()
 			})

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"iter"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,13 +14,15 @@ import (
 	"sync"
 
 	"github.com/mqrescue/mqrescue/dump"
-	"github.com/mqrescue/mqrescue/internal/archive"
 	"github.com/mqrescue/mqrescue/internal/journal"
 	"github.com/mqrescue/mqrescue/internal/msmq"
 )
 
 // maxCached bounds the decoded blocks that destinations share.
 const maxCached = 24 << 20
+
+// maxPasses is how often the archive's blocks are decoded for sending, on average, before a spool takes over.
+const maxPasses = 2
 
 // source gives each destination the archive's messages at its own pace.
 // Destinations that run level decode a block once between them.
@@ -29,8 +32,10 @@ type source struct {
 	reader   *dump.Reader
 	sha256   [sha256.Size]byte
 	messages int
-	inputs   []dump.Input
+	manifest dump.Manifest
 	blocks   []blockPlace
+	// needed marks the messages that the run may send or repeat.
+	needed []bool
 
 	mu sync.Mutex
 	// cache has the most recently used block last.
@@ -40,11 +45,14 @@ type source struct {
 	wanted   []int
 	decoding bool
 	changed  sync.Cond
+	// decoded counts the blocks so far. spool is nil until it is worth its cost, and if it cannot be written.
+	decoded int
+	spool   *spool
 }
 
 type blockPlace struct {
-	first        int
-	offset, size int64
+	first  int
+	offset int64
 }
 
 type cachedBlock struct {
@@ -91,23 +99,44 @@ func (s *source) identify() error {
 	if manifest.Messages < 0 || manifest.Messages > journal.MaxMessages {
 		return fmt.Errorf("%s holds %d messages, and one replay takes %d; split it with 'mqrescue dump --where'", s.path, manifest.Messages, journal.MaxMessages)
 	}
-	s.messages, s.inputs = int(manifest.Messages), manifest.Inputs
-	// Damage is left to the survey to report.
-	for record, err := range (archive.File{ReaderAt: s.file, Size: info.Size()}).Records() {
-		if err == nil && record.Kind == archive.Block {
-			s.blocks = append(s.blocks, blockPlace{int(record.First), record.Offset, record.End - record.Offset})
-		}
+	if manifest.Redacted {
+		return fmt.Errorf("%s was written by 'mqrescue redact', which withholds content, and is never replayed; replay the archive that it was made from", s.path)
 	}
+	s.messages, s.manifest = int(manifest.Messages), manifest
 	if s.sha256, err = journal.Hash(io.NewSectionReader(s.file, 0, info.Size())); err != nil {
 		return fmt.Errorf("cannot read %s: %w", s.path, err)
 	}
 	return nil
 }
 
+// blocksInOrder yields every block once, and notes where each lies. An error is the last.
+func (s *source) blocksInOrder() iter.Seq2[*dump.Block, error] {
+	return func(yield func(*dump.Block, error) bool) {
+		next := 0
+		for b, err := range s.reader.Blocks() {
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			first := next
+			if next += b.Len(); int64(first) != b.First() || next > s.messages {
+				next = -1
+				break
+			}
+			if s.blocks = append(s.blocks, blockPlace{first, b.Offset()}); !yield(b, nil) {
+				return
+			}
+		}
+		if next != s.messages {
+			yield(nil, fmt.Errorf("%s does not hold the %d messages that its index states; save what it has with 'mqrescue recover'", s.path, s.messages))
+		}
+	}
+}
+
 // header returns what binds a new journal to the archive.
 func (s *source) header() journal.Header {
 	h := journal.Header{GUID: msmq.NewGUID(), ArchiveName: filepath.Base(s.path), ArchiveSHA256: s.sha256, Messages: s.messages}
-	for _, input := range s.inputs {
+	for _, input := range s.manifest.Inputs {
 		if len(input.SHA256) == 2*sha256.Size {
 			h.InputSHA256, h.InputMessages = append(h.InputSHA256, input.SHA256), append(h.InputMessages, input.Messages)
 		}
@@ -123,7 +152,12 @@ func refuseDamage(err error) error {
 	return errors.New("a damaged archive is not replayed: " + err.Error())
 }
 
-func (s *source) close() { _ = s.file.Close() }
+func (s *source) close() {
+	_ = s.file.Close()
+	if s.spool != nil {
+		_ = s.spool.file.Close()
+	}
+}
 
 // cached returns the message at a position if no block has to be decoded for it. The caller must not change it.
 func (s *source) cached(position int) *dump.Message {
@@ -132,7 +166,20 @@ func (s *source) cached(position int) *dump.Message {
 	return s.lookUp(position)
 }
 
+func (s *source) blockOf(position int) int {
+	return sort.Search(len(s.blocks), func(i int) bool { return s.blocks[i].first > position }) - 1
+}
+
 func (s *source) lookUp(position int) *dump.Message {
+	if s.spool != nil {
+		block := s.blockOf(position)
+		if offset, size := s.spool.span(block, s.blocks[block].first, position); size > 0 {
+			// If the spool fails, the archive is still there.
+			if m, err := s.spool.read(offset, size); err == nil {
+				return m
+			}
+		}
+	}
 	for i := len(s.cache) - 1; i >= 0; i-- {
 		if b := s.cache[i]; position >= b.first && position < b.first+len(b.messages) {
 			s.cache = append(slices.Delete(s.cache, i, i+1), b)
@@ -167,12 +214,19 @@ func (s *source) message(position int) (*dump.Message, error) {
 
 // fetch lets go of mu while it decodes.
 func (s *source) fetch(position int) (*dump.Message, error) {
-	place := s.blocks[sort.Search(len(s.blocks), func(i int) bool { return s.blocks[i].first > position })-1]
 	s.decoding = true
+	s.decoded++
+	startsSpool := s.decoded == maxPasses*len(s.blocks)+1
 	s.mu.Unlock()
-	b, err := s.load(place)
+	b, err := s.load(s.blocks[s.blockOf(position)])
+	var spooled *spool
+	if startsSpool {
+		spooled, _ = newSpool(s) // Without room for it the run is only slower.
+	}
 	s.mu.Lock()
-	s.decoding = false
+	if s.decoding = false; spooled != nil {
+		s.spool, s.cache, s.cacheSize = spooled, nil, 0
+	}
 	if err == nil && position >= b.first+len(b.messages) {
 		err = errors.New("a block has changed")
 	}
@@ -187,22 +241,17 @@ func (s *source) fetch(position int) (*dump.Message, error) {
 	return &b.messages[position-b.first], nil
 }
 
-// load reads one block as if it were a file. A block describes itself, so all
-// that the reader can miss is the rest of the archive.
-func (s *source) load(place blockPlace) (cachedBlock, error) {
-	alone := dump.NewReader(s.path, io.NewSectionReader(s.file, place.offset, place.size), place.size)
-	for block, err := range alone.Blocks() {
-		if err != nil {
-			continue
-		}
-		b := cachedBlock{first: place.first}
-		b.messages, err = block.Messages()
-		for i := range b.messages {
-			b.size += weight(&b.messages[i])
-		}
+func (s *source) load(place blockPlace) (b cachedBlock, err error) {
+	block, err := s.reader.BlockAt(place.offset)
+	if err != nil {
 		return b, err
 	}
-	return cachedBlock{}, fmt.Errorf("the block at offset %d is unreadable", place.offset)
+	b.first = place.first
+	b.messages, err = block.Messages()
+	for i := range b.messages {
+		b.size += weight(&b.messages[i])
+	}
+	return b, err
 }
 
 // weight is about the memory that a message takes.

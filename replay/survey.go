@@ -2,290 +2,268 @@ package replay
 
 import (
 	"context"
-	"errors"
+	"encoding/binary"
 	"fmt"
-	"net/netip"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/journal"
-	"github.com/mqrescue/mqrescue/internal/msmq"
+	"github.com/mqrescue/mqrescue/internal/journal/proof"
 	"github.com/mqrescue/mqrescue/internal/msmq/address"
+	"github.com/mqrescue/mqrescue/internal/source/content"
+	"github.com/mqrescue/mqrescue/internal/text/option"
 )
 
-const (
-	maxRememberedTraits = 4096
-	maxQueueNames       = 6
-)
+const maxQueueNames = 6
 
 // intent is what a run means to do with one message.
 type intent struct {
 	// target is a target's number, or 0.
-	target  uint16
-	changes changeSet
-	skip    skip
-	// due is set for a selected message that is not sent already. It goes unless it has a skip.
+	target       uint16
+	consequences consequencesID
+	skip         skip
+	// due is set for a selected message that is not at its target already. It goes unless it has a skip.
 	due bool
 }
 
-// plan is the result of reading the whole archive before anything is sent.
-type plan struct {
-	*run
-	targets *targets
-	intents []intent
-	repeats repeatTable
-	// neighbours holds the size that each other journal had when it was read. It is nil if they do not matter.
-	neighbours map[string]int64
+func (in intent) goes() bool { return in.due && in.skip == noSkip }
 
-	routing map[*dump.Traits]routing
+// survey is the reading of the whole archive before anything is sent. Its result is an intent for each message.
+type survey struct {
+	run      *run
+	options  *Options
+	targets  *targets
+	examiner *examiner
+	intents  []intent
+
+	neighbours neighbours
+	inquiry    *proof.Inquiry
+	// laneTargets has, for each lane of the run's journal, the target that is the same queue, or nil.
+	laneTargets []*target
+	placements  map[*dump.Traits]placement
+
+	// approval has the selected messages going where this run sends them, and the others to their own destinations.
+	approval proof.Approval
 	// queues lists the first few names of the queues that the selected messages were meant for.
-	queues  []string
-	out     outgoing
-	scratch []byte
-	// longestAdmin makes sure that a packet fits whichever address it is sent from.
-	longestAdmin msmq.Queue
-}
-
-// routing is what follows from a message's traits.
-type routing struct {
-	target *target
-	queue  msmq.Queue
-	// refusal rules the message out. scruple does unless the options say otherwise.
-	refusal, scruple skip
+	queues []string
+	// contents has, in a dry run, a hash of each message's content and target.
+	contents []uint64
+	content  content.Reader
 }
 
 // survey reads every message, so damage and every refusal come to light before the first send.
-func (r *run) survey(ctx context.Context, t *targets) (*plan, error) {
-	p := &plan{run: r, targets: t, intents: make([]intent, r.source.messages), routing: map[*dump.Traits]routing{}}
-	p.longestAdmin = adminQueue(netip.MustParseAddr("ffff:ffff:ffff:ffff:ffff:ffff:ffff:ffff"))
-	next := 0
-	for b, err := range r.source.reader.Blocks() {
-		if err != nil {
-			return nil, refuseDamage(err)
-		}
+func (r *run) survey(ctx context.Context) (*survey, error) {
+	s := &survey{
+		run: r, options: &r.Options, targets: r.targets, examiner: newExaminer(&r.Options),
+		intents: make([]intent, r.source.messages), placements: map[*dump.Traits]placement{}, neighbours: r.findNeighbours(),
+	}
+	s.inquiry = proof.NewInquiry(s.neighbours.journals)
+	s.inquiry.Grow(len(s.intents))
+	if !r.Options.Execute {
+		s.contents = make([]uint64, len(s.intents))
+	}
+	for b, err := range r.source.blocksInOrder() {
 		if ctx.Err() != nil {
 			return nil, fmt.Errorf("interrupted before anything was sent: %w", ctx.Err())
 		}
-		first := next
-		if next += b.Len(); int64(first) != b.First() || next > len(p.intents) {
-			break
+		if err == nil {
+			err = s.readBlock(b)
 		}
-		if err := p.surveyBlock(b); err != nil {
+		if err != nil {
 			return nil, refuseDamage(err)
 		}
 	}
-	if next != len(p.intents) {
-		return nil, fmt.Errorf("%s does not hold the %d messages that its index states; save what it has with 'mqrescue recover'", r.source.path, len(p.intents))
-	}
-	if err := p.checkMerge(); err != nil {
+	if err := s.checkApproval(); err != nil {
 		return nil, err
 	}
-	return p, p.markRepeats()
+	if err := s.checkMerge(); err != nil {
+		return nil, err
+	}
+	s.laneTargets = s.targets.ofLanes(r.journal.Ledger)
+	s.findRehearsals(ctx)
+	s.weighOwnSends()
+	s.skipRepeats()
+	s.countEqualContent()
+	err := s.skipSentByOthers()
+	r.fingerprints, s.inquiry = s.inquiry.Fingerprints(), nil
+	return s, err
 }
 
-func (p *plan) surveyBlock(b *dump.Block) error {
+func (s *survey) readBlock(b *dump.Block) error {
 	messages, err := b.Messages()
-	if err == nil && p.Select != nil {
-		err = p.Select(b)
+	if err == nil && s.options.Select != nil {
+		err = s.options.Select(b)
 	}
 	if err != nil {
 		return err
 	}
-	first, now := int(b.First()), time.Now()
-	for _, row := range b.Rows() {
-		way, err := p.route(row.Traits)
-		if err != nil {
-			return err
-		}
-		position := first + int(row.Index)
-		p.intents[position] = p.judge(&messages[row.Index], p.journal.Entry(position), way, now)
-	}
+	first, now, selected := int(b.First()), time.Now(), b.Rows()
 	for i := range messages {
-		if in := p.intents[first+i]; in.due && in.skip == noSkip || p.journal.Entry(first+i).State().MayHaveArrived() {
-			p.repeats.add(fingerprint(&messages[i]), first+i, len(p.intents))
+		m, position := &messages[i], first+i
+		destination, meant := m.Destination, ""
+		if len(selected) > 0 && int(selected[0].Index) == i {
+			if meant, err = s.readMessage(position, m, selected[0].Traits, now); err != nil {
+				return err
+			}
+			if selected = selected[1:]; s.options.To != "" {
+				destination = s.options.To
+			}
 		}
+		if s.options.Approved != "" {
+			s.approval.Add(m, destination)
+		}
+		if !s.intents[position].goes() && s.run.journal.Entry(position).State() < journal.InDoubt {
+			m = nil // Nothing will be asked about it, so it need not be hashed.
+		}
+		s.inquiry.Add(m, meant)
 	}
 	return nil
 }
 
-func (p *plan) judge(m *dump.Message, e journal.Entry, way routing, now time.Time) intent {
-	in := intent{due: true, skip: way.refusal}
-	if way.target != nil {
-		in.target = way.target.number
+// readMessage judges a selected message as if it had never been sent, and returns the name of its target.
+func (s *survey) readMessage(position int, m *dump.Message, t *dump.Traits, now time.Time) (meant string, err error) {
+	p, err := s.place(t)
+	if err != nil {
+		return "", err
 	}
-	// A resend that was broken off resumes: it does not start on the same messages again.
-	if e.State().MayHaveArrived() && (!p.Resend.includes(e.State()) || p.resumesResend() && e.SentInResend()) {
-		return intent{}
+	in, byContent := intent{due: true}, noSkip
+	if p.target != nil {
+		in.target, meant = p.target.number, p.target.formatName
 	}
-	if in.skip != noSkip {
-		return in
+	if p.refusal == noSkip {
+		byContent, in.consequences = s.examiner.examine(m, t, p.target.queue, now)
 	}
-	p.out.prepare(m, &p.Options, p.isTransactional(m), now)
-	in.changes = p.out.changes
-	var err error
-	p.scratch, err = p.out.appendPacket(p.scratch[:0], way.queue, p.longestAdmin, msmq.MessageID{}, msmq.Sequence{})
-	switch {
-	case m.MSMQ != nil && m.MSMQ.Encrypted:
-		in.skip = skipEncrypted
-	case errors.Is(err, msmq.ErrTooLarge):
-		in.skip = skipTooLarge
-	case err != nil:
-		in.skip = skipProperty
-	case expired(m, now) && !p.Renew:
-		in.skip = skipExpired
-	default:
-		in.skip = way.scruple
+	in.skip = p.skipOf(byContent)
+	s.intents[position] = in
+	if in.skip == skipMismatch && s.run.renameAdvice == "" {
+		s.run.renameAdvice = renameAdvice(s.run.source.path, t, p.target)
 	}
-	return in
+	if s.contents != nil && in.goes() {
+		if digest, ok := s.content.Digest(m); ok {
+			s.contents[position] = binary.LittleEndian.Uint64(digest[:]) + uint64(in.target)
+		}
+	}
+	return meant, nil
 }
 
-func (p *plan) route(t *dump.Traits) (routing, error) {
-	if way, ok := p.routing[t]; ok {
-		return way, nil
+func (s *survey) place(t *dump.Traits) (placement, error) {
+	if p, ok := s.placements[t]; ok {
+		return p, nil
 	}
-	if len(p.routing) >= maxRememberedTraits {
-		clear(p.routing)
+	if len(s.placements) >= maxRememberedTraits {
+		clear(s.placements)
 	}
-	way, err := p.routeAnew(t)
-	p.routing[t] = way
-	return way, err
+	s.noteQueue(t)
+	p, err := s.options.place(addressingOf(t), s.targets)
+	s.placements[t] = p
+	return p, err
 }
 
-func (p *plan) routeAnew(t *dump.Traits) (way routing, err error) {
-	if t.JMS {
-		return routing{refusal: skipJMS}, nil
-	}
-	p.noteQueue(t)
-	if way.target, way.refusal, err = p.targets.find(t.Destination); way.refusal != noSkip || err != nil {
-		return way, err
-	}
-	// A name that only the local service can reach has no wire form, and counts for no bytes here.
-	way.queue, _ = msmq.ParseQueue(way.target.formatName)
-	switch {
-	case msmq.Class(t.Class) == msmq.ClassOrderAck:
-		way.refusal = skipOrderAck
-	case t.Acknowledged == dump.AckSeen && !p.IncludeAcknowledged:
-		way.scruple = skipAcknowledged
-	case !p.AllowMismatch && t.WCF && address.NamesOtherPath(t.Via, t.To, way.target.Address):
-		way.scruple = skipMismatch
-	}
-	return way, nil
-}
-
-func (p *plan) noteQueue(t *dump.Traits) {
-	if t.Destination == "" || len(p.queues) >= maxQueueNames {
+func (s *survey) noteQueue(t *dump.Traits) {
+	if t.JMS || t.Destination == "" || len(s.queues) >= maxQueueNames {
 		return
 	}
 	name := t.Destination
 	if a, err := address.Parse(name); err == nil {
 		name, _, _ = strings.Cut(a.Queue(), ";")
 	}
-	if !slices.ContainsFunc(p.queues, func(other string) bool { return strings.EqualFold(name, other) }) {
-		p.queues = append(p.queues, name)
+	if !slices.ContainsFunc(s.queues, func(other string) bool { return strings.EqualFold(name, other) }) {
+		s.queues = append(s.queues, name)
 	}
 }
 
-func (p *plan) checkMerge() error {
-	if p.To == "" || p.Merge || len(p.queues) < 2 {
+// checkApproval covers the whole archive, so that any part of it can be sent under the same code.
+func (s *survey) checkApproval() error {
+	approved, to := s.options.Approved, s.options.To
+	if approved == "" || approved == s.approval.Code("") || to != "" && approved == s.approval.Code(to) {
 		return nil
 	}
-	names := make([]string, len(p.queues))
-	for i, name := range p.queues {
+	// The code that would pass is not shown: it is to come from a ticket that somebody has read.
+	if to != "" {
+		return option.Errorf("the approval code %s is not for sending %s to %s: the messages, their content or their destination differ from the ticket's. "+
+			"Nothing was sent; check the code and %s against the ticket, or have a new ticket approved", approved, s.run.source.path, address.Quote(to), option.Name("To"))
+	}
+	return fmt.Errorf("the approval code %s is not for %s: the messages, their content or their destinations differ from the ticket's. "+
+		"Nothing was sent; check the code, write the archive with the ticket's own command, or have a new ticket approved", approved, s.run.source.path)
+}
+
+func (s *survey) checkMerge() error {
+	if s.options.To == "" || s.options.Merge || len(s.queues) < 2 {
+		return nil
+	}
+	names := make([]string, len(s.queues))
+	for i, name := range s.queues {
 		names[i] = address.Quote(name)
 	}
 	if len(names) == maxQueueNames {
 		names[maxQueueNames-1] = "and more"
 	}
-	return fmt.Errorf("%s holds messages for several queues (%s), and --to would pour them into one; pick one with --where \"queue = '%s'\", "+
-		"send each to its own with --allow, or add --merge", p.source.path, strings.Join(names, ", "), strings.ReplaceAll(p.queues[0], "'", "''"))
+	return option.Errorf("%s holds messages for several queues (%s), and %s would pour them into one; pick one with %s \"queue = '%s'\", "+
+		"send each to its own with %s, or add %s", s.run.source.path, strings.Join(names, ", "), option.Name("To"),
+		option.Name("Select"), strings.ReplaceAll(s.queues[0], "'", "''"), option.Name("Allow"), option.Name("Merge"))
 }
 
-// adopt writes the plan into the journal, and makes a route for each destination with work to do.
-func (r *run) adopt(p *plan) error {
-	j := r.journal
-	j.BeginRun()
-	if r.Resend != (Resend{}) && !r.resumesResend() {
-		j.SetResending(r.Resend.bits())
-	}
-	routes, err := p.makeRoutes()
-	if err != nil {
-		return err
-	}
-	for position, in := range p.intents {
-		if in.due {
-			p.schedule(position, in, routes[in.target])
-		}
-		if position%(1<<16) == 0 {
-			if err := j.Commit(); err != nil {
-				return err
-			}
-		}
-	}
-	j.EndPlan()
-	for _, t := range p.targets.list {
-		if !t.barred {
-			r.routes = append(r.routes, routes[t.number])
-		}
-	}
-	r.recall()
-	if err := j.Commit(); err != nil {
-		return err
-	}
-	return p.refuseLatecomers()
-}
-
-// makeRoutes returns a route for each target's number, after a nil.
-func (p *plan) makeRoutes() ([]*route, error) {
-	lanes := map[string]journal.LaneID{}
-	for id := journal.LaneID(1); id <= p.journal.Lanes(); id++ {
-		lane := p.journal.Lane(id)
-		lanes[laneKey(lane.Destination, lane.Local)] = id
-	}
-	sizes := make([]int, len(p.targets.list)+1)
-	for _, in := range p.intents {
-		if in.due && in.skip == noSkip {
-			sizes[in.target]++
-		}
-	}
-	routes := []*route{nil}
-	for _, t := range p.targets.list {
-		id, known := lanes[laneKey(t.formatName, p.Local != nil)]
-		switch {
-		case known:
-		case t.barred && p.journal.Lanes() >= maxBarred:
-			routes = append(routes, nil) // The lanes that are left are kept for sending.
+// weighOwnSends takes back the intent to send a message that the run's journal has sent already.
+func (s *survey) weighOwnSends() {
+	j := s.run.journal
+	for position := range s.intents {
+		in, e := &s.intents[position], j.Entry(position)
+		if !in.due || !e.State().MayHaveArrived() {
 			continue
-		case p.journal.Lanes() >= journal.MaxLanes:
-			return nil, errTooManyDestinations
-		default:
-			id = p.journal.AddLane(t.formatName, p.Local != nil)
 		}
-		routes = append(routes, newRoute(p.run, id, t.Host, sizes[t.number]))
+		t := s.targets.numbered(in.target)
+		// A resend that was broken off resumes: it does not start on the same messages again.
+		resent := s.options.Resend.includes(e.State()) && (!s.run.resumesResend() || !e.SentInResend())
+		switch {
+		case resent:
+		case standsAt(e, s.laneTargets[e.Lane], t):
+			in.due = false
+		case e.Rehearsed():
+		case t == nil || t.barred:
+			in.due = false // This run would send it nowhere else.
+		default:
+			in.skip = skipElsewhere
+		}
 	}
-	return routes, nil
 }
 
-func (p *plan) schedule(position int, in intent, rt *route) {
-	sentBefore := p.journal.Entry(position).State() >= journal.InDoubt
-	if !sentBefore {
-		var lane journal.LaneID
-		if rt != nil {
-			lane = rt.id
+// standsAt reports whether a message that was sent to one target needs no sending to the one meant.
+func standsAt(e journal.Entry, sentTo, meant *target) bool {
+	return meant != nil && sentTo == meant && (!e.Rehearsed() || meant.rehearsal)
+}
+
+func (s *survey) skipRepeats() {
+	stands := func(n uint32) *target {
+		in, e := s.intents[n], s.run.journal.Entry(int(n))
+		switch sentTo := s.laneTargets[e.Lane]; {
+		case in.skip == skipElsewhere:
+			return s.targets.numbered(in.target) // Its repeat must not go in its place.
+		case !in.goes() && e.State().MayHaveArrived() && standsAt(e, sentTo, sentTo):
+			return sentTo
 		}
-		p.journal.Plan(position, lane, in.skip.reason(), p.repeats.twin(position))
+		return nil
 	}
-	switch {
-	case in.skip != noSkip && sentBefore:
-		p.changes[changeWithheld]++
-	case in.skip != noSkip:
-	case p.SettleOnly || p.Limit > 0 && p.planned >= p.Limit:
-		p.deferred++
-	default:
-		p.planned++
-		p.changes.add(in.changes)
-		rt.planned++
-		rt.queue = append(rt.queue, uint32(position))
+	goes := func(n uint32) *target {
+		if !s.intents[n].goes() {
+			return nil
+		}
+		return s.targets.numbered(s.intents[n].target)
 	}
+	for group := range s.inquiry.Repeats() {
+		markRepeats(group, stands, goes, func(n uint32) { s.intents[n].skip = skipRepeat })
+	}
+}
+
+// countEqualContent counts the messages that go although one with the same content goes to the same queue.
+func (s *survey) countEqualContent() {
+	hashes := s.contents[:0]
+	for position, hash := range s.contents {
+		if hash != 0 && s.intents[position].goes() {
+			hashes = append(hashes, hash)
+		}
+	}
+	slices.Sort(hashes)
+	s.run.notes.equalContent, s.contents = len(hashes)-len(slices.Compact(hashes)), nil
 }

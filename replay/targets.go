@@ -7,7 +7,9 @@ import (
 	"strings"
 
 	"github.com/mqrescue/mqrescue/internal/journal"
+	"github.com/mqrescue/mqrescue/internal/msmq"
 	"github.com/mqrescue/mqrescue/internal/msmq/address"
+	"github.com/mqrescue/mqrescue/internal/text/option"
 )
 
 // maxBarred bounds the destinations that a report names although no --allow covers them.
@@ -17,18 +19,36 @@ const maxBarred = 500
 type target struct {
 	address.Address
 	formatName string
+	// queue is its form in a packet. A name that only the local service can reach has none.
+	queue msmq.Queue
 	// number counts from 1.
 	number uint16
 	// barred is set if no --allow covers it. It is then only named in the ledger, and never dialled.
 	barred bool
+	// rehearsal is set if 'mqrescue listen' is known to stand in for it.
+	rehearsal bool
+
+	// route takes the new messages, and earlier are the routes of its former lanes. A barred target may have none.
+	route   *route
+	earlier []*route
+}
+
+// lane returns 0 if there is no target or it has no route.
+func (t *target) lane() journal.LaneID {
+	if t == nil || t.route == nil {
+		return 0
+	}
+	return t.route.id
 }
 
 // targets decides where each message goes.
 type targets struct {
 	local  bool
 	only   *target
-	hosts  []string
+	hosts  map[string]bool
 	ranges []netip.Prefix
+	// anyHost is set if neither To nor Allow is. unbounded lifts a journal's limit on destinations.
+	anyHost, unbounded bool
 
 	list   []*target
 	byKey  map[string]*target
@@ -36,7 +56,7 @@ type targets struct {
 }
 
 func newTargets(o *Options) (*targets, error) {
-	t := &targets{local: o.Local != nil, byKey: map[string]*target{}}
+	t := &targets{local: o.Local != nil, hosts: map[string]bool{}, byKey: map[string]*target{}, anyHost: o.To == "" && len(o.Allow) == 0}
 	for _, text := range o.Allow {
 		if err := t.allow(strings.TrimSpace(text)); err != nil {
 			return nil, err
@@ -47,10 +67,10 @@ func newTargets(o *Options) (*targets, error) {
 	}
 	a, err := address.Parse(o.To)
 	if err != nil {
-		return nil, fmt.Errorf("--to: %w", err)
+		return nil, option.Errorf("%s: %w", option.Name("To"), err)
 	}
 	if why := t.unusable(a); why != noSkip {
-		return nil, fmt.Errorf("--to %s: %s", address.Quote(o.To), why.reason().Text)
+		return nil, option.Errorf(`%s %s: %s; name the queue like 'DIRECT=TCP:ADDRESS\private$\QUEUE'`, option.Name("To"), address.Quote(o.To), why.cause())
 	}
 	t.only, err = t.add(a)
 	return t, err
@@ -60,15 +80,15 @@ func (t *targets) allow(text string) error {
 	if strings.Contains(text, "/") {
 		prefix, err := netip.ParsePrefix(text)
 		if err != nil {
-			return fmt.Errorf("--allow %s is not a range; write it like 192.0.2.0/24", address.Quote(text))
+			return option.Errorf("%s %s is not a range; write it like 192.0.2.0/24", option.Name("Allow"), address.Quote(text))
 		}
 		t.ranges = append(t.ranges, prefix)
 		return nil
 	}
 	if err := address.CheckHost(text); err != nil {
-		return fmt.Errorf("--allow: %w", err)
+		return option.Errorf("%s: %w", option.Name("Allow"), err)
 	}
-	t.hosts = append(t.hosts, address.HostKey(text))
+	t.hosts[address.HostKey(text)] = true
 	return nil
 }
 
@@ -101,7 +121,7 @@ func (t *targets) find(destination string) (*target, skip, error) {
 	}
 	ip, isIP := a.IP()
 	inRange := isIP && slices.ContainsFunc(t.ranges, func(p netip.Prefix) bool { return p.Contains(ip.Unmap().WithZone("")) })
-	if a.Host == "" || !inRange && !slices.Contains(t.hosts, address.HostKey(a.Host)) {
+	if a.Host == "" || !t.anyHost && !inRange && !t.hosts[address.HostKey(a.Host)] {
 		return t.bar(a), skipNotAllowed, nil
 	}
 	found, err := t.add(a)
@@ -127,7 +147,7 @@ func (t *targets) add(a address.Address) (*target, error) {
 	if known := t.byKey[key]; known != nil {
 		return known, nil
 	}
-	if len(t.list) >= journal.MaxLanes {
+	if len(t.list) >= journal.MaxDestinations && !t.unbounded {
 		return nil, errTooManyDestinations
 	}
 	name, err := a.FormatName()
@@ -135,11 +155,30 @@ func (t *targets) add(a address.Address) (*target, error) {
 		return nil, err
 	}
 	added := &target{Address: a, formatName: name, number: uint16(len(t.list) + 1)}
+	added.queue, _ = msmq.ParseQueue(name)
 	t.list, t.byKey[key] = append(t.list, added), added
 	return added, nil
 }
 
-var errTooManyDestinations = fmt.Errorf("one journal takes %d destinations; narrow the run with --where or --allow, and give each part its own --journal", journal.MaxLanes)
+var errTooManyDestinations = option.Errorf("one journal takes %d destinations; narrow the run with %s or %s, and give each part its own %s",
+	journal.MaxDestinations, option.Name("Select"), option.Name("Allow"), option.Name("Journal"))
+
+// numbered returns the target with a number, or nil for 0.
+func (t *targets) numbered(number uint16) *target {
+	if number == 0 {
+		return nil
+	}
+	return t.list[number-1]
+}
+
+// ofLanes returns, for each lane of a ledger by its id, the target that is the same queue, or nil.
+func (t *targets) ofLanes(l *journal.Ledger) []*target {
+	found := make([]*target, l.Lanes()+1)
+	for id := journal.LaneID(1); id <= l.Lanes(); id++ {
+		found[id] = t.byKey[address.KeyOf(l.Lane(id).Destination)]
+	}
+	return found
+}
 
 // laneKey is equal for the spellings that can share a lane. A change from OS: to TCP: is a correction, and cannot.
 func laneKey(formatName string, local bool) string {

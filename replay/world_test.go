@@ -26,11 +26,13 @@ const (
 // world is a folder and a simulated network, on a clock that jumps whenever everything waits.
 type world struct {
 	*testing.T
-	folder   string
-	network  *simNetwork
-	ctx      context.Context
-	serving  sync.WaitGroup
-	warnings []string
+	// state is the state folder of the user who runs the replays.
+	folder, state string
+	network       *simNetwork
+	ctx           context.Context
+	serving       sync.WaitGroup
+	warning       sync.Mutex
+	warnings      []string
 }
 
 // startCompressors has the shared compressors made outside any bubble, which would own their channels.
@@ -38,7 +40,7 @@ var startCompressors sync.Once
 
 func simulate(t *testing.T, story func(*world)) {
 	t.Helper()
-	folder := t.TempDir()
+	folder, state := t.TempDir(), t.TempDir()
 	startCompressors.Do(func() {
 		if _, err := Run(t.Context(), writeArchive(t, filepath.Join(t.TempDir(), "a.mqa"), numbered(1, false)), Options{To: orders}); err != nil {
 			t.Fatal(err)
@@ -46,7 +48,7 @@ func simulate(t *testing.T, story func(*world)) {
 	})
 	synctest.Test(t, func(t *testing.T) {
 		ctx, stop := context.WithCancel(t.Context())
-		w := &world{T: t, folder: folder, network: &simNetwork{}, ctx: ctx}
+		w := &world{T: t, folder: folder, state: state, network: &simNetwork{}, ctx: ctx}
 		defer w.serving.Wait()
 		defer stop()
 		story(w)
@@ -157,7 +159,14 @@ func (w *world) try(ctx context.Context, archive string, o Options) (*Report, er
 	if o.wrapFile == nil {
 		o.wrapFile = func(f journal.File) journal.File { return unsynced{f} }
 	}
-	o.network, o.Warn = w.network, func(text string) { w.warnings = append(w.warnings, text) }
+	if o.stateFolders == nil {
+		o.stateFolders = []string{w.state}
+	}
+	o.network, o.Warn = w.network, func(text string) {
+		w.warning.Lock()
+		defer w.warning.Unlock()
+		w.warnings = append(w.warnings, text)
+	}
 	return Run(ctx, archive, o)
 }
 

@@ -14,6 +14,12 @@ import (
 func replayParts(r *replay.Report) []reports.Part {
 	findings := stopFindings(r)
 	parts := []reports.Part{destinationsTable(r), replayFacts(r), findingsPart(append(findings, r.Findings...))}
+	if r.Rehearsed > 0 && r.Executed {
+		parts = append(parts, reports.Note("This was a rehearsal: 'mqrescue listen' took the messages, and no real queue has them."))
+		if r.Rehearsed < r.Confirmed+r.Accepted+r.Rejected+r.InDoubt {
+			parts[len(parts)-1] = reports.Note("This was partly a rehearsal: no real queue has the messages that 'mqrescue listen' took.")
+		}
+	}
 	switch {
 	case !r.Executed:
 		parts = append(parts, reports.Note("This was a dry run: nothing was sent. Add --execute to send."))
@@ -47,8 +53,12 @@ func replayFacts(r *replay.Report) reports.Facts {
 		{Key: "in_doubt", Label: "In doubt", Value: reports.Count(r.InDoubt)},
 		{Key: "skipped", Label: "Skipped", Value: reports.Count(r.Skipped)},
 		{Key: "not_sent", Label: "Not sent", Value: reports.Count(r.NotSent)},
+		{Key: "rehearsal", Value: reports.Bool(r.Rehearsed > 0)},
 		{Key: "executed", Value: reports.Bool(r.Executed)},
 		{Key: "interrupted", Value: reports.Bool(r.Interrupted)},
+	}
+	if r.Approval != "" {
+		facts = append(facts, reports.Fact{Key: "approval", Label: "Approval code", Value: reports.Text(r.Approval)})
 	}
 	if !r.Executed {
 		return append(facts, reports.Fact{Key: "planned", Label: "Would send", Value: reports.Count(r.Planned)})
@@ -73,20 +83,22 @@ func destinationsTable(r *replay.Report) reports.Table {
 		column("confirmed", "Confirmed", r.Executed || r.Confirmed > 0), column("accepted", "Accepted", r.Accepted > 0),
 		column("rejected", "Rejected", r.Rejected > 0), column("in_doubt", "In doubt", r.InDoubt > 0),
 		column("skipped", "Skipped", r.Skipped > 0), column("not_sent", "Not sent", r.Executed && r.NotSent > 0), {Key: "stopped"},
+		column("rehearsal", "Rehearsal", r.Rehearsed > 0),
 	}}
-	// Messages skipped before they had a destination get a row too, so that the table adds up.
-	rest := replay.Destination{Name: "(other)", Counts: replay.Counts{Skipped: r.Skipped}}
+	// Messages that have no destination in this run get a row too, so that the table adds up.
+	rest := replay.Destination{Name: "(other)", Counts: replay.Counts{Skipped: r.Skipped, NotSent: r.NotSent}}
 	for _, d := range r.Destinations {
-		rest.Skipped -= d.Skipped
+		rest.Skipped, rest.NotSent = rest.Skipped-d.Skipped, rest.NotSent-d.NotSent
 	}
 	rows := r.Destinations
-	if rest.Total = rest.Skipped; rest.Total > 0 {
+	if rest.Total = rest.Skipped + rest.NotSent; rest.Total > 0 {
 		rows = append(slices.Clip(rows), rest)
 	}
 	for _, d := range rows {
 		table.Rows = append(table.Rows, []reports.Cell{
 			reports.Text(d.Name), reports.Count(d.Total), reports.Count(d.Planned), reports.Count(d.Confirmed), reports.Count(d.Accepted),
 			reports.Count(d.Rejected), reports.Count(d.InDoubt), reports.Count(d.Skipped), reports.Count(d.NotSent), reports.Text(d.Stopped),
+			reports.Bool(d.Rehearsal),
 		})
 	}
 	return table

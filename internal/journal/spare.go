@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/mqrescue/mqrescue/internal/msmq"
@@ -22,11 +23,35 @@ type Spares string
 
 // pathOf includes the journal's place, as a copy elsewhere has a history of its own.
 func (s Spares) pathOf(path string, guid msmq.GUID) string {
+	return filepath.Join(string(s), guid.String()+placeSuffix(path))
+}
+
+func placeSuffix(path string) string {
 	if absolute, err := filepath.Abs(path); err == nil {
 		path = absolute
 	}
 	place := sha256.Sum256([]byte(path))
-	return filepath.Join(string(s), fmt.Sprintf("%s-%x%s", guid, place[:8], Suffix))
+	return fmt.Sprintf("-%x%s", place[:8], Suffix)
+}
+
+// Ahead returns the spares that hold more than the journals at some paths.
+func (s Spares) Ahead(paths []string) (spares []string) {
+	entries, _ := os.ReadDir(string(s))
+	for _, path := range paths {
+		suffix := placeSuffix(path)
+		for _, entry := range entries {
+			if !strings.HasSuffix(entry.Name(), suffix) {
+				continue
+			}
+			spare := filepath.Join(string(s), entry.Name())
+			own, errOwn := os.Stat(path)
+			info, err := os.Stat(spare)
+			if errOwn == nil && err == nil && info.Size() > own.Size() && Extends(spare, path, own.Size()) {
+				spares = append(spares, spare)
+			}
+		}
+	}
+	return spares
 }
 
 // Latest returns the ledger of the spare if that holds more than l, which was read from

@@ -44,7 +44,7 @@ func (a *Approval) Add(m *dump.Message, destination string) {
 	if a.sums == nil {
 		a.sums, a.hash = map[string]*sum{}, sha256.New()
 	}
-	b := appendText(appendText(appendProperties(a.fields[:0], m), m.Extension), m.ResponseQueue)
+	b := appendText(appendText(appendProperties(a.fields[:0], m, m.Label), m.Extension), m.ResponseQueue)
 	b = appendNumbers(b, uint64(m.Class), uint64(m.Expires.Unix()), bit(m.Transactional), bit(m.JMS != nil))
 	var properties dump.MSMQ
 	if m.MSMQ != nil {

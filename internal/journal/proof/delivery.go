@@ -26,6 +26,8 @@ type Delivery struct {
 	Repeat bool
 	// Doubled means that real receivers may have got it more than once.
 	Doubled bool
+	// Rehearsed is the furthest state that it reached in a rehearsal at the queue meant, whatever outweighs that.
+	Rehearsed journal.State
 
 	// inEarnest means that Journal has never met a rehearsal.
 	inEarnest bool

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"hash"
+	"hash/crc32"
 	"path"
 	"strings"
 
@@ -14,16 +15,26 @@ import (
 	"github.com/mqrescue/mqrescue/internal/msmq"
 )
 
-// hasIDBit, in a fingerprint's last byte, is set if the message has an id.
+// A fingerprint is an identity, whose last bit is set if the message has an id, and then two bytes
+// for the live queue that it was read from. A message that was sent to several queues
+// at once waits in several outgoing queues under one identity.
+type identity [10]byte
+
 const hasIDBit = 1
 
-func hasID(f journal.Fingerprint) bool { return f[len(f)-1]&hasIDBit != 0 }
+func identityOf(f journal.Fingerprint) identity { return identity(f[:]) }
+
+func hasID(f journal.Fingerprint) bool { return f[len(identity{})-1]&hasIDBit != 0 }
+
+// sourceOf returns 0 for a message that was not read from a live queue.
+func sourceOf(f journal.Fingerprint) uint16 { return binary.LittleEndian.Uint16(f[len(identity{}):]) }
 
 // fingerprinter reuses its memory from one message to the next. The zero value is ready.
 type fingerprinter struct {
 	hash   hash.Hash
 	wcf    wcf.Parser
 	bus    busheader.Splicer
+	finder busheader.Finder
 	fields []byte
 }
 
@@ -35,8 +46,8 @@ func (p *fingerprinter) of(m *dump.Message) journal.Fingerprint {
 	if m.ID == "" && o.File == "" && o.Queue == "" {
 		return journal.Fingerprint{}
 	}
-	body, extension := p.blankBusAddresses(m)
-	b := appendText(appendProperties(p.fields[:0], m), extension)
+	label, body, extension := p.blankBusHeaders(m)
+	b := appendText(appendProperties(p.fields[:0], m, label), extension)
 	if m.ID == "" {
 		b = appendText(appendText(appendText(b, path.Clean(strings.ReplaceAll(o.File, `\`, "/"))), o.Machine), o.Queue)
 		b = appendNumbers(b, uint64(o.Line), uint64(o.Frame), uint64(o.Offset), o.LookupID)
@@ -50,23 +61,35 @@ func (p *fingerprinter) of(m *dump.Message) journal.Fingerprint {
 		p.hash.Write(body)
 	}
 	p.fields = p.hash.Sum(b[:0])
-	f := journal.Fingerprint(p.fields)
-	if f[len(f)-1] &^= hasIDBit; m.ID != "" {
-		f[len(f)-1] |= hasIDBit
+	var f journal.Fingerprint
+	last := copy(f[:], p.fields[:len(identity{})]) - 1
+	if f[last] &^= hasIDBit; m.ID != "" {
+		f[last] |= hasIDBit
+	}
+	if o.Queue != "" {
+		source := crc32.ChecksumIEEE([]byte(strings.ToLower(o.Machine + " " + o.Queue)))
+		binary.LittleEndian.PutUint16(f[last+1:], max(uint16(source), 1))
 	}
 	return f
 }
 
-func (p *fingerprinter) blankBusAddresses(m *dump.Message) (body, extension []byte) {
-	// Headers that cannot be spliced here cannot be rewritten either.
-	body, extension, _ = p.bus.Splice(m.Body, m.Extension, blankAddress)
-	if body == nil {
-		body = m.Body
+// blankBusHeaders gives a service bus's addresses one value, and drops the headers that returning a failed message drops.
+func (p *fingerprinter) blankBusHeaders(m *dump.Message) (label string, body, extension []byte) {
+	label, body, extension = m.Label, m.Body, m.Extension
+	// Headers that cannot be read or spliced here cannot be rewritten either.
+	if len(extension) > 0 || busheader.MayBeInLabel([]byte(label)) {
+		if headers, err := p.finder.Headers(label, nil, extension); err == nil {
+			label, extension = headers.ForRetry(label, extension)
+		}
 	}
-	if extension == nil {
-		extension = m.Extension
+	newBody, newExtension, _ := p.bus.Splice(body, extension, blankAddress)
+	if newBody != nil {
+		body = newBody
 	}
-	return body, extension
+	if newExtension != nil {
+		extension = newExtension
+	}
+	return label, body, extension
 }
 
 // blankAddress keeps the form of an address, as the splicer checks that it reads back as one.
@@ -78,7 +101,7 @@ func blankAddress(_ string, old []byte) []byte {
 }
 
 // appendProperties appends the id and the properties that an application reads, in one spelling for all sources.
-func appendProperties(b []byte, m *dump.Message) []byte {
+func appendProperties(b []byte, m *dump.Message, label string) []byte {
 	start := len(b)
 	b = appendID(append(b, 0, 0, 0, 0), m.ID)
 	binary.LittleEndian.PutUint32(b[start:], uint32(len(b)-start))
@@ -89,7 +112,7 @@ func appendProperties(b []byte, m *dump.Message) []byte {
 	if m.Transactional && priority == dump.DefaultPriority {
 		priority = 0 // MSMQ makes it so.
 	}
-	return appendNumbers(appendText(appendText(b, m.Label), correlation), uint64(priority), uint64(m.AppSpecific), uint64(m.BodyType))
+	return appendNumbers(appendText(appendText(b, label), correlation), uint64(priority), uint64(m.AppSpecific), uint64(m.BodyType))
 }
 
 func appendID(b []byte, text string) []byte {

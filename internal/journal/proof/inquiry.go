@@ -36,6 +36,9 @@ type answer struct {
 	by msmq.GUID
 }
 
+// RepeatCode is the journal's reason for skipping a message that its archive holds twice for one queue.
+const RepeatCode = "repeat"
+
 // Link returns the number of the message that stands at a position of a journal's archive, or -1.
 type Link func(position int) int
 
@@ -119,7 +122,9 @@ func (q *Inquiry) Consult(j Journal, link Link) (known int, err error) {
 	h := q.newHearing(j, link)
 	for position := 0; link != nil && position < j.Len(); position++ {
 		if n, e := h.linked(position), j.Entry(position); n >= 0 && e.State() < journal.InDoubt {
-			h.tell(n, word{entry: e})
+			if h.tell(n, word{entry: e}); sourceOf(q.messages.prints[n]) != 0 && j.Reason(e).Code == RepeatCode {
+				h.repeats[n] = e.Lane
+			}
 		}
 	}
 	err = j.Sends(j.Path, h.hear)
@@ -127,14 +132,14 @@ func (q *Inquiry) Consult(j Journal, link Link) (known int, err error) {
 	return h.known, err
 }
 
-// ConsultSuperseded takes in only the sends that the journal's ledger no longer shows.
+// ConsultSuperseded takes in only the real sends that the journal's ledger no longer shows.
 func (q *Inquiry) ConsultSuperseded(j Journal, link Link) error {
 	if j.Superseded == 0 {
 		return nil
 	}
 	h := q.newHearing(j, link)
 	return j.Sends(j.Path, func(s journal.Sent) {
-		if s.Superseded {
+		if s.Superseded && !s.Entry.Rehearsed() {
 			h.hear(s)
 		}
 	})
@@ -147,6 +152,8 @@ type hearing struct {
 	link    Link
 	told    []bool
 	known   int
+	// repeats holds the lane of each live message that the journal has skipped as a repeat.
+	repeats map[int]journal.LaneID
 	// inEarnest is as in Delivery.
 	inEarnest bool
 	// steps remembers the answer that a word leads to from another, as most messages fare alike.
@@ -169,7 +176,10 @@ func (q *Inquiry) newHearing(j Journal, link Link) *hearing {
 	if q.messages.sort(); q.old != nil {
 		q.old.sort()
 	}
-	return &hearing{inquiry: q, journal: j, link: link, told: make([]bool, len(q.answers)), steps: map[step]uint32{}, inEarnest: !j.HasMetRehearsal()}
+	return &hearing{
+		inquiry: q, journal: j, link: link, told: make([]bool, len(q.answers)),
+		steps: map[step]uint32{}, repeats: map[int]journal.LaneID{}, inEarnest: !j.HasMetRehearsal(),
+	}
 }
 
 func (h *hearing) linked(position int) int {
@@ -186,10 +196,30 @@ func (h *hearing) linked(position int) int {
 func (h *hearing) hear(s journal.Sent) {
 	linked := h.linked(s.Position)
 	group, unsure := h.identify(s, linked)
+	source := sourceOf(s.Fingerprint)
+	if linked >= 0 && slices.Contains(group, uint32(linked)) {
+		source = sourceOf(h.inquiry.messages.prints[linked])
+	} else if s.OldFingerprint {
+		source = 0
+	}
 	for _, n := range group {
+		if h.awaitsOwnCopy(int(n), source, s.Entry.Lane) {
+			continue
+		}
 		repeat := len(group) > 1 && !unsure && (linked >= 0 && int(n) != linked || linked < 0 && n != group[0])
 		h.tell(int(n), word{s.Entry, repeat, unsure})
 	}
+}
+
+// awaitsOwnCopy reports whether a copy from another live queue proves nothing about a message. With no
+// queue that it is meant for, only a journal that skipped it as that copy's repeat shows them bound for the same one.
+func (h *hearing) awaitsOwnCopy(n int, source uint16, sentOn journal.LaneID) bool {
+	q := h.inquiry
+	if own := sourceOf(q.messages.prints[n]); own == 0 || source == 0 || own == source || q.distinct[q.answers[n]].meant != "" {
+		return false
+	}
+	lane := h.repeats[n]
+	return lane == 0 || address.KeyOf(h.journal.Lane(lane).Destination) != address.KeyOf(h.journal.Lane(sentOn).Destination)
 }
 
 // identify returns the messages that a sending is about. It is unsure if they differ, and only one was sent.
@@ -242,9 +272,13 @@ func (h *hearing) weigh(a answer, w word) answer {
 	// Two copies of one journal tell of the same sending.
 	fromCopy := a.by == j.GUID && a.delivery.Journal != j.Path
 	doubled := a.delivery.Doubled || a.delivery.MayHaveArrived() && d.MayHaveArrived() && !w.unsure && !fromCopy
+	rehearsed := a.delivery.Rehearsed
+	if d.Rehearsal && !d.Elsewhere && d.State.MayHaveArrived() {
+		rehearsed = max(rehearsed, d.State)
+	}
 	if a.delivery.Journal == "" || d.outweighs(a.delivery) {
 		a.delivery, a.by = d, j.GUID
 	}
-	a.delivery.Doubled = doubled
+	a.delivery.Doubled, a.delivery.Rehearsed = doubled, rehearsed
 	return a
 }

@@ -46,21 +46,25 @@ func (t *table) sort() {
 	}
 	for i := 1; i < len(t.starts); i++ {
 		slices.SortFunc(t.order[t.starts[i-1]:t.starts[i]], func(a, b uint32) int {
-			return cmp.Or(bytes.Compare(t.prints[a][:], t.prints[b][:]), cmp.Compare(a, b))
+			return cmp.Or(t.compare(a, t.prints[b]), cmp.Compare(a, b))
 		})
 	}
 }
 
-// matching returns the numbers of the messages with a fingerprint, in rising order.
+func (t *table) compare(n uint32, f journal.Fingerprint) int {
+	return bytes.Compare(t.prints[n][:len(identity{})], f[:len(identity{})])
+}
+
+// matching returns the numbers of the messages with a fingerprint's identity, in rising order.
 func (t *table) matching(f journal.Fingerprint) []uint32 {
 	bucket := t.order[t.starts[t.bucket(f)]:t.starts[t.bucket(f)+1]]
-	start, _ := slices.BinarySearchFunc(bucket, f, func(n uint32, f journal.Fingerprint) int { return bytes.Compare(t.prints[n][:], f[:]) })
+	start, _ := slices.BinarySearchFunc(bucket, f, t.compare)
 	return t.leading(bucket[start:], f)
 }
 
 func (t *table) leading(numbers []uint32, f journal.Fingerprint) []uint32 {
 	end := 0
-	for end < len(numbers) && t.prints[numbers[end]] == f {
+	for end < len(numbers) && identityOf(t.prints[numbers[end]]) == identityOf(f) {
 		end++
 	}
 	return numbers[:end]

@@ -1,0 +1,75 @@
+package replay
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"sync"
+
+	"github.com/mqrescue/mqrescue/internal/journal"
+	"github.com/mqrescue/mqrescue/internal/msmq/address"
+)
+
+// findRehearsals settles, for each target at which some journal has rehearsed, whether this run
+// rehearses too. The real receiver may have taken the place of 'mqrescue listen' since, so the host
+// is asked. Without an answer, a rehearsal counts only on the same port of this very machine.
+func (s *survey) findRehearsals(ctx context.Context) {
+	byHost := map[string][]*target{}
+	note := func(lane *journal.Lane) {
+		if lane.Receiver != journal.Rehearsal {
+			return
+		}
+		if t := s.targets.byKey[address.KeyOf(lane.Destination)]; t != nil && !t.barred {
+			t.rehearsal = t.rehearsal || lane.Port == s.options.Port && isLoopback(t.Host)
+			byHost[t.Host] = append(byHost[t.Host], t)
+		}
+	}
+	for id := range s.run.journal.Lanes() {
+		note(s.run.journal.Lane(id + 1))
+	}
+	for _, other := range s.neighbours.journals {
+		for i := range other.Lanes {
+			note(&other.Lanes[i])
+		}
+	}
+	if !s.options.Execute || s.options.Local != nil {
+		return
+	}
+	var asking sync.WaitGroup
+	slots := make(chan struct{}, maxParallel)
+	for host, targets := range byHost {
+		slots <- struct{}{}
+		asking.Go(func() {
+			defer func() { <-slots }()
+			if rehearsal, err := s.run.probe(ctx, host); err == nil {
+				for _, t := range targets {
+					t.rehearsal = rehearsal
+				}
+			}
+		})
+	}
+	asking.Wait()
+}
+
+func isLoopback(host string) bool {
+	ip, _ := address.ParseIP(host)
+	return ip.IsLoopback() || strings.EqualFold(host, "localhost")
+}
+
+// meet records what has answered on a route. It is called with mu held, before anything is sent
+// or believed. An error means that this receiver's answers would be mistaken for another's.
+func (r *run) meet(rt *route, rehearsal bool) error {
+	met, lane := journal.Real, rt.lane
+	if rehearsal {
+		met = journal.Rehearsal
+	}
+	switch {
+	case lane.Local || lane.Receiver == met:
+	case lane.Receiver == journal.Rehearsal && lane.Plain+lane.Transactional > 0:
+		return errors.New("a real receiver now answers in place of 'mqrescue listen'; run the same command again to send everything to it")
+	case lane.Receiver == journal.Real && rt.open > 0:
+		return errors.New("'mqrescue listen' now answers in place of the real receiver, whose answers are still awaited; rehearse with another --journal")
+	}
+	r.journal.Meet(rt.id, met, r.Options.Port)
+	return nil
+}

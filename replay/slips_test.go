@@ -1,0 +1,400 @@
+package replay
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/journal"
+	"github.com/mqrescue/mqrescue/internal/journal/proof"
+	"github.com/mqrescue/mqrescue/internal/msmq"
+	"github.com/mqrescue/mqrescue/internal/msmq/address"
+	"github.com/mqrescue/mqrescue/internal/msmq/peer"
+	"github.com/mqrescue/mqrescue/replay/rewrite"
+)
+
+const (
+	// 'mqrescue listen' runs on a host of its own, and on a spare port of each real host.
+	rehearsalHost = "198.51.100.9"
+	rehearsalPort = 1802
+)
+
+// night is one seeded story of an operator who makes slips, in one folder.
+type night struct {
+	*world
+	random          *rand.Rand
+	real, rehearsal []*queues
+	archives        []*nightArchive
+	names           int
+	// backups holds an earlier content of each journal.
+	backups map[string][]byte
+	// forgotten holds the arrivals that some journal no longer knows of.
+	forgotten map[arrival]bool
+}
+
+type nightArchive struct {
+	path     string
+	messages []dump.Message
+}
+
+// arrival is a message in a queue. Label and extension tell the story's messages apart.
+type arrival struct{ queue, label, extension string }
+
+func arrivalOf(m *dump.Message, queue string) arrival {
+	return arrival{address.KeyOf(queue), m.Label, string(m.Extension)}
+}
+
+func TestSlipSimulation(t *testing.T) {
+	for seed := range uint64(*schedules) {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			t.Parallel()
+			simulate(t, func(w *world) {
+				n := &night{world: w, random: rand.New(rand.NewPCG(seed, 14)), backups: map[string][]byte{}, forgotten: map[arrival]bool{}}
+				n.setUp()
+				slips := []func(){
+					n.replayPlainly, n.replayPlainly, n.replayBroken, n.rehearse, n.rehearse, n.replayToAnotherQueue, n.replayTwiceAtOnce,
+					n.rename, n.copyArchive, n.rewriteAgain, n.rewriteAgain, n.copyJournal, n.backUp, n.backUp, n.restore, n.restore,
+				}
+				for range 4 + n.random.IntN(8) {
+					slips[n.random.IntN(len(slips))]()
+				}
+				n.finish()
+			})
+		})
+	}
+}
+
+func (n *night) oneIn(chances int) bool { return n.random.IntN(chances) == 0 }
+
+func (n *night) newName(suffix string) string {
+	n.names++
+	return filepath.Join(n.folder, fmt.Sprint(n.names, suffix))
+}
+
+func (n *night) anyArchive() *nightArchive { return n.archives[n.random.IntN(len(n.archives))] }
+
+func (n *night) setUp() {
+	messages, kinds := numbered(3+n.random.IntN(12), false), n.random.IntN(3)
+	for i := range messages {
+		m := &messages[i]
+		m.Origin = dump.Origin{File: "export.jsonl", Line: int64(i + 1)}
+		m.Transactional = kinds == 1 || kinds == 2 && n.oneIn(2)
+		if n.oneIn(3) {
+			m.Destination = `DIRECT=TCP:` + hostB + `\private$\orders`
+		}
+		if n.oneIn(2) {
+			m.Body = wcfBody("orders")
+		}
+		switch {
+		case n.oneIn(4):
+			m.ID = ""
+		case i > 0 && messages[i-1].ID != "" && n.oneIn(4):
+			if *m = messages[i-1]; n.oneIn(2) {
+				m.Extension = fmt.Append(nil, "not a repeat ", i)
+			}
+		}
+	}
+	n.archives = []*nightArchive{{n.archive("a.mqa", messages), messages}}
+
+	var refusing sync.Mutex
+	refusals := n.random.IntN(2) * n.random.IntN(4)
+	judge := func(*msmq.UserMessage) msmq.Class {
+		refusing.Lock()
+		defer refusing.Unlock()
+		if refusals--; refusals >= 0 {
+			return msmq.NackQuota
+		}
+		return msmq.ClassNormal
+	}
+	n.real = []*queues{n.receiver(hostA, peer.Options{Judge: judge}), n.receiver(hostB, peer.Options{})}
+	n.rehearsal = []*queues{n.receiver(rehearsalHost, peer.Options{Rehearsal: true})}
+	for _, host := range []string{hostA, hostB} {
+		listener, err := n.network.listen(fmt.Sprint(host, ":", rehearsalPort))
+		n.must(err)
+		q := &queues{}
+		n.rehearsal = append(n.rehearsal, q)
+		n.serving.Go(func() { _, _ = peer.Serve(n.ctx, listener, q, peer.Options{Rehearsal: true}) })
+	}
+}
+
+func (n *night) must(err error) {
+	n.Helper()
+	if err != nil {
+		n.Fatal(err)
+	}
+}
+
+// attempt is one replay command.
+type attempt struct {
+	archive    *nightArchive
+	options    Options
+	first, end int
+	rehearsal  bool
+}
+
+func (n *night) draw() attempt {
+	a := attempt{archive: n.anyArchive(), options: Options{Allow: []string{"198.51.100.0/24"}, Execute: true, Timeout: 10 * time.Second}}
+	if a.end = len(a.archive.messages); n.oneIn(2) {
+		a.first = n.random.IntN(a.end)
+		a.end -= n.random.IntN(a.end - a.first)
+	}
+	a.options.Select = positions(a.first, a.end)
+	if n.oneIn(4) {
+		a.options.Journal = a.archive.path + ".named"
+	}
+	if n.oneIn(5) {
+		a.options.Limit = 1 + n.random.IntN(3)
+	}
+	if n.oneIn(6) {
+		a.options.Allow = []string{hostA}
+	}
+	return a
+}
+
+func (n *night) run(ctx context.Context, a attempt) *Report {
+	report, err := n.try(ctx, a.archive.path, a.options)
+	n.Logf("replay %s [%d:%d] to %q port %d journal %q: %v", filepath.Base(a.archive.path), a.first, a.end, a.options.To, a.options.Port, a.options.Journal, err)
+	if err != nil && !errors.Is(err, errDead) && !strings.Contains(err.Error(), "another replay") {
+		n.Error(err)
+	}
+	if err != nil {
+		return nil
+	}
+	n.Logf("%+v %s", report.Counts, codes(report))
+	return report
+}
+
+func (n *night) runAndCheck(ctx context.Context, a attempt) {
+	report := n.run(ctx, a)
+	n.check()
+	n.checkClaim(a, report)
+}
+
+func (n *night) replayPlainly() { n.runAndCheck(n.ctx, n.draw()) }
+
+func (n *night) replayBroken() {
+	ctx, cancel := context.WithCancel(n.ctx)
+	defer cancel()
+	m := &machine{random: rand.New(rand.NewPCG(n.random.Uint64(), 0)), cancel: cancel, steps: 3 + n.random.IntN(25), graceful: n.oneIn(5)}
+	a := n.draw()
+	a.options.wrapFile = func(f journal.File) journal.File {
+		m.File = f
+		return m
+	}
+	n.network.tamper = m.rig
+	n.runAndCheck(ctx, a)
+	n.network.tamper = nil
+}
+
+func (n *night) rehearse() {
+	a := n.draw()
+	if a.rehearsal = true; n.oneIn(2) {
+		a.options.Port = rehearsalPort
+	} else {
+		a.options.Allow, a.options.To = nil, rehearsalHost+`\private$\orders`
+	}
+	n.runAndCheck(n.ctx, a)
+}
+
+func (n *night) replayToAnotherQueue() {
+	a := n.draw()
+	a.options.Allow, a.options.To, a.options.AllowMismatch = nil, orders+"2", true
+	n.runAndCheck(n.ctx, a)
+}
+
+func (n *night) replayTwiceAtOnce() {
+	attempts, reports := [...]attempt{n.draw(), n.draw()}, [2]*Report{}
+	var running sync.WaitGroup
+	for i := range attempts {
+		delay := time.Duration(i*n.random.IntN(3)) * time.Second
+		attempts[i].options.Rate = float64(n.random.IntN(3))
+		running.Go(func() {
+			time.Sleep(delay)
+			reports[i] = n.run(n.ctx, attempts[i])
+		})
+	}
+	running.Wait()
+	n.check()
+	for i, a := range attempts {
+		n.checkClaim(a, reports[i])
+	}
+}
+
+func (n *night) rename() {
+	a, name := n.anyArchive(), n.newName(".mqa")
+	n.must(os.Rename(a.path, name))
+	a.path = name
+}
+
+func (n *night) copyFile(from, to string) {
+	content, err := os.ReadFile(from)
+	n.must(err)
+	n.must(os.WriteFile(to, content, 0o600))
+}
+
+func (n *night) copyArchive() {
+	from, name := n.anyArchive(), n.newName(".mqa")
+	n.copyFile(from.path, name)
+	n.archives = append(n.archives, &nightArchive{name, from.messages})
+	// Both copies of the journal may then go on, each in its own way.
+	if _, err := os.Stat(journal.PathFor(from.path)); err == nil && n.oneIn(2) {
+		n.copyFile(journal.PathFor(from.path), journal.PathFor(name))
+	}
+}
+
+func (n *night) rewriteAgain() {
+	rules := []rewrite.Rule{{Old: "old.example", New: "new.example"}, {Old: "new.example", New: "a-longer-name.example"}}
+	rewriter, err := rewrite.New(rules[n.random.IntN(2):][:1], rewrite.Options{})
+	n.must(err)
+	var messages []dump.Message
+	for _, m := range n.anyArchive().messages {
+		if m, _ = rewriter.Message(m); len(messages) == 0 || !n.oneIn(8) {
+			messages = append(messages, m)
+		}
+	}
+	n.archives = append(n.archives, &nightArchive{writeArchive(n, n.newName(".mqa"), messages), messages})
+}
+
+func (n *night) journals() []string {
+	paths, err := proof.Beside(n.archives[0].path)
+	n.must(err)
+	return paths
+}
+
+func (n *night) copyJournal() {
+	if paths := n.journals(); len(paths) > 0 {
+		n.copyFile(paths[n.random.IntN(len(paths))], n.newName(".bak"))
+	}
+}
+
+// backUp is followed by a run, so that the backup is soon an old one.
+func (n *night) backUp() {
+	for _, path := range n.journals() {
+		content, err := os.ReadFile(path)
+		n.must(err)
+		n.backups[path] = content
+	}
+	n.replayPlainly()
+}
+
+// restore puts the backups back, half of the time on a machine that has no spares.
+func (n *night) restore() {
+	if len(n.backups) == 0 {
+		return
+	}
+	withSpares := n.oneIn(2)
+	n.Log("restore, with spares:", withSpares)
+	for path, content := range n.backups {
+		n.must(os.WriteFile(path, content, 0o600))
+	}
+	if !withSpares {
+		n.must(os.RemoveAll(filepath.Join(n.state, "journals")))
+	}
+	// An arrival is forgotten unless some journal, or its spare, still knows of it.
+	known := map[arrival]bool{}
+	paths := n.journals()
+	if withSpares {
+		spares, _ := filepath.Glob(filepath.Join(n.state, "journals", "*"))
+		paths = append(paths, spares...)
+	}
+	for _, a := range n.archives {
+		for _, path := range paths {
+			q, err := proof.OfArchive(n.ctx, a.path, []string{path})
+			n.must(err)
+			for i := range a.messages {
+				if d := q.Of(i); d.MayHaveArrived() {
+					known[arrivalOf(&a.messages[i], d.Destination)] = true
+				}
+			}
+		}
+	}
+	for a := range count(n.real) {
+		n.forgotten[a] = n.forgotten[a] || !known[a]
+	}
+	n.replayPlainly()
+}
+
+func count(receivers []*queues) map[arrival]int {
+	held := map[arrival]int{}
+	for _, q := range receivers {
+		for _, m := range q.messages() {
+			held[arrivalOf(&m, m.Destination)]++
+		}
+	}
+	return held
+}
+
+// check holds two invariants: nothing arrives twice while a journal that
+// knows of it is in reach, and nothing is removable unless a real queue holds it.
+func (n *night) check() {
+	time.Sleep(2 * time.Second) // The receivers finish with what has reached them.
+	held := count(n.real)
+	for a, times := range held {
+		if times > 1 && !n.forgotten[a] {
+			n.Fatalf("%+v arrived %d times", a, times)
+		}
+	}
+	a := n.anyArchive()
+	q, err := proof.OfArchive(n.ctx, a.path, n.journals())
+	n.must(err)
+	for i := range a.messages {
+		if d := q.Of(i); d.Delivered() && held[arrivalOf(&a.messages[i], d.Destination)] == 0 {
+			n.Fatalf("message %d of %s is removable by %+v, but that queue lacks it", i, a.path, d)
+		}
+	}
+}
+
+// checkClaim holds the third: exit code 0 means that everything selected is where it was meant to go.
+func (n *night) checkClaim(a attempt, r *Report) {
+	if r == nil || !r.Complete() || r.Deferred > 0 {
+		return
+	}
+	receivers := n.real
+	if a.rehearsal {
+		receivers = slices.Concat(n.real, n.rehearsal)
+	}
+	held := count(receivers)
+	for i := a.first; i < a.end; i++ {
+		m, meant := &a.archive.messages[i], a.options.To
+		if meant == "" {
+			meant = m.Destination
+		}
+		if held[arrivalOf(m, meant)] == 0 {
+			n.Fatalf("the replay was complete, but message %d is not in %s", i, meant)
+		}
+	}
+}
+
+// finish shows that the slips have lost nothing: a new journal delivers all that no other has in doubt.
+func (n *night) finish() {
+	a := n.archives[0]
+	whole := attempt{archive: a, end: len(a.messages), options: Options{Allow: []string{hostA, hostB}, Execute: true, Journal: n.newName(".journal")}}
+	for range 4 {
+		if r := n.run(n.ctx, whole); r == nil || r.Rejected == 0 {
+			break
+		}
+	}
+	n.check()
+	held := count(n.real)
+	js, err := proof.Open(n.journals())
+	n.must(err)
+	q := proof.NewInquiry(js)
+	for i := range a.messages {
+		q.Add(&a.messages[i], a.messages[i].Destination)
+	}
+	n.must(q.ConsultAll(js, [32]byte{}, dump.Manifest{}))
+	for i := range a.messages {
+		if d := q.Of(i); held[arrivalOf(&a.messages[i], a.messages[i].Destination)] == 0 && (d.State != journal.InDoubt || d.Elsewhere || d.Rehearsal) {
+			n.Errorf("message %d never arrived, and the journals say %+v", i, d)
+		}
+	}
+}
