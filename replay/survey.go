@@ -221,7 +221,7 @@ func (s *survey) weighOwnSends() {
 		case standsAt(e, s.laneTargets[e.Lane], t):
 			in.due = false
 		case e.Rehearsed():
-		case t == nil || t.barred:
+		case t == nil:
 			in.due = false // This run would send it nowhere else.
 		default:
 			in.skip = skipElsewhere

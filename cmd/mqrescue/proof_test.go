@@ -55,7 +55,7 @@ func TestSlipScripts(t *testing.T) {
 
 type (
 	scriptReceiversKey struct{}
-	scriptReceivers    map[string]*labelStore
+	scriptReceivers    map[string]*slipStore
 )
 
 func receiversOf(ts *testscript.TestScript) scriptReceivers {
@@ -63,23 +63,23 @@ func receiversOf(ts *testscript.TestScript) scriptReceivers {
 	return receivers
 }
 
-// labelStore is a peer.Store that keeps each message's label and extension.
-type labelStore struct {
+// slipStore is a peer.Store that keeps each message's label and extension.
+type slipStore struct {
 	mu     sync.Mutex
 	labels []string
 	stop   func()
 }
 
-func (s *labelStore) Write(m dump.Message) error {
+func (s *slipStore) Write(m dump.Message) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.labels = append(s.labels, m.Label+string(m.Extension))
 	return nil
 }
 
-func (s *labelStore) Sync() error { return nil }
+func (s *slipStore) Sync() error { return nil }
 
-func (s *labelStore) held() []string {
+func (s *slipStore) held() []string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return slices.Clone(s.labels)
@@ -96,7 +96,7 @@ func scriptReceiver(ts *testscript.TestScript, _ bool, args []string) {
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	var serving sync.WaitGroup
-	store := &labelStore{stop: func() { cancel(); serving.Wait() }}
+	store := &slipStore{stop: func() { cancel(); serving.Wait() }}
 	serving.Go(func() { _, _ = peer.Serve(ctx, listener, store, o) })
 	receiversOf(ts)[args[0]] = store
 	ts.Defer(store.stop)
