@@ -244,20 +244,6 @@ func TestADeadDestinationHoldsUpNoOther(t *testing.T) {
 	})
 }
 
-// callBack delivers a reach-queue ack over a new connection from an address.
-func (w *world) callBack(from string, manager msmq.GUID, u *msmq.UserMessage) {
-	conn, err := w.network.dial(w.ctx, netip.MustParseAddr(from), senderIP+":1801")
-	if err != nil {
-		return
-	}
-	config := standInConfig()
-	config.GUID = manager
-	if session, err := mqqb.Initiate(conn, config); err == nil {
-		sendBack(session, reached(u))
-		w.serving.Go(func() { _ = session.Run(muteSession{&mute{}, session}) })
-	}
-}
-
 func TestATakenAckPortIsOnlyAWarning(t *testing.T) {
 	simulate(t, func(w *world) {
 		w.serve(senderIP, deaf)

@@ -27,6 +27,8 @@ type simNetwork struct {
 
 const senderIP = "192.0.2.200"
 
+func ip(text string) netip.Addr { return netip.MustParseAddr(text) }
+
 func (n *simNetwork) listen(address string) (net.Listener, error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
