@@ -224,7 +224,7 @@ func (c *connection) sendFresh(ctx context.Context, n int) error {
 		if err != nil {
 			return err
 		}
-		f, now := fingerprint(m), time.Now()
+		now := time.Now()
 		c.run.mu.Lock()
 		// Other routes to the host may have used the room since it was granted.
 		if len(c.sent)%64 == 0 && c.wire.headroom() <= 0 || c.route.stopped != nil {
@@ -232,7 +232,7 @@ func (c *connection) sendFresh(ctx context.Context, n int) error {
 			break
 		}
 		c.run.journal.Tick()
-		e, goes := c.route.next(m, f, now)
+		e, goes := c.route.next(m, now)
 		if goes && e.Sequence() == 0 {
 			c.wire.unstored = append(c.wire.unstored, uint32(position))
 		}

@@ -152,7 +152,7 @@ func (s *localSender) sendOne(rt *route) error {
 	now := time.Now()
 	s.run.mu.Lock()
 	s.run.journal.Tick()
-	_, goes := rt.next(m, fingerprint(m), now)
+	_, goes := rt.next(m, now)
 	s.run.mu.Unlock()
 	if err := s.run.commit(); err != nil || !goes {
 		return err
@@ -219,6 +219,9 @@ func (s *localSender) hear(ack Ack) bool {
 	if rt == nil {
 		// The admin queue serves the whole journal, also destinations that this run leaves alone.
 		rt = newRoute(s.run, e.Lane, "", 0)
+	}
+	if s.run.meet(rt, ack.Rehearsal) != nil {
+		return false
 	}
 	rt.hear(position, class)
 	return true

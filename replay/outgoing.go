@@ -1,14 +1,11 @@
 package replay
 
 import (
-	"crypto/sha256"
-	"encoding/binary"
 	"strings"
 	"time"
 	"unicode/utf16"
 
 	"github.com/mqrescue/mqrescue/dump"
-	"github.com/mqrescue/mqrescue/internal/journal"
 	"github.com/mqrescue/mqrescue/internal/msmq"
 	"github.com/mqrescue/mqrescue/internal/msmq/address"
 	"github.com/mqrescue/mqrescue/internal/msmq/mqmessage"
@@ -23,7 +20,6 @@ const (
 // outgoing is the copy of a message that is sent, before its transport gives it an id and an admin queue.
 type outgoing struct {
 	dump.Message
-	changes        changeSet
 	differences    differenceSet
 	properties     dump.MSMQ
 	reach, receive uint32
@@ -172,21 +168,4 @@ func (out *outgoing) appendPacket(b []byte, destination, admin msmq.Queue, id ms
 	}
 	p.Transaction = msmq.Transaction{ID: sequence.Number, First: true, Last: true, Sequence: sequence}
 	return p.Append(b)
-}
-
-// fingerprint leaves out the destination and every header, which rewriting and capturing change.
-func fingerprint(m *dump.Message) journal.Fingerprint {
-	if m.ID == "" {
-		return journal.Fingerprint{}
-	}
-	var buffer [128]byte
-	body := sha256.Sum256(m.Body)
-	text := append(buffer[:0], body[:]...)
-	if id, err := msmq.ParseMessageID(m.ID); err == nil {
-		text = binary.LittleEndian.AppendUint32(append(text, id.Source[:]...), id.Number)
-	} else {
-		text = append(text, m.ID...)
-	}
-	sum := sha256.Sum256(text)
-	return journal.Fingerprint(sum[:])
 }

@@ -157,7 +157,7 @@ func (rt *route) allowance(window int) int {
 
 // next takes the message at the head of the queue and records that it is being
 // sent. It reports false for one that has expired while it waited its turn.
-func (rt *route) next(m *dump.Message, f journal.Fingerprint, now time.Time) (journal.Entry, bool) {
+func (rt *route) next(m *dump.Message, now time.Time) (journal.Entry, bool) {
 	j, position := rt.run.journal, rt.queue[0]
 	rt.queue, rt.progress = rt.queue[1:], now
 	rt.run.done++
@@ -174,10 +174,7 @@ func (rt *route) next(m *dump.Message, f journal.Fingerprint, now time.Time) (jo
 			former.open--
 		}
 	}
-	e := j.Send(journal.Send{
-		Position: int(position), Lane: rt.id, Fingerprint: f,
-		Transactional: rt.options.isTransactional(m), Unprovable: rt.options.ConfirmBySession,
-	})
+	e := rt.run.recordSend(int(position), rt.id, rt.options.isTransactional(m))
 	switch {
 	case rt.lane.Local:
 	case e.Sequence() > 0:

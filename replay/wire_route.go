@@ -87,8 +87,16 @@ func (wr *wireRoute) connect(ctx context.Context) error {
 	}
 	wr.run.mu.Lock()
 	wr.established = true
-	wr.sender.trusted.add(wr.route.host, remote.Addr(), session.Peer())
+	if err = wr.run.meet(wr.route, mqqb.IsRehearsal(session.Peer())); err != nil {
+		wr.route.stopped = err
+	} else {
+		wr.sender.trusted.add(wr.route.host, remote.Addr(), session.Peer())
+	}
 	wr.run.mu.Unlock()
+	if err != nil {
+		session.Abort()
+		return nil //nolint:nilerr // The route has stopped for it, and another connection would not help.
+	}
 
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(2*linger, session.Abort) })()
 	c := &connection{
