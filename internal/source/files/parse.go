@@ -252,7 +252,9 @@ func setField(m *dump.Message, key string, value []byte) (err error) {
 	case "expires":
 		m.Expires, err = instant(value)
 	case "priority":
-		m.Priority, err = number[uint8](named(value, priorityNamed), 9)
+		if m.Priority, err = number[uint8](named(value, priorityNamed), 9); err != nil {
+			err = fmt.Errorf("%w, or a name such as Normal", err)
+		}
 	case "app_specific":
 		m.AppSpecific, err = number[uint32](value, math.MaxUint32)
 	case "body_type":

@@ -32,6 +32,9 @@ func text(value []byte) (string, error) {
 	if isPlainString(value) {
 		return string(unquote(value)), nil
 	}
+	if s, ok := withSingleBackslashes(unquote(value)); ok && value[len(value)-1] == '"' {
+		return s, nil
+	}
 	var s string
 	err := fastjson.Unmarshal(value, &s)
 	return s, err
@@ -41,6 +44,22 @@ func text(value []byte) (string, error) {
 func isPlainString(value []byte) bool {
 	inner := unquote(value)
 	return len(inner) < len(value) && !slices.ContainsFunc(inner, func(c byte) bool { return c < ' ' || c == '\\' || c == '"' })
+}
+
+// withSingleBackslashes is a short cut for ids and format names, which have no other escape.
+func withSingleBackslashes(inner []byte) (string, bool) {
+	plain := make([]byte, 0, 128)
+	for i := 0; i < len(inner); i++ {
+		c := inner[i]
+		if c == '\\' {
+			i++
+		}
+		if c < ' ' || c == '"' || i == len(inner) || inner[i] != c {
+			return "", false
+		}
+		plain = append(plain, c)
+	}
+	return string(plain), true
 }
 
 // unwrapped takes a value out of the object that Windows PowerShell puts around one that has passed through a pipeline.
@@ -74,10 +93,18 @@ func binary(value []byte) ([]byte, error) {
 	return decoded, nil
 }
 
-func byteArray(value []byte) (decoded []byte, err error) {
-	// encoding/json would take null for a zero.
-	if bytes.Contains(value, []byte("null")) || json.Unmarshal(value, &decoded) != nil {
-		return nil, errors.New("must hold only whole numbers from 0 to 255")
+func byteArray(value []byte) ([]byte, error) {
+	items, closed := bytes.CutSuffix(value[1:], []byte("]"))
+	decoded := make([]byte, 0, bytes.Count(items, []byte(","))+1)
+	if closed && len(bytes.Trim(items, " \t")) == 0 {
+		return decoded, nil
+	}
+	for item := range bytes.SplitSeq(items, []byte(",")) {
+		b, err := number[uint8](bytes.Trim(item, " \t"), math.MaxUint8)
+		if err != nil || !closed {
+			return nil, errors.New("must hold only whole numbers from 0 to 255")
+		}
+		decoded = append(decoded, b)
 	}
 	return decoded, nil
 }

@@ -81,12 +81,15 @@ func (f *File) sniffText(head []byte) error {
 	}
 	text, _ := io.ReadAll(textfile.NewReader(bytes.NewReader(head)))
 	text = bytes.TrimSpace(text)
+	hasBodies, arrayLine := bytes.Contains(bytes.ToLower(text), []byte(`"body`)), bytes.Index(text, []byte("\n["))
 	switch f.document = files.IsJSONDocument(text); {
 	case f.document, bytes.HasPrefix(text, []byte("{")):
 		f.Kind = JSON
 	case isWebLogic(text):
 		f.Kind = WebLogic
-	case bytes.Contains(text, []byte("\n{\"")) && bytes.Contains(bytes.ToLower(text), []byte(`"body`)):
+	case hasBodies && arrayLine >= 0 && files.IsJSONDocument(text[arrayLine+1:]):
+		f.Kind, f.document = JSON, true // The lines above the array are reported.
+	case hasBodies && bytes.Contains(text, []byte("\n{\"")):
 		f.Kind = JSON // The first line is damaged, or is a title.
 	case strings.HasSuffix(strings.TrimSuffix(strings.ToLower(f.Name), ".partial"), ".mqa"):
 		f.Kind = Archive // One that has lost its first bytes still holds blocks.
