@@ -106,6 +106,11 @@ func joinValues(first, second string) string {
 
 // OnlyAddresses reports whether a pair with these changes is equal once its addresses are blanked, ids aside.
 func OnlyAddresses(a, b *Record, changes []Field) bool {
-	accounted := strings.Fields("id body extension " + addressFields)
+	// The blanked digests cover the label, the body and the extension. The queues under msmq are among the address fields too.
+	accounted := append(addressFields(), "id", "label", "body", "extension", "msmq.dead_letter_queue",
+		"msmq.multi_queue.destinations", "msmq.multi_queue.admin_queues", "msmq.multi_queue.response_queues")
+	if slices.ContainsFunc(changes, func(f Field) bool { return f.Name == "msmq.signature_dropped" }) {
+		accounted = append(accounted, strings.Fields(signatureFields)...)
+	}
 	return a.blanked == b.blanked && !slices.ContainsFunc(changes, func(f Field) bool { return !slices.Contains(accounted, f.Name) })
 }

@@ -116,6 +116,15 @@ func TestDiffFollowsARewriteWithoutIDs(t *testing.T) {
 	}
 }
 
+func TestOnlyAnAddressInALabelCountsAsOne(t *testing.T) {
+	labelled := func(label string) []dump.Message { return []dump.Message{{ID: "1", Label: label}} }
+	for other, want := range map[string]string{"x<FailedQ>q@new</FailedQ>": "addresses only 1", "y<FailedQ>q@old</FailedQ>": "addresses only 0"} {
+		if got := diffText(t, labelled("x<FailedQ>q@old</FailedQ>"), labelled(other)); !strings.Contains(got, want) {
+			t.Errorf("%s: %s", other, got)
+		}
+	}
+}
+
 func TestDiffAccountsForEveryMessage(t *testing.T) {
 	random := rand.New(rand.NewPCG(4, 7))
 	generate := func() []dump.Message {

@@ -12,13 +12,15 @@ import (
 	"time"
 
 	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/addrmap/addrfield"
 	"github.com/mqrescue/mqrescue/internal/body/busheader"
 	"github.com/mqrescue/mqrescue/internal/body/wcf"
 )
 
 // The fields have the names of the JSON Lines record, or else those of [dump.Address].
 const (
-	addressFields = "destination response_queue admin_queue via to reply-to fault-to from header"
+	// signatureFields go when a rewrite drops MSMQ's signature, as any change of address makes it.
+	signatureFields = "msmq.signature_dropped msmq.signature msmq.signature_type msmq.authenticated msmq.hash_algorithm msmq.multi_queue.signature"
 	otherFields   = "label sent expires priority recoverable transactional correlation_id app_specific body_type class state " +
 		"action body extension msmq jms unknown"
 	// transitFields describe the journey or the place of storage, and differ between any two copies of a message.
@@ -28,12 +30,26 @@ const (
 		"jms.consumer jms.transaction jms.sequence jms.size"
 )
 
+func addressFieldName(field string) string {
+	if field == addrfield.Response || field == addrfield.Admin {
+		return field + "_queue"
+	}
+	return field
+}
+
+func addressFields() (names []string) {
+	for _, field := range addrfield.All() {
+		names = append(names, addressFieldName(field))
+	}
+	return names
+}
+
 // Reader turns blocks into entries. It is safe for concurrent use.
 type Reader struct{ ignored map[string]bool }
 
 // NewReader returns a reader that leaves out the named fields, and those that describe the journey.
 func NewReader(ignore []string) (*Reader, error) {
-	known := strings.Fields(addressFields + " " + otherFields)
+	known := append(addressFields(), strings.Fields(otherFields)...)
 	r := &Reader{ignored: map[string]bool{}}
 	for _, name := range slices.Concat(ignore, strings.Fields(transitFields)) {
 		name = strings.TrimSpace(name)
@@ -101,6 +117,7 @@ func (b *builder) fill(e *Entry, m *dump.Message, t *dump.Traits) {
 	// The content comes first in the list, so that a digest can cover it alone.
 	b.own = b.own[:0]
 	b.add(&b.own, "label", m.Label)
+	labelled := len(b.own)
 	b.add(&b.own, "correlation_id", m.CorrelationID)
 	b.add(&b.own, "app_specific", number(m.AppSpecific))
 	named := len(b.own)
@@ -108,7 +125,8 @@ func (b *builder) fill(e *Entry, m *dump.Message, t *dump.Traits) {
 	b.addBytes(&b.own, "extension", m.Extension)
 	e.content = digestOf(b.own).half()
 
-	b.other = append(b.other[:0], b.own[:named]...)
+	b.other = append(b.other[:0], b.own[labelled:named]...)
+	b.add(&b.other, "label", blankLabel(m.Label))
 	body, extension := b.blank(m, t)
 	b.addBytes(&b.other, "body", body)
 	b.addBytes(&b.other, "extension", extension)
@@ -173,6 +191,15 @@ func (b *builder) blank(m *dump.Message, t *dump.Traits) (body, extension []byte
 	return body, extension
 }
 
+// blankLabel is for NServiceBus 2, which keeps the failed queue there.
+func blankLabel(label string) string {
+	blanked, err := busheader.SpliceLabel(label, func(string, []byte) []byte { return []byte("-@-") })
+	if err != nil {
+		return label
+	}
+	return blanked
+}
+
 // withoutStringTables decodes a sessiongram, whose tables can keep an address that is no longer used.
 func withoutStringTables(body []byte) []byte {
 	const sessiongram = "\x00\x01\x00\x01\x03" // MC-NMF 2.2.3: version 1.0, simplex mode
@@ -190,10 +217,7 @@ func (b *builder) sharedFields(key sharedKey) (string, error) {
 	t := key.traits
 	b.other = b.other[:0]
 	for _, a := range t.Addresses {
-		if a.Field == "response" || a.Field == "admin" {
-			a.Field += "_queue"
-		}
-		b.add(&b.other, a.Field, a.Value)
+		b.add(&b.other, addressFieldName(a.Field), a.Value)
 	}
 	b.add(&b.other, "action", t.Action)
 	b.add(&b.other, "priority", strconv.Itoa(int(t.Priority)))
