@@ -3,6 +3,7 @@ package main
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -77,6 +78,13 @@ func runRunbookLine(t *testing.T, line string, fleet *loopbackFleet) {
 	code, _ := strconv.Atoi(strings.Split(comment, ":")[0])
 	line, output, _ := strings.Cut(line, " > ")
 	args := splitCommand(line)
+	if i := slices.Index(args, "CODE"); i >= 0 { // The reader copies it from the ticket.
+		ticket, _ := os.ReadFile("ticket.txt")
+		args[i] = string(regexp.MustCompile(`\b[0-9A-Z]{4}-[0-9A-Z]{4}-[0-9A-Z]{4}\b`).Find(ticket))
+		if args[i] == "" {
+			t.Fatal("ticket.txt holds no approval code")
+		}
+	}
 	var err error
 	switch args[0] {
 	case "mkdir":

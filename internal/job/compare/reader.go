@@ -21,7 +21,7 @@ import (
 const (
 	// signatureFields go when a rewrite drops MSMQ's signature, as any change of address makes it.
 	signatureFields = "msmq.signature_dropped msmq.signature msmq.signature_type msmq.authenticated msmq.hash_algorithm msmq.multi_queue.signature"
-	otherFields   = "label sent expires priority recoverable transactional correlation_id app_specific body_type class state " +
+	otherFields     = "label sent expires priority recoverable transactional correlation_id app_specific body_type class state " +
 		"action body extension msmq jms unknown"
 	// transitFields describe the journey or the place of storage, and differ between any two copies of a message.
 	transitFields = "msmq.stored msmq.hops msmq.arrived msmq.version msmq.abort_count msmq.move_count msmq.destination_manager " +
