@@ -185,7 +185,7 @@ func read(path string, limit int64, observe sendObserver) (*Ledger, error) {
 // IsJournal reports whether path is a journal, though perhaps one that is damaged at its start
 // or that this user may not read. Reading such a one gives the error.
 func IsJournal(path string) bool {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || strings.HasSuffix(path, spareSuffix) {
 		return false
 	}
 	named := strings.HasSuffix(path, Suffix)

@@ -13,8 +13,12 @@ import (
 	"github.com/mqrescue/mqrescue/internal/safefile"
 )
 
-// spareLife is how long a spare copy is kept after its journal's last run.
-const spareLife = 90 * 24 * time.Hour
+const (
+	// spareLife is how long a spare copy is kept after its journal's last run.
+	spareLife = 90 * 24 * time.Hour
+	// spareSuffix keeps a search of the user's folders from taking a spare for a journal.
+	spareSuffix = ".mqrescue-spare"
+)
 
 // Spares is a folder with a second copy of each journal. Nothing inside a journal can
 // show that it was put back from an older copy, but its spare can. Spares are a help and
@@ -31,7 +35,7 @@ func placeSuffix(path string) string {
 		path = absolute
 	}
 	place := sha256.Sum256([]byte(path))
-	return fmt.Sprintf("-%x%s", place[:8], Suffix)
+	return fmt.Sprintf("-%x%s", place[:8], spareSuffix)
 }
 
 // Ahead returns the spares that hold more than the journals at some paths.
@@ -115,7 +119,7 @@ func (f *Locked) dropSpare() {
 func (s Spares) prune() {
 	entries, _ := os.ReadDir(string(s))
 	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && filepath.Ext(entry.Name()) == Suffix && time.Since(info.ModTime()) > spareLife {
+		if info, err := entry.Info(); err == nil && filepath.Ext(entry.Name()) == spareSuffix && time.Since(info.ModTime()) > spareLife {
 			_ = os.Remove(filepath.Join(string(s), entry.Name()))
 		}
 	}

@@ -29,7 +29,7 @@ type Delivery struct {
 	// Rehearsed is the furthest state that it reached in a rehearsal at the queue meant, whatever outweighs that.
 	Rehearsed journal.State
 
-	// inEarnest means that Journal has never met a rehearsal.
+	// inEarnest means that a real receiver has answered at Destination, or that Journal has never met a rehearsal.
 	inEarnest bool
 }
 

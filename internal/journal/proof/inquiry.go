@@ -264,6 +264,7 @@ func (h *hearing) weigh(a answer, w word) answer {
 	d := Delivery{State: e.State(), Reason: j.Reason(e), Journal: j.Path, Rehearsal: e.Rehearsed(), Repeat: w.repeat, inEarnest: h.inEarnest}
 	if e.Lane != 0 {
 		d.Destination = j.Lane(e.Lane).Destination
+		d.inEarnest = d.inEarnest || j.Lane(e.Lane).Receiver == journal.Real
 		d.Elsewhere = d.State >= journal.InDoubt && a.meant != "" && address.KeyOf(d.Destination) != a.meant
 	}
 	if w.unsure && d.State.MayHaveArrived() {
