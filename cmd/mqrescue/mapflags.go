@@ -11,6 +11,7 @@ import (
 
 	"github.com/mqrescue/mqrescue/internal/addrmap"
 	"github.com/mqrescue/mqrescue/internal/addrmap/addrfield"
+	"github.com/mqrescue/mqrescue/internal/text/option"
 	"github.com/mqrescue/mqrescue/replay/rewrite"
 )
 
@@ -122,5 +123,10 @@ func (o *mapOptions) readSheet(a *app, path string) (rewrite.Sheet, error) {
 	if o.columns != nil {
 		options.Columns = [2]string{strings.TrimSpace(o.columns[0]), strings.TrimSpace(o.columns[1])}
 	}
-	return rewrite.ReadSheet(path, source, options)
+	sheet, err := rewrite.ReadSheet(path, source, options)
+	if err != nil {
+		flags := map[option.Name]string{"Columns": "--map-columns", "Worksheet": "--map-sheet"}
+		return sheet, errors.New(option.Spell(err, func(name option.Name) string { return flags[name] }))
+	}
+	return sheet, nil
 }

@@ -42,10 +42,10 @@ type term struct {
 	queue address.Address
 }
 
-// KindOf says what text names, or why it cannot be a side of a rule.
-func KindOf(text string) (Kind, error) {
-	t, err := parseTerm(text)
-	return t.kind, err
+// KindOf says what text names. It is zero if text cannot be a side of a rule.
+func KindOf(text string) Kind {
+	t, _ := parseTerm(text)
+	return t.kind
 }
 
 func parseTerm(text string) (term, error) {
@@ -186,7 +186,7 @@ func ParseRule(text string) (Rule, error) {
 	if !ok {
 		return Rule{}, fmt.Errorf("%s is not OLD=NEW; write it like 192.0.2.1=198.51.100.1", address.Quote(text))
 	}
-	if _, err := KindOf(replacement); err != nil && strings.Contains(replacement, ",") {
+	if KindOf(replacement) == 0 && strings.Contains(replacement, ",") {
 		return Rule{}, fmt.Errorf("%s holds more than one rule or target; give each rule apart", address.Quote(text))
 	}
 	return Rule{Old: old, New: replacement, Place: address.Quote(text)}, nil

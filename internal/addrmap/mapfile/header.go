@@ -4,9 +4,6 @@ import (
 	"slices"
 	"strings"
 	"unicode"
-
-	"github.com/mqrescue/mqrescue/internal/addrmap"
-	"github.com/mqrescue/mqrescue/internal/msmq/address"
 )
 
 // side indexes a pair of columns.
@@ -18,60 +15,47 @@ const (
 	neither
 )
 
-func (s side) String() string { return [...]string{"old", "new"}[s] }
-
-// rank says how surely a header names a column of addresses.
-type rank int
-
-const (
-	rankNone           rank = iota
-	rankUnknownSubject      // Old gateway
-	rankLoose               // From, which may hold dates
-	rankSure                // Old IP
-)
-
-// header is what a cell says about its column.
+// header is what a cell says about its column. "Old IP" has the old side and the subject "ip".
 type header struct {
 	side side
-	rank rank
-	// subject is what the column holds, such as "ip". It is set only if that is some kind of address.
-	subject string
+	// direction is set if the side comes from a word such as From, which heads dates and people too.
+	direction bool
+	subject   []string
 }
 
 const maxHeaderLength = 80
 
 func parseHeader(cell string) header {
-	none := header{side: neither}
+	h := header{side: neither}
 	if len(cell) > maxHeaderLength || looksLikeAddress(cell) {
-		return none
-	}
-	h := none
-	unknown := false
-	for _, word := range headerWords(cell) {
-		s, r := sideOf(word)
-		switch {
-		case s != neither && h.side != neither && s != h.side && r == h.rank:
-			return none // a title, such as "Old to new"
-		case s != neither && r > h.rank:
-			h.side, h.rank = s, r // in "Old destination" the second word is the subject
-		case s != neither:
-		case isSubject(word):
-			h.subject += word
-		default:
-			unknown = true
-		}
-	}
-	if !unknown {
 		return h
 	}
-	if h.side == neither || isValid(cell) && strings.Contains(cell, "-") {
-		return none // old-billing is a host
+	for _, word := range headerWords(cell) {
+		switch s, direction := sideOf(word); {
+		case isIPWord(word) && !strings.HasPrefix(word, "ip") && slices.ContainsFunc(h.subject, isIPWord): // "IP address" is "IP".
+		case s == neither:
+			h.subject = append(h.subject, strings.Replace(word, "ipaddress", "ip", 1))
+		case h.side == neither || h.direction && !direction:
+			h.side, h.direction = s, direction // In "Old destination" only the first word counts.
+		case s != h.side && direction == h.direction:
+			return header{side: neither} // a title, such as "Old to new"
+		}
 	}
-	return header{side: h.side, rank: rankUnknownSubject}
+	if !h.isPlain() && isValid(cell) && strings.Contains(cell, "-") {
+		return header{side: neither} // old-billing is a host
+	}
+	return h
 }
 
+// isPlain reports whether the subject is nothing but words for an address.
+func (h header) isPlain() bool {
+	return !slices.ContainsFunc(h.subject, func(word string) bool { return !isAddressWord(word) })
+}
+
+func (h header) mentionsAddress() bool { return slices.ContainsFunc(h.subject, isAddressWord) }
+
 // headerWords cuts at punctuation and where a capital follows a small letter, leaving out a remark in brackets.
-func headerWords(cell string) []string {
+func headerWords(cell string) (words []string) {
 	var spaced strings.Builder
 	previous := ' '
 	for _, r := range cell {
@@ -81,117 +65,72 @@ func headerWords(cell string) []string {
 		spaced.WriteRune(unicode.ToLower(r))
 		previous = r
 	}
-	text := spaced.String()
-	if before, remark, found := strings.Cut(text, "("); found {
-		if s, _ := sideOf(strings.Trim(remark, ") ")); s == neither {
-			text = before
-		}
+	text, remark, _ := strings.Cut(spaced.String(), "(")
+	if isSideWord(strings.Trim(remark, ") ")) {
+		text += " " + remark
 	}
-	var words []string
-	for _, word := range strings.FieldsFunc(text, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
-		words = append(words, splitCompound(word)...)
+	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
+		// oldip and ipnew are two words.
+		for i := 1; i < len(word); i++ {
+			if isSideWord(word[:i]) && isAddressWord(word[i:]) || isAddressWord(word[:i]) && isSideWord(word[i:]) {
+				words, word = append(words, word[:i]), word[i:]
+				break
+			}
+		}
+		words = append(words, word)
 	}
 	return words
 }
 
-// splitCompound parts oldip and ipnew.
-func splitCompound(word string) []string {
-	for i := 1; i < len(word); i++ {
-		first, _ := sideOf(word[:i])
-		second, _ := sideOf(word[i:])
-		if first != neither && isSubject(word[i:]) || second != neither && isSubject(word[:i]) {
-			return []string{word[:i], word[i:]}
-		}
-	}
-	return []string{word}
-}
-
-func sideOf(word string) (side, rank) {
+func sideOf(word string) (s side, direction bool) {
 	switch word {
-	case "old", "current", "original", "existing", "previous", "former", "legacy", "alt", "alte", "alter":
-		return oldSide, rankSure
+	case "old", "current", "original", "orig", "existing", "previous", "former", "legacy", "alt", "alte", "alter":
+		return oldSide, false
 	case "new", "replacement", "future", "neu", "neue", "neuer":
-		return newSide, rankSure
+		return newSide, false
 	case "from", "source", "src", "before", "find", "von":
-		return oldSide, rankLoose
+		return oldSide, true
 	case "to", "target", "destination", "dest", "dst", "after", "replace", "nach":
-		return newSide, rankLoose
+		return newSide, true
 	}
-	return neither, rankNone
+	return neither, false
 }
 
-func isSubject(word string) bool {
-	switch word {
-	case "ip", "ips", "ipv4", "ipv6", "address", "addresses", "addr", "ipaddress", "adresse", "host", "hosts", "hostname", "name",
-		"server", "servername", "machine", "computer", "computername", "fqdn", "dns", "subnet", "network", "cidr", "range", "block",
-		"queue", "queuename", "path", "format", "formatname", "uri", "url", "endpoint", "msmq", "value", "or":
-		return true
-	}
-	return false
+func isSideWord(word string) bool {
+	s, _ := sideOf(word)
+	return s != neither
 }
 
-// candidates returns the columns of r whose headers name the side.
-func candidates(r row, s side) []int {
-	headers := make([]header, len(r.cells))
-	for i, cell := range r.cells {
-		headers[i] = parseHeader(cell)
-	}
-	matching := func(wanted func(header) bool) []int {
-		var columns []int
-		for i, h := range headers {
-			if wanted(h) {
-				columns = append(columns, i)
-			}
-		}
-		return columns
-	}
-	if columns := matching(func(h header) bool { return h.side == s && h.rank > rankUnknownSubject }); columns != nil {
-		return columns
-	}
-	// Beside "New IP", a column called "IP" holds the old one.
-	if columns := matching(func(h header) bool {
-		return h.side == neither && h.subject != "" && slices.ContainsFunc(headers, func(other header) bool {
-			return other.side == 1-s && (other.subject == h.subject || other.subject == "" && other.rank == rankSure)
-		})
-	}); columns != nil {
-		return columns
-	}
-	if columns := matching(func(h header) bool { return h.side == s }); columns != nil || s == newSide {
-		return columns
-	}
-	// So does a column called "Hostname", if there is nothing better.
-	return matching(func(h header) bool { return h.side == neither && h.subject != "" })
+const (
+	ipWords      = " ip ips ipv4 ipv6 ipaddress address addresses addr adresse "
+	addressWords = ipWords + "host hosts hostname name server servername machine computer computername fqdn dns subnet network cidr range block " +
+		"queue queuename path format formatname uri url endpoint msmq value or "
+)
+
+func isAddressWord(word string) bool { return strings.Contains(addressWords, " "+word+" ") }
+func isIPWord(word string) bool      { return strings.Contains(ipWords, " "+word+" ") }
+
+// isHeader reports whether r names one side, and the other side or some kind of address.
+func isHeader(r row) bool {
+	named := namedIn(r, func(h header) bool { return h.side != neither || h.mentionsAddress() })
+	return named[oldSide] && named[newSide] || named[neither] && (named[oldSide] || named[newSide])
 }
 
-// headerRank says how surely r is a header with an old and a new column.
-func headerRank(r row) rank {
-	if len(candidates(r, oldSide)) == 0 || len(candidates(r, newSide)) == 0 {
-		return rankNone
-	}
-	best := rankNone
+func namedIn(r row, counts func(header) bool) (named [neither + 1]bool) {
 	for _, cell := range r.cells {
-		best = max(best, parseHeader(cell).rank)
+		h := parseHeader(cell)
+		named[h.side] = named[h.side] || counts(h)
 	}
-	return best
+	return named
 }
 
-func isValid(cell string) bool {
-	_, err := addrmap.KindOf(cell)
-	return err == nil
+// isClearHeader is true for "Old IP, New IP", which no title or row of data would say.
+func isClearHeader(r row) bool {
+	named := namedIn(r, func(h header) bool { return h.isPlain() && !h.direction })
+	return named[oldSide] && named[newSide]
 }
 
-// looksLikeAddress reports whether cell was meant as an address, valid or not.
-// A name without dots could be any word, and so does not count.
-func looksLikeAddress(cell string) bool {
-	if kind, err := addrmap.KindOf(cell); err == nil {
-		_, isIP := address.ParseIP(cell)
-		return isIP || kind != addrmap.Host || hasDomain(cell)
-	}
-	return strings.Count(cell, ".") == 3 && strings.Trim(cell, "0123456789./:") == ""
-}
-
-// hasDomain is false for a header such as Old.IP, which is how R saves "Old IP".
-func hasDomain(host string) bool {
-	labels := strings.Split(strings.ToLower(strings.Trim(host, ".")), ".")
-	return len(labels) > 1 && !slices.Contains([]string{"ip", "address", "hostname"}, labels[len(labels)-1])
+func isPlainHeader(r row) bool {
+	named := namedIn(r, header.isPlain)
+	return isHeader(r) && (named[oldSide] || named[newSide])
 }

@@ -1,7 +1,7 @@
 package mapfile
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -9,192 +9,152 @@ import (
 
 	"github.com/xuri/excelize/v2"
 
-	"github.com/mqrescue/mqrescue/internal/addrmap"
 	"github.com/mqrescue/mqrescue/internal/msmq/address"
+	"github.com/mqrescue/mqrescue/internal/text/option"
+	"github.com/mqrescue/mqrescue/internal/text/safetext"
 )
 
-// maxTitleRows may stand above the header.
-const maxTitleRows = 100
-
-const columnsAdvice = "head the two columns Old and New, or name them with --map-columns OLD,NEW"
-
-var errNoRules = errors.New("holds no rules; it needs a column of old addresses and a column of new ones")
+const (
+	maxTitleRows = 100 // above the header
+	maxOffers    = 6   // of columns, in one error
+)
 
 // layout says where a table keeps its rules.
 type layout struct {
 	header  row // without cells if there is none
-	columns [2]int
+	columns [2]column
 	first   int // in table.rows
 }
 
+func (l layout) cell(r row, s side) string { return r.cell(l.columns[s].index) }
+
 func (l layout) String() string {
-	var names [2]string
-	for s, column := range l.columns {
-		if names[s] = address.Quote(l.header.cell(column)); l.header.cell(column) == "" {
-			names[s] = strconv.Itoa(column + 1)
+	title := func(s side) string {
+		if name := l.cell(l.header, s); name != "" {
+			return address.Quote(name)
 		}
+		return strconv.Itoa(l.columns[s].index + 1)
 	}
-	return fmt.Sprintf("old in column %s, new in column %s", names[oldSide], names[newSide])
-}
-
-func (t *table) sheet(o Options) (Sheet, error) {
-	l, err := t.layout(o)
-	if err != nil {
-		return Sheet{}, err
-	}
-	for _, r := range t.rows[:l.first] {
-		if looksLikeAddress(r.cell(l.columns[oldSide])) && looksLikeAddress(r.cell(l.columns[newSide])) {
-			return Sheet{}, fmt.Errorf("%s: this looks like a rule, but stands above the header in %s %d; move it below, or delete it", t.place(r), t.unit, l.header.number)
-		}
-	}
-	sheet := Sheet{Layout: l.String()}
-	var faults []error
-	for _, r := range t.rows[l.first:] {
-		rule := addrmap.Rule{Old: withoutComment(r.cell(l.columns[oldSide])), New: withoutComment(r.cell(l.columns[newSide])), Place: t.place(r)}
-		switch {
-		case l.isRepeatedHeader(r):
-			// Sheets were joined, or a title read like a header. The later one may have another order.
-			if l, err = t.layoutUnder(r, o); err != nil {
-				return Sheet{}, err
-			}
-			if len(sheet.Rules) == 0 {
-				sheet.Layout = l.String()
-			}
-		case l.isShifted(r):
-			faults = append(faults, fmt.Errorf("%s: its addresses do not line up with the header; look for a missing cell, or a delimiter in a cell that is not quoted", rule.Place))
-		case isAside(r, rule):
-		case rule.Old != "" && isPlaceholder(rule.New):
-			faults = append(faults, fmt.Errorf("%s: the new address is %s, which reads as a placeholder; fill it in or drop the row, or give a host of that name with --map", rule.Place, address.Quote(rule.New)))
-		default:
-			sheet.Rules = append(sheet.Rules, rule)
-		}
-	}
-	if len(faults) > 0 {
-		return Sheet{}, addrmap.JoinFaults(faults)
-	}
-	if len(sheet.Rules) == 0 {
-		return Sheet{}, fmt.Errorf("%s %w", t.name, errNoRules)
-	}
-	return sheet, nil
-}
-
-func (l layout) isRepeatedHeader(r row) bool {
-	has := func(column int) bool {
-		name := l.header.cell(column)
-		return name != "" && slices.ContainsFunc(r.cells, func(cell string) bool { return strings.EqualFold(cell, name) })
-	}
-	if has(l.columns[oldSide]) && has(l.columns[newSide]) {
-		return true
-	}
-	// Hosts may be called source and target, but hardly Source and Target or from and to, and they have no space.
-	isSideWord := func(column int) bool {
-		word := strings.ToLower(r.cell(column))
-		s, _ := sideOf(word)
-		return s != neither && (word != r.cell(column) || word == "from" || word == "to")
-	}
-	isNoRule := !isValid(r.cell(l.columns[oldSide])) || isSideWord(l.columns[oldSide]) && isSideWord(l.columns[newSide])
-	return isNoRule && !slices.ContainsFunc(r.cells, looksLikeAddress) && headerRank(r) > rankUnknownSubject
+	return "old in column " + title(oldSide) + ", new in column " + title(newSide)
 }
 
 func (t *table) layout(o Options) (layout, error) {
-	at, best := -1, rankNone
-	for i, r := range t.rows[:min(len(t.rows), maxTitleRows)] {
-		rank := headerRank(r)
-		if o.Columns != [2]string{} {
-			if rank = rankNone; headed(r, o.Columns[oldSide]) >= 0 && headed(r, o.Columns[newSide]) >= 0 {
-				rank = rankSure
+	top := t.rows[:min(len(t.rows), maxTitleRows)]
+	if at := slices.IndexFunc(top, func(r row) bool { return r.index(o.Columns[oldSide]) >= 0 && r.index(o.Columns[newSide]) >= 0 }); at >= 0 {
+		return t.layoutUnder(at, o)
+	}
+	for _, fits := range []func(row) bool{isClearHeader, isPlainHeader, isHeader} {
+		for i, r := range top {
+			// The only row, or one that follows rules, is a rule even if its hosts are called old-server and new-server.
+			if fits(r) && !slices.ContainsFunc(r.cells, func(cell string) bool { return hasDigit(cell) && looksLikeAddress(cell) }) &&
+				(!isRule(r) || i+1 < len(t.rows) && (i == 0 || !isRule(top[i-1]) || r.cells[0] != strings.ToLower(r.cells[0]))) {
+				return t.layoutUnder(i, o)
 			}
 		}
-		// The only row, or one that follows rules, is a rule even if its hosts are called old-server and new-server.
-		if rank > best && (!t.isRule(r) || i+1 < len(t.rows) && (i == 0 || !t.isRule(t.rows[i-1]) || r.cells[0] != strings.ToLower(r.cells[0]))) {
-			at, best = i, rank
+	}
+	return t.layoutWithoutHeader(o)
+}
+
+func (t *table) layoutUnder(at int, o Options) (layout, error) {
+	l := layout{header: t.rows[at], first: at + 1}
+	below := t.rows[l.first:]
+	// Sheets may have been joined, and the next may have another order.
+	if next := slices.IndexFunc(below, func(r row) bool {
+		return !r.hasAddress() && isClearHeader(r) && !isRule(r)
+	}); next > 0 {
+		below = below[:next]
+	}
+	all := columnsOf(l.header, below)
+	if o.Columns != [2]string{} {
+		return t.withGivenColumns(l, all, o)
+	}
+	sides, certain := candidates(all)
+	if certain && len(sides[oldSide]) == 1 && len(sides[newSide]) == 1 {
+		l.columns = [2]column{sides[oldSide][0], sides[newSide][0]}
+		return l, nil
+	}
+	reason := "no two headers are a pair such as Old IP and New IP"
+	for s, name := range slices.Backward([]string{"old", "new"}) {
+		if rivals := sides[s]; len(rivals) > 1 {
+			reason = fmt.Sprintf("the columns %s and %s could each hold the %s address", address.Quote(l.name(rivals[0])), address.Quote(l.name(rivals[1])), name)
+		} else if len(rivals) == 0 {
+			sides[s] = prefer(where(all, column.couldHoldAddresses), func(c column) bool { return c.addresses > 0 && c.side != side(1-s) })
 		}
 	}
-	if at < 0 {
-		return t.layoutWithoutHeader(o)
+	return l, l.askWhich(t.place(l.header), reason, sides)
+}
+
+// name returns what to type for a column: its header if that is simple and its own, or else its letter.
+func (l layout) name(c column) string {
+	if name := l.header.cell(c.index); l.header.index(name) == c.index && !strings.ContainsAny(name, ",\"'\n") {
+		return name
 	}
-	l, err := t.layoutUnder(t.rows[at], o)
-	l.first = at + 1
-	return l, err
+	letter, _ := excelize.ColumnNumberToName(c.index + 1) // It is within maxColumns.
+	return letter
 }
 
-// isRule reports whether r is two valid addresses and more than the bare words Old and New.
-func (t *table) isRule(r row) bool {
-	if len(r.cells) != 2 || !isValid(r.cells[0]) || !isValid(r.cells[1]) {
-		return false
-	}
-	h := parseHeader(r.cells[0])
-	return h.side == neither || h.subject != "" && r.cells[0] == strings.ToLower(r.cells[0]) && !strings.Contains(r.cells[0], "_")
-}
-
-func headed(r row, name string) int {
-	return slices.IndexFunc(r.cells, func(cell string) bool { return strings.EqualFold(cell, name) })
-}
-
-func (t *table) layoutUnder(r row, o Options) (layout, error) {
-	l := layout{header: r}
-	for _, s := range []side{oldSide, newSide} {
-		if l.columns[s] = headed(r, o.Columns[s]); o.Columns[s] != "" && l.columns[s] >= 0 {
-			continue
-		}
-		columns := t.likeliest(r, candidates(r, s))
-		if len(columns) != 1 {
-			var names []string
-			for _, column := range columns {
-				names = append(names, address.Quote(r.cells[column]))
+// askWhich returns an error that offers each way to choose among the columns.
+func (l layout) askWhich(place, reason string, sides [2][]column) error {
+	var offers []string
+	for _, old := range sides[oldSide] {
+		for _, c := range prefer(sides[newSide], func(c column) bool { return c.index != old.index && len(sides[oldSide]) > 1 && c.pairsWith(old) }) {
+			if c.index != old.index && len(offers) < maxOffers {
+				offers = append(offers, safetext.Command([]string{l.name(old) + "," + l.name(c)}))
 			}
-			return l, fmt.Errorf("%s: the header is ambiguous, since the columns %s could each hold the %s address; choose with --map-columns OLD,NEW", t.place(r), strings.Join(names, " and "), s)
 		}
-		l.columns[s] = columns[0]
+	}
+	return option.Errorf("%s: the sheet is ambiguous, since %s; name the old and the new column, as in %v %s",
+		place, reason, option.Name("Columns"), cmp.Or(strings.Join(offers, " or "), "A,B"))
+}
+
+// withGivenColumns takes the columns that the user named by header, number or letter.
+func (t *table) withGivenColumns(l layout, all []column, o Options) (layout, error) {
+	for s, name := range o.Columns {
+		number, err := strconv.Atoi(name)
+		if at := l.header.index(name); at >= 0 {
+			number = at + 1
+		} else if err != nil && len(name) <= 2 {
+			number, _ = excelize.ColumnNameToNumber(name) // What is no letter gives no column.
+		}
+		if number < 1 || number > len(all) {
+			return l, fmt.Errorf("%s has no column %s; give two headers, or two column numbers or letters", t.name, address.Quote(name))
+		}
+		l.columns[s] = all[number-1]
 	}
 	return l, nil
 }
 
-// likeliest drops the columns that are empty, and those with a vaguer header and no address in them.
-func (t *table) likeliest(r row, columns []int) []int {
-	if len(columns) < 2 {
-		return columns
-	}
-	best := rankNone
-	for _, column := range columns {
-		best = max(best, parseHeader(r.cells[column]).rank)
-	}
-	kept := slices.DeleteFunc(slices.Clone(columns), func(column int) bool {
-		counts := looksLikeAddress
-		if parseHeader(r.cells[column]).rank == best {
-			counts = func(cell string) bool { return isValid(cell) || looksLikeAddress(cell) }
-		}
-		return !slices.ContainsFunc(t.rows, func(below row) bool { return below.number > r.number && counts(below.cell(column)) })
-	})
-	if len(kept) == 0 {
-		return columns
-	}
-	return kept
-}
-
 func (t *table) layoutWithoutHeader(o Options) (layout, error) {
-	var l layout
-	for l.first < len(t.rows) && isTitle(t.rows[l.first]) {
-		l.first++
-	}
-	rows := t.rows[l.first:]
-	if len(rows) == 0 {
+	l := layout{first: slices.IndexFunc(t.rows, func(r row) bool { return !isTitle(r) })}
+	if l.first < 0 {
 		return l, fmt.Errorf("%s %w", t.name, errNoRules)
 	}
+	rows := t.rows[l.first:]
+	all, place := columnsOf(row{}, rows), t.place(rows[0])
 	if o.Columns != [2]string{} {
-		return t.numberedLayout(l, o)
+		l, err := t.withGivenColumns(l, all, o)
+		if err == nil && l.startsWithWords(rows) {
+			return t.layoutUnder(l.first, o)
+		}
+		return l, err
 	}
-	columns := addressColumns(rows)
-	if len(columns) < 2 {
-		return l, fmt.Errorf("%s: no header or two columns of addresses were found; %s", t.place(rows[0]), columnsAdvice)
+	found := where(all, func(c column) bool { return c.addresses+c.words+c.others > 0 })
+	if len(found) != 2 {
+		found = where(all, func(c column) bool { return c.addresses > 0 || 2*c.words > len(rows) })
 	}
-	if len(columns) > 2 {
-		return l, fmt.Errorf("%s: the sheet is ambiguous, since %d columns could hold addresses and no header says which is old and which is new; %s", t.place(rows[0]), len(columns), columnsAdvice)
+	// Plain words after two columns of real addresses are remarks.
+	for len(found) > 2 && found[0].addresses > 0 && found[1].addresses > 0 && found[len(found)-1].addresses == 0 {
+		found = found[:len(found)-1]
 	}
-	l.columns = [2]int(columns)
-	if l.startsWithWords(rows) {
-		return l, fmt.Errorf("%s: the sheet is ambiguous, since %s and %s read like a header, but do not say which column is old; %s",
-			t.place(rows[0]), address.Quote(rows[0].cell(columns[0])), address.Quote(rows[0].cell(columns[1])), columnsAdvice)
+	switch {
+	case len(found) < 2:
+		return l, fmt.Errorf("%s: no header or two columns of addresses were found; head two columns Old and New", place)
+	case len(found) > 2:
+		return l, l.askWhich(place, fmt.Sprintf("%d columns could hold addresses and no header says which is old and which is new", len(found)), [2][]column{found, found})
+	}
+	if l.columns = [2]column(found); l.startsWithWords(rows) {
+		return l, l.askWhich(place, fmt.Sprintf("%s and %s read like a header, but do not say which column is old",
+			address.Quote(l.cell(rows[0], oldSide)), address.Quote(l.cell(rows[0], newSide))), [2][]column{found, found})
 	}
 	return l, nil
 }
@@ -202,70 +162,14 @@ func (t *table) layoutWithoutHeader(o Options) (layout, error) {
 // startsWithWords reports whether the first row is more likely an unknown header than two hosts.
 func (l layout) startsWithWords(rows []row) bool {
 	isWords := func(r row) bool {
-		return !strings.ContainsAny(r.cell(l.columns[oldSide])+r.cell(l.columns[newSide]), `0123456789.:\/@`)
+		return !strings.ContainsAny(l.cell(r, oldSide)+l.cell(r, newSide), `0123456789.:\/@`)
 	}
-	// Hosts are mostly written in one case.
-	isHeading := func(column int) bool {
-		cell := rows[0].cell(column)
+	isHeading := func(c column) bool {
+		cell := rows[0].cell(c.index)
 		lower := strings.ToLower(cell)
-		s, _ := sideOf(lower)
-		return s != neither || isSubject(lower) || cell != "" && !isValid(cell) ||
-			cell != lower && cell != strings.ToUpper(cell) && !slices.ContainsFunc(rows[1:], isWords)
+		// Hosts are mostly written in one case.
+		return isSideWord(lower) || isAddressWord(lower) || cell != "" && !isValid(cell) ||
+			(c.ips > 0 || cell != lower && cell != strings.ToUpper(cell)) && !slices.ContainsFunc(rows[1:], isWords)
 	}
 	return len(rows) > 1 && isWords(rows[0]) && slices.ContainsFunc(l.columns[:], isHeading)
-}
-
-// addressColumns returns the columns that could be the old or the new one.
-func addressColumns(rows []row) []int {
-	var filled, valid, sure [maxColumns]int
-	for _, r := range rows {
-		for i, cell := range r.cells {
-			switch {
-			case looksLikeAddress(cell):
-				sure[i]++
-				valid[i]++
-			case isValid(cell):
-				valid[i]++
-			}
-			if cell != "" {
-				filled[i]++
-			}
-		}
-	}
-	var used, columns []int
-	for i := range maxColumns {
-		if filled[i] > 0 {
-			used = append(used, i)
-		}
-		if sure[i] > 0 || 2*valid[i] > len(rows) {
-			columns = append(columns, i)
-		}
-	}
-	if len(used) == 2 {
-		return used
-	}
-	// Plain words after two columns of real addresses are remarks.
-	for len(columns) > 2 && sure[columns[0]] > 0 && sure[columns[1]] > 0 && sure[columns[len(columns)-1]] == 0 {
-		columns = columns[:len(columns)-1]
-	}
-	return columns
-}
-
-// numberedLayout takes the columns that the user gave by number or letter, from the first row that holds a rule.
-func (t *table) numberedLayout(l layout, o Options) (layout, error) {
-	for s, name := range o.Columns {
-		number, err := strconv.Atoi(name)
-		if err != nil && len(name) <= 2 {
-			number, err = excelize.ColumnNameToNumber(name)
-		}
-		if err != nil || number < 1 || number > maxColumns {
-			return l, fmt.Errorf("%s has no row with the headers %s and %s; give two headers, or two column numbers or letters", t.name, address.Quote(o.Columns[oldSide]), address.Quote(o.Columns[newSide]))
-		}
-		l.columns[s] = number - 1
-	}
-	if rows := t.rows[l.first:]; headerRank(rows[0]) > rankNone && !t.isRule(rows[0]) || l.startsWithWords(rows) {
-		l.header = rows[0]
-		l.first++
-	}
-	return l, nil
 }

@@ -8,6 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 
 	"github.com/mqrescue/mqrescue/internal/addrmap"
 )
@@ -40,10 +42,11 @@ type Sheet struct {
 
 // table is a text file, or one worksheet, without its blank rows.
 type table struct {
-	name string // the file, and the worksheet if any
-	unit string // "line" or "row"
-	rows []row
-	size int // in cells
+	name      string // the file, and the worksheet if any
+	worksheet string // in quotes
+	unit      string // "line" or "row"
+	rows      []row
+	size      int // in cells
 }
 
 type row struct {
@@ -52,11 +55,18 @@ type row struct {
 }
 
 func (r row) cell(column int) string {
-	if column >= len(r.cells) {
+	if column < 0 || column >= len(r.cells) {
 		return ""
 	}
 	return r.cells[column]
 }
+
+// index returns the first column that holds name in any letter case, or -1.
+func (r row) index(name string) int {
+	return slices.IndexFunc(r.cells, func(cell string) bool { return name != "" && strings.EqualFold(cell, name) })
+}
+
+func (r row) hasAddress() bool { return slices.ContainsFunc(r.cells, looksLikeAddress) }
 
 func (t *table) place(r row) string { return fmt.Sprintf("%s, %s %d", t.name, t.unit, r.number) }
 

@@ -168,6 +168,8 @@ func TestSheetsTypedByHand(t *testing.T) {
 		"\"Old,New\"\n\"a,b\"":                                            "[[a b]]",
 		"Move 192.0.2.0 to 198.51.100.0\na1,b1 # moved\nSaved by j.smith": "[[a1 b1]]",
 		"Old servers,New servers\nTo,From\nb,a":                           "[[a b]]",
+		"Name,New network plan\nTarget_Host,Source_Host\nb,a":             "[[a b]]",
+		"Old,New,Owner\noldhost,newhost,x\na,b,y":                         "[[oldhost newhost] [a b]]",
 		"Old,New\nsource,target":                                          "[[source target]]",
 		"New.IP,Old.IP\n192.0.2.2,192.0.2.1":                              "[[192.0.2.1 192.0.2.2]]",
 		"old.ip,new.ip\nold.example,new.example":                          "[[old.example new.example]]",
@@ -203,7 +205,7 @@ func TestAmbiguityAndFaultsAreExplained(t *testing.T) {
 		"Old,New\na,b\n#REF!,c":            "line 3",
 		"Ziel,Quelle\n192.0.2.1,192.0.2.2": "read like a header",
 		"Old,New\n":                        "holds no rules",
-		"Old IP,New IP,Old name,New name\n192.0.2.1,192.0.2.2,a,b":                      `line 1: the header is ambiguous, since the columns "Old IP" and "Old name"`,
+		"Old IP,New IP,Old name,New name\n192.0.2.1,192.0.2.2,a,b":                      `line 1: the sheet is ambiguous, since the columns "Old IP" and "Old name"`,
 		"192.0.2.1,192.0.2.2,192.0.2.3":                                                 "3 columns could hold addresses",
 		"web,192.0.2.2,192.0.2.3":                                                       "3 columns could hold addresses",
 		"Server,IP\nweb1,192.0.2.1":                                                     "read like a header",
@@ -225,6 +227,57 @@ func TestAmbiguityAndFaultsAreExplained(t *testing.T) {
 		if _, err := read([]byte(text), Options{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.60q: got %v, want %s", text, err, want)
 		}
+	}
+}
+
+// Below each header stand a host's name, its old IP address, its new one, and its new gateway.
+func TestColumnsAreChosenByHeadersAndContent(t *testing.T) {
+	const right = "[[192.0.2.10 198.51.100.10]]"
+	for head, want := range map[string]string{
+		"Server,origIP,New IP,Gateway":                 right,
+		"Server,IP,New IP,New Gateway":                 right,
+		"Old name,Old IP,New IP address,Backup IP":     right,
+		"Server,Current IP,New static IP,Gateway":      right,
+		"Server,Old VIP,New VIP,Router":                right,
+		"Source,From,To,New DNS":                       right,
+		"Server,Old IP,DR IP,New Gateway":              "Options.Columns 'Old IP,DR IP' or",
+		"Server,Old IP,DR,New NTP server":              "'Old IP,DR'",
+		"Server,Prod IP,New IP,Gateway":                "'Prod IP,New IP'",
+		"oldName,IPAddress,newIPAddress,Gateway":       "IPAddress,newIPAddress",
+		"New server,Old IP,DR IP,Gateway":              "'Old IP,DR IP'",
+		"Server,Old IP,New IP,New IP":                  "'Old IP,D'",
+		"Server,Old DNS,Gateway,Old IP;New IP is open": "ambiguous",
+	} {
+		got, err := read([]byte(head+"\napp1,192.0.2.10,198.51.100.10,198.51.100.1\n"), Options{})
+		if !strings.Contains(fmt.Sprint(got, err), want) {
+			t.Errorf("%s: got %v, %v", head, got, err)
+		}
+	}
+}
+
+func TestWordAmongAddressesIsNoHost(t *testing.T) {
+	for text, refused := range map[string]bool{
+		"Old IP,New IP\n192.0.2.1,Scrap":                          true,
+		"Old IP,New IP\n192.0.2.1,Phase2":                         true,
+		"Old IP,New IP\n192.0.2.1,t.b.d.":                         true,
+		"Hostname,New IP\napp1,Keep":                              true,
+		"192.0.2.1,Scrap\n192.0.2.2,198.51.100.2":                 true,
+		"Old,New\na.example,Scrap\nb.example,c.example":           true,
+		"Old,New\n192.0.2.1,app1\n192.0.2.2,198.51.100.2":         false,
+		"Old,New\nalpha,beta\n192.0.2.2,198.51.100.2":             false,
+		"Old IP,New IP or name\n192.0.2.1,billing":                false,
+		"Old IP,New IP\n192.0.2.1,a.example\n192.0.2.2,localhost": false,
+	} {
+		if _, err := read([]byte(text), Options{}); strings.Contains(fmt.Sprint(err), "reads as a remark") != refused || !refused && err != nil {
+			t.Errorf("%q: %v", text, err)
+		}
+	}
+}
+
+func TestOtherColumnsFollowTheirRule(t *testing.T) {
+	sheet, err := Read("map", strings.NewReader("Owner,Old,New,Wave\nAnn,a,b,1\n,,,2\nNew,Old,Owner\nd,c,Bo"), Options{})
+	if got := fmt.Sprintf("%q", sheet.Others); err != nil || got != `[["Owner" "Wave"] ["Ann" "1"] ["Bo" ""]]` {
+		t.Errorf("%s, %v", got, err)
 	}
 }
 

@@ -1,29 +1,106 @@
 package mapfile
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/mqrescue/mqrescue/internal/addrmap"
+	"github.com/mqrescue/mqrescue/internal/msmq/address"
 )
+
+var errNoRules = errors.New("holds no rules; it needs a column of old addresses and a column of new ones")
+
+func (t *table) sheet(o Options) (Sheet, error) {
+	l, err := t.layout(o)
+	if err != nil {
+		return Sheet{}, err
+	}
+	var sheet Sheet
+	var faults []error
+	for i, r := range t.rows {
+		rule := addrmap.Rule{Old: withoutComment(l.cell(r, oldSide)), New: withoutComment(l.cell(r, newSide)), Place: t.place(r)}
+		switch {
+		case i < l.first:
+			if looksLikeAddress(rule.Old) && looksLikeAddress(rule.New) {
+				return Sheet{}, fmt.Errorf("%s: this looks like a rule, but stands above the header in %s %d; move it below, or delete it", rule.Place, t.unit, l.header.number)
+			}
+		case l.isRepeatedHeader(r):
+			if l, err = t.layoutUnder(i, o); err != nil {
+				return Sheet{}, err
+			}
+		case l.isShifted(r):
+			faults = append(faults, fmt.Errorf("%s: its addresses do not line up with the header; look for a missing cell, or a delimiter in a cell that is not quoted", rule.Place))
+		case isAside(r, rule):
+		case l.isRemark(rule):
+			faults = append(faults, fmt.Errorf("%s: the new address is %s, which reads as a remark, not a host; fill it in or drop the row, or give that rule outside the sheet", rule.Place, address.Quote(rule.New)))
+		default:
+			sheet.add(l, r, rule)
+		}
+	}
+	if len(faults) > 0 {
+		return Sheet{}, addrmap.JoinFaults(faults)
+	}
+	if len(sheet.Rules) == 0 {
+		return Sheet{}, fmt.Errorf("%s %w", t.name, errNoRules)
+	}
+	return sheet, nil
+}
+
+func (s *Sheet) add(l layout, r row, rule addrmap.Rule) {
+	if s.Rules = append(s.Rules, rule); len(s.Rules) == 1 {
+		s.Layout = l.String()
+		if others := slices.DeleteFunc(slices.Clone(l.header.cells), func(name string) bool {
+			return name == "" || name == l.cell(l.header, oldSide) || name == l.cell(l.header, newSide)
+		}); len(others) > 0 {
+			s.Others = [][]string{others}
+		}
+	}
+	if s.Others != nil {
+		cells := make([]string, len(s.Others[0]))
+		for i, name := range s.Others[0] {
+			cells[i] = r.cell(l.header.index(name))
+		}
+		s.Others = append(s.Others, cells)
+	}
+}
+
+// isRepeatedHeader reports whether sheets were joined at r, or the earlier header was a title.
+func (l layout) isRepeatedHeader(r row) bool {
+	if r.index(l.cell(l.header, oldSide)) >= 0 && r.index(l.cell(l.header, newSide)) >= 0 {
+		return true
+	}
+	// Hosts may be called source and target, but hardly Source and Target or from and to, and they have no space.
+	isHeading := func(cell string) bool {
+		word := strings.ToLower(cell)
+		return isSideWord(word) && (word != cell || word == "from" || word == "to")
+	}
+	isNoRule := !isValid(l.cell(r, oldSide)) || isHeading(l.cell(r, oldSide)) && isHeading(l.cell(r, newSide))
+	return isNoRule && !r.hasAddress() && isHeader(r)
+}
+
+// isRule reports whether r is two valid addresses and more than the bare words Old and New.
+func isRule(r row) bool {
+	if len(r.cells) != 2 || !isValid(r.cells[0]) || !isValid(r.cells[1]) {
+		return false
+	}
+	h := parseHeader(r.cells[0])
+	return h.side == neither || h.mentionsAddress() && r.cells[0] == strings.ToLower(r.cells[0]) && !strings.Contains(r.cells[0], "_")
+}
 
 // isShifted reports whether an address has slipped past the header's last column, pushed by a stray delimiter.
 func (l layout) isShifted(r row) bool {
 	width := len(l.header.cells)
-	if width == 0 || len(r.cells) <= width {
-		return false
-	}
-	nothingBefore := max(l.columns[oldSide], l.columns[newSide]) == 1 && r.cells[0] != ""
-	return !nothingBefore && slices.ContainsFunc(r.cells[width:], looksLikeAddress)
+	nothingBefore := max(l.columns[oldSide].index, l.columns[newSide].index) == 1 && r.cells[0] != ""
+	return width > 0 && len(r.cells) > width && !nothingBefore && slices.ContainsFunc(r.cells[width:], looksLikeAddress)
 }
 
 // isAside reports whether r is a subtitle, a total or a remark, not a rule with a fault.
 func isAside(r row, rule addrmap.Rule) bool {
-	if rule.Old == "" && rule.New == "" {
-		return true
-	}
-	if slices.ContainsFunc(r.cells, looksLikeAddress) {
-		return false
+	if empty := rule.Old == "" && rule.New == ""; empty || r.hasAddress() {
+		return empty
 	}
 	switch strings.ToLower(strings.TrimRight(firstCell(r), ": ")) {
 	case "total", "totals", "grand total", "sum", "count":
@@ -46,37 +123,45 @@ func proseWords(r row) []string {
 		return nil
 	}
 	words := strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(" \t,;|=>\"", r) })
-	if len(words) == 0 || looksLikeAddress(words[0]) {
-		return nil
-	}
-	if len(words) == 2 && isValid(words[0]) && isValid(words[1]) && (strings.ContainsAny(words[0], "0123456789") || looksLikeAddress(words[1])) {
+	if len(words) == 0 || looksLikeAddress(words[0]) ||
+		len(words) == 2 && isValid(words[0]) && isValid(words[1]) && (hasDigit(words[0]) || looksLikeAddress(words[1])) {
 		return nil
 	}
 	return words
 }
 
-func firstFilled(r row) int {
-	return slices.IndexFunc(r.cells, func(cell string) bool { return cell != "" })
-}
+func hasDigit(text string) bool { return strings.ContainsAny(text, "0123456789") }
 
-func firstCell(r row) string { return r.cells[firstFilled(r)] }
+func firstCell(r row) string { return cmp.Or(r.cells...) }
 
-func isOneCell(r row) bool { return firstFilled(r) == len(r.cells)-1 }
+func isOneCell(r row) bool { return cmp.Or(r.cells[:len(r.cells)-1]...) == "" }
 
 // withoutComment drops a # and what follows it after a host or block. A queue name may hold one.
 func withoutComment(cell string) string {
 	value, _, _ := strings.Cut(cell, " #")
-	if kind, err := addrmap.KindOf(value); err != nil || kind == addrmap.Queue {
+	if kind := addrmap.KindOf(value); kind == 0 || kind == addrmap.Queue {
 		return cell
 	}
 	return strings.TrimSpace(value)
 }
 
-// isPlaceholder catches the words that stand for an undecided address, since most would pass as host names.
-func isPlaceholder(cell string) bool {
-	switch strings.ToLower(cell) {
-	case "tbd", "tbc", "tba", "todo", "n/a", "na", "none", "null", "unknown", "pending", "same", "unchanged", "retired", "decommissioned", "dhcp":
+// isRemark reports whether a rule's new address is a word such as Decom, which
+// would pass as a host name, but does not fit its column.
+func (l layout) isRemark(rule addrmap.Rule) bool {
+	word := strings.ToLower(rule.New)
+	if rule.Old != "" && slices.Contains(strings.Fields("tbd tbc tba todo n/a na none null unknown pending same unchanged retired decom decommissioned dhcp"), word) {
 		return true
 	}
-	return false
+	saysIP := func(c column) bool {
+		return slices.ContainsFunc(c.subject, func(word string) bool { return strings.HasPrefix(word, "ip") }) &&
+			!slices.ContainsFunc(c.subject, func(word string) bool { return isAddressWord(word) && !isIPWord(word) })
+	}
+	from, to := l.columns[oldSide], l.columns[newSide]
+	switch {
+	case !isValid(word) || looksLikeAddress(word) || address.HostKey(word) == "localhost":
+		return false
+	case !looksLikeAddress(rule.Old) && (from.ips > 0 || saysIP(from)):
+		return false // The sheet mixes rows of names with rows of IP addresses.
+	}
+	return saysIP(to) || !hasDigit(word) && (to.ips > 0 || to.addresses > 0 && looksLikeAddress(rule.Old))
 }

@@ -1,15 +1,13 @@
 package mapfile
 
 import (
-	"bytes"
+	"cmp"
 	"errors"
-	"fmt"
-	"io"
+	"regexp"
+	"slices"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 
-	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/mqrescue/mqrescue/internal/addrmap"
@@ -26,16 +24,15 @@ const (
 const sampleRows = 200
 
 func readText(name string, data []byte) (*table, error) {
-	text, err := decode(data)
-	if err != nil {
-		return nil, fmt.Errorf("%s %w", name, err)
+	text := textfile.Decode(data)
+	if strings.Contains(text, "\x00") {
+		return nil, errors.New(name + " is neither a workbook nor text in one encoding; save it as .xlsx or as CSV UTF-8")
 	}
 	if start := strings.TrimSpace(text); strings.HasPrefix(start, "{") || strings.HasPrefix(start, "<") {
 		return nil, errors.New(name + " holds JSON or XML, not a sheet; a map file is .xlsx or CSV with an old and a new column")
 	}
 	t := &table{name: name, unit: "line"}
-	s := splitter{text: text, delimiter: chooseDelimiter(text)}
-	for s.text != "" {
+	for s := (splitter{text: text, delimiter: chooseDelimiter(text)}); s.text != ""; {
 		if err := t.add(s.next()); err != nil {
 			return nil, err
 		}
@@ -46,49 +43,23 @@ func readText(name string, data []byte) (*table, error) {
 // splitAgain mends a table whose lines a spreadsheet put whole into one column,
 // as it does when it expects another delimiter.
 func (t *table) splitAgain() (*table, error) {
-	var sample strings.Builder
-	for i, r := range t.rows {
-		if !isOneCell(r) || strings.Contains(firstCell(r), "\n") {
-			return t, nil
-		}
-		if i < sampleRows {
-			sample.WriteString(firstCell(r) + "\n")
-		}
+	if slices.ContainsFunc(t.rows, func(r row) bool { return !isOneCell(r) || strings.Contains(firstCell(r), "\n") }) {
+		return t, nil
 	}
-	split := &table{name: t.name, unit: t.unit}
+	var sample strings.Builder
+	for _, r := range t.rows {
+		sample.WriteString(firstCell(r) + "\n")
+	}
+	split := &table{name: t.name, worksheet: t.worksheet, unit: t.unit}
 	delimiter := chooseDelimiter(sample.String())
 	for _, r := range t.rows {
-		s := splitter{text: firstCell(r), delimiter: delimiter}
+		s := splitter{text: firstCell(r) + "\n", delimiter: delimiter}
 		_, cells := s.next()
 		if err := split.add(r.number, cells); err != nil {
 			return nil, err
 		}
 	}
 	return split, nil
-}
-
-// decode returns UTF-8 with every line ending in \n.
-func decode(data []byte) (string, error) {
-	data, err := io.ReadAll(textfile.NewReader(bytes.NewReader(data)))
-	if err != nil {
-		return "", fmt.Errorf("cannot be decoded: %w", err)
-	}
-	data = bytes.TrimRight(data, "\x00\x1a") // padding, and the end mark that copy /a adds
-	if bytes.IndexByte(data, 0) >= 0 {
-		return "", errors.New("is neither a workbook nor text in one encoding; save it as .xlsx or as CSV UTF-8")
-	}
-	text := strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n").Replace(string(data))
-	var decoded strings.Builder
-	// Line by line, since rows get pasted in from other files.
-	for line := range strings.Lines(text) {
-		if !utf8.ValidString(line) {
-			if line, err = charmap.Windows1252.NewDecoder().String(line); err != nil {
-				return "", fmt.Errorf("cannot be decoded: %w", err)
-			}
-		}
-		decoded.WriteString(line)
-	}
-	return strings.ReplaceAll(decoded.String(), "\ufeff", ""), nil
 }
 
 // clean drops the padding around a cell, and the marks that keep a spreadsheet from reading it as a number.
@@ -104,60 +75,42 @@ func clean(cell string) string {
 	return strings.TrimFunc(cell, isPadding)
 }
 
-// chooseDelimiter takes the one that a sep= line names, or else the one that uncovers the most addresses and headers.
+// chooseDelimiter takes the one that uncovers the most addresses and headers.
 func chooseDelimiter(text string) byte {
-	first, _, _ := strings.Cut(strings.TrimLeft(text, "\n"), "\n")
-	if delimiter, ok := statedDelimiter(first); ok {
-		return delimiter
-	}
-	best, bestScore := byte(','), 0
+	best, most := byte(','), 0
 	for _, delimiter := range []byte{',', ';', '\t', '|', equalsSign, spaces} {
-		if score := scoreDelimiter(text, delimiter); score > bestScore {
-			best, bestScore = delimiter, score
+		s, uncovered := splitter{text: text, delimiter: delimiter}, 0
+		for rows := 0; rows < sampleRows && s.text != ""; {
+			_, cells := s.next()
+			// Every word of a sentence looks like a host name.
+			if rows += min(len(cells), 1); delimiter != spaces || len(cells) <= 2 || looksLikeAddress(cells[0]) && looksLikeAddress(cells[1]) {
+				uncovered += countTelling(cells)
+			}
+		}
+		if uncovered > most {
+			best, most = delimiter, uncovered
 		}
 	}
 	return best
 }
 
-func statedDelimiter(line string) (byte, bool) {
-	rest, ok := strings.CutPrefix(strings.ToLower(strings.TrimLeft(line, `" `)), "sep=")
-	if !ok || rest == "" || !strings.ContainsAny(rest[:1], ",;\t|") {
-		return 0, false
-	}
-	return rest[0], true
-}
-
-func scoreDelimiter(text string, delimiter byte) int {
-	s := splitter{text: text, delimiter: delimiter}
-	score := 0
-	for rows := 0; rows < sampleRows && s.text != ""; {
-		_, cells := s.next()
-		if len(cells) == 0 {
-			continue
-		}
-		rows++
-		// Every word of a sentence looks like a host name.
-		if delimiter == spaces && len(cells) > 2 && (!looksLikeAddress(cells[0]) || !looksLikeAddress(cells[1])) {
-			continue
-		}
-		hosts, sure := 0, 0
-		for _, cell := range cells[:min(len(cells), maxColumns)] {
-			cell = withoutComment(clean(cell))
-			switch {
-			case looksLikeAddress(cell) && !strings.ContainsAny(cell, "\t,|"), parseHeader(cell).side != neither:
-				sure++
-			case isValid(cell):
-				hosts++
-			}
-		}
-		if sure+hosts >= 2 {
-			score += 1 + 2*min(sure, 2)
+// countTelling counts up to two cells that are surely an address or a header, and one more for a row that could be a rule.
+func countTelling(cells []string) int {
+	hosts, sure := 0, 0
+	for _, cell := range cells {
+		if cell = withoutComment(clean(cell)); looksLikeAddress(cell) && !strings.ContainsAny(cell, "\t,|") || parseHeader(cell).side != neither {
+			sure++
+		} else if isValid(cell) {
+			hosts++
 		}
 	}
-	return score
+	if sure+hosts < 2 {
+		return 0
+	}
+	return 1 + min(sure, 2)
 }
 
-// splitter cuts text into rows. Unlike encoding/csv it allows padding around
+// splitter cuts text, which ends in a line feed, into rows. Unlike encoding/csv it allows padding around
 // quotes, and an unclosed quote does not swallow the rows that follow it.
 type splitter struct {
 	text      string
@@ -173,7 +126,7 @@ func (s *splitter) next() (int, []string) {
 	line, rest, _ := strings.Cut(s.text, "\n")
 	s.cells = s.cells[:0]
 	switch {
-	case isRemark(line, s.delimiter):
+	case isComment(line, s.delimiter):
 		s.text = rest
 	case s.delimiter == equalsSign || s.delimiter == spaces:
 		s.text = rest
@@ -189,60 +142,39 @@ func (s *splitter) next() (int, []string) {
 	return first, s.cells
 }
 
-// isRemark reports whether a line is a sep= line, a line drawn under a header, a Markdown fence, or a comment such as #TYPE.
-func isRemark(line string, delimiter byte) bool {
-	if _, ok := statedDelimiter(line); ok || strings.Trim(line, "-=|:+ \t") == "" || strings.HasPrefix(line, "```") {
-		return true
+// passedOver matches a sep= line, a line drawn under a header, and a Markdown fence.
+var passedOver = regexp.MustCompile("^(?i:[\" ]*sep=[,;\t|]|[-=|:+ \t]*$|```)")
+
+// numbered matches a row that starts with # and counts: a row number, or a spreadsheet's error value.
+var numbered = regexp.MustCompile(`^[" ]*#(\d+|N/A|REF!|VALUE!|NAME\?)[" ]*([,;\t|]|$)`)
+
+// isComment reports whether a line holds no cells. #TYPE is a comment, but a
+// header may start with a column called #, or be commented out as a whole.
+func isComment(line string, delimiter byte) bool {
+	comment, found := strings.CutPrefix(strings.TrimLeft(line, `" `), "#")
+	if !found || numbered.MatchString(line) {
+		return passedOver.MatchString(line)
 	}
-	comment, ok := strings.CutPrefix(strings.TrimLeft(line, `" `), "#")
-	// A row number, or a spreadsheet's error value, starts a row that counts.
-	first, _, _ := strings.Cut(comment, string(delimiter))
-	switch first = strings.TrimRight(first, `" `); {
-	case !ok, first == "N/A", first == "REF!", first == "VALUE!", first == "NAME?":
-		return false
-	case first != "" && strings.Trim(first, "0123456789") == "":
-		return false
-	}
-	// A header may start with a column called #, or be commented out as a whole.
-	var r row
-	for cell := range strings.SplitSeq(comment, string(delimiter)) {
-		if len(r.cells) < maxColumns {
-			r.cells = append(r.cells, strings.Trim(cell, `" `))
-		}
-	}
-	return delimiter == spaces || headerRank(r) <= rankUnknownSubject
+	r := row{cells: strings.SplitN(strings.ReplaceAll(comment, `"`, ""), string(delimiter), maxColumns)}
+	return delimiter == spaces || !isHeader(r) || r.hasAddress()
 }
+
+var quoted = regexp.MustCompile(`^[ \xa0]*"((?:[^"]|"")*)"[ \xa0]*`)
 
 // cell takes one cell, and reports whether its row goes on.
 func (s *splitter) cell() (string, bool) {
-	cell, rest, ok := s.quotedCell()
-	if ok {
-		s.line += strings.Count(cell, "\n")
-	} else {
-		end := strings.IndexAny(s.text, string(s.delimiter)+"\n")
-		if end < 0 {
-			end = len(s.text)
-		}
-		cell, rest = s.text[:end], s.text[end:]
-	}
-	s.text = rest[min(1, len(rest)):]
-	return cell, rest != "" && rest[0] == s.delimiter
-}
-
-func (s *splitter) quotedCell() (cell, rest string, ok bool) {
-	const padding = " \u00a0"
-	text, ok := strings.CutPrefix(strings.TrimLeft(s.text, padding), `"`)
-	for end := 0; ok; end += 2 {
-		i := strings.IndexByte(text[end:], '"')
-		if i < 0 {
-			break
-		}
-		if end += i; !strings.HasPrefix(text[end:], `""`) {
-			rest = strings.TrimLeft(text[end+1:], padding)
-			return strings.ReplaceAll(text[:end], `""`, `"`), rest, rest == "" || rest[0] == '\n' || rest[0] == s.delimiter
+	ends := string(s.delimiter) + "\n"
+	end := strings.IndexAny(s.text, ends)
+	cell := s.text[:end]
+	if strings.Contains(cell, `"`) {
+		if match := quoted.FindStringSubmatch(s.text); match != nil && strings.IndexAny(s.text[len(match[0]):], ends) == 0 {
+			cell, end = strings.ReplaceAll(match[1], `""`, `"`), len(match[0])
+			s.line += strings.Count(cell, "\n")
 		}
 	}
-	return "", "", false
+	more := s.text[end] == s.delimiter
+	s.text = s.text[end+1:]
+	return cell, more
 }
 
 // splitLoosely cuts OLD=NEW, OLD -> NEW, or columns that are aligned with spaces.
@@ -254,15 +186,13 @@ func splitLoosely(line string, delimiter byte) []string {
 		}
 	}
 	if delimiter == equalsSign {
-		if old, replacement, ok := addrmap.Split(line); ok {
-			return []string{old, replacement}
-		}
-		return []string{line}
+		old, replacement, _ := addrmap.Split(line)
+		return []string{cmp.Or(old, line), replacement}
 	}
 	var cells []string
 	for word := range strings.FieldsSeq(line) {
 		// A header such as Old IP is one cell.
-		if last := len(cells) - 1; last >= 0 && isSubject(strings.ToLower(word)) && parseHeader(cells[last]).side != neither {
+		if last := len(cells) - 1; last >= 0 && isAddressWord(strings.ToLower(word)) && parseHeader(cells[last]).side != neither {
 			cells[last] += " " + word
 		} else if len(cells) < maxColumns {
 			cells = append(cells, word)

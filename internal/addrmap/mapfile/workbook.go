@@ -11,6 +11,7 @@ import (
 	"github.com/xuri/excelize/v2"
 
 	"github.com/mqrescue/mqrescue/internal/msmq/address"
+	"github.com/mqrescue/mqrescue/internal/text/option"
 )
 
 // maxUnzippedBytes is also the size up to which excelize keeps a part in memory, so it writes no temporary file.
@@ -23,34 +24,25 @@ func readWorkbook(name string, data []byte, o Options) (Sheet, error) {
 		return Sheet{}, err
 	}
 	// A cover page is passed over. A worksheet with addresses is not, even if it cannot be read.
-	var found []*table
-	var names []string
-	for _, t := range tables {
-		if t.mayHoldMap(o) {
-			found = append(found, t)
-			names = append(names, strings.TrimPrefix(t.name, name+", worksheet "))
-		}
-	}
+	found := slices.DeleteFunc(slices.Clone(tables), func(t *table) bool {
+		_, err := t.sheet(o)
+		return errors.Is(err, errNoRules) || !t.hasHeader(o) && !slices.ContainsFunc(t.rows, row.hasAddress)
+	})
 	if headed := slices.DeleteFunc(slices.Clone(found), func(t *table) bool { return !t.hasHeader(o) }); len(headed) == 1 {
 		found = headed
 	}
 	switch {
 	case len(found) > 1:
-		return Sheet{}, fmt.Errorf("%s is ambiguous, since the worksheets %s could each hold the map; choose with --map-sheet", name, strings.Join(names, " and "))
+		return Sheet{}, option.Errorf("%s is ambiguous, since the worksheets %s and %s could each hold the map; choose with %v",
+			name, found[0].worksheet, found[1].worksheet, option.Name("Worksheet"))
 	case len(found) == 0 && len(tables) != 1:
 		return Sheet{}, fmt.Errorf("%s %w", name, errNoRules)
 	case len(found) == 0:
 		found = tables
 	}
 	sheet, err := found[0].sheet(o)
-	sheet.Layout = strings.TrimPrefix(found[0].name, name+", ") + ", " + sheet.Layout
+	sheet.Layout = "worksheet " + found[0].worksheet + ", " + sheet.Layout
 	return sheet, err
-}
-
-func (t *table) mayHoldMap(o Options) bool {
-	_, err := t.sheet(o)
-	hasAddress := slices.ContainsFunc(t.rows, func(r row) bool { return slices.ContainsFunc(r.cells, looksLikeAddress) })
-	return !errors.Is(err, errNoRules) && (hasAddress || t.hasHeader(o))
 }
 
 func (t *table) hasHeader(o Options) bool {
@@ -76,20 +68,14 @@ func worksheets(name string, data []byte, wanted string) (tables []*table, err e
 	defer book.Close()
 
 	all := book.GetSheetList()
-	if len(all) == 0 {
-		return nil, unreadable("it has no worksheet")
-	}
 	for _, sheet := range all {
 		visible, _ := book.GetSheetVisible(sheet) // fails only for a name that is not in the list
 		if wanted == "" && !visible || wanted != "" && !strings.EqualFold(sheet, wanted) {
 			continue
 		}
-		t := &table{name: name + ", worksheet " + address.Quote(sheet), unit: "row"}
-		if err := t.addWorksheet(book, sheet); err != nil {
+		t := &table{name: name + ", worksheet " + address.Quote(sheet), worksheet: address.Quote(sheet), unit: "row"}
+		if t, err = t.withWorksheet(book, sheet); err != nil {
 			return nil, unreadable(err)
-		}
-		if t, err = t.splitAgain(); err != nil {
-			return nil, err
 		}
 		if len(t.rows) > 0 || wanted != "" {
 			tables = append(tables, t)
@@ -101,18 +87,19 @@ func worksheets(name string, data []byte, wanted string) (tables []*table, err e
 	return tables, nil
 }
 
-func (t *table) addWorksheet(book *excelize.File, sheet string) error {
+func (t *table) withWorksheet(book *excelize.File, sheet string) (*table, error) {
 	rows, err := book.Rows(sheet)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer rows.Close()
 	for number := 1; number <= excelize.TotalRows && rows.Next(); number++ {
 		// Raw values, since a number formatted with dots between thousands is not an address.
 		cells, err := rows.Columns(excelize.Options{RawCellValue: true})
 		if err := cmp.Or(err, t.add(number, cells)); err != nil {
-			return err
+			return nil, err
 		}
 	}
-	return rows.Error()
+	split, err := t.splitAgain()
+	return split, cmp.Or(rows.Error(), err)
 }
