@@ -10,7 +10,7 @@ import (
 const (
 	// maxPasses bounds the passes over a queue that keeps changing.
 	maxPasses = 20
-	// maxAnchors is how far a pass can step back when messages vanish under it.
+	// maxAnchors is how many earlier ids a pass remembers, to go on from if the latest has left the queue.
 	maxAnchors = 64
 	// maxRestarts bounds how often one pass may lose its place without finding anything new.
 	maxRestarts = 100

@@ -159,8 +159,8 @@ func (q *queue) refusal(from, to int) Code {
 	return 0
 }
 
-// dropRefused stops asking for the properties that the statuses blame or, if
-// they blame none, for each that fails when it is added to those before it.
+// dropRefused stops asking for the properties that the service refused. If the
+// statuses name none, it finds them by adding the properties to a request one at a time.
 func (q *queue) dropRefused(id uint64, starts []int) bool {
 	var kept []*field
 	for i, f := range q.fields {
@@ -211,7 +211,7 @@ func (q *queue) grow(starts []int) (grown bool, err error) {
 	return grown, nil
 }
 
-// growBlindly serves a service that reports a short buffer but not the length that it wants.
+// growBlindly enlarges every buffer, for a service that reports a short one but not the length that it needs.
 func (q *queue) growBlindly() (grown bool) {
 	for _, f := range q.fields {
 		limit := uint32(maxName)

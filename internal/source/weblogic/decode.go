@@ -49,7 +49,8 @@ func decode(e *xmltree.Element) (dump.Message, error) {
 	return d.m, err
 }
 
-// children offers each child to understand once, and keeps the rest as markup.
+// children calls understand for the first child of each name. Repeated children,
+// and those that it does not understand, are kept as markup.
 func (d *decoder) children(e *xmltree.Element, understand func(*xmltree.Element) (bool, error)) error {
 	if err := d.container(e); err != nil {
 		return err
@@ -181,7 +182,7 @@ func namedValue(e *xmltree.Element, element string) (v dump.JMSValue, err error)
 	return v, err
 }
 
-// typedValue leaves it to the caller to fill in the markup of an Unknown value.
+// typedValue reads an element such as <Int>. For any other it returns the type Unknown, and the caller fills in its markup.
 func typedValue(e *xmltree.Element) (dump.JMSValue, error) {
 	if !jms.IsType(e.Local()) || len(e.Children) > 0 || plainAttributes(e) > 0 {
 		return dump.JMSValue{Type: jms.Unknown}, nil

@@ -18,7 +18,8 @@ import (
 type encoder struct {
 	out []byte
 	m   dump.Message
-	// added are properties beside the message's own, and exact those that legible adds.
+	// added holds properties to write beside the message's own. exact holds those that
+	// keep the bytes of a value in which legible replaced characters.
 	added, exact []dump.JMSValue
 	remarks      [remarks]bool
 	err          error
@@ -129,7 +130,7 @@ func (e *encoder) header() {
 		switch v := jms.Header(&e.m, name); {
 		case v.Type == "":
 		case name == jms.Destination && slices.Contains(e.m.JMS.Absent, name):
-			// The name is only that of the queue that was browsed.
+			// The message had no such header: the name came from the queue that was browsed.
 		case name == jms.Destination:
 			e.destination(v, e.m.JMS.Destination)
 		case name == jms.ReplyTo:

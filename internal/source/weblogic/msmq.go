@@ -9,7 +9,7 @@ import (
 	"github.com/mqrescue/mqrescue/internal/jms"
 )
 
-// adopt makes a JMS message of an MSMQ message.
+// adopt turns the encoder's MSMQ message into a JMS Bytes message.
 func (e *encoder) adopt() error {
 	m := &e.m
 	e.remarks[convertedFromMSMQ] = true

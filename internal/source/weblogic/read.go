@@ -69,9 +69,9 @@ type reader struct {
 	// root is the open JMSMessageExport, if any.
 	root     *xmltree.Element
 	messages int
-	// lost is set from reported damage until the next intact markup.
+	// lost is set after damage has been reported, until the next intact markup.
 	lost bool
-	// uncounted is set while that damage has been laid to no message.
+	// uncounted is set while that damage has not been counted as a lost message.
 	uncounted bool
 	// wasted counts the bytes searched in vain for the end of some markup.
 	wasted int64
@@ -151,11 +151,11 @@ func (r *reader) closeRoot() error {
 	return nil
 }
 
-// other passes what is no message. After damage it passes CDATA sections
-// whole, so that a message quoted in one is not taken for a real one.
+// other skips markup that is not a message. After damage it skips a CDATA
+// section as a whole, so that a message quoted in it is not taken for a real one.
 func (r *reader) other() error {
 	if r.lost && strings.HasPrefix(r.text, "<?") {
-		// In garbage this starts nothing, and its end could be many messages on.
+		// After damage, "<?" is probably garbage. Looking for its end could skip many messages.
 		return r.stray()
 	}
 	n := r.measure(sectionLength)
