@@ -15,6 +15,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -55,9 +56,15 @@ func replayMessage(i int, transactional bool) replayArrival {
 
 func replayArchive(t *testing.T, n int, transactional bool) string {
 	t.Helper()
+	return replayArchiveFrom(t, 0, n, transactional)
+}
+
+// replayArchiveFrom puts each archive, and so its journal, in a folder of its own.
+func replayArchiveFrom(t *testing.T, first, n int, transactional bool) string {
+	t.Helper()
 	var lines bytes.Buffer
 	for i := range n {
-		m := replayMessage(i, transactional)
+		m := replayMessage(first+i, transactional)
 		_ = json.NewEncoder(&lines).Encode(map[string]any{
 			"label": m.Label, "priority": m.Priority, "correlation_id": m.CorrelationID, "app_specific": m.AppSpecific,
 			"transactional": transactional, "body": []byte(m.Body), "extension": []byte(m.Extension),
@@ -73,7 +80,9 @@ func replayArchive(t *testing.T, n int, transactional bool) string {
 // replayReceiver is peer.py or 'mqrescue listen'. stop ends it and returns what it holds.
 type replayReceiver struct {
 	port, ackListen string
-	stop            func() []replayArrival
+	// state is the state folder of the replays that send to it.
+	state string
+	stop  func() []replayArrival
 }
 
 func replayFreePort(t *testing.T) string {
@@ -88,7 +97,7 @@ func replayFreePort(t *testing.T) string {
 
 func replayPeer(t *testing.T, flags ...string) replayReceiver {
 	t.Helper()
-	r := replayReceiver{ackListen: "127.0.0.1:0"}
+	r := replayReceiver{ackListen: "127.0.0.1:0", state: t.TempDir()}
 	if slices.Contains(flags, "--ack-port") {
 		port := replayFreePort(t)
 		flags, r.ackListen = append(slices.Clone(flags), port), "127.0.0.1:"+port
@@ -103,6 +112,9 @@ func replayPeer(t *testing.T, flags ...string) replayReceiver {
 	r.stop = func() []replayArrival {
 		_ = p.cmd.Process.Signal(syscall.SIGTERM)
 		ended := p.wait(t)
+		if slices.Contains(flags, "--reject-stalls") { // Going past a rejected message leaves a gap, as it should.
+			ended.stdout = regexp.MustCompile(`(?m)^.*"warning".*sequence number \d+ where.*\n`).ReplaceAllString(ended.stdout, "")
+		}
 		arrivals := replayArrivals(t, ended.stdout, hex.DecodeString)
 		if ended.code != 0 || ended.stderr != "" {
 			t.Errorf("peer.py: exit code %d\n%s", ended.code, ended.stderr)
@@ -117,7 +129,7 @@ func replayListen(t *testing.T, flags ...string) replayReceiver {
 	archive := filepath.Join(t.TempDir(), "got.mqa")
 	p := startCommand(t, exec.Command(mqrescuePath(t), append([]string{"listen", "-o", archive, "--addr", "127.0.0.1:0"}, flags...)...))
 	_, port, _ := strings.Cut(p.waitLine(t, "listening on"), ":")
-	return replayReceiver{port: port, ackListen: "127.0.0.1:0", stop: func() []replayArrival {
+	return replayReceiver{port: port, ackListen: "127.0.0.1:0", state: t.TempDir(), stop: func() []replayArrival {
 		_ = p.cmd.Process.Signal(syscall.SIGTERM)
 		p.wait(t)
 		return replayArrivals(t, runMQRescue(t, "export", archive).expect(t, 0).stdout, base64.StdEncoding.DecodeString)
@@ -196,18 +208,18 @@ func replayArrivals(t *testing.T, lines string, decode func(string) ([]byte, err
 }
 
 func (r replayReceiver) command(t *testing.T, archive string, flags ...string) *exec.Cmd {
-	return exec.Command(mqrescuePath(t), append([]string{
-		"replay", archive, "--to", replayQueue, "--port", r.port, "--ack-listen", r.ackListen, "--execute", "--format", "json",
-	}, flags...)...)
+	args := []string{"replay", archive, "--port", r.port, "--ack-listen", r.ackListen, "--execute", "--format", "json"}
+	if !slices.Contains(flags, "--allow") {
+		args = append(args, "--to", replayQueue)
+	}
+	cmd := exec.Command(mqrescuePath(t), append(args, flags...)...)
+	cmd.Env = append(os.Environ(), "MQRESCUE_STATE="+r.state)
+	return cmd
 }
 
 func (r replayReceiver) expectDelivery(t *testing.T, archive string, n int, transactional bool) {
 	t.Helper()
-	var got replayLedger
-	runCommand(t, r.command(t, archive)).expect(t, 0).decode(t, &got)
-	if got != (replayLedger{Total: n, Confirmed: n}) {
-		t.Errorf("ledger: %+v", got)
-	}
+	expectLedger(t, r.command(t, archive), 0, replayLedger{Total: n, Confirmed: n})
 	arrivals := r.stop()
 	if len(arrivals) != n {
 		t.Fatalf("%d of %d messages arrived", len(arrivals), n)
@@ -244,6 +256,7 @@ func TestReplayArrivesOnceAndInOrder(t *testing.T) {
 		"peer drops":           {replayPeer, "--drop-after 37 --drop-times 4", 300},
 		"peer always drops":    {replayPeer, "--drop-after 9 --drop-times -1", 60},
 		"peer calls back":      {replayPeer, "--ack-port", 300},
+		"peer calls from afar": {replayPeer, "--call-from 127.0.0.9 --ack-port", 300},
 		"peer does everything": {replayPeer, "--window 2 --drop-after 7 --drop-times 3 --ack-port", 40},
 		"listen":               {replayListen, "", 5000},
 		"listen drops":         {replayCutListen, "--window 256", 5000},
@@ -340,7 +353,7 @@ func TestReplayToAKilledListenerConfirmsOnlyWhatItHolds(t *testing.T) {
 	archive, got := replayArchive(t, n, true), filepath.Join(t.TempDir(), "got.mqa")
 	listen := startCommand(t, exec.Command(mqrescuePath(t), "listen", "-o", got, "--addr", "127.0.0.1:0", "--window", "64"))
 	_, port, _ := strings.Cut(listen.waitLine(t, "listening on"), ":")
-	planned := replayReceiver{port: port, ackListen: "127.0.0.1:0"}
+	planned := replayReceiver{port: port, ackListen: "127.0.0.1:0", state: t.TempDir()}
 	replay := startCommand(t, planned.command(t, archive, "--retries", "0", "--rate", "5000"))
 	for deadline := time.Now().Add(patience); replayJournalSize(archive) < n && time.Now().Before(deadline); {
 		time.Sleep(time.Millisecond)
