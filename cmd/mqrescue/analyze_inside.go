@@ -47,7 +47,7 @@ func assumeProperties(o *analyze.Options) (doubtfulKeys, error) {
 func (d doubtfulKeys) check(result analyze.Result) error {
 	for _, g := range result.Groupings {
 		for i, key := range g.Keys {
-			if d[key] != nil && !slices.ContainsFunc(g.Groups, func(group analyze.Group) bool { return group.Values[i] != "(none)" }) {
+			if d[key] != nil && result.Messages > 0 && !filter.IsBrokerProperty(key) && !slices.ContainsFunc(g.Groups, func(group analyze.Group) bool { return group.Values[i] != "(none)" }) {
 				return fmt.Errorf("%w\nhint: no message read has a JMS property or a header of that name; for a value in the body, add --extract NAME=PATH", d[key])
 			}
 		}

@@ -81,7 +81,7 @@ func (c *chosenColumns) checkDoubtful() error {
 		}
 	}
 	for _, name := range c.doubtful {
-		if c.reader.Found(name) {
+		if c.reader.Found(name) || filter.IsBrokerProperty(name) {
 			continue
 		}
 		advice := "use " + strings.Join(own, ", ") + ", or a name that --where knows"

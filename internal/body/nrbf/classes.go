@@ -12,7 +12,7 @@ type class struct {
 	name    []byte
 	members []member
 	shape   shape
-	// system marks one of .NET's own collection classes, or a class derived from one.
+	// system marks one of .NET's own classes, or a class derived from its Collection.
 	system bool
 }
 
@@ -22,6 +22,10 @@ type member struct {
 	kind primitive
 	// inner marks a part of a collection's implementation.
 	inner bool
+	// inherited marks a name that was stored as Base+name, and twin is 1 plus the
+	// index of a member stored as just that name. A protected field is stored both ways.
+	inherited bool
+	twin      int
 }
 
 // sourceName undoes the compiler's and the formatter's decorations, as in Base+<Name>k__BackingField.
@@ -53,8 +57,9 @@ func (c *class) plainName() []byte {
 type form uint8
 
 const (
-	formObject form = iota
-	formEnum
+	formObject  form = iota
+	formWrapper      // an enumeration, or a primitive at the root
+	formDecimal
 	formGUID
 	formDateTime
 	formDateTimeOffset
@@ -78,16 +83,19 @@ type layout struct {
 	system bool
 }
 
+// The first layout that fits counts.
 var layouts = [...]layout{
 	{signs: "_items _size _version", items: "_items", size: "_size"},                                                                   // List, ArrayList
 	{signs: "_array _head _tail _size", others: "_version _growFactor", items: "_array", size: "_size", head: "_head"},                 // Queue
 	{signs: "_array _size _version", items: "_array", size: "_size"},                                                                   // Stack
-	{signs: "Version Comparer HashSize", others: "KeyValuePairs", items: "KeyValuePairs"},                                              // Dictionary
 	{signs: "LoadFactor Version HashSize Keys Values", others: "Comparer HashCodeProvider KeyComparer", items: "Values", keys: "Keys"}, // Hashtable
+	{signs: "Version Comparer HashSize", others: "KeyValuePairs", items: "KeyValuePairs"},                                              // Dictionary
 	{signs: "keys values _size version comparer", others: "keyList valueList", items: "values", keys: "keys", size: "_size"},           // SortedList
 	{signs: "Version Comparer Capacity", others: "Elements", items: "Elements"},                                                        // HashSet
 	{signs: "Count Comparer Version", others: "Items", items: "Items"},                                                                 // SortedSet
+	// ConcurrentDictionary, in .NET Framework and in Mono
 	{signs: "m_serializationArray", others: "m_comparer m_growLockArray m_keyRehashCount m_serializationConcurrencyLevel m_serializationCapacity", items: "m_serializationArray"},
+	{signs: "_serializationArray", others: "_comparer _serializationConcurrencyLevel _serializationCapacity", items: "_serializationArray"},
 	{signs: "Version Count", others: "Data", items: "Data", system: true}, // LinkedList
 	{signs: "items", others: "_monitor", items: "items", system: true},    // Collection, ObservableCollection
 	{signs: "list", items: "list", system: true},                          // ReadOnlyCollection
@@ -107,8 +115,10 @@ func (c *class) has(kinds ...primitive) bool {
 
 func shapeOf(c *class) shape {
 	switch name := string(c.plainName()); {
-	case len(c.members) == 1 && c.index("value__") == 0 && c.members[0].kind != 0:
-		return shape{form: formEnum}
+	case len(c.members) == 1 && c.members[0].kind != 0 && (c.index("value__") == 0 || c.system && c.index("m_value") == 0):
+		return shape{form: formWrapper}
+	case name == "System.Decimal" && c.has(signed32, signed32, signed32, signed32):
+		return shape{form: formDecimal}
 	case name == "System.Guid" && c.has(signed32, signed16, signed16, unsigned8, unsigned8, unsigned8, unsigned8, unsigned8, unsigned8, unsigned8, unsigned8):
 		return shape{form: formGUID}
 	case name == "System.DateTime" && c.has(signed64, unsigned64):
@@ -164,22 +174,37 @@ func (o *object) member(index int) value {
 
 // parts yields what an object holds, without the inner parts of a collection.
 func (r *Reader) parts(o *object, yield func(part)) {
+	// A collection may keep its items in another, as ReadOnlyCollection does.
+	const maxWrappers = 4
+	for wrappers := 0; o != nil; wrappers++ {
+		if wrappers > maxWrappers {
+			r.fail(errTooDeep)
+			return
+		}
+		o = r.ownParts(o, yield)
+	}
+}
+
+// ownParts returns the collection that holds o's items, if another does.
+func (r *Reader) ownParts(o *object, yield func(part)) (wrapped *object) {
 	if o.isArray {
 		r.items(o, 0, int(o.length), func(_ int, item value) { yield(r.entry(item)) })
-		return
+		return nil
 	}
 	for i, v := range o.values {
-		if m := o.class.members[i]; r.step(1) && !m.inner {
+		if m := o.class.members[i]; r.step(1) && !m.inner && !r.same(v, o.member(m.twin-1)) {
 			yield(part{name: m.name, value: v})
 		}
 	}
 	s := o.class.shape
 	if s.form != formCollection {
-		return
+		return nil
 	}
 	store, keys := r.object(o.member(s.items)), r.object(o.member(s.keys))
 	switch {
 	case store == nil:
+	case store.class != nil && store.class.shape.form == formCollection:
+		return store
 	case !store.isArray:
 		yield(part{value: o.member(s.items)})
 	case keys != nil:
@@ -191,6 +216,37 @@ func (r *Reader) parts(o *object, yield func(part)) {
 		each := func(_ int, item value) { yield(r.entry(item)) }
 		r.items(store, head, end, each)
 		r.items(store, 0, min(end-int(store.length), head), each)
+	}
+	return nil
+}
+
+// same reports whether two members hold one value.
+func (r *Reader) same(a, b value) bool {
+	if a.kind != b.kind {
+		return false
+	}
+	if a.kind == null || a.kind == reference && a.n == b.n {
+		return true
+	}
+	first, firstIsScalar := r.appendScalar(nil, a)
+	second, secondIsScalar := r.appendScalar(nil, b)
+	return r.step((len(first)+len(second))/stepCost) && firstIsScalar && secondIsScalar && bytes.Equal(first, second)
+}
+
+func (c *class) findTwins() {
+	if !slices.ContainsFunc(c.members, func(m member) bool { return m.inherited }) {
+		return
+	}
+	own := map[string]int{}
+	for i, m := range c.members {
+		if !m.inherited {
+			own[string(m.name)] = i + 1
+		}
+	}
+	for i, m := range c.members {
+		if m.inherited {
+			c.members[i].twin = own[string(m.name)]
+		}
 	}
 }
 

@@ -146,7 +146,9 @@ func (r *Reader) appendScalar(out []byte, v value) (_ []byte, ok bool) {
 func (r *Reader) storage(v value) bodypath.Storage {
 	switch o := r.object(v); {
 	case o == nil:
-	case o.class != nil && o.class.shape.form == formEnum:
+	case o.class != nil && o.class.shape.form == formWrapper:
+		v = o.values[0]
+	case o.class != nil && o.class.shape.form == formDecimal:
 		return bodypath.AsNumber
 	case o.class != nil:
 		return bodypath.AsBinary
@@ -164,14 +166,16 @@ func (r *Reader) storage(v value) bodypath.Storage {
 	return bodypath.AsNumber
 }
 
-// appendStruct appends a GUID, an enumeration's number or a time.
+// appendStruct appends a GUID, a time or a number that is stored as an object.
 func (r *Reader) appendStruct(out []byte, o *object) (_ []byte, ok bool) {
 	if len(o.values) != len(o.class.members) {
 		return out, false
 	}
 	switch o.class.shape.form {
-	case formEnum:
+	case formWrapper:
 		return r.appendPrimitive(out, o.values[0]), true
+	case formDecimal: // flags, hi, lo and mid, which is the order of a DECIMAL
+		return dotnet.AppendDecimal(out, r.data[o.values[0].at:][:16]), true
 	case formGUID:
 		const guidSize = 16
 		if first, last := o.values[0], o.values[len(o.values)-1]; last.at+last.n-first.at == guidSize {

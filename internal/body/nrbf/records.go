@@ -353,10 +353,12 @@ func (r *Reader) readClass() *class {
 	for i := range c.members {
 		stored := r.string()
 		c.members[i].name, c.system = sourceName(stored), c.system || bytes.Contains(stored, []byte("Collection`1+"))
+		c.members[i].inherited = bytes.IndexByte(stored, '+') > 0
 	}
 	for i, binaryType := range r.take(count) {
 		c.members[i].kind = r.readTypeInfo(binaryType)
 	}
+	c.findTwins()
 	c.shape = shapeOf(c)
 	return c
 }

@@ -52,6 +52,11 @@ func isHeaderName(p bodypath.Pattern, name string) bool {
 // PropertyExtraction returns the definition that names a JMS property or a bus header after itself.
 func PropertyExtraction(name string) string { return name + "=" + bodypath.HeaderPath(name) }
 
+// IsBrokerProperty reports whether name is of the kind that JMS or WebLogic sets, and so is no slip even where no message has it.
+func IsBrokerProperty(name string) bool {
+	return strings.HasPrefix(name, "JMSX") || strings.HasPrefix(name, "JMS_")
+}
+
 // Names returns the names in the order of their first definition.
 func (e Extractions) Names() []string { return e.names }
 
