@@ -23,7 +23,7 @@ func newPathsCommand(a *app) *cobra.Command {
 		Use:   "paths INPUT...",
 		Short: "List the values that messages hold, by the paths that --extract takes",
 		Long: `List the path of every value in the messages' bodies and headers, with the number
-of messages that hold it and an example.
+of messages in which it finds a value, and an example.
 
 --extract takes a path whole, or only its end: Name and Customer/Name both find
 Order/Customer/Name. The end alone also finds the same value in other formats.`,
@@ -57,7 +57,7 @@ func runPaths(ctx context.Context, a *app, o pathsOptions, args []string) error 
 	}}
 	for _, held := range survey.Paths() {
 		// A message holds many paths, so these counts are not added up.
-		table.Rows = append(table.Rows, []reports.Cell{reports.Text(held.Path), reports.Number(held.Messages), reports.Text(held.Example)})
+		table.Rows = append(table.Rows, []reports.Cell{reports.Text(held.Path), reports.Number(held.Messages()), reports.Text(held.Example)})
 	}
 	doc := &reports.Document{Title: "Paths"}
 	doc.Add(table, append(reports.Facts{

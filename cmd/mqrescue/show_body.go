@@ -40,7 +40,9 @@ func (p *bodyPrinter) print(m shownMessage, asHex bool) *shownMessage {
 		return c.Kind, p.decoder.Print(c)
 	}
 	m.printed = new(printed)
-	m.kind, m.body = view(content.Body(m.Message))
+	if m.kind, m.body = view(content.Body(m.Message)); m.Origin.Redacted {
+		m.kind = p.reader.Kind(m.Message)
+	}
 	var err error
 	if m.headers, err = p.reader.Headers(m.Message); len(m.Extension) > 0 {
 		_, m.extension = view(readable.Body{Data: m.Extension})
@@ -92,6 +94,9 @@ func (m *shownMessage) describeBody() string {
 	// XML that prints may still be no SOAP envelope.
 	if !strings.Contains(description, "undecodable") && m.traits.Undecodable != "" {
 		description += "; undecodable: " + m.traits.Undecodable
+	}
+	if m.Origin.Redacted {
+		description = "redacted, so only the values that were kept; the original was of the kind " + string(m.kind)
 	}
 	if m.traits.Signed {
 		description += "; signed"

@@ -108,7 +108,7 @@ func valueCell(v selector.Value) reports.Cell {
 	case v.Kind() == selector.Integer:
 		return reports.Number(v.Int())
 	case len(texts) == 1:
-		return reports.Text(texts[0])
+		return reports.Value(texts[0])
 	case len(texts) > 1:
 		return reports.List(texts)
 	}

@@ -164,6 +164,8 @@ func (m *shownMessage) delivery() string {
 // source is empty when the message was first read from the file that holds it now.
 func (m *shownMessage) source() string {
 	switch o := m.Origin; {
+	case m.traits.Source == "":
+		return ""
 	case o.Frame > 0:
 		return fmt.Sprintf("%s, frame %d, %s to %s", m.traits.Source, o.Frame, o.Sender, o.Receiver)
 	case o.Line > 0 && m.traits.Source == m.file:

@@ -46,6 +46,19 @@ func (p Path) Append(out []byte) []byte {
 	return out
 }
 
+// Ends returns a printed path and each shorter one that it ends with, all of which find its values.
+func Ends(path string) []string {
+	ends := []string{path}
+	for at := 0; at < len(path) && !hasHeaderPrefix(path); at++ {
+		if path[at] == '\\' {
+			at++
+		} else if path[at] == '/' {
+			ends = append(ends, path[at+1:])
+		}
+	}
+	return ends
+}
+
 // emptyName stands for JSON's empty key.
 const emptyName = `""`
 

@@ -312,7 +312,7 @@ const stepCost = 8
 
 // step counts work, and reports whether more may be done.
 func (r *Reader) step(steps int) bool {
-	if r.work += steps * stepCost; r.work > maxWork {
+	if r.workLeft -= int64(steps) * stepCost; r.workLeft < 0 {
 		r.fail(errTooLarge)
 		return false
 	}

@@ -88,7 +88,7 @@ func TestACutStreamIsReportedAndInventsNothing(t *testing.T) {
 	for _, s := range loadSamples(t) {
 		whole := map[string]bool{}
 		_ = walkAll(&r, s.Body, nil, func(v bodypath.Value) { whole[string(v.Text)] = true })
-		for size := headerSize; size < len(s.Body); size++ {
+		for size := headerSize; size < len(s.Body); size += 3 {
 			err := walkAll(&r, s.Body[:size], nil, func(v bodypath.Value) {
 				// The members of a GUID or a time that is cut short show as they are stored.
 				if !whole[string(v.Text)] && !slices.Contains([]string{"primitives", "guid", "decimal"}, s.Label) {

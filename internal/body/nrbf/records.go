@@ -18,7 +18,9 @@ const (
 	maxDepth  = 1024
 	maxValues = 1 << 20 // members, items, objects and member names together
 	// maxWork bounds the steps taken and the bytes written, which shared objects can multiply.
-	maxWork = 64 << 20
+	// A small stream gets less, so that an archive full of them is not slow either.
+	maxWork               = 64 << 20
+	baseWork, workPerByte = 2 << 20, 1 << 10
 )
 
 // The texts hold nothing from the message, since reports group by them.
@@ -111,7 +113,8 @@ type Reader struct {
 	byID    map[int32]int
 	// values backs the objects' values, and unfinished holds those of the objects still being read.
 	values, unfinished []value
-	count, work        int
+	count              int
+	workLeft           int64
 	text               []byte
 }
 
@@ -179,6 +182,7 @@ func (r *Reader) index(data []byte) (root value) {
 	}
 	clear(r.byID)
 	*r = Reader{data: data, byID: r.byID, objects: r.objects[:0], values: r.values[:0], unfinished: r.unfinished[:0], text: r.text}
+	r.workLeft = min(maxWork, baseWork+workPerByte*int64(len(data)))
 	if !IsStream(data) || len(data) > math.MaxInt32 {
 		r.fail(errMalformed)
 		return value{kind: null}

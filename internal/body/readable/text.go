@@ -21,12 +21,15 @@ const byteOrderMark = "\uFEFF"
 func (d *Decoder) openText(c *Content) {
 	c.Kind = Bytes
 	encoding := charset.Detect(c.Data)
-	if isWideString(c) && !bytes.HasPrefix(c.Data, []byte("\xfe\xff")) {
-		encoding = charset.UTF16LE
+	plausible := isAssignedText
+	if bytes.HasPrefix(c.Data, []byte("\xfe\xff")) || bytes.HasPrefix(c.Data, []byte("\xff\xfe")) {
+		plausible = isText
+	} else if isWideString(c) {
+		encoding, plausible = charset.UTF16LE, isText
 	}
 	switch {
 	case d.openUTF7(c):
-	case encoding != charset.UTF8 && d.openUTF16(c, encoding, isText):
+	case encoding != charset.UTF8 && d.openUTF16(c, encoding, plausible):
 	case (markupKind(trimMark(c.Data)) != PlainText || utf8.Valid(c.Data)) && d.openNarrow(c):
 	case d.openUTF16(c, charset.UTF16LE, isOneScript):
 	default:
@@ -149,6 +152,13 @@ func isText(text []byte) bool {
 		}
 	}
 	return total > 0 && odd*5 <= total
+}
+
+// isAssignedText also refuses the private and unassigned characters that random bytes spell in UTF-16.
+func isAssignedText(text []byte) bool {
+	return isText(text) && !bytes.ContainsFunc(text, func(r rune) bool {
+		return r >= utf8.RuneSelf && !unicode.IsGraphic(r) && !unicode.In(r, unicode.Cf, unicode.Z)
+	})
 }
 
 // scripts groups the alphabets that one text may mix.

@@ -54,6 +54,10 @@ func (d *Decoder) WalkFor(focus *bodypath.Focus, c Content, visit func(bodypath.
 }
 
 func (d *Decoder) visitValue(v bodypath.Value) bool {
+	// The items of an array in a string have no name of their own, and would be taken for the string's value.
+	if d.nesting > 0 && len(v.Path) == d.documents[d.nesting].outside {
+		return true
+	}
 	if !d.visit(v) {
 		return false
 	}
@@ -63,6 +67,7 @@ func (d *Decoder) visitValue(v bodypath.Value) bool {
 	}
 	d.nesting++
 	if kind, inner := markupKind(trimMark(text)), &d.documents[d.nesting]; kind != PlainText && inner.check(kind, text) == nil {
+		inner.outside = len(v.Path)
 		_ = inner.walk(kind, text, &d.trail) // It has been checked.
 	}
 	d.nesting--
@@ -90,6 +95,8 @@ type documentWalker struct {
 	xml  wcf.Walker
 	json jsonscan.Scanner
 	text []byte
+	// outside is the length of the path to the string that holds the document.
+	outside int
 }
 
 func (w *documentWalker) check(kind Kind, doc []byte) error {

@@ -49,6 +49,7 @@ func TestWalk(t *testing.T) {
 		{wide("<a>x</a>") + "\x00\x00\x00", 0, "xml; a=x"},
 		{"<a>x</a>", typeBSTR, "xml; a=x"},
 		{`<string>{"id":"&lt;n>5&lt;/n>"}</string>`, 0, `xml; string={"id":"<n>5</n>"}; string/id=<n>5</n>; string/id/n=5`},
+		{`{"a":"[1,2]"}`, 0, "json; a=[1,2]"},
 		{`{"a":"<b>not whole"}`, 0, "json; a=<b>not whole"},
 		{`[{"a":[1,[true,{"b":"\u00fc\n"}],null],"\u0063":{}},{"a":2.50}]`, 0, "json; a=1; a=true; a/b=ü\n; a=2.50"},
 		{`{"a":1,"b":23`, 0, "json; a=1; the JSON is cut short"},

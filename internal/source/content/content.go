@@ -10,6 +10,7 @@ import (
 	"github.com/mqrescue/mqrescue/internal/body/bodypath"
 	"github.com/mqrescue/mqrescue/internal/body/busheader"
 	"github.com/mqrescue/mqrescue/internal/body/readable"
+	"github.com/mqrescue/mqrescue/internal/body/withheld"
 	"github.com/mqrescue/mqrescue/internal/parallel"
 )
 
@@ -67,14 +68,19 @@ func Map[T any](blocks iter.Seq2[*dump.Block, error], f func(*dump.Block) (T, er
 	return parallel.Map(blocks, parallel.Budget, (*dump.Block).Size, f)
 }
 
-// Open tells the kind of m's body.
-func (r *Reader) Open(m *dump.Message) readable.Content { return r.decoder.Open(Body(m)) }
+// Kind returns the kind of m's body. For a redacted message it is that of the original.
+func (r *Reader) Kind(m *dump.Message) readable.Kind {
+	if summary, ok := withheld.Read(m.Extension); ok && m.Origin.Redacted {
+		return readable.Kind(summary.Kind)
+	}
+	return r.decoder.Open(Body(m)).Kind
+}
 
 var errEncrypted = errors.New("the body is encrypted")
 
 // walk visits the values of a body, and says why it could not visit them all.
 func (r *Reader) walk(m *dump.Message, t *dump.Traits, focus *bodypath.Focus, visit func(bodypath.Value) bool) error {
-	err := r.decoder.WalkFor(focus, r.Open(m), visit)
+	err := r.decoder.WalkFor(focus, r.decoder.Open(Body(m)), visit)
 	if t.Encrypted {
 		return errEncrypted
 	}

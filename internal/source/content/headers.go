@@ -5,16 +5,24 @@ import (
 
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/body/busheader"
+	"github.com/mqrescue/mqrescue/internal/body/withheld"
 )
 
 // Headers returns a message's service bus headers, or its JMS properties other
 // than the null ones. Without m's body, those of a MassTransit envelope are missing.
 // An error says why they could not be read to their end.
 func (r *Reader) Headers(m *dump.Message) (busheader.Headers, error) {
+	var headers busheader.Headers
+	if summary, ok := withheld.Read(m.Extension); ok && m.Origin.Redacted && m.JMS == nil {
+		headers.Bus = busheader.Bus(summary.Bus)
+		for _, kept := range summary.Headers {
+			headers.All = append(headers.All, busheader.Header{Name: kept.Name, Value: kept.Value})
+		}
+		return headers, nil
+	}
 	if m.JMS == nil {
 		return r.finder.Headers(m.Label, m.Body, m.Extension)
 	}
-	var headers busheader.Headers
 	for _, p := range m.JMS.Properties {
 		if p.Type != "" {
 			headers.All = append(headers.All, busheader.Header{Name: p.Name, Value: p.Value})

@@ -15,19 +15,26 @@ import (
 // Bounds on a survey. JSON that uses ids as keys has no end of paths.
 const (
 	MaxPaths      = 50_000
+	maxCounters   = 8 * MaxPaths
 	maxPathLength = 1 << 10
 	maxExample    = 80 // characters
 )
 
 // Held is a path that messages hold.
 type Held struct {
-	Path     string
-	Messages int64
+	Path string
 	// Example is the start of the first value that is not empty.
 	Example string
 
+	// ends count the path and each shorter one that it ends with.
+	ends []*counter
 	last int64 // the latest message that had it
 }
+
+// Messages returns the number of messages in which the path finds a value, at any depth.
+func (h *Held) Messages() int64 { return h.ends[0].messages }
+
+type counter struct{ messages, last int64 }
 
 // Survey lists the paths of the messages that it is given. The zero value is ready.
 type Survey struct {
@@ -38,6 +45,8 @@ type Survey struct {
 
 	byPath  map[string]*Held
 	inOrder []*Held
+	// counters is keyed by paths in lower case.
+	counters map[string]*counter
 }
 
 // Survey adds the paths of m's headers and body to s.
@@ -71,7 +80,11 @@ func (s *Survey) add(path, value []byte) {
 	}
 	if held.last != s.Messages {
 		held.last = s.Messages
-		held.Messages++
+		for _, end := range held.ends {
+			if end.last != s.Messages {
+				end.messages, end.last = end.messages+1, s.Messages
+			}
+		}
 	}
 	if held.Example == "" && len(value) > 0 {
 		if held.Example = fmt.Sprintf("%.*s", maxExample, value); len(held.Example) < len(value) {
@@ -81,14 +94,20 @@ func (s *Survey) add(path, value []byte) {
 }
 
 func (s *Survey) insert(path string) *Held {
-	if len(s.inOrder) == MaxPaths {
+	if len(s.inOrder) == MaxPaths || len(s.counters) > maxCounters {
 		s.Incomplete = true
 		return nil
 	}
 	if s.byPath == nil {
-		s.byPath = map[string]*Held{}
+		s.byPath, s.counters = map[string]*Held{}, map[string]*counter{}
 	}
-	held := &Held{Path: path}
+	held, lower := &Held{Path: path}, strings.ToLower(path)
+	for _, end := range bodypath.Ends(lower) {
+		if s.counters[end] == nil {
+			s.counters[end] = new(counter)
+		}
+		held.ends = append(held.ends, s.counters[end])
+	}
 	s.byPath[path], s.inOrder = held, append(s.inOrder, held)
 	return held
 }
@@ -104,13 +123,29 @@ func (s *Survey) Merge(later *Survey) {
 				continue
 			}
 		}
-		held.Messages, held.Example = held.Messages+other.Messages, cmp.Or(held.Example, other.Example)
+		held.Example = cmp.Or(held.Example, other.Example)
+	}
+	for end, other := range later.counters {
+		if s.counters[end] == nil && len(s.counters) <= maxCounters {
+			s.counters[end] = new(counter)
+		}
+		if sum := s.counters[end]; sum != nil {
+			sum.messages += other.messages
+		}
 	}
 }
 
 // Paths returns those that most messages hold first, and otherwise in the order in which they were met.
 func (s *Survey) Paths() []*Held {
-	return slices.SortedStableFunc(slices.Values(s.inOrder), func(a, b *Held) int { return cmp.Compare(b.Messages, a.Messages) })
+	// Paths that differ only in case find the same values, and share a counter.
+	listed := map[*counter]bool{}
+	paths := slices.DeleteFunc(slices.Clone(s.inOrder), func(held *Held) bool {
+		again := listed[held.ends[0]]
+		listed[held.ends[0]] = true
+		return again
+	})
+	slices.SortStableFunc(paths, func(a, b *Held) int { return cmp.Compare(b.Messages(), a.Messages()) })
+	return paths
 }
 
 // Nearest returns up to three paths that are most like one that nothing holds.

@@ -63,7 +63,7 @@ func number(get func(*dump.Message) uint32) source {
 }
 
 var bodyKind = source{needs: needContent | needBody, each: func(s *subject) selector.Value {
-	return selector.StringValue(string(s.reader.Open(s.message).Kind))
+	return selector.StringValue(string(s.reader.Kind(s.message)))
 }}
 
 func failure(also need, get func(content.Failure) string) source {
