@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/addrmap/addrfield"
 	"github.com/mqrescue/mqrescue/internal/msmq"
 	"github.com/mqrescue/mqrescue/internal/msmq/address"
 	"github.com/mqrescue/mqrescue/internal/source/filter"
@@ -148,7 +149,7 @@ func compareValues(k key, a, b string) int {
 		names := sizeNames()
 		return rank(names[:])
 	case keyField:
-		return rank([]string{"destination", "via", "to", "response", "admin", "reply-to", "fault-to", "from", "header"})
+		return rank(addrfield.All())
 	}
 	return 0
 }

@@ -125,7 +125,10 @@ func showPropertyColumns() []showColumn {
 func showRecordColumns() []showColumn {
 	columns := showHeaderColumns()
 	columns[0].Title = "Message"
-	return slices.Concat(columns, showPropertyColumns(), []showColumn{showText("source", "First read from", (*shownMessage).source)})
+	return slices.Concat(columns, showPropertyColumns(), []showColumn{
+		showText("source", "First read from", (*shownMessage).source),
+		showText("suspect_reason", "Suspect", func(m *shownMessage) string { return m.Origin.Suspect }),
+	})
 }
 
 func (m *shownMessage) bodyType() string {
@@ -166,6 +169,8 @@ func (m *shownMessage) source() string {
 	switch o := m.Origin; {
 	case m.traits.Source == "":
 		return ""
+	case o.Carved && o.Frame == 0:
+		return fmt.Sprintf("%s, carved at offset %d", m.traits.Source, o.Offset)
 	case o.Frame > 0:
 		return fmt.Sprintf("%s, frame %d, %s to %s", m.traits.Source, o.Frame, o.Sender, o.Receiver)
 	case o.Line > 0 && m.traits.Source == m.file:

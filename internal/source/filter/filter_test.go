@@ -82,6 +82,15 @@ func TestNames(t *testing.T) {
 	}
 }
 
+func TestCarvedMessages(t *testing.T) {
+	messages := []dump.Message{{}, {Origin: dump.Origin{Carved: true}}, {Origin: dump.Origin{Carved: true, Offset: 64, Suspect: "cut short"}}}
+	for source, want := range map[string]string{"carved": "12", "NOT suspect": "01", "offset = 0": "1", "offset = 64 AND suspect": "2"} {
+		if got, _ := run(t, source, Options{}, messages); got != want {
+			t.Errorf("%s keeps %q, want %q", source, got, want)
+		}
+	}
+}
+
 func TestEveryToOfASessiongramCounts(t *testing.T) {
 	traits := &dump.Traits{Addresses: []dump.Address{{Field: "via", Value: "v"}, {Field: "to", Value: "a"}, {Field: "to", Value: "b"}}}
 	for source, want := range map[string]bool{"to = 'b'": true, "to = 'v'": false, "to <> 'b'": false, "to NOT LIKE 'c%'": true} {

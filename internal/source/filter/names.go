@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/addrmap/addrfield"
 	"github.com/mqrescue/mqrescue/internal/jms"
 	"github.com/mqrescue/mqrescue/internal/jms/selector"
 	"github.com/mqrescue/mqrescue/internal/source/content"
@@ -72,8 +73,8 @@ func onBoth(s source) meaning { return meaning{&s, &s} }
 // builtIn is the one table of names, for selectors, groupings and columns.
 var builtIn = withFindings(map[string]meaning{
 	"destination":   onMSMQ(traitsText(func(t *dump.Traits) string { return t.Destination })),
-	"via":           onMSMQ(addresses("via")),
-	"to":            onMSMQ(addresses("to")),
+	"via":           onMSMQ(addresses(addrfield.Via)),
+	"to":            onMSMQ(addresses(addrfield.To)),
 	"action":        onMSMQ(traitsText(func(t *dump.Traits) string { return t.Action })),
 	"host":          onMSMQ(spellings(hostSpellings)),
 	"queue":         onMSMQ(spellings(queueSpellings)),
@@ -85,6 +86,9 @@ var builtIn = withFindings(map[string]meaning{
 	"app_specific":  onMSMQ(number(func(m *dump.Message) uint32 { return m.AppSpecific })),
 	"body_type":     onMSMQ(number(func(m *dump.Message) uint32 { return m.BodyType })),
 	"body_kind":     {&bodyKind, new(unlessProperty("body_kind", bodyKind))},
+	"carved":        onMSMQ(ofTraits(func(t *dump.Traits) selector.Value { return selector.BooleanValue(t.Carved) })),
+	"suspect":       onMSMQ(source{needs: needHeaders, each: func(s *subject) selector.Value { return selector.BooleanValue(s.message.Origin.Suspect != "") }}),
+	"offset":        onMSMQ(source{needs: needHeaders, each: carvedOffset}),
 	"message_type":  onMSMQ(failure(needBody, func(f content.Failure) string { return f.MessageType })),
 	"exception":     onMSMQ(failure(0, func(f content.Failure) string { return f.Exception })),
 	"failed_queue":  onMSMQ(failure(0, func(f content.Failure) string { return f.FailedQueue })),
@@ -98,7 +102,7 @@ var builtIn = withFindings(map[string]meaning{
 	jms.MessageID:        onBoth(header(jms.MessageID)),
 	otherMessageID:       onBoth(header(jms.MessageID)),
 	jms.CorrelationID:    onBoth(header(jms.CorrelationID)),
-	jms.ReplyTo:          onMSMQ(addresses("response")),
+	jms.ReplyTo:          onMSMQ(addresses(addrfield.Response)),
 	jms.DeliveryMode:     onMSMQ(traitsText(func(t *dump.Traits) string { return jms.Mode(t.Recoverable) })),
 	jms.Priority:         onMSMQ(ofTraits(func(t *dump.Traits) selector.Value { return selector.IntegerValue(int64(t.Priority)) })),
 	jms.Timestamp:        onMSMQ(source{needs: needRow, each: timestamp}),
@@ -115,7 +119,9 @@ func withFindings(names map[string]meaning) map[string]meaning {
 			return selector.BooleanValue(slices.Contains(traitsFindings(s).Strings(), code))
 		}}
 		if code == finding.Expired || code == finding.Expiring {
-			s = source{needs: needRow, each: func(s *subject) selector.Value { return selector.BooleanValue(finding.OfExpiry(s.row.Expires, s.now) == code) }}
+			s = source{needs: needRow, each: func(s *subject) selector.Value {
+				return selector.BooleanValue(finding.OfExpiry(s.row.Expires, s.now) == code)
+			}}
 		}
 		names[strings.ReplaceAll(code, "-", "_")] = onMSMQ(s)
 	}

@@ -160,6 +160,13 @@ func acknowledged(t *dump.Traits) selector.Value {
 
 func size(s *subject) selector.Value { return selector.IntegerValue(int64(s.row.Size)) }
 
+func carvedOffset(s *subject) selector.Value {
+	if o := s.message.Origin; o.Carved && o.Frame == 0 {
+		return selector.IntegerValue(o.Offset)
+	}
+	return selector.Value{}
+}
+
 func timestamp(s *subject) selector.Value {
 	if s.row.Sent == dump.NoTime {
 		return selector.Value{}
