@@ -26,5 +26,9 @@ func exportWebLogic(a *app, out io.Writer, in *inputs) error {
 	for _, f := range w.Findings() {
 		a.warnf("%s (messages: %d)", f.Text, f.Messages)
 	}
+	// This is advice for a person. For scripts, a faithful export leaves standard error empty.
+	if isTerminal(a.stderr) {
+		a.warnf("before you import this, pause the destination for production in WebLogic's console, as Oracle's help asks")
+	}
 	return w.Close()
 }
