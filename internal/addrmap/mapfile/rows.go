@@ -158,7 +158,7 @@ func (l layout) isRemark(rule addrmap.Rule) bool {
 	}
 	from, to := l.columns[oldSide], l.columns[newSide]
 	switch {
-	case !isValid(word) || looksLikeAddress(word) || address.HostKey(word) == "localhost":
+	case !isValid(rule.Old) || !isValid(word) || looksLikeAddress(word) || address.HostKey(word) == "localhost":
 		return false
 	case !looksLikeAddress(rule.Old) && (from.ips > 0 || saysIP(from)):
 		return false // The sheet mixes rows of names with rows of IP addresses.
