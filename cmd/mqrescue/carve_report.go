@@ -76,7 +76,7 @@ func (c *carvedMessages) findings(t carve.Tally) (findings []dump.Finding) {
 		}
 	}
 	add(t.Messages+t.Excepted == 0, "nothing-recognised", 0,
-		"Nothing recognised, so no archive was written. There may still be messages in these bytes: carving is unproven on real storage, "+
+		"No archive was written: nothing recognised. There may still be messages in these bytes: carving is unproven on real storage, "+
 			"and cannot see into compressed or encrypted files. Expand those first, and keep the originals.")
 	add(c.total > 0, "carved", c.total,
 		"Any of these messages may already have been consumed, purged or rolled back, and others may have been missed: carving is unproven on real storage. "+

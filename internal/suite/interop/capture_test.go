@@ -258,6 +258,20 @@ func TestCaptureOfTheSpecificationsFrames(t *testing.T) {
 	}
 }
 
+func TestCarveFindsTheSpecificationsMessage(t *testing.T) {
+	frame, err := os.ReadFile(sharedPath(t, "wire", "mqqb", "frame7-user-message.bin"))
+	dir := t.TempDir()
+	image, archive := filepath.Join(dir, "image"), filepath.Join(dir, "a.mqa")
+	// The specification prints only the start of its message.
+	if err != nil || os.WriteFile(image, slices.Concat([]byte("odd"), frame, bytes.Repeat([]byte("a\x00"), 1000)), 0o600) != nil {
+		t.Fatal("cannot make the image")
+	}
+	runMQRescue(t, "carve", image, "-o", archive).expect(t, 0)
+	if got := captureExport(t, 0, archive); len(got) != 1 || got[0].Label != "mqsender label" || len(got[0].Body) != 2000 || got[0].Origin.Offset != 3 {
+		t.Errorf("got %+v", got)
+	}
+}
+
 // captureRepairPost makes wire bytes of a post as the specification prints it.
 func captureRepairPost(printed string) string {
 	printed = strings.NewReplacer(";\ntype=", "; type=", "**", "", "requests—MSMQ - SOAP boundary, 95692 are in same message.", "requests--MSMQ - SOAP boundary, 95692--").Replace(printed)
