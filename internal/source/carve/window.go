@@ -18,7 +18,7 @@ import (
 
 const (
 	// windowStep is how many bytes are read at a time, and stripeSize how many of them one processor searches.
-	windowStep = 16 << 20
+	windowStep = 8 << 20
 	stripeSize = 1 << 20
 )
 
