@@ -142,10 +142,9 @@ func (h *htmlMarkup) write(r row) {
 	h.out.WriteString("</tr>\n")
 }
 
-// A word of more than longWord columns may be broken anywhere after its host,
-// or after longHost columns. Marking places to break would keep it from being
-// found in the file.
-const longWord, longHost = 24, 52
+// An address of more than longWord columns may wrap, but only after a separator. One that has
+// more than longPiece columns between two separators, like a hash, may be broken anywhere.
+const longWord, longPiece = 24, 63
 
 func (h *htmlMarkup) cell(c Cell, numeric bool) {
 	safe := safetext.Terminal(c.forPeople())
@@ -160,9 +159,12 @@ func (h *htmlMarkup) cell(c Cell, numeric bool) {
 	case timeCell <= c.kind && c.kind <= newestCell:
 		date, clock, _ := strings.Cut(text, " ")
 		attributes, text = ` class="time"`, "<span>"+date+"</span> "+clock
-	case isWord && width(safe) > longWord:
-		attributes = fmt.Sprintf(` class="code long" style="min-width:%dch"`, min(width(throughHost(safe)), longHost))
-	case isWord && strings.ContainsAny(safe, `\/@`):
+	case isWord && narrowest(safe) > longPiece:
+		attributes = ` class="code long"`
+	case isWord && width(safe) > longWord && strings.ContainsAny(safe, `\/`):
+		// The title keeps the address in one piece, for those who search the file.
+		attributes, text = ` class="code" title="`+text+`"`, withBreaks(safe)
+	case isWord && (width(safe) > longWord || strings.ContainsAny(safe, `\/@`)):
 		attributes = ` class="code"`
 	case narrowest(safe) > longWord:
 		attributes = ` class="long"`
@@ -170,13 +172,14 @@ func (h *htmlMarkup) cell(c Cell, numeric bool) {
 	h.out.WriteString("<td" + attributes + ">" + text + "</td>")
 }
 
-// throughHost returns an address up to the separator after its host.
-func throughHost(address string) string {
-	start := nextPiece(address, true)
-	if strings.HasSuffix(start, "://") {
-		start += nextPiece(address[len(start):], true)
+// withBreaks escapes an address, and marks a place to wrap after each separator.
+func withBreaks(address string) string {
+	var pieces []string
+	for address != "" {
+		piece := nextPiece(address, true)
+		pieces, address = append(pieces, html.EscapeString(piece)), address[len(piece):]
 	}
-	return start
+	return strings.Join(pieces, "<wbr>")
 }
 
 func (h *htmlMarkup) finish() { h.out.WriteString("</tbody>\n</table></div>\n") }
