@@ -10,6 +10,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -75,14 +76,10 @@ func (f *loopbackFleet) flags() []string {
 	return []string{"--port", f.port, "--ack-listen", "127.0.0.1:0", "--transport", "wire"}
 }
 
-// splitCommand splits a line as both kinds of shell do, if it has only single quotes.
+// splitCommand splits a line as both kinds of shell do, if nothing in it is escaped or expanded.
 func splitCommand(line string) (args []string) {
-	quoted := false
-	for _, word := range strings.FieldsFunc(line, func(r rune) bool {
-		quoted = quoted != (r == '\'')
-		return r == ' ' && !quoted
-	}) {
-		args = append(args, strings.ReplaceAll(word, "'", ""))
+	for _, word := range regexp.MustCompile(`(?:'[^']*'|"[^"]*"|[^ '"])+`).FindAllString(line, -1) {
+		args = append(args, regexp.MustCompile(`'([^']*)'|"([^"]*)"`).ReplaceAllString(word, "$1$2"))
 	}
 	return args
 }

@@ -325,7 +325,7 @@ func TestMoveOfDeadLettersNeedsOneDestination(t *testing.T) {
 	s.options.from, s.from = `.\SYSTEM$;DEADLETTER`, s.service.Queue(`DIRECT=OS:.\SYSTEM$;DEADLETTER`)
 	s.add(2)
 	s.service.Put(s.from, &mqrt.Message{Class: 0x8002, DestQueue: moveFrom + "-other", TimeToReachQueue: mqrt.Infinite, TimeToBeReceived: mqrt.Infinite})
-	if got := s.move(s.Context()); !strings.Contains(fmt.Sprint(got.err), "--merge") || len(s.to.Messages) > 0 {
+	if got := s.move(s.Context()); !strings.Contains(fmt.Sprint(withFlags(got.err)), "--merge") || len(s.to.Messages) > 0 {
 		s.Fatalf("got %+v", got)
 	}
 	s.options.replay.Merge = true

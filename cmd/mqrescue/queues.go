@@ -99,6 +99,9 @@ func runQueues(a *app, service mqrt.Service, o queuesOptions) error {
 		}
 		table.Rows = append(table.Rows, row)
 	}
+	if machine, err := service.Machine(); err == nil && machine.ClusterHint() != "" {
+		findings = append(findings, dump.Finding{Code: "cluster-node", Text: machine.ClusterHint() + "."})
+	}
 	doc := &reports.Document{Title: "Queues"}
 	doc.Add(table, findingsPart(findings))
 	return a.report(doc, o.report)

@@ -80,11 +80,11 @@ func TestClosingRecordFollowsAPartialReplay(t *testing.T) {
 	s := newClosingScene(t)
 	s.run(0, "rewrite a.mqa b.mqa -o new.mqa "+closingMap)
 	s.replay("new.mqa --limit 5")
-	s.expect(3, "a.mqa b.mqa --journal .", map[string][2]int{"a.mqa": {4, 0}, "b.mqa": {1, 3}})
-	s.expect(3, "b.mqa --journal .", map[string][2]int{"b.mqa": {1, 3}}, "other-messages")
-	s.expect(3, "b.mqa --where 'size > 1' --journal .", map[string][2]int{"b.mqa": {0, 3}}, "other-messages")
-	s.expect(3, "a.jsonl b.jsonl --journal .", map[string][2]int{"a.jsonl": {4, 0}, "b.jsonl": {1, 3}})
-	s.expect(3, "new.mqa --journal . "+closingMap, map[string][2]int{"new.mqa": {5, 3}})
+	s.expect(3, "a.mqa b.mqa --journal .", map[string][2]int{"a.mqa": {4, 0}, "b.mqa": {1, 3}}, "stopped")
+	s.expect(3, "b.mqa --journal .", map[string][2]int{"b.mqa": {1, 3}}, "stopped", "other-messages")
+	s.expect(3, "b.mqa --where 'size > 1' --journal .", map[string][2]int{"b.mqa": {0, 3}}, "stopped", "other-messages")
+	s.expect(3, "a.jsonl b.jsonl --journal .", map[string][2]int{"a.jsonl": {4, 0}, "b.jsonl": {1, 3}}, "stopped")
+	s.expect(3, "new.mqa --journal . "+closingMap, map[string][2]int{"new.mqa": {5, 3}}, "stopped")
 
 	// An earlier copy of a journal neither hides later results nor counts as a second send.
 	early, err := os.ReadFile("new.mqa.journal")
@@ -99,12 +99,12 @@ func TestClosingRecordCountsWhatAFilterLeftOut(t *testing.T) {
 	// The archive has as many messages as a.mqa, which must not be taken to mean all of those.
 	s.run(0, "rewrite a.mqa b.mqa --where 'size > 2' -o new.mqa "+closingMap)
 	s.replay("new.mqa")
-	s.expect(3, "a.mqa b.mqa --journal .", map[string][2]int{"a.mqa": {2, 2}, "b.mqa": {2, 2}})
-	s.expect(3, "a.mqa --journal .", map[string][2]int{"a.mqa": {2, 2}}, "other-messages")
-	s.expect(3, "a.mqa --where 'size < 3' --journal .", map[string][2]int{"a.mqa": {0, 2}}, "other-messages")
+	s.expect(3, "a.mqa b.mqa --journal .", map[string][2]int{"a.mqa": {2, 2}, "b.mqa": {2, 2}}, "no-journal")
+	s.expect(3, "a.mqa --journal .", map[string][2]int{"a.mqa": {2, 2}}, "no-journal", "other-messages")
+	s.expect(3, "a.mqa --where 'size < 3' --journal .", map[string][2]int{"a.mqa": {0, 2}}, "no-journal", "other-messages")
 	s.expect(0, "new.mqa --journal .", map[string][2]int{"new.mqa": {4, 0}}, "left-out-by-rewrite")
 	s.must(os.Remove("new.mqa"))
-	s.run(2, "ticket a.mqa b.mqa --journal .")
+	s.expect(3, "a.mqa b.mqa --journal .", map[string][2]int{"a.mqa": {2, 2}, "b.mqa": {2, 2}}, "no-journal")
 }
 
 func TestClosingRecordJoinsSeveralJournals(t *testing.T) {
@@ -117,8 +117,8 @@ func TestClosingRecordJoinsSeveralJournals(t *testing.T) {
 	}
 	both := map[string][2]int{"a.mqa": {4, 0}, "b.mqa": {4, 0}}
 	s.expect(0, "a.mqa b.mqa --journal journals", both)
-	s.expect(0, "a.mqa b.mqa --journal journals --map-file other.csv", both, "map-differs")
-	s.expect(3, "a.mqa b.mqa --journal journals/a", map[string][2]int{"a.mqa": {4, 0}, "b.mqa": {0, 4}})
+	s.expect(3, "a.mqa b.mqa --journal journals --map-file other.csv", map[string][2]int{"a.mqa": {0, 4}, "b.mqa": {0, 4}}, "sent-elsewhere", "map-differs")
+	s.expect(3, "a.mqa b.mqa --journal journals/a", map[string][2]int{"a.mqa": {4, 0}, "b.mqa": {0, 4}}, "no-journal")
 	s.expect(3, "a.mqa --journal journals", map[string][2]int{"a.mqa": {4, 0}}, "journal-unrelated")
 	s.run(2, "ticket a.mqa --journal journals/b")
 

@@ -1,72 +1,80 @@
 package live
 
 import (
-	"errors"
-	"fmt"
-	"io/fs"
+	"context"
 	"iter"
 
 	"github.com/mqrescue/mqrescue/dump"
-	"github.com/mqrescue/mqrescue/internal/journal"
+	"github.com/mqrescue/mqrescue/internal/journal/proof"
 )
 
-// Copies pairs the messages of an archive with what its journal says of them.
-// Without a journalPath none counts as sent. narrow, if not nil, may leave some of
-// each block out. Any error is the last.
+// Copy is an archived message with what the journals say of it.
+type Copy struct {
+	ID       string
+	Origin   dump.Origin
+	Delivery proof.Delivery
+	// Confirmed permits removing the original. Doubtful means that a real
+	// receiver may hold the copy, though nothing proves it.
+	Confirmed, Doubtful bool
+}
+
+// Delivered yields the messages of an archive, confirmed if the inquiry about that archive shows them
+// as delivered. With a nil inquiry none counts as sent. narrow, if not nil, may leave some of each
+// block out. Any error is the last.
+func Delivered(archivePath string, inquiry *proof.Inquiry, narrow func(*dump.Block) error) iter.Seq2[Copy, error] {
+	return copiesOf(archivePath, narrow, (*dump.Block).Headers, func(c *Copy, _ *dump.Message, position int) {
+		if inquiry != nil {
+			c.Delivery = inquiry.Of(position)
+		}
+		c.Confirmed = c.Delivery.Delivered()
+		c.Doubtful = !c.Confirmed && c.Delivery.MayHaveArrived()
+	})
+}
+
+// Preserved is [Delivered] for originals that are to be discarded. A message is
+// confirmed if the archive holds the very body that was dumped.
+func Preserved(archivePath string, narrow func(*dump.Block) error) iter.Seq2[Copy, error] {
+	return copiesOf(archivePath, narrow, (*dump.Block).Messages, func(c *Copy, m *dump.Message, _ int) {
+		c.Confirmed = bodyHash(m.Body) == m.Origin.BodySHA256
+	})
+}
+
+// Copies is [Delivered] by the word of one journal.
 func Copies(archivePath, journalPath string, narrow func(*dump.Block) error) iter.Seq2[Copy, error] {
+	inquiry, err := proof.OfArchive(context.Background(), archivePath, []string{journalPath})
+	if err != nil {
+		return func(yield func(Copy, error) bool) { yield(Copy{}, err) }
+	}
+	return Delivered(archivePath, inquiry, narrow)
+}
+
+func copiesOf(archivePath string, narrow func(*dump.Block) error, read func(*dump.Block) ([]dump.Message, error),
+	judge func(c *Copy, m *dump.Message, position int)) iter.Seq2[Copy, error] {
 	return func(yield func(Copy, error) bool) {
-		if err := readCopies(archivePath, journalPath, narrow, yield); err != nil {
+		archive, err := dump.Open(archivePath)
+		if err != nil {
 			yield(Copy{}, err)
+			return
 		}
-	}
-}
-
-func readLedger(archivePath, journalPath string) (*journal.Ledger, error) {
-	if journalPath == "" {
-		return &journal.Ledger{}, nil
-	}
-	ledger, err := journal.Read(journalPath)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("there is no journal %s, so nothing is known to have arrived; "+
-			"give the archive that was replayed, or name its journal with --journal", journalPath)
-	} else if err != nil {
-		return nil, err
-	}
-	if err := ledger.CheckArchive(archivePath); err != nil {
-		return nil, fmt.Errorf("%w; give the archive that was replayed", err)
-	}
-	return ledger, nil
-}
-
-func readCopies(archivePath, journalPath string, narrow func(*dump.Block) error, yield func(Copy, error) bool) error {
-	archive, err := dump.Open(archivePath)
-	if err != nil {
-		return err
-	}
-	defer archive.Close()
-	ledger, err := readLedger(archivePath, journalPath)
-	if err != nil {
-		return err
-	}
-	for block, err := range archive.Blocks() {
-		if err == nil && narrow != nil {
-			err = narrow(block)
-		}
-		if err != nil {
-			return err
-		}
-		headers, err := block.Headers()
-		if err != nil {
-			return err
-		}
-		for i, row := range block.Rows() {
-			o := ledger.Outcome(int(block.First()) + int(row.Index))
-			c := Copy{ID: headers[i].ID, Origin: headers[i].Origin, Confirmed: o.State == journal.Confirmed || o.RepeatOfConfirmed}
-			c.Doubtful = !c.Confirmed && o.State.MayHaveArrived()
-			if !yield(c, nil) {
-				return nil
+		defer archive.Close()
+		for block, err := range archive.Blocks() {
+			var messages []dump.Message
+			if err == nil && narrow != nil {
+				err = narrow(block)
+			}
+			if err == nil {
+				messages, err = read(block)
+			}
+			if err != nil {
+				yield(Copy{}, err)
+				return
+			}
+			for i, row := range block.Rows() {
+				c := Copy{ID: messages[i].ID, Origin: messages[i].Origin}
+				if judge(&c, &messages[i], int(block.First())+int(row.Index)); !yield(c, nil) {
+					return
+				}
 			}
 		}
 	}
-	return nil
 }

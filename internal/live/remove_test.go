@@ -80,7 +80,7 @@ func TestRemoveGoesToNoOtherMachineUnasked(t *testing.T) {
 		}
 	}
 	copies[0].Origin.Machine, copies[0].Origin.Outgoing = mqrttest.Computer, false
-	if _, err := Remove(t.Context(), s, each(copies), RemoveOptions{Execute: true}); err == nil || !strings.Contains(err.Error(), "--remote") {
+	if _, err := Remove(t.Context(), s, each(copies), RemoveOptions{Execute: true}); err == nil || !strings.Contains(err.Error(), "Options.Remote") {
 		t.Errorf("an archive chose the machine: %v", err)
 	}
 	copies[0].Origin.Machine = "192.0.2.1"

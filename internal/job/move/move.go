@@ -10,67 +10,102 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"iter"
 	"os"
 	"slices"
 	"strings"
 
+	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/live"
 	"github.com/mqrescue/mqrescue/internal/live/mqrt"
-	"github.com/mqrescue/mqrescue/internal/safefile"
+	"github.com/mqrescue/mqrescue/internal/text/option"
+	"github.com/mqrescue/mqrescue/replay"
+	"github.com/mqrescue/mqrescue/replay/rewrite"
 )
-
-// Steps are the parts of a move that other packages carry out.
-type Steps interface {
-	// Dump writes r.Original from the queue, leaving out the lookup ids given.
-	// It returns the number written, and leaves no file if that is zero.
-	Dump(ctx context.Context, service mqrt.Service, r Round, leaveOut live.IDSet) (int, error)
-	// Rewrite writes r.Rewritten, with the same messages.
-	Rewrite(ctx context.Context, r Round) error
-	// Replay sends r.Rewritten to r.To. With settleOnly it learns the fate of
-	// what r.Journal shows as sent, and sends nothing else.
-	Replay(ctx context.Context, r Round, settleOnly bool) error
-	// Copies gives each message of the round, with what r.Journal says of it if the round was replayed.
-	Copies(r Round) iter.Seq2[live.Copy, error]
-}
 
 // Job is one move.
 type Job struct {
 	Service mqrt.Service
 	From    live.Target
-	To      string
+	// FromAsTyped is the user's spelling of From, which bodies may share.
+	FromAsTyped string
+	// To is the format name of the queue that every message goes to. It is empty with
+	// Rewrite.ReturnToSource: each then goes to its source, provided that Replay.Allow has the host.
+	To string
 	// Dir keeps the archives, journals and state. One folder serves one source queue.
 	Dir string
 	// Signpost, if set, is a file at a fixed place that names Dir while the move is unfinished.
 	Signpost  string
 	Exclusive bool
-	// ResendDoubtful gives up on what earlier runs left in doubt, and moves those originals again.
-	ResendDoubtful bool
-	Steps          Steps
+
+	// Select, which may be nil, narrows each block to the messages that are to move.
+	Select func(*dump.Block) error
+	// Rules are applied beside those that map From to To.
+	Rules   []rewrite.Rule
+	Rewrite rewrite.Options
+	// Replay says how to send. The move sets its destination, journal and Execute.
+	Replay replay.Options
+	// Archive says who writes the archives.
+	Archive dump.WriterOptions
+	// Watch, which may be nil, is called as a long step begins.
+	Watch func(step string) (progress func(messages int64), done func())
 }
+
+// resendsDoubtful reports whether to give up on what earlier runs left in doubt, and move those originals again.
+func (j *Job) resendsDoubtful() bool { return j.Replay.Resend.InDoubt || j.Replay.Resend.Accepted }
 
 // Result is what one run did. It is valid beside an error too.
 type Result struct {
 	// Resumed says that the run took up the work of an earlier one.
 	Resumed bool
-	// Removal leaves out an earlier round's unsent messages, as the queue is read again for those.
-	live.Removal
+	// Counts and Removal leave out an earlier round's unsent messages, as the queue is read again for those.
+	replay.Counts
+	Removal live.Removal
 	// Doubtful originals stay in the queue, and are not sent again.
 	Doubtful int
 	// Vanished lists the rounds, of any run, whose archives may hold the only copy of some messages.
 	Vanished []Round
+
+	// Findings are about the reading of the queue. PartlyRead means that it may hold messages that were not seen.
+	Findings   []dump.Finding
+	PartlyRead bool
+	// Rewritten and Replayed describe this run's own round. They are nil if it had no message to move.
+	Rewritten *rewrite.Summary
+	Replayed  *replay.Report
+}
+
+// Complete reports whether every message has moved, other than those that a limit left for a later run.
+func (r *Result) Complete() bool {
+	deferred := 0
+	if r.Replayed != nil {
+		if deferred = r.Replayed.Deferred; !r.Replayed.Complete() {
+			return false
+		}
+	}
+	return r.Removal.Kept() <= deferred && len(r.Vanished) == 0 && !r.PartlyRead && (r.Rewritten == nil || r.Rewritten.Refused == 0)
 }
 
 type run struct {
 	Job
 	Result
-	state    state
+	state state
+	// doubtful holds the originals whose copies may have arrived.
 	doubtful live.IDSet
+	// oldPaths holds the queue paths that this run's messages named before they were rewritten.
+	oldPaths map[string]bool
+}
+
+// check refuses what it can before the queue is touched.
+func (j *Job) check(ctx context.Context) error {
+	if _, err := j.rewriter(nil); err != nil {
+		return err
+	}
+	return j.checkOtherFolder(ctx)
 }
 
 // Run carries the job out. It puts the queue back in its earlier state however it ends.
 func Run(ctx context.Context, job Job) (Result, error) {
-	if err := job.checkOtherFolder(ctx); err != nil {
+	job.Replay.Execute = true
+	if err := job.check(ctx); err != nil {
 		return Result{}, err
 	}
 	held, err := lock(job.Dir)
@@ -89,32 +124,32 @@ func Run(ctx context.Context, job Job) (Result, error) {
 		_ = os.Remove(job.Signpost) // One that stays points at a finished move, and stops nothing.
 	}
 	r.Vanished = slices.DeleteFunc(r.state.Rounds, func(round Round) bool { return round.Vanished == 0 })
+	if err != nil {
+		err = fmt.Errorf("%w\nThe move is not finished; this run removed %d confirmed originals. Keep %s: the next run carries on from it", err, r.Removal.Removed, r.Dir)
+	}
 	return r.Result, err
 }
 
-// Rehearse takes the steps up to replay in a temporary folder, which it deletes.
-// It changes nothing, so the caller's Replay must be a dry run.
-func Rehearse(ctx context.Context, job Job) error {
-	if err := job.checkOtherFolder(ctx); err != nil {
-		return err
+// DryRun finds out what Run would send, in a temporary folder that it deletes. It changes nothing.
+func DryRun(ctx context.Context, job Job) (Result, error) {
+	job.Replay.Execute = false
+	if err := job.check(ctx); err != nil {
+		return Result{}, err
 	}
 	dir, err := os.MkdirTemp("", "mqrescue-move-")
 	if err != nil {
-		return err
+		return Result{}, err
 	}
-	round := Round{Number: 1, To: job.To, dir: dir}
-	defer func() {
-		for _, path := range []string{round.Original(), round.Original() + safefile.PartialSuffix, round.Rewritten(), dir} {
-			_ = os.Remove(path)
-		}
-	}()
-	if count, err := job.Steps.Dump(ctx, job.Service, round, nil); err != nil || count == 0 {
-		return err
+	defer os.RemoveAll(dir)
+	r, round := run{Job: job}, Round{Number: 1, To: job.To, Allow: job.Replay.Allow, dir: dir}
+	count, err := r.dump(ctx, round)
+	if err != nil || count == 0 {
+		return r.Result, err
 	}
-	if err := job.Steps.Rewrite(ctx, round); err != nil {
-		return err
+	if err = r.readdress(ctx, round); err == nil {
+		err = r.send(ctx, round)
 	}
-	return job.Steps.Replay(ctx, round, false)
+	return r.Result, err
 }
 
 func (r *run) loadState() (err error) {
@@ -123,7 +158,8 @@ func (r *run) loadState() (err error) {
 	}
 	s := &r.state
 	if s.Queue != "" && (!strings.EqualFold(s.Queue, r.From.Name) || !strings.EqualFold(s.Machine, r.From.Machine)) {
-		return fmt.Errorf("%s holds the move of %s on %s; give that name as --from, or choose another folder with --dir", r.Dir, s.Queue, s.Machine)
+		return option.Errorf("%s holds the move of %s on %s; give that name as %s, or choose another folder with %s",
+			r.Dir, s.Queue, s.Machine, option.Name("From"), option.Name("Dir"))
 	}
 	s.Queue, s.Machine, s.Outgoing = r.From.Name, r.From.Machine, r.From.Outgoing
 	return nil
@@ -203,7 +239,11 @@ func (r *run) settle(ctx context.Context, round *Round) error {
 // deliver replays a round and removes what is confirmed. It does that after a
 // failure or Ctrl-C too, as a resumed queue could deliver those originals again.
 func (r *run) deliver(ctx context.Context, round *Round, earlier bool) error {
-	err := r.Steps.Replay(ctx, *round, earlier)
+	step := r.send
+	if earlier {
+		step = r.collectAcknowledgments
+	}
+	err := step(ctx, *round)
 	if err != nil && !round.Replayed() {
 		return err
 	}
@@ -240,7 +280,7 @@ func (r *run) audit(ctx context.Context) error {
 // lookFor finds out which originals of a round's sent messages, or of its unsent ones, are still queued. Those count as Removed.
 func (j *Job) lookFor(ctx context.Context, round Round, sent bool) (live.Removal, error) {
 	chosen := func(yield func(live.Copy, error) bool) {
-		for c, err := range j.Steps.Copies(round) {
+		for c, err := range j.copies(ctx, round) {
 			if (err != nil || sent == (c.Confirmed || c.Doubtful)) && !yield(live.Copy{ID: c.ID, Origin: c.Origin, Confirmed: true}, err) {
 				return
 			}
@@ -252,19 +292,19 @@ func (j *Job) lookFor(ctx context.Context, round Round, sent bool) (live.Removal
 
 func (r *run) newRound(ctx context.Context) error {
 	// The number is taken first, so that no file of a crashed run is ever replaced.
-	r.state.Rounds = append(r.state.Rounds, Round{Number: len(r.state.Rounds) + 1, To: r.To, dir: r.Dir})
+	r.state.Rounds = append(r.state.Rounds, Round{Number: len(r.state.Rounds) + 1, To: r.To, Allow: r.Replay.Allow, dir: r.Dir})
 	round := &r.state.Rounds[len(r.state.Rounds)-1]
 	if err := r.state.save(r.Dir); err != nil {
 		return err
 	}
-	switch count, err := r.Steps.Dump(ctx, r.Service, *round, r.doubtful); {
+	switch count, err := r.dump(ctx, *round); {
 	case err != nil:
 		return err
 	case count == 0:
 		r.state.Rounds = r.state.Rounds[:len(r.state.Rounds)-1]
 		return r.state.save(r.Dir)
 	}
-	if err := r.Steps.Rewrite(ctx, *round); err != nil {
+	if err := r.readdress(ctx, *round); err != nil {
 		return err
 	}
 	return r.deliver(ctx, round, false)
@@ -273,8 +313,8 @@ func (r *run) newRound(ctx context.Context) error {
 // remove takes out the originals of a round's confirmed copies, and notes which are in doubt.
 func (r *run) remove(ctx context.Context, round Round, earlier bool) (doubtful int, err error) {
 	copies := func(yield func(live.Copy, error) bool) {
-		for c, err := range r.Steps.Copies(round) {
-			if c.Doubtful && (!earlier || !r.ResendDoubtful) {
+		for c, err := range r.copies(ctx, round) {
+			if c.Doubtful && (!earlier || !r.resendsDoubtful()) {
 				doubtful++
 				r.doubtful.Add(c.Origin.LookupID)
 			} else if earlier && err == nil && !c.Confirmed {
@@ -286,11 +326,6 @@ func (r *run) remove(ctx context.Context, round Round, earlier bool) (doubtful i
 		}
 	}
 	removal, err := live.Remove(ctx, r.Service, copies, live.RemoveOptions{Execute: true, Exclusive: r.Exclusive})
-	r.Removed += removal.Removed
-	r.Gone += removal.Gone
-	r.Unconfirmed += removal.Unconfirmed
-	r.Different += removal.Different
-	r.NoOrigin += removal.NoOrigin
-	r.Elsewhere += removal.Elsewhere
+	r.Removal.Add(removal)
 	return doubtful, err
 }

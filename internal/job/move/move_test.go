@@ -1,101 +1,63 @@
 package move
 
 import (
-	"context"
-	"errors"
-	"iter"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/mqrescue/mqrescue/internal/live"
+	"github.com/mqrescue/mqrescue/internal/live/localsend"
 	"github.com/mqrescue/mqrescue/internal/live/mqrt"
 	"github.com/mqrescue/mqrescue/internal/live/mqrt/mqrttest"
 )
 
-// The command's tests run the real steps with a fault at every call to the service. These fail the steps themselves.
+// The command's tests put a fault at every call to the service. These put one in the folder.
 
 const stuck = `DIRECT=TCP:192.0.2.1\private$\orders`
 
-var errDiskFull = errors.New("disk full")
-
-// fakeSteps confirm the first message and leave the others unsent.
-type fakeSteps struct {
-	failAt string
-	during func()
-	copies []live.Copy
-}
-
-func (f *fakeSteps) step(name string) error {
-	if f.during != nil {
-		f.during()
-	}
-	if name == f.failAt {
-		return errDiskFull
-	}
-	return nil
-}
-
-func (f *fakeSteps) Dump(ctx context.Context, service mqrt.Service, _ Round, _ live.IDSet) (int, error) {
-	r := live.Reader{Service: service, Target: live.Target{Name: stuck, Machine: mqrttest.Computer, Outgoing: true}}
-	for m, err := range r.Messages(ctx) {
-		if err != nil {
-			return 0, err
-		}
-		f.copies = append(f.copies, live.Copy{ID: m.ID, Origin: m.Origin, Confirmed: f.copies == nil})
-	}
-	return len(f.copies), f.step("dump")
-}
-
-func (f *fakeSteps) Rewrite(context.Context, Round) error { return f.step("rewrite") }
-
-func (f *fakeSteps) Replay(_ context.Context, r Round, _ bool) error {
-	if err := f.step("start of replay"); err != nil {
-		return err
-	}
-	return errors.Join(os.WriteFile(r.Journal(), []byte("journal"), 0o600), f.step("end of replay"))
-}
-
-func (f *fakeSteps) Copies(Round) iter.Seq2[live.Copy, error] {
-	return func(yield func(live.Copy, error) bool) {
-		for _, c := range f.copies {
-			if !yield(c, f.step("journal")) {
-				return
-			}
-		}
-	}
-}
-
-func newJob(t *testing.T, steps *fakeSteps) (Job, *mqrttest.Store) {
+func newJob(t *testing.T) (Job, *mqrttest.Service, *mqrttest.Store) {
 	s := mqrttest.New()
 	q := s.Queue(stuck)
 	s.Put(q, mqrt.NewMessage())
 	s.Put(q, mqrt.NewMessage())
-	from := live.Target{Name: stuck, Machine: mqrttest.Computer, Outgoing: true}
-	return Job{Service: s, From: from, To: stuck + "2", Dir: t.TempDir(), Steps: steps}, q
+	job := Job{Service: s, From: live.Target{Name: stuck, Machine: mqrttest.Computer, Outgoing: true}, To: stuck + "2", Dir: t.TempDir()}
+	job.Replay.Local = &localsend.Transport{Service: s}
+	s.Far(job.To)
+	return job, s, q
 }
 
-func TestAFailedStepRestoresTheQueueAndRemovesOnlyTheConfirmed(t *testing.T) {
-	for step, left := range map[string]int{"dump": 2, "rewrite": 2, "start of replay": 2, "end of replay": 1, "journal": 2} {
-		job, q := newJob(t, &fakeSteps{failAt: step})
+func TestAFileThatCannotBeWrittenRestoresTheQueueAndRemovesNothing(t *testing.T) {
+	for _, name := range []string{"001-original.mqa", "001-rewritten.mqa", "001-rewritten.mqa.journal"} {
+		job, s, q := newJob(t)
+		s.Before = func(call string) error {
+			if call == "Pause" {
+				return os.Mkdir(filepath.Join(job.Dir, name), 0o700)
+			}
+			return nil
+		}
 		result, err := Run(t.Context(), job)
-		if !errors.Is(err, errDiskFull) || q.Paused || len(q.Messages) != left || result.Removed != 2-left {
-			t.Errorf("%s: %v, paused %t, %d left, %+v", step, err, q.Paused, len(q.Messages), result)
+		if err == nil || !strings.Contains(err.Error(), name) || q.Paused || len(q.Messages) != 2 || result.Removal.Removed != 0 {
+			t.Errorf("%s: %v, paused %t, %d left, %+v", name, err, q.Paused, len(q.Messages), result)
 		}
 	}
 }
 
 func TestTwoMovesCannotShareAFolder(t *testing.T) {
-	steps := &fakeSteps{}
-	job, q := newJob(t, steps)
-	steps.during = func() {
+	job, s, q := newJob(t)
+	tried := false
+	s.Before = func(call string) error {
+		if call != "Send" || tried {
+			return nil
+		}
+		tried = true
 		if _, err := Run(t.Context(), job); err == nil || !strings.Contains(err.Error(), "other move") || !q.Paused {
 			t.Errorf("the second move: %v, paused %t", err, q.Paused)
 		}
+		return nil
 	}
-	if _, err := Run(t.Context(), job); err != nil {
-		t.Error(err)
+	if result, err := Run(t.Context(), job); err != nil || !tried || !result.Complete() {
+		t.Errorf("%+v, %v", result, err)
 	}
 }
 
@@ -103,7 +65,7 @@ func TestAFolderThatCannotBeTrustedIsRefused(t *testing.T) {
 	for want, content := range map[string]string{
 		"is damaged": "{", "format version 2": `{"version":2}`, "holds the move of q": `{"version":1,"queue":"q"}`, "is missing": "",
 	} {
-		job, q := newJob(t, &fakeSteps{})
+		job, _, q := newJob(t)
 		name := stateName
 		if content == "" {
 			name = "001-rewritten.mqa.journal"

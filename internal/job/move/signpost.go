@@ -2,26 +2,23 @@ package move
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 
 	"github.com/mqrescue/mqrescue/internal/live"
 	"github.com/mqrescue/mqrescue/internal/safefile"
+	"github.com/mqrescue/mqrescue/internal/text/option"
 	"github.com/mqrescue/mqrescue/internal/text/safetext"
 )
 
-// ErrOtherFolder refuses a move that would know nothing of what an earlier one sent and paused.
-var ErrOtherFolder = errors.New("a move of this queue is unfinished in another folder")
-
-// postSign is a second line of defence, so an account without a place for the file may still move.
+// postSign writes the signpost. It is only a second line of defence, so a failure to write it does not stop the move.
 func (j *Job) postSign() {
 	dir, err := filepath.Abs(j.Dir)
 	if j.Signpost == "" || err != nil || os.MkdirAll(filepath.Dir(j.Signpost), 0o700) != nil {
 		return
 	}
-	if f, err := safefile.Create(j.Signpost, safefile.Options{Force: true}); err == nil {
+	if f, err := safefile.Create(j.Signpost, replaceable()); err == nil {
 		defer f.Abort()
 		if _, err := f.Write([]byte(dir)); err == nil {
 			_ = f.Commit()
@@ -29,7 +26,9 @@ func (j *Job) postSign() {
 	}
 }
 
+// checkOtherFolder refuses a move that would know nothing of what an earlier one sent and paused.
 func (j *Job) checkOtherFolder(ctx context.Context) error {
+	const otherFolder = "a move of this queue is unfinished in another folder"
 	text, _ := os.ReadFile(j.Signpost)
 	dir := string(text)
 	if !isAnotherFolder(dir, j.Dir) {
@@ -38,10 +37,10 @@ func (j *Job) checkOtherFolder(ctx context.Context) error {
 	harm, err := j.harmOfIgnoring(ctx, dir)
 	switch {
 	case err != nil:
-		return fmt.Errorf("%w, %s, which cannot be checked: %w", ErrOtherFolder, dir, err)
+		return fmt.Errorf("%s, %s, which cannot be checked: %w", otherFolder, dir, err)
 	case harm != "":
-		return fmt.Errorf("%w, and %s; carry on with it by adding %s, or delete %s to start afresh all the same",
-			ErrOtherFolder, harm, safetext.Command([]string{"--dir", dir}), j.Signpost)
+		return option.Errorf("%s, and %s; carry on with it by adding %s %s, or delete %s to start afresh all the same",
+			otherFolder, harm, option.Name("Dir"), safetext.Command([]string{dir}), j.Signpost)
 	}
 	return nil
 }
@@ -55,7 +54,8 @@ func isAnotherFolder(dir, own string) bool {
 	return err != nil || !os.SameFile(here, there)
 }
 
-// harmOfIgnoring asks the service, as the move in dir may have been finished by hand.
+// harmOfIgnoring says what would go wrong if the move in dir were ignored, or "".
+// It asks the service, as that move may have been finished by hand.
 func (j *Job) harmOfIgnoring(ctx context.Context, dir string) (string, error) {
 	held, err := lock(dir)
 	if err != nil {

@@ -1,6 +1,7 @@
 package move
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -8,10 +9,14 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
+	"unicode"
 
 	"github.com/mqrescue/mqrescue/internal/journal"
 	"github.com/mqrescue/mqrescue/internal/live"
+	"github.com/mqrescue/mqrescue/internal/msmq/address"
 	"github.com/mqrescue/mqrescue/internal/safefile"
+	"github.com/mqrescue/mqrescue/internal/text/option"
 )
 
 const (
@@ -38,6 +43,8 @@ func (s *state) finished() bool {
 type Round struct {
 	Number int    `json:"number"`
 	To     string `json:"to"`
+	// Allow takes the place of To where each message went to a queue of its own.
+	Allow []string `json:"allow,omitempty"`
 	// Closed means that nothing of the round is in doubt or still to be removed.
 	Closed bool `json:"closed"`
 	// Vanished counts messages that were never sent, and had left the queue when a later run came for them.
@@ -63,6 +70,19 @@ func (r Round) Replayed() bool {
 
 func (r Round) path(name string) string {
 	return filepath.Join(r.dir, fmt.Sprintf("%03d-%s", r.Number, name))
+}
+
+// Folder returns the default folder for moving a queue, which is local if it is not an outgoing one.
+// It is the same for every spelling of the queue, so that a second run finds the first one's journal.
+func Folder(name string, local bool) string {
+	key := address.KeyOf(name)
+	if local {
+		key = strings.ToLower(address.QueueOf(name)) // This machine has many names.
+	}
+	words := strings.FieldsFunc(strings.ToLower(key), func(r rune) bool { return r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	readable := strings.Join(words, "-")
+	sum := sha256.Sum256([]byte(key))
+	return fmt.Sprintf("mqrescue-move-%.60s-%x", readable, sum[:3])
 }
 
 // Source returns the queue of the move that is kept in dir, if there is one.
@@ -97,7 +117,7 @@ func load(dir string) (state, error) {
 }
 
 func (s *state) save(dir string) error {
-	f, err := safefile.Create(filepath.Join(dir, stateName), safefile.Options{Force: true})
+	f, err := safefile.Create(filepath.Join(dir, stateName), replaceable())
 	if err != nil {
 		return err
 	}
@@ -110,10 +130,15 @@ func (s *state) save(dir string) error {
 	return f.Commit()
 }
 
+// replaceable is for a small file that is always written whole, so that a partial one is worth nothing.
+func replaceable() safefile.Options {
+	return safefile.Options{Force: true, CheckLeftover: func(*os.File) error { return nil }}
+}
+
 // lock makes dir and keeps other moves out of it until the file is closed.
 func lock(dir string) (*os.File, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, fmt.Errorf("%w; choose another folder with --dir", err)
+		return nil, option.Errorf("%w; choose another folder with %s", err, option.Name("Dir"))
 	}
 	f, err := safefile.OpenPrivate(filepath.Join(dir, "move.lock"), os.O_RDWR|os.O_CREATE)
 	if err != nil {

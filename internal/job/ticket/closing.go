@@ -2,13 +2,13 @@ package ticket
 
 import (
 	"cmp"
+	"encoding/hex"
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
-	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/journal"
-	"github.com/mqrescue/mqrescue/internal/text/phrase"
 	"github.com/mqrescue/mqrescue/reports"
 )
 
@@ -19,99 +19,81 @@ func stateTitle(s journal.State) string {
 	return strings.ToUpper(name[:1]) + name[1:]
 }
 
-func (l *ledger) sentence() string {
-	total := l.all.total()
-	if l.all[journal.Confirmed] == total && total > 1 {
-		return "All " + phrase.Count(total, "message") + " are confirmed to have reached their queues."
-	}
-	var items []string
-	for _, state := range ledgerStates() {
-		if l.all[state] > 0 || state == journal.Confirmed {
-			items = append(items, phrase.Number(l.all[state])+" "+stateName(state))
-		}
-	}
-	return "Of " + phrase.Count(total, "message") + ": " + strings.Join(items, ", ") + "."
-}
-
 func (t *Ticket) closingFacts() reports.Facts {
-	c, all := t.closing, t.ledger().all
-	facts := reports.Facts{
-		{Key: "started", Label: "Replay started", Value: reports.Time(c.started)},
-		{Key: "finished", Label: "Replay last active", Value: reports.Time(c.finished)},
-		{Key: "total", Value: reports.Count(all.total())},
-	}
-	for _, state := range ledgerStates() {
-		facts = append(facts, reports.Fact{Key: state.String(), Value: reports.Count(all[state])})
-		if state == journal.Confirmed {
-			facts[len(facts)-1].Label = stateTitle(state)
-		}
-	}
-	return facts
-}
-
-func (t *Ticket) closingFindings() []dump.Finding {
-	c := t.closing
-	findings := slices.Clone(c.findings)
-	add := func(code string, messages int, text string) {
-		if messages > 0 {
-			findings = append(findings, dump.Finding{Code: code, Messages: messages, Text: text})
-		}
-	}
-	add("sent-twice", c.doubled, "These messages were sent more than once, and each time arrived or may have. "+
-		"The ledger counts each message once. Look for duplicates at the receiver.")
-
-	others, leftOut := 0, 0
-	var otherMap []string
+	c, o := t.closing, t.originals()
+	var started, finished time.Time
+	var codes, users, machines []string
 	for _, j := range c.journals {
-		others += max(j.Len()-j.covers, 0)
-		if t.summary != nil && slices.ContainsFunc(t.options.Maps, func(m Map) bool { return !slices.Contains(j.InputSHA256, m.SHA256) }) {
-			otherMap = append(otherMap, j.ArchiveName)
+		if started.IsZero() || !j.started.IsZero() && j.started.Before(started) {
+			started = j.started
+		}
+		if j.updated.After(finished) {
+			finished = j.updated
+		}
+		for _, run := range j.history {
+			codes, users, machines = append(codes, run.Approval), append(users, run.User), append(machines, run.Machine)
 		}
 	}
-	add("other-messages", others, "The journals also cover these messages, which are not among this ticket's and are not counted.")
-	for _, in := range t.counted() {
-		if in.isRewritten() {
-			leftOut += int(max(sumMessages(in.Manifest.Inputs)-in.Manifest.Messages, 0))
-		}
+	facts := reports.Facts{{Key: "total", Value: reports.Count(c.all.total())}}
+	for _, state := range ledgerStates() {
+		facts = append(facts, shownIf(state == journal.Confirmed || c.all[state] > 0,
+			reports.Fact{Key: state.String(), Label: c.stateTitle(state), Value: reports.Count(c.all[state])}))
 	}
-	add("left-out-by-rewrite", leftOut, "These messages were exported, but a filter or damage kept them out of the rewritten inputs, "+
-		"so they are not in the ledger. To count them, give the original exports as input.")
-	if len(otherMap) > 0 {
-		findings = append(findings, dump.Finding{Code: "map-differs", Text: "These replayed archives do not record this ticket's map file among their inputs: " +
-			some(otherMap) + ". The old and new addresses are what this map gives; the ledger by destination shows where messages really went."})
-	}
-	return findings
+	approval := distinct(codes)
+	return append(facts,
+		reports.Fact{Key: "rehearsal", Value: reports.Bool(c.isRehearsal())},
+		reports.Fact{Key: "rehearsed", Value: reports.Count(c.rehearsed)},
+		reports.Fact{Key: "sent_elsewhere", Value: reports.Count(c.elsewhere)},
+		shownIf(o.exported > 0, reports.Fact{Key: "removed", Label: "Originals removed", Value: reports.Count(o.removed)}),
+		shownIf(o.gone > 0, reports.Fact{Key: "already_gone", Label: "Already gone", Value: reports.Count(o.gone)}),
+		shownIf(o.exported > 0, reports.Fact{Key: "still_there", Label: "Still there", Value: reports.Count(o.stillThere())}),
+		reports.Fact{Key: "approval", Value: reports.Text(approval)},
+		reports.Fact{Label: "Approval code", Value: reports.Text(cmp.Or(approval, "none was given to replay"))},
+		reports.Fact{Label: "Replayed by", Value: reports.Text(cmp.Or(distinct(users), "not recorded") + " on " + cmp.Or(distinct(machines), "an unknown machine"))},
+		reports.Fact{Key: "started", Label: "Replay started", Value: reports.Time(started)},
+		reports.Fact{Key: "finished", Label: "Replay last active", Value: reports.Time(finished)})
 }
 
-func sumMessages(inputs []dump.Input) (sum int64) {
-	for _, in := range inputs {
-		sum += in.Messages
+// distinct lists each name that is not empty once.
+func distinct(names []string) string {
+	slices.Sort(names)
+	return some(slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" }))
+}
+
+// stateTitle never lets a rehearsal pass for a confirmation.
+func (c *closing) stateTitle(s journal.State) string {
+	if s == journal.Confirmed && c.isRehearsal() {
+		return "Rehearsed"
 	}
-	return sum
+	return stateTitle(s)
 }
 
 func (t *Ticket) ledgerParts() []reports.Part {
-	l := t.ledger()
+	c := t.closing
 	meanings := map[journal.State]string{
 		journal.Confirmed: "the receiver said that they reached the queue",
 		journal.Accepted:  "taken by the far queue manager, not proven queued",
 		journal.Rejected:  "the receiver refused them",
 		journal.InDoubt:   "may have been sent; no answer",
 		journal.Skipped:   "held back, for a reason",
-		journal.NotSent:   "no journal shows a send",
+		journal.NotSent:   "no journal shows a send to their queue",
 	}
-	states := reports.Table{Key: "ledger", Whole: true, Total: true, Columns: []reports.Column{
+	if c.isRehearsal() {
+		meanings[journal.Confirmed] = "'mqrescue listen' confirmed them; no real queue has them"
+	}
+	states := reports.Table{Key: "ledger", Title: "By state", Whole: true, Total: true, Columns: []reports.Column{
 		{Key: "state"}, {Title: "State"}, messagesColumn(), {Title: "Share"}, {Title: "Meaning", Optional: true},
 	}}
 	for _, s := range ledgerStates() {
-		states.Rows = append(states.Rows, append(texts(s.String(), stateName(s)),
-			reports.Count(l.all[s]), reports.Share(l.all[s], l.all.total()), reports.Text(meanings[s])))
+		states.Rows = append(states.Rows, append(texts(s.String(), strings.ToLower(c.stateTitle(s))),
+			reports.Count(c.all[s]), reports.Share(c.all[s], c.all.total()), reports.Text(meanings[s])))
 	}
-	parts := []reports.Part{
-		reports.Heading("Ledger"), states, l.reasonsTable(),
-		countsTable("sources", "By source", sourceColumn(), l.bySource),
-		countsTable("destinations", "By destination", reports.Column{Key: "destination", Title: "Destination"}, l.byDestination),
+	destinations, _ := c.countsTable("destinations", "By destination", reports.Column{Key: "destination", Title: "Destination"}, c.byDestination)
+	parts := []reports.Part{reports.Heading("Ledger"), t.sourcesTable(), destinations}
+	if c.to == "" && !c.ownDestinations {
+		parts = append(parts, reports.Note("No map, --to or --approved says where the messages should be, so any queue counts. Check the destinations above."))
 	}
+	parts = append(parts, states, c.reasonsTable(), c.runsTable())
 	if t.alreadyRewritten {
 		parts = append(parts, reports.Note("The inputs are already rewritten, so the map is not applied to them. "+
 			"For the table of old and new addresses, give the original exports as input."))
@@ -119,51 +101,71 @@ func (t *Ticket) ledgerParts() []reports.Part {
 	return parts
 }
 
-func (l *ledger) reasonsTable() reports.Table {
+func (c *closing) reasonsTable() reports.Table {
 	table := reports.Table{Key: "reasons", Title: "Not confirmed", Columns: []reports.Column{
 		{Key: "state", Group: true}, {Title: "State"}, {Key: "code"}, messagesColumn(), {Key: "reason", Title: "Reason"},
 	}}
-	fates := slices.SortedFunc(maps.Keys(l.byReason), func(a, b fate) int {
-		return cmp.Or(cmp.Compare(l.byReason[b], l.byReason[a]), cmp.Compare(a.state, b.state), cmp.Compare(a.explanation(), b.explanation()))
-	})
-	for _, f := range fates {
+	for _, f := range c.reasons() {
 		table.Rows = append(table.Rows, append(texts(f.state.String(), stateName(f.state), f.reason.Code),
-			reports.Count(l.byReason[f]), reports.Text(f.explanation())))
+			reports.Count(c.byReason[f]), reports.Text(f.reason.Text)))
 	}
 	return table
 }
 
-func (f fate) explanation() string {
-	if f.twinConfirmed {
-		return f.reason.Text + " (the message that they repeat is confirmed)"
+// sourcesTable follows each source from its export to the removal of its originals.
+func (t *Ticket) sourcesTable() reports.Table {
+	c, all := t.closing, t.originals()
+	table, names := c.countsTable("sources", "By source", sourceColumn(), c.bySource)
+	table.Columns[1].Title = "Exported"
+	table.Columns = append(table.Columns, columnIf(all.exported > 0, "removed", "Removed"),
+		columnIf(all.gone > 0, "already_gone", "Already gone"), columnIf(all.exported > 0, "still_there", "Still there"))
+	for i, name := range names {
+		// A source that did not come from a live queue has no originals that anything is known of.
+		cells := make([]reports.Cell, 3)
+		if o := t.byName[name].originals; o.exported > 0 {
+			cells = []reports.Cell{reports.Count(o.removed), reports.Count(o.gone), reports.Count(o.stillThere())}
+		}
+		table.Rows[i] = append(table.Rows[i], cells...)
 	}
-	return f.reason.Text
+	return table
 }
 
-// countsTable puts the rows with most unconfirmed messages first, so that a cut keeps them.
-func countsTable(key, title string, first reports.Column, rows map[string]*counts) reports.Table {
-	table := reports.Table{Key: key, Title: title, Total: len(rows) > 1, Columns: []reports.Column{first, messagesColumn()}}
-	var all counts
-	for _, n := range rows {
-		for state, messages := range n {
-			all[state] += messages
-		}
+// columnIf spares people a column of nothing but zeros.
+func columnIf(shown bool, key, title string) reports.Column {
+	if !shown {
+		title = ""
 	}
+	return reports.Column{Key: key, Title: title}
+}
+
+// countsTable also returns the names of its rows. Those with most unconfirmed messages come first, so that a cut keeps them.
+func (c *closing) countsTable(key, title string, first reports.Column, rows map[string]*counts) (reports.Table, []string) {
+	table := reports.Table{Key: key, Title: title, Total: len(rows) > 1, Columns: []reports.Column{first, messagesColumn()}}
 	for _, state := range ledgerStates() {
-		column := reports.Column{Key: state.String()}
-		// People are spared columns of nothing but zeros.
-		if all[state] > 0 || state == journal.Confirmed {
-			column.Title = stateTitle(state)
-		}
-		table.Columns = append(table.Columns, column)
+		table.Columns = append(table.Columns, columnIf(c.all[state] > 0 || state == journal.Confirmed, state.String(), c.stateTitle(state)))
 	}
 	open := func(name string) int64 { return rows[name].total() - rows[name][journal.Confirmed] }
-	for _, name := range slices.SortedFunc(maps.Keys(rows), func(a, b string) int { return cmp.Or(cmp.Compare(open(b), open(a)), cmp.Compare(a, b)) }) {
+	names := slices.SortedFunc(maps.Keys(rows), func(a, b string) int { return cmp.Or(cmp.Compare(open(b), open(a)), cmp.Compare(a, b)) })
+	for _, name := range names {
 		row := []reports.Cell{reports.Text(cmp.Or(name, "(none)")), reports.Count(rows[name].total())}
 		for _, state := range ledgerStates() {
 			row = append(row, reports.Count(rows[name][state]))
 		}
 		table.Rows = append(table.Rows, row)
+	}
+	return table, names
+}
+
+// runsTable says who replayed, where, when, and under which approval.
+func (c *closing) runsTable() reports.Table {
+	table := reports.Table{Key: "runs", Title: "Runs of replay", Columns: []reports.Column{
+		{Key: "started", Title: "Started"}, {Key: "user", Title: "User"}, {Key: "machine", Title: "Machine"},
+		{Key: "approval", Title: "Approval code"}, {Key: "journal", Title: "Journal"},
+	}}
+	for _, j := range c.journals {
+		for _, run := range j.history {
+			table.Rows = append(table.Rows, append([]reports.Cell{reports.Oldest(run.Started)}, texts(run.User, run.Machine, run.Approval, j.path)...))
+		}
 	}
 	return table
 }
@@ -175,8 +177,8 @@ func (t *Ticket) journalsTable() reports.Table {
 		{Key: "archive_sha256", Title: "SHA-256 of its archive"},
 	}}
 	for _, j := range t.closing.journals {
-		table.Rows = append(table.Rows, append(texts(j.Path, j.ArchiveName), reports.Count(j.covers), reports.Count(j.Runs),
-			reports.Oldest(j.Started), reports.Newest(j.Updated), reports.Text(j.archiveSHA256())))
+		table.Rows = append(table.Rows, append(texts(j.path, j.ArchiveName), reports.Count(j.covers), reports.Count(len(j.history)),
+			reports.Oldest(j.started), reports.Newest(j.updated), reports.Text(hex.EncodeToString(j.ArchiveSHA256[:]))))
 	}
 	return table
 }

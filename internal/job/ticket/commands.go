@@ -3,6 +3,8 @@ package ticket
 import (
 	"cmp"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -14,11 +16,17 @@ import (
 // placeholderQueue stands where the messages do not tell where they should go.
 const placeholderQueue = `DIRECT=TCP:HOST\private$\QUEUE`
 
+// longArguments is the length beyond which a list of hosts or files is given in a shorter form.
+const longArguments = 300
+
 // Command holds the arguments that the ticket's commands repeat.
 type Command struct {
 	// Inputs are as the user gave them, and InputFlags say how to read them.
 	Inputs, InputFlags []string
-	MapFlags           []string
+	// MapFlags give the rules, and SheetFlags are those of them that say how to read a sheet.
+	MapFlags, SheetFlags []string
+	// ReplayFlags set the Options.Replay that decide which messages are sent, other than To.
+	ReplayFlags []string
 	// Archive is the file to write and replay. If empty, it is named after the ticket.
 	Archive string
 }
@@ -38,6 +46,7 @@ func (t *Ticket) inputArgs() []string {
 			names = append(names, in.Name)
 		}
 	}
+	names = asFolder(names)
 	for i, name := range names {
 		if name != "-" && strings.HasPrefix(name, "-") {
 			names[i] = "./" + name
@@ -45,6 +54,21 @@ func (t *Ticket) inputArgs() []string {
 	}
 	return append(names, t.options.Command.InputFlags...)
 }
+
+// asFolder replaces a long list of every file of a folder, as a shell's wildcard gives it, by that folder.
+func asFolder(names []string) []string {
+	if isShort(names) {
+		return names
+	}
+	folder := filepath.Dir(names[0])
+	entries, err := os.ReadDir(folder)
+	if err != nil || !slices.EqualFunc(names, entries, func(name string, e os.DirEntry) bool { return filepath.Clean(name) == filepath.Join(folder, e.Name()) }) {
+		return names
+	}
+	return []string{folder}
+}
+
+func isShort(args []string) bool { return len(strings.Join(args, " ")) <= longArguments }
 
 func (t *Ticket) archiveName() string {
 	stem := strings.Trim(strings.Map(func(r rune) rune {
@@ -71,17 +95,40 @@ func (t *Ticket) prepare() (archive string, steps []step) {
 
 // target returns replay's flags that say where messages may go.
 func (t *Ticket) target() []string {
-	var flags []string
-	for _, host := range t.plan.allowedHosts() {
-		flags = append(flags, "--allow", host)
+	o := t.outlook
+	switch listed := flagged("--allow", o.allowed); {
+	case o.to != "" && t.mergesQueues():
+		return []string{"--to", o.to, "--merge"}
+	case o.to != "":
+		return []string{"--to", o.to}
+	case len(listed) == 0:
+		return []string{"--to", placeholderQueue}
+	case isShort(listed):
+		return listed
+	case len(t.plan.stays.rows) == 0:
+		return nil // The approval code alone sends each message to its own destination.
 	}
-	if len(flags) > 0 {
-		return flags
+	c := t.options.Command
+	flags := flagged("--allow", t.rules.hostsBeyondSheets(o.allowed))
+	for _, sheet := range t.options.Sheets {
+		flags = append(flags, "--allow-map", sheet.File.Name)
 	}
-	if vias := t.plan.vias.entries(); len(vias) == 1 && vias[0].old != "" && len(t.plan.stays.rows) == 0 {
-		return []string{"--to", vias[0].old}
+	return append(flags, c.SheetFlags...)
+}
+
+func flagged(flag string, values []string) (args []string) {
+	for _, value := range values {
+		args = append(args, flag, value)
 	}
-	return []string{"--to", placeholderQueue}
+	return args
+}
+
+// approved returns the flag that binds a command to this ticket, unless the destination is still open.
+func (t *Ticket) approved() []string {
+	if !t.outlook.hasTarget() {
+		return nil
+	}
+	return []string{"--approved", t.outlook.approval}
 }
 
 // replays reports whether there is any MSMQ message to send.
@@ -96,8 +143,11 @@ func (t *Ticket) steps() []step {
 	if !t.replays() {
 		return steps
 	}
-	replay := slices.Concat([]string{"replay", archive}, t.target())
-	closing := slices.Concat([]string{"ticket"}, t.inputArgs(), t.options.Command.MapFlags, []string{"--journal", journal.PathFor(archive)})
+	replay := slices.Concat([]string{"replay", archive}, t.target(), t.options.Command.ReplayFlags, t.approved())
+	closing := slices.Concat([]string{"ticket"}, t.inputArgs(), t.options.Command.MapFlags, []string{"--journal", journal.PathFor(archive)}, t.approved())
+	if t.outlook.to != "" {
+		closing = append(closing, "--to", t.outlook.to)
+	}
 	if t.options.ID != "" {
 		closing = append(closing, "--id", t.options.ID)
 	}
@@ -119,12 +169,14 @@ func (t *Ticket) commandParts() []reports.Part {
 	if len(commands) > 0 {
 		parts = append(parts, reports.Block{Title: "Commands", Text: script.String()})
 	}
-	switch {
-	case !t.replays():
-	case slices.Contains(t.target(), placeholderQueue):
-		parts = append(parts, reports.Note("Neither the map nor the messages name one place to send to. Replace HOST and QUEUE in the commands."))
-	case t.options.Rewriter == nil:
-		parts = append(parts, reports.Note("No map was given, so the hosts in the commands are those that the messages name. Check each before approving."))
+	if t.hasOriginals() {
+		archive, _ := t.prepare()
+		remove := safetext.Command([]string{"mqrescue", "remove", "EXPORT.mqa", "--journal", journal.PathFor(filepath.Base(archive)), "--execute"})
+		parts = append(parts, reports.Block{Key: "removal", Title: "Afterwards, on each sender", Text: "# Use the sender's own export and a copy of the journal. " +
+			"Put the receipt beside the exports, and write the closing record again.\n" + remove + "\n"})
+	}
+	if t.replays() && t.rules == nil && t.outlook.to == "" && t.outlook.hasTarget() {
+		parts = append(parts, reports.Note("No map was given, so the messages go to the hosts that they name. Check each before approving."))
 	}
 	return parts
 }
@@ -140,10 +192,11 @@ func (t *Ticket) testPlan() reports.Steps {
 	}
 	if t.replays() {
 		steps = append(steps,
-			"Check that the dry run names only the expected destinations, and gives an acceptable reason for each message that it would skip.",
+			fmt.Sprintf("Check that the dry run would send %d and skip %d. It stops with exit code 2 unless the messages and their queues are those approved.",
+				t.willSend(), t.outlook.skipped),
 			"Canary: the first message to each destination goes alone. Unless the receiver confirms that it reached the queue, nothing more is sent there.",
 			"To see the application process a message before the rest follow, first send with --limit 1 added.",
-			"The change is done when the closing record shows every message as confirmed, or as one of the exceptions above.")
+			"The change is done when the closing record shows every message as confirmed, or as one of the exceptions in this ticket.")
 	}
 	return reports.Steps{Key: "test_plan", Title: "Test plan", Items: steps}
 }

@@ -29,28 +29,29 @@ func (l Layout) favour(table reports.Table) reports.Table {
 	return table
 }
 
-// Document returns the change ticket or, after Close, the closing record.
+// Document returns the change ticket or the closing record. Both open with
+// the verdict and what needs a decision, and end with the details.
 func (t *Ticket) Document(l Layout) *reports.Document {
-	doc := &reports.Document{Title: strings.TrimSpace("Change ticket " + t.options.ID)}
-	stage := "plan"
+	title, stage, verdict, findings := "Change ticket ", "plan", t.planVerdict, t.planFindings
 	if t.closing != nil {
-		doc.Title, stage = strings.TrimSpace("Closing record "+t.options.ID), "closing"
+		title, stage, verdict, findings = "Closing record ", "closing", t.closingVerdict, t.closingFindings
 	}
-	doc.Add(slices.Concat(reports.Facts{{Key: "stage", Value: reports.Text(stage)}}, t.facts(l), l.Facts), t.findings(l.Findings))
+	doc := &reports.Document{Title: strings.TrimSpace(title + t.options.ID)}
+	head := reports.Facts{{Key: "stage", Value: reports.Text(stage)}, {Key: "verdict", Value: reports.Text(verdict(l))}}
+	doc.Add(reports.Note(verdict(l)), slices.Concat(head, t.facts(l), l.Facts), findingsPart(findings(l)))
 	if t.closing != nil {
 		doc.Add(t.ledgerParts()...)
-	}
-	if t.closing == nil || t.summary != nil {
-		doc.Add(t.planParts(l)...)
-	}
-	if t.closing == nil {
-		doc.Add(reports.Heading("Implementation"))
+	} else {
+		doc.Add(t.differencesTable(), reports.Heading("Hosts"), l.favour(t.hostsTable()), t.uncoveredTable(), reports.Heading("Implementation"))
 		doc.Add(t.commandParts()...)
 		doc.Add(t.testPlan(), backoutPlan())
 	}
+	if t.closing == nil || t.summary != nil {
+		doc.Add(t.detailParts(l)...)
+	}
 	doc.Add(reports.Heading("Evidence"), l.favour(t.inputsTable()), t.mapsTable())
 	if t.closing != nil {
-		doc.Add(t.journalsTable())
+		doc.Add(t.journalsTable(), t.receiptsTable())
 	}
 	doc.Add(t.historyParts()...)
 	if t.options.Labels || t.options.Bodies {
@@ -59,69 +60,65 @@ func (t *Ticket) Document(l Layout) *reports.Document {
 	return doc
 }
 
+func findingsPart(findings []dump.Finding) (part reports.Findings) {
+	for _, f := range findings {
+		part = append(part, reports.Finding(f))
+	}
+	return part
+}
+
 func (t *Ticket) facts(l Layout) reports.Facts {
 	all, summary := t.plan.all, t.sentence()
 	if l.Damaged {
-		summary += " Part of the input could not be read, and any messages in it are not counted."
+		summary += " " + damagedSentence
 	}
-	id := reports.Fact{Key: "id", Value: reports.Text(t.options.ID)}
-	if t.options.ID != "" {
-		id.Label = "Ticket"
-	}
+	// A closing record's verdict says all that its summary does.
 	facts := reports.Facts{
-		id,
-		{Key: "summary", Label: "Summary", Value: reports.Text(summary)},
-		{Key: "generated", Label: "Written", Value: reports.Time(t.options.Now)},
+		shownIf(t.options.ID != "", reports.Fact{Key: "id", Label: "Ticket", Value: reports.Text(t.options.ID)}),
+		shownIf(t.closing == nil, reports.Fact{Key: "summary", Label: "Summary", Value: reports.Text(summary)}),
 		{Key: "messages", Label: "Messages exported", Value: reports.Count(all.messages)},
-		{Key: "bytes", Label: "Bytes", Value: reports.Bytes(all.bytes)},
-		{Key: "oldest", Label: "Oldest", Value: reports.Time(all.oldest)},
 	}
 	if t.closing != nil {
 		facts = append(facts, t.closingFacts()...)
 	} else {
-		facts = append(facts,
-			reports.Fact{Key: "expired", Label: "Expired", Value: reports.Count(all.expired)},
-			reports.Fact{Key: "expiring", Label: "Expiring within a day", Value: reports.Count(all.expiring)})
+		facts = append(facts, t.outlookFacts()...)
 	}
 	if s := t.summary; s != nil {
 		facts = append(facts,
-			reports.Fact{Key: "rewritten", Label: "Rewritten", Value: reports.Count(s.Rewritten)},
-			reports.Fact{Key: "unchanged", Label: "Unchanged", Value: reports.Count(s.Unchanged)},
-			reports.Fact{Key: "refused", Label: "Refused", Value: reports.Count(s.Refused)},
+			shownIf(t.closing == nil, reports.Fact{Key: "rewritten", Label: "Rewritten", Value: reports.Count(s.Rewritten)}),
+			reports.Fact{Key: "unchanged", Value: reports.Count(s.Unchanged)},
+			reports.Fact{Key: "refused", Value: reports.Count(s.Refused)},
 			reports.Fact{Key: "fields", Label: "Fields", Value: reports.List(t.options.Rewriter.Fields())})
 	}
-	return facts
+	return append(facts,
+		reports.Fact{Key: "bytes", Label: "Bytes", Value: reports.Bytes(all.bytes)},
+		reports.Fact{Key: "oldest", Label: "Oldest", Value: reports.Time(all.oldest)},
+		reports.Fact{Key: "generated", Label: "Written", Value: reports.Time(t.options.Now)})
 }
+
+// shownIf keeps a fact for scripts, and hides it from people unless it has something to say.
+func shownIf(shown bool, f reports.Fact) reports.Fact {
+	if !shown {
+		f.Label = ""
+	}
+	return f
+}
+
+const damagedSentence = "Part of the input could not be read, and any messages in it are not counted."
 
 // sentence suits a ticket system's short description.
 func (t *Ticket) sentence() string {
 	if t.closing != nil {
-		return t.ledger().sentence()
+		return t.closing.sentence()
 	}
 	messages := phrase.Count(t.plan.all.messages, "message") + " from " + phrase.Count(len(t.counted()), "file")
-	if t.summary == nil {
+	switch {
+	case t.summary == nil:
 		return "Replay " + messages + ", with no address changed."
+	case len(t.options.Rewriter.Rules()) == 0:
+		return "Return " + messages + " to the queues in which they failed."
 	}
 	return "Map the addresses of " + messages + " by " + phrase.Count(len(t.options.Rewriter.Rules()), "rule") + ", and replay them."
-}
-
-func (t *Ticket) findings(ofInputs []dump.Finding) reports.Findings {
-	var all []dump.Finding
-	if t.closing != nil {
-		// What the inputs showed was advice for before the change.
-		all, ofInputs = t.closingFindings(), nil
-	} else if n := t.plan.all.expiring; n > 0 {
-		all = append(all, dump.Finding{Code: "expiring", Messages: int(n),
-			Text: "These messages expire within a day of this ticket. After that, replay skips them unless --renew is added."})
-	}
-	if t.summary != nil {
-		all = append(all, t.summary.Findings()...)
-	}
-	var findings reports.Findings
-	for _, f := range slices.Concat(all, t.inputFindings(), ofInputs) {
-		findings = append(findings, reports.Finding(f))
-	}
-	return findings
 }
 
 func (t *Ticket) inputFindings() (findings []dump.Finding) {
@@ -141,7 +138,7 @@ func (t *Ticket) inputFindings() (findings []dump.Finding) {
 		findings = append(findings, dump.Finding{Code: "already-rewritten",
 			Text: "These inputs have been rewritten before, and the tables show the map applied on top of that: " + some(rewritten) + "."})
 	}
-	if t.plan.changes.cut || t.plan.unmapped.cut || t.plan.exceptions.cut || t.plan.moves.cut || t.plan.stays.cut {
+	if t.plan.isCut() {
 		findings = append(findings, dump.Finding{Code: "ticket-cut", Text: fmt.Sprintf(
 			"A table reached %d rows or %d MiB, and its further rows are counted as %q. The totals are exact.", maxRows, maxTableBytes>>20, otherName)})
 	}
@@ -183,7 +180,7 @@ func texts(values ...string) []reports.Cell {
 	return cells
 }
 
-func (t *Ticket) planParts(l Layout) []reports.Part {
+func (t *Ticket) detailParts(l Layout) []reports.Part {
 	ordered := func(entries []entry) []entry {
 		if !l.Top && !l.Limited {
 			slices.SortFunc(entries, func(a, b entry) int { return a.compare(b.key) })
@@ -201,29 +198,20 @@ func (t *Ticket) planParts(l Layout) []reports.Part {
 	for _, e := range ordered(t.plan.unmapped.entries()) {
 		unmapped.Rows = append(unmapped.Rows, append(texts(e.source, e.field, e.old), e.cells()...))
 	}
-	exceptions := reports.Table{Key: "exceptions", Title: "Exceptions", Empty: "None.",
+	exceptions := reports.Table{Key: "exceptions", Title: "Exceptions by source", Empty: "None.",
 		Columns: []reports.Column{sourceColumn(), {Key: "code"}, messagesColumn(), {Key: "reason", Title: "Reason"}}}
-	for _, e := range ordered(t.plan.allExceptions()) {
-		// After the change, the ledger says what replay did with the others.
-		if t.closing == nil || e.field == "refused" || e.field == "signature-invalidated" {
-			exceptions.Rows = append(exceptions.Rows, append(texts(e.source, e.field), reports.Count(e.messages), reports.Text(e.old)))
-		}
+	for _, e := range ordered(t.exceptions()) {
+		exceptions.Rows = append(exceptions.Rows, append(texts(e.source, e.field), reports.Count(e.messages), reports.Text(e.old)))
+	}
+	parts := []reports.Part{reports.Heading("Details")}
+	if t.closing != nil {
+		parts = append(parts, l.favour(t.hostsTable()))
 	}
 	if t.summary == nil {
-		changes.JSONOnly, unmapped.Title = true, "Destinations, which stay as they are"
-		return []reports.Part{reports.Heading("The change"), changes, unmapped, exceptions}
+		changes.JSONOnly, unmapped.Title = true, "Destinations in the messages"
+		return append(parts, exceptions, changes, unmapped)
 	}
-	return []reports.Part{reports.Heading("The change"), l.favour(t.hostsTable()), changes, exceptions, unmapped, t.unusedRulesTable()}
-}
-
-func (t *Ticket) hostsTable() reports.Table {
-	table := reports.Table{Key: "hosts", Title: "Destination hosts",
-		Columns: append([]reports.Column{{Key: "old", Title: "Old host"}, {Key: "new", Title: "New host"}}, figureColumns()...)}
-	for _, e := range t.plan.moves.entries() {
-		table.Rows = append(table.Rows, append(texts(e.old, e.new), e.cells()...))
-	}
-	table.Total = len(table.Rows) > 1
-	return table
+	return append(parts, exceptions, t.unusedRulesTable(), unmapped, changes)
 }
 
 func (t *Ticket) unusedRulesTable() reports.Table {
@@ -256,8 +244,9 @@ func (t *Ticket) inputsTable() reports.Table {
 func (t *Ticket) mapsTable() reports.Table {
 	table := reports.Table{Key: "map_files", Title: "Map files", Whole: true,
 		Columns: []reports.Column{{Key: "file", Title: "File"}, {Key: "rules", Title: "Rules"}, {Key: "size"}, hashColumn()}}
-	for _, m := range t.options.Maps {
-		table.Rows = append(table.Rows, []reports.Cell{reports.Text(m.Name), reports.Count(m.Rules), reports.Bytes(m.Size), reports.Text(m.SHA256)})
+	for _, sheet := range t.options.Sheets {
+		f := sheet.File
+		table.Rows = append(table.Rows, []reports.Cell{reports.Text(f.Name), reports.Count(len(sheet.Rules)), reports.Bytes(f.Size), reports.Text(f.SHA256)})
 	}
 	return table
 }

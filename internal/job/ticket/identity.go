@@ -10,13 +10,9 @@ import (
 	"github.com/mqrescue/mqrescue/dump"
 )
 
-// identities returns, for each row, a hash of the properties that tell a
+// identities returns, for each message, a hash of the properties that tell a
 // message from others and that rewriting leaves alone.
-func identities(b *dump.Block) ([]uint64, error) {
-	headers, err := b.Headers()
-	if err != nil {
-		return nil, err
-	}
+func identities(headers []dump.Message) []uint64 {
 	hashes := make([]uint64, len(headers))
 	hash := fnv.New64a()
 	var fields []byte
@@ -35,7 +31,7 @@ func identities(b *dump.Block) ([]uint64, error) {
 		_, _ = hash.Write(fields) // A hash never fails.
 		hashes[i] = hash.Sum64()
 	}
-	return hashes, nil
+	return hashes
 }
 
 // identityIndex finds the messages of some sources by identity, each one once.

@@ -1,90 +1,98 @@
 package ticket
 
 import (
-	"encoding/hex"
-	"errors"
+	"context"
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
+	"time"
 
+	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/journal"
+	"github.com/mqrescue/mqrescue/internal/journal/proof"
 )
 
-// Journal is a replay's record, as read from Path.
-type Journal struct {
-	Path string
-	*journal.Ledger
+// usedJournal is what the record keeps of a journal that speaks of its messages.
+type usedJournal struct {
+	path string
+	journal.Header
+	history          []journal.Run
+	started, updated time.Time
+	// covers is how many of its positions are messages of this ticket.
+	covers int
+	// inEarnest is set unless it holds nothing but rehearsals.
+	inEarnest bool
 }
 
-func (j Journal) archiveSHA256() string { return hex.EncodeToString(j.ArchiveSHA256[:]) }
-
-// ReadJournals reads the named journals, and those anywhere under the named
-// folders. Of several copies of one journal it keeps the latest.
-func ReadJournals(names []string) ([]Journal, error) {
-	var journals []Journal
-	for _, name := range names {
-		paths, err := journalPaths(name)
+// consultJournals gives every message the state that the journals show for it.
+func (t *Ticket) consultJournals(ctx context.Context) error {
+	c, journals := t.closing, t.options.Journals
+	linker := newLinker(ctx, t, journals.Paths())
+	for j, err := range journals.All() {
+		if err == nil {
+			err = c.consult(j, linker)
+		}
 		if err != nil {
-			return nil, err
-		}
-		for _, path := range paths {
-			ledger, err := journal.Read(path)
-			if errors.Is(err, journal.ErrEmpty) {
-				continue // Nothing was sent under it.
-			} else if err != nil {
-				return nil, err
-			}
-			journals = keepLatest(journals, Journal{path, ledger})
+			return err
 		}
 	}
-	if len(journals) == 0 {
-		return nil, fmt.Errorf("%s records no replay; name the journal that 'replay --execute' wrote", strings.Join(names, ", "))
+	if len(c.journals) == 0 {
+		return fmt.Errorf("the journal %s is for %s, which is not an input and is not known to be made from one; "+
+			"give that archive, or the very files that it was made from, as input", journals[0].Path, journals[0].ArchiveName)
 	}
-	return journals, nil
+	c.addUp(t.sources)
+	return nil
 }
 
-func keepLatest(journals []Journal, next Journal) []Journal {
-	i := slices.IndexFunc(journals, func(j Journal) bool { return j.GUID == next.GUID && j.ArchiveSHA256 == next.ArchiveSHA256 })
-	if i < 0 {
-		return append(journals, next)
-	}
-	// A journal only grows, which tells more than its clock.
-	if size(next.Path) > size(journals[i].Path) {
-		journals[i] = next
-	}
-	return journals
-}
-
-func size(path string) int64 {
-	info, err := os.Stat(path)
-	if err != nil {
-		return 0
-	}
-	return info.Size()
-}
-
-func journalPaths(name string) ([]string, error) {
-	info, err := os.Stat(name)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("the journal %s does not exist; 'replay --execute' writes one beside its archive, named ARCHIVE%s", name, journal.Suffix)
-	}
-	if err != nil || !info.IsDir() {
-		return []string{name}, nil //nolint:nilerr // Reading it gives the better message.
-	}
-	var paths []string
-	// The separator makes the walk follow name itself if it is a link.
-	err = filepath.WalkDir(name+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
-		// A file with the suffix is read whatever it holds, so that a damaged journal is not passed over.
-		if err == nil && !entry.IsDir() && (strings.HasSuffix(path, journal.Suffix) || journal.IsJournal(path)) {
-			paths = append(paths, path)
+func (c *closing) consult(j proof.Journal, linker *linker) error {
+	numbers, covers := slices.Repeat([]int32{-1}, j.Len()), 0
+	linkage, err := linker.link(j, func(position int, to *source, index int) {
+		if position < len(numbers) {
+			numbers[position] = int32(to.numbers[index])
+			covers++
 		}
-		return err
 	})
-	if err == nil && len(paths) == 0 {
-		err = fmt.Errorf("the folder %s holds no journal; 'replay --execute' writes one beside its archive", name)
+	if err != nil {
+		return err
 	}
-	return paths, err
+	if linkage == archiveMissing && !knowsRewrittenMessages(j) {
+		// Without it the ledger would call messages unsent that were sent.
+		return fmt.Errorf("the journal %s is for %s, which holds only some of its inputs' messages or was made in several steps; "+
+			"put that archive, unchanged, beside the journal", j.Path, j.ArchiveName)
+	}
+	known, err := c.inquiry.Consult(j, func(position int) int { return int(numbers[position]) })
+	switch {
+	case err != nil:
+		return err
+	case linkage == unrelated && known == 0:
+		c.unrelated = append(c.unrelated, dump.Finding{Code: "journal-unrelated", Text: fmt.Sprintf(
+			"The journal %s is for %s, which is not an input and is not known to be made from one, so it is not counted. "+
+				"Give that archive, or the files that it was made from, as input.", j.Path, j.ArchiveName)})
+		return nil
+	case linkage != linked:
+		covers = known
+	}
+	c.journals = append(c.journals, usedJournal{j.Path, j.Header, j.History, j.Started, j.Updated, covers, c.showsRealRun(j, numbers)})
+	return nil
+}
+
+// knowsRewrittenMessages reports whether a journal recognises a message whatever its addresses.
+// The runs of the first release, which name no machine, did not record them that way.
+func knowsRewrittenMessages(j proof.Journal) bool {
+	return !slices.ContainsFunc(j.History, func(r journal.Run) bool { return r.Machine == "" })
+}
+
+// showsRealRun reports whether a journal has more than rehearsals: it met none, it met a
+// real receiver, or a later run took a rehearsed message on and did not get to send it.
+func (c *closing) showsRealRun(j proof.Journal, numbers []int32) bool {
+	for id := range j.Lanes() {
+		if j.Lane(id+1).Receiver == journal.Real {
+			return true
+		}
+	}
+	for position, n := range numbers {
+		if n >= 0 && j.Entry(position).State() == journal.NotSent && c.inquiry.Of(int(n)).Rehearsal {
+			return true
+		}
+	}
+	return !j.HasMetRehearsal()
 }

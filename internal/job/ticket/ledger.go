@@ -1,123 +1,92 @@
 package ticket
 
 import (
-	"context"
-	"fmt"
+	"cmp"
 	"slices"
-	"time"
 
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/journal"
+	"github.com/mqrescue/mqrescue/internal/journal/proof"
+	"github.com/mqrescue/mqrescue/internal/live"
 )
 
-// fate is what became of a message.
+// fate is a message's line in the ledger.
 type fate struct {
 	state       journal.State
 	reason      journal.Reason
 	destination string
-	// twinConfirmed marks a skipped repeat of a message that was confirmed.
-	twinConfirmed bool
 }
 
-// fateID is a position in closing.fates. Zero is for a message that no journal covers.
-type fateID uint32
-
-// closing is the journals' account of the ticket's messages.
+// closing is the journals' and receipts' account of the ticket's messages.
 type closing struct {
-	fates    []fate
-	ids      map[fate]fateID
-	journals []usedJournal
-	findings []dump.Finding
-	// doubled counts the sends of messages that another send may also have delivered.
-	doubled           int
-	started, finished time.Time
+	inquiry *proof.Inquiry
+	// to is the queue that every message was meant for. Otherwise, with ownDestinations, each was meant for its own.
+	// With neither, any queue counts.
+	to              string
+	ownDestinations bool
+
+	journals  []usedJournal
+	unrelated []dump.Finding
+	receipts  receipts
+
+	// all, bySource, byDestination and byReason add the fates up. The last has them without their destinations.
+	all           counts
+	bySource      map[string]*counts
+	byDestination map[string]*counts
+	byReason      map[fate]int64
+	// rehearsed went only to a rehearsal, elsewhere to a real queue that they were not meant for, and doubled perhaps twice.
+	rehearsed, elsewhere, doubled int64
 }
 
-type usedJournal struct {
-	Journal
-	// covers is how many of its positions are messages of this ticket.
-	covers int
-}
-
-// Close gives every message the state that the journals show for it. It fails
-// if none of them is about the inputs.
-func (t *Ticket) Close(ctx context.Context, journals []Journal) error {
-	uncovered := fate{state: journal.NotSent, reason: journal.Reason{Code: "no-journal", Text: "none of these journals covers them"}}
-	c := &closing{fates: []fate{uncovered}, ids: map[fate]fateID{}}
-	for _, from := range t.sources {
-		from.fates = make([]fateID, from.messages)
+func newClosing(o Options) *closing {
+	return &closing{
+		inquiry: proof.NewInquiry(o.Journals), receipts: newReceipts(o.Receipts),
+		to: o.Replay.To, ownDestinations: o.Rewriter != nil || o.Replay.Approved != "",
+		bySource: map[string]*counts{}, byDestination: map[string]*counts{}, byReason: map[fate]int64{},
 	}
-	linker := newLinker(ctx, t, journals)
-	for _, j := range journals {
-		used := usedJournal{Journal: j}
-		linkage, err := linker.link(j, func(position int, to *source, index int) {
-			used.covers++
-			c.record(&to.fates[index], j.Outcome(position))
-		})
-		if err != nil {
-			return err
+}
+
+func (c *closing) add(from *source, s *survey) {
+	for i, row := range s.block.Rows() {
+		m, meant := &s.messages[i], c.to
+		if meant == "" && c.ownDestinations {
+			meant = m.Destination
 		}
-		switch linkage {
-		case linked:
-			c.use(used)
-		case unrelated:
-			c.findings = append(c.findings, dump.Finding{Code: "journal-unrelated", Text: fmt.Sprintf(
-				"The journal %s is for %s, which is not an input and is not known to be made from one, so it is not counted. "+
-					"Give that archive, or the files that it was made from, as input.", j.Path, j.ArchiveName)})
-		case archiveMissing:
-			// Without it the ledger would call messages unsent that were sent.
-			return fmt.Errorf("the journal %s is for %s, which holds only some of its inputs' messages or was made in several steps; "+
-				"put that archive, unchanged, beside the journal", j.Path, j.ArchiveName)
+		from.numbers = append(from.numbers, uint32(c.inquiry.Add(m, meant)))
+		from.positions = append(from.positions, uint32(s.block.First())+uint32(row.Index))
+		if live.NamesOriginal(m.Origin) {
+			c.receipts.count(m, &from.originals)
 		}
 	}
-	if len(c.journals) == 0 {
-		return fmt.Errorf("the journal %s is for %s, which is not an input and is not known to be made from one; "+
-			"give that archive, or the very files that it was made from, as input", journals[0].Path, journals[0].ArchiveName)
-	}
-	t.closing = c
-	return nil
+	from.identities = append(from.identities, s.identities...)
 }
 
-func (c *closing) use(j usedJournal) {
-	c.journals = append(c.journals, j)
-	if !j.Started.IsZero() && (c.started.IsZero() || j.Started.Before(c.started)) {
-		c.started = j.Started
-	}
-	if j.Updated.After(c.finished) {
-		c.finished = j.Updated
-	}
+// isRehearsal reports whether the record is that of a rehearsal, whose confirmations it then counts.
+func (c *closing) isRehearsal() bool {
+	return !slices.ContainsFunc(c.journals, func(j usedJournal) bool { return j.inEarnest })
 }
 
-// record keeps, of a message's fates in several journals, the one that is nearest to delivery.
-func (c *closing) record(current *fateID, o journal.Outcome) {
-	known := c.fates[*current].state
-	if known.MayHaveArrived() && o.State.MayHaveArrived() {
-		c.doubled++
-	}
-	if *current != 0 && rank(o.State) <= rank(known) {
-		return
-	}
-	f := fate{o.State, o.Reason, o.Destination, o.RepeatOfConfirmed}
+func (c *closing) fateOf(number uint32) fate { return c.judge(c.inquiry.Of(int(number))) }
+
+// judge puts a delivery under one of the ledger's six states.
+func (c *closing) judge(d proof.Delivery) fate {
+	f := fate{d.State, cmp.Or(d.Reason, defaultReason(d.State)), d.Destination}
+	notSent := func(code, text string) { f.state, f.reason = journal.NotSent, journal.Reason{Code: code, Text: text} }
 	switch {
-	case f.state == journal.Unselected:
-		f.state, f.reason = journal.NotSent, journal.Reason{Code: "not-selected", Text: "no replay was asked to send them"}
-	case f.reason == journal.Reason{}:
-		f.reason = defaultReason(f.state)
+	case d.Journal == "":
+		notSent("no-journal", "none of these journals covers them")
+	case d.State == journal.Unselected:
+		notSent("not-selected", "no replay was asked to send them")
+	case d.Rehearsal && (d.Elsewhere || !c.isRehearsal()):
+		notSent("only-rehearsed", "they went only to 'mqrescue listen', which is a rehearsal; replay them to the real receiver")
+	case d.Elsewhere && d.MayHaveArrived():
+		notSent("sent-elsewhere", "they went to another queue than this ticket gives them, and may be there; the ledger by destination names it")
+	case d.Repeat && d.State == journal.Confirmed:
+		f.state, f.reason = journal.Skipped, journal.Reason{Code: "repeat", Text: "each repeats another message, which is confirmed, so only that one was sent"}
+	case d.Repeat && d.State.MayHaveArrived():
+		f.state, f.reason = journal.Skipped, journal.Reason{Code: "repeat", Text: "each repeats another message, which was sent but is not confirmed"}
 	}
-	id, found := c.ids[f]
-	if !found {
-		id = fateID(len(c.fates))
-		c.ids[f], c.fates = id, append(c.fates, f)
-	}
-	*current = id
-}
-
-// rank differs from the order of the states in that a rejection by one
-// receiver does not settle what another may hold.
-func rank(s journal.State) int {
-	return slices.Index([]journal.State{
-		journal.Unselected, journal.NotSent, journal.Skipped, journal.Rejected, journal.InDoubt, journal.Accepted, journal.Confirmed,
-	}, s)
+	return f
 }
 
 func defaultReason(s journal.State) journal.Reason {
@@ -148,44 +117,46 @@ func (n *counts) total() (sum int64) {
 	return sum
 }
 
-// ledger is the fates of all messages, added up in several ways.
-type ledger struct {
-	all           counts
-	bySource      map[string]*counts
-	byDestination map[string]*counts
-	// byReason has fates without their destinations.
-	byReason map[fate]int64
+func (c *closing) addUp(sources []*source) {
+	for _, from := range sources {
+		deliveries := map[proof.Delivery]int64{}
+		for _, number := range from.numbers {
+			deliveries[c.inquiry.Of(int(number))]++
+		}
+		for d, messages := range deliveries {
+			c.count(from.name, d, messages)
+		}
+	}
 }
 
-func (t *Ticket) ledger() *ledger {
-	l := &ledger{bySource: map[string]*counts{}, byDestination: map[string]*counts{}, byReason: map[fate]int64{}}
-	add := func(table map[string]*counts, name string, state journal.State, messages int64) {
+func (c *closing) count(source string, d proof.Delivery, messages int64) {
+	f := c.judge(d)
+	add := func(table map[string]*counts, name string) {
 		if table[name] == nil {
 			table[name] = &counts{}
 		}
-		table[name][state] += messages
+		table[name][f.state] += messages
 	}
-	for _, from := range t.sources {
-		byFate := map[fateID]int64{}
-		for _, id := range from.fates {
-			byFate[id]++
-		}
-		for id, messages := range byFate {
-			f := t.closing.fates[id]
-			l.all[f.state] += messages
-			add(l.bySource, from.name, f.state, messages)
-			add(l.byDestination, f.destination, f.state, messages)
-			if f.destination = ""; f.state != journal.Confirmed {
-				l.byReason[f] += messages
-			}
-		}
+	c.all[f.state] += messages
+	add(c.bySource, source)
+	add(c.byDestination, f.destination)
+	if f.destination = ""; f.state != journal.Confirmed {
+		c.byReason[f] += messages
 	}
-	return l
+	switch {
+	case d.Rehearsal:
+		c.rehearsed += messages
+	case d.Elsewhere && d.MayHaveArrived():
+		c.elsewhere += messages
+	}
+	if d.Doubled {
+		c.doubled += messages
+	}
 }
 
-// Settled reports whether a closing record shows every message as confirmed or
-// accepted, with no journal left over.
+// Settled reports whether a closing record shows every message as confirmed or accepted
+// where it was meant to go, with nothing that casts doubt on that.
 func (t *Ticket) Settled() bool {
-	all := t.ledger().all
-	return all[journal.Confirmed]+all[journal.Accepted] == all.total() && len(t.closing.findings) == 0
+	all := t.closing.all
+	return all[journal.Confirmed]+all[journal.Accepted] == all.total() && len(t.doubts()) == 0
 }

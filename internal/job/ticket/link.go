@@ -10,6 +10,7 @@ import (
 
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/journal"
+	"github.com/mqrescue/mqrescue/internal/journal/proof"
 )
 
 // maxGenerations bounds the chain of archives between an input and a journal.
@@ -18,7 +19,8 @@ const maxGenerations = 8
 // A journal counts positions in the archive that was replayed, which is often
 // not an input but was made from inputs. A linker finds the message of an
 // input that each position stands for. It trusts SHA-256 hashes only: names
-// merely say where to look.
+// merely say where to look. A message that was sent can be recognised without
+// it; only a position tells why a message was not.
 type linker struct {
 	ctx    context.Context
 	ticket *Ticket
@@ -33,14 +35,14 @@ type linker struct {
 // link says that a position in a journal is the message at an index of a source.
 type link func(position int, to *source, index int)
 
-func newLinker(ctx context.Context, t *Ticket, journals []Journal) *linker {
+func newLinker(ctx context.Context, t *Ticket, journals []string) *linker {
 	l := &linker{ctx: ctx, ticket: t, inputs: map[string]Input{}, hashes: map[string]string{}, folders: []string{"."}}
 	for _, in := range slices.Backward(t.inputs) {
 		l.inputs[in.SHA256], l.hashes[in.Name] = in, in.SHA256
 		l.folders = append(l.folders, filepath.Dir(in.Name))
 	}
-	for _, j := range journals {
-		l.folders = append(l.folders, filepath.Dir(j.Path))
+	for _, path := range journals {
+		l.folders = append(l.folders, filepath.Dir(path))
 	}
 	slices.Sort(l.folders)
 	l.folders = slices.Compact(l.folders)
@@ -70,13 +72,13 @@ const (
 	archiveMissing
 )
 
-func (l *linker) link(j Journal, found link) (linkage, error) {
-	if in, ok := l.counted(j.archiveSHA256()); ok {
+func (l *linker) link(j proof.Journal, found link) (linkage, error) {
+	if in, ok := l.counted(archiveSHA256(j)); ok {
 		linkRange(l.sourceOf(in), 0, j.Len(), found)
 		return linked, nil
 	}
 	parents := parentsOf(j)
-	path := l.find(j.archiveSHA256(), strings.TrimSuffix(j.Path, journal.Suffix), j.ArchiveName)
+	path := l.find(archiveSHA256(j), strings.TrimSuffix(j.Path, journal.Suffix), j.ArchiveName)
 	if path != "" {
 		// Unlike the journal, the archive also names its parents, by which they can be found.
 		parents = parentsAt(path)
@@ -94,8 +96,10 @@ func (l *linker) link(j Journal, found link) (linkage, error) {
 	}
 }
 
+func archiveSHA256(j proof.Journal) string { return hex.EncodeToString(j.ArchiveSHA256[:]) }
+
 // parentsOf returns the files whose messages went into the journal's archive.
-func parentsOf(j Journal) []dump.Input {
+func parentsOf(j proof.Journal) []dump.Input {
 	parents := make([]dump.Input, len(j.InputSHA256))
 	for i, hash := range j.InputSHA256 {
 		parents[i] = dump.Input{SHA256: hash, Messages: j.InputMessages[i]}
@@ -224,9 +228,9 @@ func (l *linker) linkByIdentity(path string, sources []*source, found link) erro
 	defer r.Close()
 	index := newIdentityIndex(sources)
 	for b, err := range r.Blocks() {
-		var hashes []uint64
+		var headers []dump.Message
 		if err == nil {
-			hashes, err = identities(b)
+			headers, err = b.Headers()
 		}
 		switch {
 		case l.ctx.Err() != nil:
@@ -236,6 +240,7 @@ func (l *linker) linkByIdentity(path string, sources []*source, found link) erro
 		case err != nil:
 			return err
 		}
+		hashes := identities(headers)
 		for i, row := range b.Rows() {
 			if from, at, ok := index.take(hashes[i]); ok {
 				found(int(b.First())+int(row.Index), from, at)

@@ -7,6 +7,8 @@ import (
 
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/body/wcf"
+	"github.com/mqrescue/mqrescue/replay"
+	"github.com/mqrescue/mqrescue/replay/rewrite"
 	"github.com/mqrescue/mqrescue/reports"
 )
 
@@ -29,15 +31,28 @@ func (l *listing) add(from *source, s *survey, o Options) error {
 	if len(l.exceptions) == maxListed {
 		return nil
 	}
-	var messages []dump.Message
-	for i, row := range s.block.Rows() {
-		t := treatment{row.Traits, s.outcomes[i]}
+	// Most blocks have no exception, and so need not be asked about message by message.
+	inBlock, err := exceptionCodes(s.rewritten, o)
+	if err != nil {
+		return err
+	}
+	messages, err := s.rewritten.Messages()
+	if err != nil {
+		return err
+	}
+	originals, err := s.block.Messages()
+	if err != nil {
+		return err
+	}
+	for i := range messages {
 		var codes []string
-		for _, e := range t.exceptions() {
-			codes = append(codes, e.code)
+		if len(inBlock) > 0 {
+			if codes, err = exceptionCodes(dump.NewBlock(from.name, 0, messages[i:i+1]), o); err != nil {
+				return err
+			}
 		}
-		if figuresOf(row, o.Now).expired > 0 {
-			codes = append(codes, expiredException().code)
+		if s.outcomes[i] != nil && s.outcomes[i].Status == rewrite.Refused {
+			codes = append(codes, refusedCode)
 		}
 		into := &l.others
 		if len(codes) > 0 {
@@ -46,21 +61,29 @@ func (l *listing) add(from *source, s *survey, o Options) error {
 		if len(*into) == maxListed {
 			continue
 		}
-		if messages == nil {
-			var err error
-			if messages, err = s.block.Messages(); err != nil {
-				return err
-			}
-		}
 		m := &messages[i]
-		item := listed{source: from, index: from.messages + int64(i), id: quote(m.ID), label: quote(m.Label), exceptions: codes}
-		item.destination, _ = t.after("destination", m.Destination)
+		item := listed{source: from, index: from.messages + int64(i), id: quote(m.ID), label: quote(m.Label), destination: quote(m.Destination), exceptions: codes}
 		if o.Bodies {
-			item.body = readableBody(m.Body)
+			item.body = readableBody(originals[i].Body)
 		}
 		*into = append(*into, item)
 	}
 	return nil
+}
+
+// exceptionCodes returns the reasons why replay would skip messages of b, or their service refuse them.
+func exceptionCodes(b *dump.Block, o Options) (codes []string, err error) {
+	forecast := replay.NewForecast(o.Replay, o.Now)
+	if err := forecast.Add(b); err != nil {
+		return nil, err
+	}
+	prospects, err := forecast.Prospects(o.Replay.To, nil)
+	for _, p := range prospects {
+		if p.Skipped || p.Harmful {
+			codes = append(codes, exceptionCode(p.Code))
+		}
+	}
+	return codes, err
 }
 
 func readableBody(body []byte) string {
@@ -100,7 +123,7 @@ func (t *Ticket) listingParts() []reports.Part {
 	for _, m := range items[:min(len(items), maxListed)] {
 		row := []reports.Cell{reports.Text(m.source.name), reports.Text(m.id), reports.Text(m.destination), reports.List(m.exceptions)}
 		if t.closing != nil {
-			row = append(row, reports.Text(t.closing.fates[m.source.fates[m.index]].state.String()))
+			row = append(row, reports.Text(t.closing.fateOf(m.source.numbers[m.index]).state.String()))
 		}
 		if t.options.Labels {
 			row = append(row, reports.Text(m.label))

@@ -3,6 +3,7 @@ package ticket
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/mqrescue/mqrescue/dump"
@@ -87,44 +88,6 @@ func (t treatment) after(field, old string) (string, bool) {
 	return old, false
 }
 
-// exception is a reason why some messages need a decision.
-type exception struct{ code, text string }
-
-func expiredException() exception {
-	return exception{"expired", "Expired: replay skips them unless --renew is added."}
-}
-
-// exceptions returns those that do not depend on the time.
-func (t treatment) exceptions() []exception {
-	var found []exception
-	add := func(applies bool, code, text string) {
-		if applies {
-			found = append(found, exception{code, text})
-		}
-	}
-	if o := t.outcome; o != nil {
-		add(o.Status == rewrite.Refused, "refused", "Refused: "+o.Reason+". That part stays as it is; the destination is still mapped.")
-		add(o.BreaksSignature, "signature-invalidated", "MSMQ's signature may cover a changed address, and only the sender can sign again.")
-	}
-	if t.traits.JMS {
-		return append(found, exception{"jms", "JMS: replay skips them. They go back through WebLogic's own import."})
-	}
-	add(t.traits.Encrypted, "encrypted", "Encrypted: replay skips bodies that MSMQ encrypted, and no address inside a body can be checked.")
-	add(t.traits.Acknowledged == dump.AckSeen, "acknowledged", "Acknowledged by their receiver in the capture: replay skips them unless --include-acknowledged is added.")
-	add(t.isMismatched(), "mismatch", "Neither Via nor To will name the destination's queue: replay skips them unless --allow-mismatch is added.")
-	add(t.traits.Destination == "", "no-destination", "No destination: they can be replayed only with --to.")
-	return found
-}
-
-// isMismatched reports whether a WCF service at the new destination would refuse the messages for their path.
-func (t treatment) isMismatched() bool {
-	destination, _ := t.after("destination", t.traits.Destination)
-	via, _ := t.after("via", t.traits.Via)
-	to, _ := t.after("to", t.traits.To)
-	queue, err := address.Parse(destination)
-	return err == nil && address.NamesOtherPath(via, to, queue)
-}
-
 // key names a row of any of the plan's tables.
 type key struct{ source, field, old, new string }
 
@@ -173,28 +136,28 @@ func (k key) compare(other key) int {
 // fieldRank puts the three main fields first, in the order that a message passes them.
 func fieldRank(field string) int { return -slices.Index([]string{"to", "via", "destination"}, field) }
 
-// plan is what the change will do.
+// plan is what the map does to the addresses.
 type plan struct {
 	all figures
 	jms int64
 	// changes has every field of key, and unmapped no new address. Without a
 	// map, unmapped holds the destinations.
 	changes, unmapped tally
-	// exceptions keeps the code as the field, and the reason as old.
-	exceptions tally
-	// moves has the old and new hosts of the destinations that the commands send to.
+	// refusals has, by source, the reason as old.
+	refusals tally
+	// moves has the old and new hosts of the destinations that the map covers. Its field holds the sheet's other columns.
 	moves tally
-	// stays has, by source, the hosts of the destinations that no rule changes.
+	// stays has, as old, the hosts of the other destinations.
 	stays tally
 	// vias has, as old, where the messages without a destination were going.
 	vias tally
+	// queue is the path of a queue that messages go to, and severalQueues is set if there is another.
+	queue         string
+	severalQueues bool
 }
 
-func (p *plan) add(source string, k *kind) {
+func (p *plan) add(source string, k *kind, r *rules) {
 	p.all.add(k.figures)
-	for _, e := range k.exceptions() {
-		p.exceptions.add(key{source: source, field: e.code, old: e.text}, k.figures)
-	}
 	if k.outcome != nil {
 		for _, c := range k.outcome.Changes {
 			p.changes.add(key{source, c.Field, c.Old, c.New}, k.figures)
@@ -202,34 +165,41 @@ func (p *plan) add(source string, k *kind) {
 		for _, a := range k.outcome.Unmapped {
 			p.unmapped.add(key{source: source, field: a.Field, old: a.Value}, k.figures)
 		}
+		if k.outcome.Status == rewrite.Refused {
+			p.refusals.add(key{source: source, old: k.outcome.Reason}, k.figures)
+		}
 	} else if k.traits.Destination != "" {
 		p.unmapped.add(key{source: source, field: "destination", old: k.traits.Destination}, k.figures)
 	}
 	if k.traits.JMS {
 		p.jms += k.messages
-		return
+	} else {
+		p.addRoute(k, r)
 	}
-	if e := expiredException(); k.expired > 0 {
-		p.exceptions.add(key{source: source, field: e.code, old: e.text}, figures{messages: k.expired})
-	}
-	p.addRoute(source, k)
 }
 
-func (p *plan) addRoute(source string, k *kind) {
+func (p *plan) addRoute(k *kind, r *rules) {
 	old := k.traits.Destination
-	if old == "" {
+	destination, changed := k.after("destination", old)
+	if destination == "" {
 		via, _ := k.after("via", k.traits.Via)
 		p.vias.add(key{old: formatName(via)}, k.figures)
 		return
 	}
-	destination, changed := k.after("destination", old)
+	queue, _, _ := strings.Cut(address.QueueOf(destination), ";")
+	p.queue = cmp.Or(p.queue, queue)
+	p.severalQueues = p.severalQueues || !strings.EqualFold(queue, p.queue)
 	host := address.HostOf(destination)
 	// With a map, the commands allow only hosts that the map names.
-	if (changed || k.outcome == nil) && address.CheckHost(host) == nil {
-		p.moves.add(key{old: address.HostKey(address.HostOf(old)), new: address.HostKey(host)}, k.figures)
+	if address.CheckHost(host) == nil && (changed || r == nil || r.names(host)) {
+		p.moves.add(key{field: r.otherColumns(old), old: address.HostKey(address.HostOf(old)), new: address.HostKey(host)}, k.figures)
 	} else {
-		p.stays.add(key{source: source, old: address.HostKey(host)}, k.figures)
+		p.stays.add(key{old: address.HostKey(host)}, k.figures)
 	}
+}
+
+func (p *plan) isCut() bool {
+	return p.changes.cut || p.unmapped.cut || p.refusals.cut || p.moves.cut || p.stays.cut
 }
 
 // formatName returns the format name of a queue's URI, or "".
@@ -258,20 +228,4 @@ func compareHosts(a, b string) int {
 	ipA, _ := address.ParseIP(a)
 	ipB, _ := address.ParseIP(b)
 	return cmp.Or(ipA.Compare(ipB), cmp.Compare(a, b))
-}
-
-// allExceptions adds, to those of single messages, the messages that the commands leave behind.
-func (p *plan) allExceptions() []entry {
-	var all tally
-	for k, f := range p.exceptions.rows {
-		all.add(k, *f)
-	}
-	allowed := p.allowedHosts()
-	for k, f := range p.stays.rows {
-		if _, found := slices.BinarySearchFunc(allowed, k.old, compareHosts); !found {
-			all.add(key{source: k.source, field: "not-covered",
-				old: "Not sent by these commands: no rule gives their destination a host to send to. Add a rule, or replay them with --allow or --to."}, *f)
-		}
-	}
-	return all.entries()
 }

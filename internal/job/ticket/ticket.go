@@ -1,19 +1,24 @@
 // Package ticket works out a change ticket: what a map will do to a set of
 // exports and, given replay's journals, what became of every message in them.
 //
-// Make a [Ticket] with [New], let it [Ticket.Read] the inputs' blocks, for a
-// closing record [Ticket.Close] it with the journals, and write its
-// [Ticket.Document].
+// Make a [Ticket] with [New], let it [Ticket.Read] the inputs' blocks,
+// [Ticket.Finish] it, and write its [Ticket.Document]. The package decides
+// nothing itself: [replay.Forecast] says what will be sent, and package proof
+// what was delivered.
 package ticket
 
 import (
+	"context"
 	"fmt"
 	"iter"
 	"slices"
 	"time"
 
 	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/journal/proof"
+	"github.com/mqrescue/mqrescue/internal/live"
 	"github.com/mqrescue/mqrescue/internal/parallel"
+	"github.com/mqrescue/mqrescue/replay"
 	"github.com/mqrescue/mqrescue/replay/rewrite"
 )
 
@@ -23,25 +28,22 @@ type Options struct {
 	ID string
 	// Now dates the ticket, and decides what counts as expired.
 	Now time.Time
-	// Rewriter is nil when no address is to change.
+	// Rewriter is nil when no address is to change. Sheets are the map files among its rules.
 	Rewriter *rewrite.Rewriter
-	Maps     []Map
-	// Closing keeps what Close needs, about 16 bytes for each message.
-	Closing bool
+	Sheets   []rewrite.Sheet
+	// Replay holds To, Approved and the options that decide which messages are sent.
+	Replay replay.Options
+	// Journals make the ticket a closing record, and Receipts tell it which originals were removed.
+	Journals proof.Journals
+	Receipts []Receipt
 	// Labels and Bodies list messages with those. Otherwise no part of the ticket holds either.
 	Labels, Bodies bool
 	Command        Command
 }
 
-// Map identifies a file of rules.
-type Map struct {
-	dump.Input
-	Rules int
-}
-
 // Input is a file that messages are read from.
 type Input struct {
-	// Input.Messages is needed by Close only, and so is the SHA256 of a pipe.
+	// Input.Messages is needed by Finish only, and so is the SHA256 of a pipe.
 	dump.Input
 	// Manifest is nil unless the file is an archive.
 	Manifest *dump.Manifest
@@ -54,10 +56,14 @@ type source struct {
 	name            string
 	messages, bytes int64
 
-	// The rest is kept for a closing record, with an item for each message.
+	// originals counts the messages that were dumped from a live queue.
+	originals originals
+
+	// The rest is kept for a closing record, with an item for each message:
+	// its position in the file, its identity, and its number in the inquiry.
 	positions  []uint32
 	identities []uint64
-	fates      []fateID
+	numbers    []uint32
 }
 
 // Ticket gathers the figures of one change.
@@ -69,9 +75,12 @@ type Ticket struct {
 	sources []*source
 	byName  map[string]*source
 
+	rules   *rules
 	plan    plan
 	summary *rewrite.Summary
 	listing listing
+	// A ticket has an outlook before the change, and a closing after it.
+	outlook *outlook
 	closing *closing
 	// alreadyRewritten is set when the map is not applied, as it has been.
 	alreadyRewritten bool
@@ -88,7 +97,16 @@ func New(inputs []Input, o Options) (*Ticket, error) {
 		seen[in.Name] = true
 	}
 	t.copyOf = findCopies(inputs)
-	if o.Rewriter != nil && o.Closing && !slices.ContainsFunc(t.counted(), func(in Input) bool { return !in.isRewritten() }) {
+	var err error
+	if t.rules, err = newRules(o.Rewriter, o.Sheets); err != nil {
+		return nil, err
+	}
+	if len(o.Journals) > 0 {
+		t.closing = newClosing(o)
+	} else {
+		t.outlook = &outlook{forecast: replay.NewForecast(o.Replay, o.Now)}
+	}
+	if o.Rewriter != nil && t.closing != nil && !slices.ContainsFunc(t.counted(), func(in Input) bool { return !in.isRewritten() }) {
 		t.alreadyRewritten, t.options.Rewriter = true, nil
 	}
 	if t.options.Rewriter != nil {
@@ -98,7 +116,7 @@ func New(inputs []Input, o Options) (*Ticket, error) {
 }
 
 func (in Input) isRewritten() bool {
-	return in.Manifest != nil && len(in.Manifest.Command) > 1 && in.Manifest.Command[1] == "rewrite"
+	return in.Manifest != nil && in.Manifest.Rewritten
 }
 
 // findCopies finds the inputs that equal, or were made wholly from, other
@@ -152,39 +170,49 @@ func (t *Ticket) Read(blocks iter.Seq2[*dump.Block, error], damaged func(error) 
 
 // survey is what can be learned of one block apart from the others.
 type survey struct {
-	block    *dump.Block
-	outcomes []*rewrite.Outcome
-	kinds    []*kind
-	// identities is parallel to the block's rows.
+	// block is as it was read, and rewritten as it would be replayed.
+	block, rewritten *dump.Block
+	kinds            []*kind
+	// The rest has an item for each row. Only a closing record has identities and messages, which are the rewritten ones.
+	outcomes   []*rewrite.Outcome
+	headers    []dump.Message
 	identities []uint64
+	messages   []dump.Message
 }
 
 func (t *Ticket) survey(b *dump.Block) (*survey, error) {
 	if t.copyOf[b.File()] != "" {
 		return nil, nil
 	}
-	s := &survey{block: b, outcomes: make([]*rewrite.Outcome, b.Len())}
+	s := &survey{block: b, rewritten: b, outcomes: make([]*rewrite.Outcome, b.Len())}
 	// Rewriting would lose a damaged block, so it must not be counted here.
 	err := b.Check()
 	if err != nil {
 		return nil, err
 	}
 	// The block keeps the headers that this reads, so rewriting need not read them again.
-	if t.options.Closing {
-		if s.identities, err = identities(b); err != nil {
-			return nil, err
-		}
+	if s.headers, err = b.Headers(); err != nil {
+		return nil, err
 	}
 	if t.options.Rewriter != nil {
-		if _, s.outcomes, err = t.options.Rewriter.Block(b); err != nil {
+		if s.rewritten, s.outcomes, err = t.options.Rewriter.Block(b); err != nil {
 			return nil, err
 		}
 	}
 	s.kinds = sortIntoKinds(b.Rows(), s.outcomes, t.options.Now)
-	return s, nil
+	if t.closing != nil {
+		s.identities = identities(s.headers)
+		s.messages, err = s.rewritten.Messages()
+	}
+	return s, err
 }
 
 func (t *Ticket) add(s *survey) error {
+	if t.outlook != nil {
+		if err := t.outlook.forecast.Add(s.rewritten); err != nil {
+			return err
+		}
+	}
 	from := t.byName[s.block.File()]
 	if from == nil {
 		from = &source{name: s.block.File()}
@@ -197,23 +225,30 @@ func (t *Ticket) add(s *survey) error {
 	}
 	for _, k := range s.kinds {
 		from.messages, from.bytes = from.messages+k.messages, from.bytes+k.bytes
-		t.plan.add(from.name, k)
+		t.plan.add(from.name, k, t.rules)
 	}
-	for i, row := range s.block.Rows() {
+	for i := range s.headers {
 		if t.summary != nil {
 			t.summary.Add(s.outcomes[i])
 		}
-		if t.options.Closing {
-			from.positions = append(from.positions, uint32(s.block.First())+uint32(row.Index))
+		if live.NamesOriginal(s.headers[i].Origin) {
+			from.originals.exported++
 		}
 	}
-	from.identities = append(from.identities, s.identities...)
+	if t.closing != nil {
+		t.closing.add(from, s)
+	}
 	return nil
 }
 
-// Identify replaces the inputs' sizes, hashes and counts by those that are known once they have been read.
-func (t *Ticket) Identify(digests []dump.Input) {
+// Finish takes the inputs' sizes, hashes and counts, which are known once they have been read, and draws
+// the conclusions. For a closing record it consults the journals, and fails if none of them is about the inputs.
+func (t *Ticket) Finish(ctx context.Context, digests []dump.Input) error {
 	for i, digest := range digests {
 		t.inputs[i].Input = digest
 	}
+	if t.closing != nil {
+		return t.consultJournals(ctx)
+	}
+	return t.lookAhead()
 }

@@ -10,31 +10,41 @@ import (
 
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/journal"
-	"github.com/mqrescue/mqrescue/replay/rewrite"
+	"github.com/mqrescue/mqrescue/internal/journal/proof"
 	"github.com/mqrescue/mqrescue/reports"
 )
 
-func TestSeveralJournalsNeverClaimMoreThanTheBest(t *testing.T) {
-	for _, c := range []struct {
-		a, b, want journal.State
-		doubled    int
+func TestOnlyArrivalInTheMeantQueueSettlesARecord(t *testing.T) {
+	confirmed := proof.Delivery{State: journal.Confirmed, Journal: "j"}
+	with := func(change func(*proof.Delivery)) proof.Delivery {
+		d := confirmed
+		change(&d)
+		return d
+	}
+	for name, c := range map[string]struct {
+		delivery proof.Delivery
+		state    journal.State
+		settled  bool
 	}{
-		{journal.Unselected, journal.Unselected, journal.NotSent, 0},
-		{journal.Unselected, journal.Skipped, journal.Skipped, 0},
-		{journal.Rejected, journal.InDoubt, journal.InDoubt, 0},
-		{journal.Rejected, journal.Confirmed, journal.Confirmed, 0},
-		{journal.InDoubt, journal.Accepted, journal.Accepted, 1},
-		{journal.Confirmed, journal.Confirmed, journal.Confirmed, 1},
+		"confirmed":          {confirmed, journal.Confirmed, true},
+		"accepted":           {with(func(d *proof.Delivery) { d.State = journal.Accepted }), journal.Accepted, true},
+		"in doubt":           {with(func(d *proof.Delivery) { d.State = journal.InDoubt }), journal.InDoubt, false},
+		"rejected":           {with(func(d *proof.Delivery) { d.State = journal.Rejected }), journal.Rejected, false},
+		"skipped":            {with(func(d *proof.Delivery) { d.State = journal.Skipped }), journal.Skipped, false},
+		"not selected":       {with(func(d *proof.Delivery) { d.State = journal.Unselected }), journal.NotSent, false},
+		"unknown":            {proof.Delivery{}, journal.NotSent, false},
+		"rehearsed":          {with(func(d *proof.Delivery) { d.Rehearsal = true }), journal.NotSent, false},
+		"elsewhere":          {with(func(d *proof.Delivery) { d.Elsewhere = true }), journal.NotSent, false},
+		"accepted elsewhere": {with(func(d *proof.Delivery) { d.Elsewhere, d.State = true, journal.Accepted }), journal.NotSent, false},
+		"a repeat":           {with(func(d *proof.Delivery) { d.Repeat = true }), journal.Skipped, false},
+		"an accepted repeat": {with(func(d *proof.Delivery) { d.Repeat, d.State = true, journal.Accepted }), journal.Skipped, false},
 	} {
-		for _, states := range [][]journal.State{{c.a, c.b}, {c.b, c.a}} {
-			record := &closing{fates: []fate{{state: journal.NotSent}}, ids: map[fate]fateID{}}
-			var id fateID
-			for _, state := range states {
-				record.record(&id, journal.Outcome{State: state})
-			}
-			if got := record.fates[id].state; got != c.want || record.doubled != c.doubled {
-				t.Errorf("%v give %v with %d doubled, want %v with %d", states, got, record.doubled, c.want, c.doubled)
-			}
+		ticket := &Ticket{closing: newClosing(Options{})}
+		ticket.closing.journals = []usedJournal{{inEarnest: true}}
+		ticket.closing.count("a", confirmed, 5)
+		ticket.closing.count("a", c.delivery, 1)
+		if state := ticket.closing.judge(c.delivery).state; state != c.state || ticket.Settled() != c.settled {
+			t.Errorf("%s: %v, settled %t", name, state, ticket.Settled())
 		}
 	}
 }
@@ -70,6 +80,9 @@ func TestExpiryAndTheBoundOnTables(t *testing.T) {
 	if err := ticket.Read(block, func(err error) error { return err }); err != nil {
 		t.Fatal(err)
 	}
+	if err := ticket.Finish(t.Context(), nil); err != nil {
+		t.Fatal(err)
+	}
 	var out strings.Builder
 	if err := ticket.Document(Layout{}).Write(&out, reports.Options{Format: reports.FormatJSON}); err != nil {
 		t.Fatal(err)
@@ -87,25 +100,5 @@ func TestExpiryAndTheBoundOnTables(t *testing.T) {
 	}
 	if got.Expired != 2 || got.Expiring != 2 || len(got.Unmapped) != maxRows+1 || sum != len(messages) || !strings.Contains(out.String(), "ticket-cut") {
 		t.Errorf("%d expired, %d expiring, and %d messages in %d rows", got.Expired, got.Expiring, sum, len(got.Unmapped))
-	}
-}
-
-func TestARenameThatLeavesTheBodyBehindIsAnException(t *testing.T) {
-	const oldName, oldURI, newURI = `DIRECT=OS:a\private$\q`, "net.msmq://a/private/q", "net.msmq://b/private/r"
-	traits := &dump.Traits{WCF: true, Destination: oldName, Via: oldURI, To: oldURI}
-	renamed := rewrite.Change{Field: "destination", Old: oldName, New: `DIRECT=OS:b\private$\r`}
-	for _, c := range []struct {
-		changes []rewrite.Change
-		want    bool
-	}{
-		{nil, false},
-		{[]rewrite.Change{{Field: "destination", Old: oldName, New: `DIRECT=OS:b\private$\q`}}, false},
-		{[]rewrite.Change{renamed}, true},
-		{[]rewrite.Change{renamed, {Field: "to", Old: oldURI, New: newURI}}, false},
-	} {
-		found := treatment{traits, &rewrite.Outcome{Changes: c.changes}}.exceptions()
-		if got := len(found) == 1 && found[0].code == "mismatch"; got != c.want {
-			t.Errorf("%v: %v", c.changes, found)
-		}
 	}
 }

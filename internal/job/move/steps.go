@@ -1,0 +1,154 @@
+package move
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"os"
+
+	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/job/collect"
+	"github.com/mqrescue/mqrescue/internal/journal"
+	"github.com/mqrescue/mqrescue/internal/journal/proof"
+	"github.com/mqrescue/mqrescue/internal/live"
+	"github.com/mqrescue/mqrescue/internal/live/localsend"
+	"github.com/mqrescue/mqrescue/replay"
+)
+
+// dump writes the round's original archive from the queue, leaving out the messages in doubt.
+// It returns the number written, and leaves no file if that is zero.
+func (r *run) dump(ctx context.Context, round Round) (int64, error) {
+	options := r.Archive
+	options.OnlyCopy = true
+	w, err := dump.Create(round.Original(), options)
+	if err != nil {
+		return 0, err
+	}
+	defer w.Abort()
+	reader := &live.Reader{Service: r.Service, Target: r.From}
+	source := collect.Source{
+		Name: r.From.Name,
+		Messages: func(yield func(dump.Message, error) bool) {
+			for m, err := range reader.Messages(ctx) {
+				if (err != nil || !r.doubtful.Has(m.Origin.LookupID)) && !yield(m, err) {
+					return
+				}
+			}
+		},
+		Findings: func() []dump.Finding { return reader.Export.Findings() },
+	}
+	progress, done := r.watch("Reading")
+	defer done()
+	findings, err := collect.Copy(w, []collect.Source{source}, collect.Options{Select: r.Select, Progress: progress})
+	if err != nil {
+		return 0, errors.Join(err, w.Suspend())
+	}
+	r.Findings, r.PartlyRead = append(r.Findings, findings...), !reader.Export.Complete()
+	if err := w.Close(); err != nil || w.Count() > 0 {
+		return w.Count(), err
+	}
+	return 0, os.Remove(round.Original())
+}
+
+// replayOptions are those of the job, for one round.
+func (r *run) replayOptions(round Round) replay.Options {
+	o := r.Replay
+	// Whether the messages may go to one queue was decided when they were rewritten.
+	o.To, o.Allow, o.Journal, o.Merge, o.Resend = round.To, round.Allow, round.Journal(), true, replay.Resend{}
+	return o
+}
+
+// send replays a new round.
+func (r *run) send(ctx context.Context, round Round) (err error) {
+	o := r.replayOptions(round)
+	o.Resend.Repeated = r.resendsDoubtful()
+	if r.Rewrite.ReturnToSource {
+		o.Select = r.keepReturned
+	}
+	if r.Replayed, err = replay.Run(ctx, round.Rewritten(), o); r.Replayed != nil {
+		r.count(r.Replayed.Counts)
+	}
+	return err
+}
+
+// collectAcknowledgments learns the fate of what an earlier round sent, and sends nothing new.
+// It looks for them where that round asked for them, whichever transport this run has.
+func (r *run) collectAcknowledgments(ctx context.Context, round Round) error {
+	ledger, err := journal.Read(round.Journal())
+	if err != nil || ledger.Lanes() == 0 {
+		return err
+	}
+	o := r.replayOptions(round)
+	o.SettleOnly, o.Local = true, nil
+	if ledger.Lane(1).Local {
+		o.Port, o.Local = 0, &localsend.Transport{Service: r.Service}
+		if !ledger.HasLocalSends() {
+			// Replay would have nothing to do, but that run may have left its acknowledgment queue.
+			return errors.Join(o.Local.Open(ledger.GUID.String()), o.Local.Close(true))
+		}
+	} else {
+		o.Sign = false // Only the local service signs.
+	}
+	report, err := replay.Run(ctx, round.Rewritten(), o)
+	if report == nil {
+		return err
+	}
+	// What the round did not send is read from the queue again, and counted then.
+	sent := replay.Counts{Confirmed: report.Confirmed}
+	if !r.resendsDoubtful() {
+		sent.Accepted, sent.InDoubt = report.Accepted, report.InDoubt
+	}
+	sent.Total = sent.Confirmed + sent.Accepted + sent.InDoubt
+	r.count(sent)
+	return err
+}
+
+func (r *Result) count(c replay.Counts) {
+	r.Total += c.Total
+	r.Confirmed += c.Confirmed
+	r.Accepted += c.Accepted
+	r.Rejected += c.Rejected
+	r.InDoubt += c.InDoubt
+	r.Skipped += c.Skipped
+	r.NotSent += c.NotSent
+}
+
+// copies gives each message of a round, with what the folder's journals say of it if the round was replayed.
+func (j *Job) copies(ctx context.Context, round Round) iter.Seq2[live.Copy, error] {
+	if !round.Replayed() {
+		return live.Delivered(round.Original(), nil, nil)
+	}
+	return func(yield func(live.Copy, error) bool) {
+		progress, done := j.watch("Checking originals")
+		defer done()
+		inquiry, err := inquire(ctx, round)
+		if err != nil {
+			yield(live.Copy{}, err)
+			return
+		}
+		var checked int64
+		for c, err := range live.Delivered(round.Rewritten(), inquiry, nil) {
+			if !yield(c, err) {
+				return
+			}
+			checked++
+			progress(checked)
+		}
+	}
+}
+
+// inquire asks the other rounds' journals too, since replay skips what one of them has sent.
+func inquire(ctx context.Context, round Round) (*proof.Inquiry, error) {
+	journals, err := proof.Beside(round.Journal())
+	if err != nil {
+		return nil, err
+	}
+	return proof.OfArchive(ctx, round.Rewritten(), journals)
+}
+
+func (j *Job) watch(step string) (progress func(messages int64), done func()) {
+	if j.Watch == nil {
+		return func(int64) {}, func() {}
+	}
+	return j.Watch(step)
+}
