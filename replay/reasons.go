@@ -102,5 +102,3 @@ func renameAdvice(archive string, t *dump.Traits, to *target) string {
 	}
 	return safetext.Command(append(args, "-o", "renamed.mqa"))
 }
-
-type changeSet = differenceSet

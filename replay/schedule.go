@@ -37,11 +37,23 @@ func (r *run) schedule(s *survey) error {
 	if r.notes.sentBefore {
 		r.intents = s.intents
 	}
+	r.source.scattered = r.passes() > maxPasses
 	r.recall()
 	if err := j.Commit(); err != nil {
 		return err
 	}
 	return s.refuseLatecomers()
+}
+
+// passes estimates how often the archive is read through, when only so many routes can read it side by side.
+func (r *run) passes() float64 {
+	spans := 0.0
+	for _, rt := range r.routes {
+		if n := len(rt.queue); n > 0 {
+			spans += float64(rt.queue[n-1] - rt.queue[0])
+		}
+	}
+	return spans / float64(max(r.source.messages, 1)) / maxParallel
 }
 
 // sizes returns how many messages go to each target, by its number.

@@ -36,6 +36,8 @@ type source struct {
 	blocks   []blockPlace
 	// needed marks the messages that the run may send or repeat.
 	needed []bool
+	// scattered is set if the plan shows that more than maxPasses would be needed without a cache.
+	scattered bool
 
 	mu sync.Mutex
 	// cache has the most recently used block last.
@@ -46,8 +48,9 @@ type source struct {
 	decoding bool
 	changed  sync.Cond
 	// decoded counts the blocks so far. spool is nil until it is worth its cost, and if it cannot be written.
-	decoded int
-	spool   *spool
+	decoded    int
+	spool      *spool
+	triedSpool bool
 }
 
 type blockPlace struct {
@@ -216,7 +219,9 @@ func (s *source) message(position int) (*dump.Message, error) {
 func (s *source) fetch(position int) (*dump.Message, error) {
 	s.decoding = true
 	s.decoded++
-	startsSpool := s.decoded == maxPasses*len(s.blocks)+1
+	overflows := s.decoded > len(s.cache)+1
+	startsSpool := !s.triedSpool && (s.scattered && overflows || s.decoded > maxPasses*len(s.blocks))
+	s.triedSpool = s.triedSpool || startsSpool
 	s.mu.Unlock()
 	b, err := s.load(s.blocks[s.blockOf(position)])
 	var spooled *spool

@@ -39,7 +39,7 @@ func story(t testing.TB) (*memoryFile, *Journal, []Summary) {
 		}
 		summaries = append(summaries, j.Summary())
 	}
-	j.BeginRun()
+	j.BeginApprovedRun("7K3M-Q9XD-2TPA")
 	wire, local := j.AddLane(`DIRECT=TCP:192.0.2.1\private$\orders`, false), j.AddLane(`DIRECT=OS:app.example\q`, true)
 	for position := range 6 {
 		j.Plan(position, wire, Reason{}, -1)
@@ -57,6 +57,9 @@ func story(t testing.TB) (*memoryFile, *Journal, []Summary) {
 	j.Settle(3, Rejected, Reason{"nack-8003", "over quota"})
 	commit()
 	j.SetResending(1)
+	j.Claim(wire)
+	j.Meet(wire, Rehearsal, 1801)
+	j.CloseLanes()
 	j.Send(Send{Position: 7, Lane: local, Unprovable: true})
 	j.Identify(7, msmq.MessageID{Source: msmq.GUID{3}, Number: 77})
 	commit()

@@ -1,0 +1,223 @@
+package replay
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/journal"
+	"github.com/mqrescue/mqrescue/internal/msmq"
+	"github.com/mqrescue/mqrescue/internal/msmq/peer"
+)
+
+func forecastOf(w *world, messages []dump.Message, o Options) *Forecast {
+	f := NewForecast(o, time.Now())
+	if err := f.Add(dump.NewBlock("a.jsonl", 0, messages)); err != nil {
+		w.Fatal(err)
+	}
+	return f
+}
+
+func TestAForecastAgreesWithTheDryRun(t *testing.T) {
+	simulate(t, func(w *world) {
+		messages := slices.Concat(awkward()[:11], numbered(20, false)[12:])
+		messages[11].Class = uint16(msmq.ClassOrderAck)
+		messages[12].Origin.Carved, messages[13].Origin.Redacted = true, true
+		messages[14].Destination, messages[15].Destination = "", `DIRECT=TCP:`+hostB+`\private$\orders`
+		messages[16].Body = wcfBody("orders")[:90]
+		messages[17].Body, messages[17].MSMQ = wcfBody("orders"), &dump.MSMQ{SenderID: []byte("sid!"), SenderIDType: 1}
+		messages[18] = messages[15]
+		path := w.archive("a.mqa", messages)
+		const always = "bad-property=1 carved=1 encrypted=1 jms=1 order-ack=1 redacted=1 too-large=1"
+		for _, c := range []struct {
+			options Options
+			want    string
+		}{
+			{Options{Allow: []string{hostA}}, "acknowledged=1 address-mismatch=1 expired=1 no-destination=1 no-sender=2 not-allowed=2 poison=1 repeat=1"},
+			{Options{To: orders, DropSender: true, SkipHarmful: true, IncludeAcknowledged: true}, "address-mismatch=1 expired=1 no-sender=1 no-sender=1 poison=1 repeat=2"},
+		} {
+			dry, err := w.try(w.ctx, path, c.options)
+			prospects, errForecast := forecastOf(w, messages, c.options).Prospects(c.options.To, c.options.Allow)
+			if err != nil || errForecast != nil {
+				w.Fatal(err, errForecast)
+			}
+			var foreseen Report
+			for _, p := range prospects {
+				if p.Skipped {
+					foreseen.Skipped += p.Messages
+				}
+				if i := slices.IndexFunc(foreseen.Findings, func(f dump.Finding) bool { return f.Text == p.Text }); i >= 0 {
+					foreseen.Findings[i].Messages += p.Messages
+				} else {
+					foreseen.Findings = append(foreseen.Findings, p.Finding)
+				}
+				if p.Harmful != (p.Code == "poison" && !p.Skipped) {
+					w.Errorf("%+v", p)
+				}
+			}
+			want := strings.Join(slices.Sorted(slices.Values(strings.Fields(always+" "+c.want))), " ")
+			w.expect("forecast", codes(&foreseen), want)
+			w.expect("dry run", strings.Replace(codes(dry), "equal-content=1 ", "", 1), want)
+			w.expect("skipped", fmt.Sprint(foreseen.Skipped), fmt.Sprint(dry.Skipped))
+		}
+	})
+}
+
+func TestTheJournalKeepsWhoRanItUnderWhichCode(t *testing.T) {
+	simulate(t, func(w *world) {
+		messages := numbered(3, false)
+		for i := range messages {
+			messages[i].Destination = ""
+		}
+		path, code := w.archive("a.mqa", messages), forecastOf(w, messages, Options{}).Approval(orders)
+		w.receiver(hostA, peer.Options{})
+		w.send(path, Options{Approved: strings.ToLower(code), Select: positions(0, 1)}, Counts{Confirmed: 1})
+		dials := w.network.dials()
+		if _, err := w.try(w.ctx, path, Options{Approved: code, To: orders + "2", Execute: true}); err == nil || w.network.dials() != dials {
+			w.Errorf("another queue was dialled, or not refused: %v", err)
+		}
+		time.Sleep(time.Hour)
+		w.send(path, Options{}, Counts{Confirmed: 3})
+		l, err := journal.Read(journal.PathFor(path))
+		machine, _ := os.Hostname()
+		if err != nil || len(l.History) != 2 || l.History[0].Approval != code || l.History[1].Approval != "" ||
+			l.History[0].Machine != machine || l.History[1].Started.Sub(l.History[0].Started) < time.Hour {
+			w.Errorf("%+v, %v", l, err)
+		}
+	})
+}
+
+func TestARedactedArchiveIsRefused(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "a.mqa")
+	writer, err := dump.Create(path, dump.WriterOptions{Redacted: true})
+	if err == nil {
+		err = writer.Close()
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := Run(t.Context(), path, Options{To: orders}); !strings.Contains(fmt.Sprint(err), "never replayed") {
+		t.Error(err)
+	}
+}
+
+func TestAReceiverOfTheOtherKindIsNotMistakenForTheFirst(t *testing.T) {
+	simulate(t, func(w *world) {
+		// The real receiver takes the rehearsal's place in the middle of a run.
+		path, listen := w.archive("a.mqa", numbered(4, true)), w.receiver(hostA, peer.Options{Rehearsal: true})
+		replaced := make(chan *queues, 1)
+		w.serving.Go(func() {
+			time.Sleep(1500 * time.Millisecond)
+			listen.stop()
+			replaced <- w.receiver(hostA, peer.Options{})
+		})
+		report, err := w.try(w.ctx, path, Options{Execute: true, Rate: 1})
+		if err != nil {
+			w.Fatal(err)
+		}
+		w.expectIn(report.Destinations[0].Stopped, "a real receiver now answers")
+		w.send(path, Options{}, Counts{Confirmed: 4})
+		w.expect("held", (<-replaced).labels(), "0 1 2 3")
+
+		// A rehearsal must not settle what is in doubt at a real receiver.
+		o, path := Options{To: hostB + `\q`}, w.archive("b.mqa", numbered(1, true))
+		stop := w.serve(hostB, deaf)
+		w.send(path, o, Counts{InDoubt: 1})
+		stop()
+		listen = w.receiver(hostB, peer.Options{Rehearsal: true})
+		w.expectIn(w.send(path, o, Counts{InDoubt: 1}).Destinations[0].Stopped, "rehearse with another")
+		w.expect("rehearsed", listen.labels(), "")
+	})
+}
+
+func TestARehearsalDoesNotCountWhenNobodyAnswers(t *testing.T) {
+	simulate(t, func(w *world) {
+		path, listen := w.archive("a.mqa", numbered(2, false)), w.receiver(hostA, peer.Options{Rehearsal: true})
+		w.send(path, Options{}, Counts{Confirmed: 2})
+		w.send(path, Options{}, Counts{Confirmed: 2})
+		w.expect("rehearsed", listen.labels(), "0 1")
+		listen.stop()
+		if w.send(path, Options{}, Counts{NotSent: 2}).Complete() {
+			w.Error("the run is complete")
+		}
+	})
+}
+
+func TestARepeatDoesNotGoInPlaceOfATwinThatWentElsewhere(t *testing.T) {
+	simulate(t, func(w *world) {
+		path, q := w.archive("a.mqa", slices.Repeat(numbered(1, false), 2)), w.receiver(hostA, peer.Options{})
+		w.send(path, Options{To: orders + "2"}, Counts{Confirmed: 1, Skipped: 1})
+		w.send(path, Options{}, Counts{Skipped: 2})
+		w.expect("held", q.labels(), "0")
+	})
+}
+
+func TestNewMessagesWaitForThoseInDoubtOnAnEarlierLane(t *testing.T) {
+	simulate(t, func(w *world) {
+		path, stop := w.archive("a.mqa", numbered(3, true)), w.serve(hostA, deaf)
+		w.send(path, Options{}, Counts{InDoubt: 1, NotSent: 2})
+		w.state = w.TempDir()
+		w.expectIn(w.send(path, Options{}, Counts{InDoubt: 1, NotSent: 2}).Destinations[0].Stopped, "would overtake")
+		stop()
+		q := w.receiver(hostA, peer.Options{})
+		if report := w.send(path, Options{}, Counts{Confirmed: 3}); len(report.Destinations) != 1 {
+			w.Errorf("%+v", report.Destinations)
+		}
+		w.expect("held", q.labels(), "0 1 2")
+	})
+}
+
+func TestFailedDestinationsComeFirst(t *testing.T) {
+	simulate(t, func(w *world) {
+		messages := numbered(2, false)
+		messages[1].Destination = `DIRECT=TCP:` + hostB + `\q`
+		w.receiver(hostA, peer.Options{})
+		report := w.send(w.archive("a.mqa", messages), Options{Allow: []string{hostA, hostB}}, Counts{Confirmed: 1, NotSent: 1})
+		w.expect("first", report.Destinations[0].Name, messages[1].Destination)
+	})
+}
+
+func TestTheSpoolGivesWhatTheArchiveHolds(t *testing.T) {
+	messages := numbered(40, false)
+	for i := range messages {
+		messages[i].Body = bytes.Repeat([]byte{byte(i)}, 100<<10)
+	}
+	messages[3] = dump.Message{
+		ID: "id", Label: "label", Destination: orders, ResponseQueue: "response", AdminQueue: "admin", Sent: time.UnixMilli(1e12).UTC(),
+		Expires: time.UnixMilli(2e12).UTC(), Priority: 5, Transactional: true, CorrelationID: "ab", AppSpecific: 6, BodyType: 7, Class: 8,
+		Extension: []byte("extension"), Body: []byte("body"), MSMQ: &dump.MSMQ{SenderID: []byte("sid"), DeadLetter: true},
+	}
+	s, err := openSource(writeArchive(t, filepath.Join(t.TempDir(), "a.mqa"), messages))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer s.close()
+	for _, err := range s.blocksInOrder() {
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	s.needed = slices.Repeat([]bool{true, true, false, true}, 10)
+	// Each pass empties the cache, as a large archive would.
+	for range maxPasses + 3 {
+		s.cache, s.cacheSize = nil, 0
+		for position, want := range messages {
+			m, err := s.message(position)
+			if err != nil || m.Label != want.Label || !bytes.Equal(m.Body, want.Body) || !m.Expires.Equal(want.Expires) ||
+				position == 3 && !reflect.DeepEqual(*m, want) {
+				t.Fatalf("message %d: %v", position, err)
+			}
+		}
+	}
+	s.cache, s.cacheSize = nil, 0
+	if s.cached(39) == nil || s.cached(38) != nil {
+		t.Error("the spool does not hold just the messages needed")
+	}
+}
