@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/job/remove"
 	"github.com/mqrescue/mqrescue/internal/live"
 	"github.com/mqrescue/mqrescue/internal/live/localsend"
 	"github.com/mqrescue/mqrescue/internal/live/mqrt"
@@ -172,11 +173,13 @@ func (r *trial) remove(ctx context.Context) (string, error) {
 		return "", err
 	}
 	for _, want := range []live.Removal{{Removed: 3}, {Gone: 3}} {
-		got, err := live.Remove(ctx, r.service, live.Copies(r.archive, r.journal("local"), nil), live.RemoveOptions{Execute: true, Exclusive: true})
+		got, err := remove.Run(ctx, remove.Job{
+			RemoveOptions: live.RemoveOptions{Execute: true, Exclusive: true}, Service: r.service, Archive: r.archive, Journals: []string{r.journal("local")},
+		})
 		if err != nil {
 			return "", err
-		} else if got != want {
-			return "", fmt.Errorf("got %+v, not %+v", got, want)
+		} else if got.Removal != want {
+			return "", fmt.Errorf("got %+v, not %+v", got.Removal, want)
 		}
 	}
 	_, err := r.await(ctx, r.source, 1)

@@ -115,7 +115,7 @@ func TestStepByStep(t *testing.T) {
 	m.says(2, []string{"journal"}, "replay", "fixed.mqa", "--to", right+";JOURNAL", "--execute")
 
 	m.expect(0, "confirmed=2", "replay", "fixed.mqa", "--to", right, "--limit", "2", "--execute")
-	m.says(2, []string{"another archive"}, "remove", "stuck.mqa", "--journal", "fixed.mqa.journal", "--execute")
+	m.expect(3, "removed=0 would_remove=2 kept=1", "remove", "stuck.mqa", "--journal", "fixed.mqa.journal")
 	m.expect(3, "removed=0 would_remove=2 kept=1", "remove", "fixed.mqa")
 	other := must(m.service.Open(stuck, mqrt.Mode{Access: mqrt.Receive, Outgoing: true}))
 	m.says(2, []string{"another process"}, "remove", "fixed.mqa", "--exclusive", "--execute")
