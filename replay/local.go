@@ -52,6 +52,7 @@ const (
 type localSender struct {
 	run     *run
 	options *Options
+	routes  map[journal.LaneID]*route
 	awaited map[msmq.MessageID]int
 	out     outgoing
 	notice  waitNotice
@@ -62,7 +63,7 @@ func (r *run) sendLocally(ctx context.Context) {
 	if !r.journal.HasLocalSends() && r.planned == 0 {
 		return
 	}
-	s := &localSender{run: r, options: &r.Options, awaited: map[msmq.MessageID]int{}}
+	s := &localSender{run: r, options: &r.Options, routes: map[journal.LaneID]*route{}, awaited: map[msmq.MessageID]int{}}
 	unsettled := s.recallAwaited()
 	if r.fail(s.options.Local.Open(r.journal.GUID.String())) != nil {
 		return
@@ -88,7 +89,7 @@ func (s *localSender) recallAwaited() (n int) {
 
 func (s *localSender) deliver(ctx context.Context) error {
 	for _, rt := range s.run.routes {
-		rt.progress = time.Now()
+		s.routes[rt.id], rt.progress = rt, time.Now()
 	}
 	for {
 		// Silence counts only up to the start of a look at the admin queue.
@@ -215,7 +216,7 @@ func (s *localSender) hear(ack Ack) bool {
 	if e.ID != id.Number {
 		return false // It has been sent anew since.
 	}
-	rt := s.run.routeOf(e.Lane)
+	rt := s.routes[e.Lane]
 	if rt == nil {
 		// The admin queue serves the whole journal, also destinations that this run leaves alone.
 		rt = newRoute(s.run, e.Lane, "", 0)

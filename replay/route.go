@@ -34,6 +34,8 @@ type route struct {
 	lane    *journal.Lane
 	host    string
 	wake    chan struct{}
+	// others holds the run's routes by lane, with nil for a lane that the run leaves alone.
+	others []*route
 
 	// queue holds the positions still to be sent for the first time, out of planned.
 	queue   []uint32
@@ -83,7 +85,7 @@ func (r *run) recall() { r.recallFor(r.routes) }
 func (r *run) recallFor(routes []*route) {
 	byLane := make([]*route, r.journal.Lanes()+1)
 	for _, rt := range routes {
-		byLane[rt.id] = rt
+		byLane[rt.id], rt.others = rt, byLane
 		rt.plain, rt.transactional = make([]uint32, rt.lane.Plain), make([]uint32, rt.lane.Transactional)
 	}
 	for position := range r.journal.Len() {
@@ -170,7 +172,7 @@ func (rt *route) next(m *dump.Message, now time.Time) (journal.Entry, bool) {
 		return old, false
 	}
 	if rt.awaits(old) && old.ID != 0 {
-		if former := rt.run.routeOf(old.Lane); former != nil {
+		if former := rt.others[old.Lane]; former != nil {
 			former.open--
 		}
 	}
@@ -186,15 +188,6 @@ func (rt *route) next(m *dump.Message, now time.Time) (journal.Entry, bool) {
 	rt.run.sent++
 	rt.unanswered, rt.canarySent = append(rt.unanswered, position), true
 	return e, true
-}
-
-func (r *run) routeOf(id journal.LaneID) *route {
-	for _, rt := range r.routes {
-		if rt.id == id {
-			return rt
-		}
-	}
-	return nil
 }
 
 // hearAck takes an acknowledgment of something that was sent on the wire.

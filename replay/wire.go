@@ -16,8 +16,10 @@ import (
 )
 
 const (
-	// maxParallel destinations run side by side, and the rest wait their turn.
+	// maxParallel routes run side by side, and the rest wait their turn. Routes with few messages
+	// spend their time waiting for answers, so three of those take the place of a busy one.
 	maxParallel = 64
+	busySlots   = 3
 	// maxLargePackets are held at a time for sending, and as many for receiving.
 	maxLargePackets = 3
 )
@@ -58,12 +60,20 @@ func (r *run) sendOnWire(ctx context.Context) {
 
 	defer w.receiveAcks(ctx)()
 	var sending sync.WaitGroup
-	slots := make(chan struct{}, maxParallel)
+	slots := make(chan struct{}, maxParallel*busySlots)
 	for _, wr := range alternateHosts(routes) {
-		slots <- struct{}{}
+		need := 1
+		if wr.route.planned > mqqb.DefaultWindow {
+			need = busySlots
+		}
+		for range need {
+			slots <- struct{}{}
+		}
 		sending.Go(func() {
-			defer func() { <-slots }()
 			wr.deliver(ctx)
+			for range need {
+				<-slots
+			}
 		})
 	}
 	sending.Wait()

@@ -28,6 +28,7 @@ type replayOptions struct {
 
 func newReplayCommand(a *app) *cobra.Command {
 	var o replayOptions
+	var sheets allowMapOptions
 	cmd := &cobra.Command{
 		Use:   "replay A.mqa (--to FORMATNAME | --allow HOST|CIDR...) [--execute]",
 		Short: "Send an archive's messages to MSMQ queues, and account for each",
@@ -56,6 +57,10 @@ Exit code 3 says that something was rejected, in doubt, skipped or not sent.`,
 			if o.Timeout == 0 {
 				return usageError(cmd, "--timeout must be more than 0, as in --timeout 30s")
 			}
+			var err error
+			if o.Allow, err = sheets.addTo(a, o.Allow); err != nil {
+				return err
+			}
 			return runReplay(cmd.Context(), a, o, args[0])
 		},
 	}
@@ -66,6 +71,7 @@ Exit code 3 says that something was rejected, in doubt, skipped or not sent.`,
 	flags.BoolVar(&o.list, "list", false, "list every message with its old id, new id and outcome")
 	flags.BoolVar(&o.IncludeCarved, "include-carved", false, "send messages that 'mqrescue carve' found")
 	flags.StringVar(&o.Approved, "approved", "", "send nothing unless the ticket with this `code` covers it")
+	sheets.register(cmd)
 	o.registerDelivery(cmd)
 	o.where.register(cmd)
 	o.report.register(cmd)
