@@ -64,7 +64,11 @@ func (w *worker) spliceWCF(p *plan, m *dump.Message, e *exception) {
 		e.refuse(wcfFields, reasonTransportEncrypted)
 		return
 	}
-	body, err := w.wcf.Splice(m.Body, w.move)
+	splice := w.wcf.Splice
+	if p.intact {
+		splice = w.wcf.SpliceIntact
+	}
+	body, err := splice(m.Body, w.move)
 	switch {
 	case err != nil:
 		e.refuse(wcfFields, err.Error())

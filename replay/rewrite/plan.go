@@ -93,6 +93,8 @@ type plan struct {
 	changing fieldSet
 	// suspect holds the fields that may hide an old address in a body that cannot be read.
 	suspect fieldSet
+	// intact is set if the WCF body has been read to its end, and is not encrypted.
+	intact bool
 	// exceptions are the other outcomes that have come up.
 	exceptions map[exception]*Outcome
 }
@@ -104,6 +106,7 @@ func (w *worker) plan(t *dump.Traits) *plan {
 		return p
 	}
 	p := &plan{Outcome: Outcome{poison: t.Poison, secured: t.WCF && t.Undecodable == "" && (t.BodySigned || t.Encrypted)}}
+	p.intact = t.WCF && t.Undecodable == "" && !t.Encrypted
 	if t.Redacted {
 		p.Status, p.Reason = Refused, reasonRedacted
 	}

@@ -150,9 +150,16 @@ func (w *worker) mapBlock(b *dump.Block) (*dump.Block, []*Outcome, error) {
 	if !needed {
 		return b, outcomes, nil
 	}
-	edited, err := b.Edit(func(i int, m *dump.Message) bool {
-		outcomes[i] = w.apply(plans[i], m)
-		return plans[i].needsMessage()
+	// An outcome says all that changed in a message's traits.
+	ways := map[*Outcome]int{}
+	edited, err := b.EditAlike(func(i int, m *dump.Message) int {
+		if !plans[i].needsMessage() {
+			return 0
+		}
+		if outcomes[i] = w.apply(plans[i], m); ways[outcomes[i]] == 0 {
+			ways[outcomes[i]] = len(ways) + 1
+		}
+		return ways[outcomes[i]]
 	})
 	if err != nil {
 		return nil, nil, err

@@ -27,6 +27,9 @@ type unwrapper struct {
 	node       node
 	// allFound is set once no envelope can remain unseen.
 	allFound bool
+	// intact is set for a body that is known to be well formed and not encrypted.
+	// The payload of a singleton is then left unread.
+	intact bool
 
 	inflater inflater
 	decoded  []byte
@@ -120,7 +123,7 @@ func (u *unwrapper) openText(e *envelope, doc []byte) (reader nodeReader, err er
 		if e.xml = u.decoded[start:]; len(doc)%2 != 0 {
 			err = errTruncated
 		}
-	} else if !utf8.Valid(doc) {
+	} else if !u.intact && !utf8.Valid(doc) {
 		err = errTextXML
 	}
 	u.text.reset(e.xml, &u.node)

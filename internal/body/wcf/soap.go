@@ -2,6 +2,7 @@ package wcf
 
 import (
 	"bytes"
+	"errors"
 
 	"github.com/mqrescue/mqrescue/internal/text/xmlscan"
 )
@@ -116,6 +117,9 @@ func (p *Parser) nextOutsideRoot() nodeKind {
 	}
 }
 
+// errPayloadReached ends the reading of an intact body early. It is no fault.
+var errPayloadReached = errors.New("the payload was reached")
+
 func (p *Parser) readEnvelope(reader nodeReader) error {
 	p.reader = reader
 	switch kind := p.nextOutsideRoot(); {
@@ -128,7 +132,9 @@ func (p *Parser) readEnvelope(reader nodeReader) error {
 	if err != nil || soap != namespaceSOAP11 && soap != namespaceSOAP12 {
 		return firstError(err, errNotSOAP)
 	}
-	if err := p.readEnvelopeChildren(soap); err != nil {
+	if err := p.readEnvelopeChildren(soap); errors.Is(err, errPayloadReached) {
+		return nil
+	} else if err != nil {
 		return err
 	}
 	if p.nextOutsideRoot() != nodeNone || reader.failure() != nil {
@@ -149,6 +155,10 @@ func (p *Parser) readEnvelopeChildren(soap namespace) error {
 			return err
 		case space == soap && p.named("Body") && !bodySeen:
 			bodySeen, p.headersRead = true, len(p.envelopes)
+			// A sessiongram's payload may use the string that holds To, so it is always read.
+			if p.intact && !p.session {
+				return errPayloadReached
+			}
 			return p.readBody()
 		case space == soap && p.named("Header"):
 			// A header out of place may hold addresses that were not offered for change.

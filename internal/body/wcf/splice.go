@@ -38,6 +38,18 @@ type replacement struct {
 // its text is one of a few fixed reasons. A body is refused only if move changed
 // an address, or if it cannot be read far enough to find them all.
 func (s *Splicer) Splice(body []byte, move func(field string, old []byte) []byte) ([]byte, error) {
+	s.before.intact, s.after.intact = false, false
+	return s.splice(body, move)
+}
+
+// SpliceIntact is Splice for a body that a [Parser] has found neither undecodable
+// nor encrypted. It is quicker, since it copies the payload without reading it again.
+func (s *Splicer) SpliceIntact(body []byte, move func(field string, old []byte) []byte) ([]byte, error) {
+	s.before.intact, s.after.intact = true, true
+	return s.splice(body, move)
+}
+
+func (s *Splicer) splice(body []byte, move func(field string, old []byte) []byte) ([]byte, error) {
 	parseErr := s.before.parse(body)
 	changed := s.offer(move)
 	switch {

@@ -42,7 +42,7 @@ func (p *Parser) parseStock(body []byte) bool {
 	to := c.take(int(c.byte()))
 	toPiece := piece{place: span{toRecord - start, c.at - start}, entry: noEntry, record: chars8Text | withEndElement}
 	if len(p.via) > maxViaLength || !isBare(to) || !isBare(action) || string(p.via) != string(to) && !isBare(p.via) ||
-		!namesEndpoint(to) || !c.accept(stockBody) || !p.skipStockPayload(body, c.at-1) {
+		!namesEndpoint(to) || !c.accept(stockBody) || !p.intact && !p.skipStockPayload(body, c.at-1) {
 		return false
 	}
 

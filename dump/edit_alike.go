@@ -1,0 +1,34 @@
+package dump
+
+import "github.com/mqrescue/mqrescue/internal/body/inspect"
+
+// EditAlike is [Block.Edit] for an edit that treats many messages alike, which
+// spares inspecting each again. edit returns 0 for a message that it has not
+// touched, and otherwise any number for the way in which it did. Messages that
+// had the same traits and were edited in the same way must have the same traits afterwards.
+func (b *Block) EditAlike(edit func(i int, m *Message) (way int)) (*Block, error) {
+	ways := make([]int, b.Len())
+	edited, err := b.Edit(func(i int, m *Message) bool {
+		ways[i] = edit(i, m)
+		return ways[i] != 0
+	})
+	if err != nil {
+		return nil, err
+	}
+	type kind struct {
+		before *Traits
+		way    int
+	}
+	after := map[kind]*Traits{}
+	inspector, _ := inspectors.Get().(*inspect.Inspector)
+	defer inspectors.Put(inspector)
+	for i, row := range b.Rows() {
+		if k, m := (kind{row.Traits, ways[i]}), &edited.messages[i]; k.way != 0 {
+			if after[k] == nil {
+				after[k], _ = parseTraits(appendTraits(nil, m, inspectMessage(inspector, m))) // These bytes were written a moment ago.
+			}
+			edited.inherited[i] = after[k]
+		}
+	}
+	return edited, nil
+}
