@@ -12,7 +12,7 @@ import (
 // schedule writes the survey's result into the journal, and makes a route for each destination.
 func (r *run) schedule(s *survey) error {
 	j := r.journal
-	j.BeginApprovedRun(r.Options.Approved)
+	j.BeginRun(r.Options.Approved)
 	if r.mayBeOldCopy {
 		j.CloseLanes()
 	}
@@ -145,6 +145,14 @@ func (r *run) recordSend(position int, lane journal.LaneID, transactional bool) 
 		Position: position, Lane: lane, Fingerprint: r.fingerprints[position],
 		Transactional: transactional, Unprovable: r.Options.ConfirmBySession,
 	})
+}
+
+// recordExpiry skips a message that has expired while it waited its turn. It is called with mu held.
+func (r *run) recordExpiry(position int, lane journal.LaneID) {
+	if r.journal.Entry(position).State() < journal.InDoubt {
+		r.journal.Plan(position, lane, skipExpired.reason(), -1)
+		r.journal.EndPlan()
+	}
 }
 
 // finishEarlierLanes repeats the transactional messages that are in doubt on a target's earlier

@@ -42,7 +42,10 @@ func simulate(t *testing.T, story func(*world)) {
 	t.Helper()
 	folder, state := t.TempDir(), t.TempDir()
 	startCompressors.Do(func() {
-		if _, err := Run(t.Context(), writeArchive(t, filepath.Join(t.TempDir(), "a.mqa"), numbered(1, false)), Options{To: orders}); err != nil {
+		// A large body has a compressor of its own.
+		messages := numbered(1, false)
+		messages[0].Body = make([]byte, 3<<20)
+		if _, err := Run(t.Context(), writeArchive(t, filepath.Join(t.TempDir(), "a.mqa"), messages), Options{To: orders}); err != nil {
 			t.Fatal(err)
 		}
 	})

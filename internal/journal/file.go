@@ -248,17 +248,3 @@ func Hash(content io.Reader) (sum [sha256.Size]byte, err error) {
 	h.Sum(sum[:0])
 	return sum, err
 }
-
-// CheckArchive fails unless the file at path is the archive that the journal is about.
-func (l *Ledger) CheckArchive(path string) error {
-	f, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	sum, err := Hash(f)
-	if err == nil && sum != l.ArchiveSHA256 {
-		return fmt.Errorf("the journal is not about %s but about another archive, %s with SHA-256 %x", path, l.ArchiveName, l.ArchiveSHA256)
-	}
-	return err
-}

@@ -125,11 +125,8 @@ func (j *Journal) Tick() {
 	}
 }
 
-// BeginRun records that a run has started to execute, with this user and machine.
-func (j *Journal) BeginRun() { j.BeginApprovedRun("") }
-
-// BeginApprovedRun is BeginRun under an approval code.
-func (j *Journal) BeginApprovedRun(code string) {
+// BeginRun records that a run has started to execute, with this user and machine. The approval code may be empty.
+func (j *Journal) BeginRun(code string) {
 	j.Tick()
 	j.add(appendRecord(j.record, runRecord))
 	// A name that the system will not give stays empty.

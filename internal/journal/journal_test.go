@@ -39,7 +39,7 @@ func story(t testing.TB) (*memoryFile, *Journal, []Summary) {
 		}
 		summaries = append(summaries, j.Summary())
 	}
-	j.BeginApprovedRun("7K3M-Q9XD-2TPA")
+	j.BeginRun("7K3M-Q9XD-2TPA")
 	wire, local := j.AddLane(`DIRECT=TCP:192.0.2.1\private$\orders`, false), j.AddLane(`DIRECT=OS:app.example\q`, true)
 	for position := range 6 {
 		j.Plan(position, wire, Reason{}, -1)
@@ -90,7 +90,7 @@ func TestGoldenJournalOpensWhole(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 	if l.ArchiveName != "a.mqa" || l.InputMessages[0] != 9 || l.Runs != 1 || l.Resending != 1 || !l.Entry(2).Stored() || !l.Entry(7).Unprovable() ||
-		!l.Outcome(6).RepeatOfConfirmed || l.Summary().Counts != (Counts{8, 1, 1, 1, 2, 1, 2}) {
+		l.Summary().Counts != (Counts{8, 1, 1, 1, 2, 1, 2}) {
 		t.Errorf("%+v, %+v", l, l.Summary())
 	}
 }

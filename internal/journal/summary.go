@@ -7,10 +7,7 @@ import (
 	"github.com/mqrescue/mqrescue/internal/msmq"
 )
 
-// RepeatOfConfirmedCode is the Reason.Code of a message that another journal has confirmed.
-const RepeatOfConfirmedCode = "repeat-confirmed"
-
-// Outcome is what became of one message.
+// Outcome is the last that one journal has recorded of a message. Package proof says what that proves.
 type Outcome struct {
 	State       State
 	Destination string
@@ -19,8 +16,6 @@ type Outcome struct {
 	Reason Reason
 	// Rehearsal means that it went to a rehearsal.
 	Rehearsal bool
-	// RepeatOfConfirmed marks a skipped message whose twin is confirmed at the same destination.
-	RepeatOfConfirmed bool
 }
 
 // Outcome returns what became of the message at a position in the archive, from 0.
@@ -35,13 +30,7 @@ func (l *Ledger) Outcome(position int) Outcome {
 	}
 	lane := l.Lane(e.Lane)
 	o.Destination = lane.Destination
-	switch {
-	case o.State == Skipped && e.ID != 0:
-		twin := l.entries[e.ID-1]
-		o.RepeatOfConfirmed = twin.State() == Confirmed && twin.Lane == e.Lane
-	case o.State == Skipped:
-		o.RepeatOfConfirmed = o.Reason.Code == RepeatOfConfirmedCode
-	case e.ID != 0:
+	if o.State >= InDoubt && e.ID != 0 {
 		o.NewID = msmq.MessageID{Source: lane.GUID, Number: e.ID}.String()
 	}
 	return o

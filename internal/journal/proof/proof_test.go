@@ -51,7 +51,7 @@ func writeJournal(t *testing.T, m dump.Message, events ...event) string {
 	j := journal.New(journal.Header{GUID: msmq.NewGUID(), Messages: 2})
 	j.File = file
 	defer j.Close()
-	j.BeginRun()
+	j.BeginRun("")
 	for _, e := range events {
 		lane := j.AddLane(e.queue, false)
 		if e.rehearsal {
