@@ -1,7 +1,6 @@
 package live
 
 import (
-	"context"
 	"iter"
 
 	"github.com/mqrescue/mqrescue/dump"
@@ -37,15 +36,6 @@ func Preserved(archivePath string, narrow func(*dump.Block) error) iter.Seq2[Cop
 	return copiesOf(archivePath, narrow, (*dump.Block).Messages, func(c *Copy, m *dump.Message, _ int) {
 		c.Confirmed = bodyHash(m.Body) == m.Origin.BodySHA256
 	})
-}
-
-// Copies is [Delivered] by the word of one journal.
-func Copies(archivePath, journalPath string, narrow func(*dump.Block) error) iter.Seq2[Copy, error] {
-	inquiry, err := proof.OfArchive(context.Background(), archivePath, []string{journalPath})
-	if err != nil {
-		return func(yield func(Copy, error) bool) { yield(Copy{}, err) }
-	}
-	return Delivered(archivePath, inquiry, narrow)
 }
 
 func copiesOf(archivePath string, narrow func(*dump.Block) error, read func(*dump.Block) ([]dump.Message, error),
