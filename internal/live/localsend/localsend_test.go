@@ -57,7 +57,7 @@ func TestADomainMemberIsAnsweredAtADirectName(t *testing.T) {
 		if m := far.Messages[0]; !strings.HasPrefix(m.AdminQueue, c.admin) || m.Journal != mqrt.JournalDeadLetter || len(m.Signature) > 0 {
 			t.Errorf("the copy is %+v, want the admin queue %s", m, c.admin)
 		}
-		if c.to == orders && report.Confirmed != 1 {
+		if c.to == orders && c.ackHost == "" && report.Confirmed != 1 { // The stand-in answers to no other name.
 			t.Errorf("%+v", report)
 		}
 	}
