@@ -23,16 +23,7 @@ type mapOptions struct {
 	returnToSource         bool
 
 	// sheets holds the map files, once rewriter has read them.
-	sheets  []rewrite.Sheet
-	digests []mapDigest
-}
-
-type mapDigest struct {
-	Name   string
-	Size   int64
-	SHA256 string
-	Rules  int
-	Layout string
+	sheets []rewrite.Sheet
 }
 
 func (o *mapOptions) register(cmd *cobra.Command) {
@@ -83,14 +74,13 @@ func (o *mapOptions) rewriter(a *app) (*rewrite.Rewriter, error) {
 		rule.Place = "--map " + rule.Place
 		rules = append(rules, rewrite.Rule(rule))
 	}
-	o.sheets, o.digests = nil, nil
+	o.sheets = nil
 	for _, path := range o.mapFiles {
 		sheet, err := o.readSheet(a, path)
 		if err != nil {
 			return nil, err
 		}
 		o.sheets = append(o.sheets, sheet)
-		o.digests = append(o.digests, mapDigest{path, sheet.File.Size, sheet.File.SHA256, len(sheet.Rules), sheet.Layout})
 	}
 	return rewrite.New(rules, rewrite.Options{Fields: o.fields, Sheets: o.sheets, ReturnToSource: o.returnToSource})
 }

@@ -90,14 +90,6 @@ func rewriteArchive(a *app, o rewriteOptions, in *inputs, rewriter *rewrite.Rewr
 	})
 }
 
-func rewriteToArchive(a *app, o rewriteOptions, in *inputs, rewriter *rewrite.Rewriter, summary *rewrite.Summary) error {
-	s, err := rewriteArchive(a, o, in, rewriter)
-	if err == nil {
-		*summary = *s
-	}
-	return err
-}
-
 func rewriteReport(a *app, o rewriteOptions, rewriter *rewrite.Rewriter, s *rewrite.Summary) *reports.Document {
 	facts := reports.Facts{
 		{Key: "messages", Label: "Messages", Value: reports.Count(s.Messages)},
