@@ -160,15 +160,12 @@ func (rt *route) allowance(window int) int {
 // next takes the message at the head of the queue and records that it is being
 // sent. It reports false for one that has expired while it waited its turn.
 func (rt *route) next(m *dump.Message, now time.Time) (journal.Entry, bool) {
-	j, position := rt.run.journal, rt.queue[0]
+	position := rt.queue[0]
 	rt.queue, rt.progress = rt.queue[1:], now
 	rt.run.done++
-	old := j.Entry(int(position))
+	old := rt.run.journal.Entry(int(position))
 	if expired(m, now) && !rt.options.Renew {
-		if old.State() < journal.InDoubt {
-			j.Plan(int(position), rt.id, skipExpired.reason(), -1)
-			j.EndPlan()
-		}
+		rt.run.recordExpiry(int(position), rt.id)
 		return old, false
 	}
 	if rt.awaits(old) && old.ID != 0 {
