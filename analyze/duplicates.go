@@ -20,9 +20,10 @@ const maxRepeatGroups = 1000
 // duplicates finds equal content in 16 bytes a message.
 type duplicates struct {
 	// The first byte of a digest picks the bucket, so no one slice has to be copied as it grows.
-	buckets [256][]occurrence
-	blocks  []blockPlace
-	next    int64
+	buckets      [256][]occurrence
+	blocks       []blockPlace
+	next         int64
+	severalFiles bool
 }
 
 type occurrence struct {
@@ -60,6 +61,7 @@ func (d *duplicates) add(b *dump.Block, digests []digestedRow) error {
 		return errors.New("duplicates are found among at most 4 billion messages")
 	}
 	d.blocks = append(d.blocks, blockPlace{b.File(), b.First(), start})
+	d.severalFiles = d.severalFiles || b.File() != d.blocks[0].file
 	for _, row := range digests {
 		bucket := &d.buckets[row.digest[0]]
 		*bucket = append(*bucket, occurrence{[12]byte(row.digest[1:]), uint32(start) + uint32(row.index)})
@@ -74,13 +76,15 @@ func (d *duplicates) export() (extra int64, largest Grouping) {
 		slices.SortFunc(bucket, func(a, b occurrence) int {
 			return cmp.Or(bytes.Compare(a.digest[:], b.digest[:]), cmp.Compare(a.number, b.number))
 		})
-		for size := 0; len(bucket) > 0; bucket = bucket[size:] {
-			for size = 1; size < len(bucket) && bucket[size].digest == bucket[0].digest; {
+		for len(bucket) > 0 {
+			size := 1
+			for size < len(bucket) && bucket[size].digest == bucket[0].digest {
 				size++
 			}
 			if size > 1 {
 				extra, groups = extra+int64(size-1), append(groups, bucket[:size])
 			}
+			bucket = bucket[size:]
 		}
 		slices.SortFunc(groups, func(a, b []occurrence) int { return cmp.Or(len(b)-len(a), cmp.Compare(a[0].number, b[0].number)) })
 		groups = groups[:min(len(groups), maxRepeatGroups)]
@@ -103,7 +107,7 @@ func (d *duplicates) export() (extra int64, largest Grouping) {
 func (d *duplicates) place(o occurrence) string {
 	block := d.blocks[sort.Search(len(d.blocks), func(i int) bool { return d.blocks[i].number > int64(o.number) })-1]
 	position := fmt.Sprint("#", block.first+int64(o.number)-block.number+1)
-	if slices.ContainsFunc(d.blocks, func(other blockPlace) bool { return other.file != block.file }) {
+	if d.severalFiles {
 		return block.file + " " + position
 	}
 	return position

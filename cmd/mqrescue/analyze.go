@@ -103,7 +103,7 @@ func runAnalyze(ctx context.Context, a *app, o analyzeOptions, args []string) er
 		doc.Add(findings)
 		doc.Add(analysisCharts(result)...)
 	}
-	doc.Add(analysisTables(result, o.report.format)...)
+	doc.Add(analysisTables(result, o)...)
 	doc.Add(failuresTable(result, o.report.format))
 	if o.duplicates {
 		doc.Add(duplicatesParts(result)...)
@@ -115,17 +115,17 @@ func runAnalyze(ctx context.Context, a *app, o analyzeOptions, args []string) er
 	return a.report(doc, o.report)
 }
 
-func analysisTables(result analyze.Result, format reports.Format) []reports.Part {
+func analysisTables(result analyze.Result, o analyzeOptions) []reports.Part {
 	addresses := groupingTable(result.Addresses, result.Messages)
 	addresses.Key, addresses.Title, addresses.Empty = "addresses", "Addresses", "No message names an address."
 	// Those who ask for a grouping want to see that, not the table that they know.
-	addresses.JSONOnly = len(result.Groupings) > 0 && format != reports.FormatHTML
-	addresses.Main = len(result.Groupings) == 0
+	addresses.JSONOnly = len(result.Groupings) > 0 && o.report.format != reports.FormatHTML
+	addresses.Main = len(result.Groupings) == 0 && !o.duplicates
 	parts := []reports.Part{addresses}
 	var keys []string
 	for _, grouping := range result.Groupings {
 		table := groupingTable(grouping, result.Messages)
-		table.Main = len(result.Groupings) == 1
+		table.Main = len(result.Groupings) == 1 && !o.duplicates
 		// A message with several values is in several rows, whose sum means nothing.
 		table.Total = !slices.Contains(grouping.Keys, "field") && groupedMessages(grouping) == result.Messages
 		if !slices.Contains(keys, table.Key) {

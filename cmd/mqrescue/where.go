@@ -32,6 +32,12 @@ func (o *whereOptions) register(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVar(&o.extractions, "extract", nil, "name a value in the body or in a header, as `NAME=PATH`, such as customer=Customer/Name; 'mqrescue paths' lists the paths")
 	cmd.Flags().StringVar(&o.since, "since", "", "keep the messages sent at or after this `time`: 2026-03-01T22:15:00Z, 2026-03-01 (UTC), or an age such as 2h")
 	cmd.Flags().StringVar(&o.until, "until", "", "keep the messages sent before this `time`")
+	cmd.PreRun = func(cmd *cobra.Command, _ []string) {
+		// Someone who takes --extract for a filter would go on with every message.
+		if len(o.extractions) > 0 && len(o.selectors) == 0 && cmd.Flags().Lookup("columns") == nil && !cmd.Flags().Changed("by") {
+			cmd.PrintErrln(`mqrescue: hint: --extract only names a value, and selects nothing; add a test such as --where "NAME = 'text'"`)
+		}
+	}
 }
 
 func (o *whereOptions) given() bool { return len(o.selectors) > 0 || o.since != "" || o.until != "" }

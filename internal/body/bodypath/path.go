@@ -50,9 +50,10 @@ func (p Path) Append(out []byte) []byte {
 func Ends(path string) []string {
 	ends := []string{path}
 	for at := 0; at < len(path) && !hasHeaderPrefix(path); at++ {
-		if path[at] == '\\' {
+		switch path[at] {
+		case '\\':
 			at++
-		} else if path[at] == '/' {
+		case '/':
 			ends = append(ends, path[at+1:])
 		}
 	}

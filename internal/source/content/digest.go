@@ -16,7 +16,7 @@ type Digest [16]byte
 
 // Digest defines equal content: the same body once it is decompressed, leaving
 // out what an envelope gains anew with every sending. The id, the label, the
-// times and the destination do not count.
+// times and the destination property do not count.
 //
 // ok is false for a message that has no content to compare: an empty or a redacted one.
 func (r *Reader) Digest(m *dump.Message) (digest Digest, ok bool) {
@@ -47,16 +47,18 @@ func (r *Reader) envelopeValues(c readable.Content) (values []byte, ok bool) {
 		return nil, false
 	}
 	const maxSize = 32 << 20 // Long paths can multiply the size of a body.
-	values = r.scratch[:0]
+	values, whole := r.scratch[:0], true
 	err := r.decoder.Walk(c, func(v bodypath.Value) bool {
 		if !perSending(v.Path) {
 			values = binary.AppendUvarint(append(v.Path.Append(values), 0), uint64(len(v.Text)))
 			values = append(values, v.Text...)
 		}
-		return len(values) <= maxSize
+		// An MTOM attachment is content too, and is not among the values.
+		whole = len(values) <= maxSize && (len(v.Path) < 2 || string(v.Path[len(v.Path)-2]) != "Include")
+		return whole
 	})
 	r.scratch = values
-	return values, err == nil && len(values) > 0 && len(values) <= maxSize
+	return values, err == nil && len(values) > 0 && whole
 }
 
 func isSOAPSending(path bodypath.Path) bool {

@@ -23,6 +23,7 @@ func TestEqualContent(t *testing.T) {
 		{soap("1", "<a>x</a>"), soap("1", "<b>x</b>"), false},
 		{soap("1", "<MessageID>1</MessageID>"), soap("1", "<MessageID>2</MessageID>"), false},
 		{soap("1", "<a>x</b>1"), soap("1", "<a>x</b>2"), false},
+		{soap("1", `<Include href="cid:a"/>`) + " ", soap("1", `<Include href="cid:a"/>`), false},
 		{massTransit("1", `{"n":1}`), massTransit("2", `{"n":1}`), true},
 		{massTransit("1", `{"messageId":1}`), massTransit("1", `{"messageId":2}`), false},
 		{`{"messageId":"1"}`, `{"messageId":"2"}`, false},

@@ -2,7 +2,9 @@ package content
 
 import (
 	"cmp"
+	"errors"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/body/bodypath"
@@ -46,6 +48,8 @@ func NewExtractor(results [][]bodypath.Pattern) *Extractor {
 // ReadsBodies reports whether a path leads into the bodies of b. MassTransit keeps its headers there.
 func (e *Extractor) ReadsBodies(b *dump.Block) bool { return len(e.inBody) > 0 || MayComeFromBus(b) }
 
+var errCodePage = errors.New("a value is in an unknown code page, so only its ASCII characters compare")
+
 // Extract fills results with the values in m, in their order there. An error
 // says why some part of m that may hold more could not be looked into.
 func (r *Reader) Extract(e *Extractor, m *dump.Message, t *dump.Traits, results [][]string) (err error) {
@@ -65,14 +69,18 @@ func (r *Reader) Extract(e *Extractor, m *dump.Message, t *dump.Traits, results 
 		return err
 	}
 	clear(r.met)
-	return cmp.Or(r.walk(m, t, e.focus, func(v bodypath.Value) bool {
+	walkErr := r.walk(m, t, e.focus, func(v bodypath.Value) bool {
 		for i, done := 0, -1; i < len(e.inBody); i++ {
 			if w := &e.inBody[i]; w.result != done && w.Matches(v.Path) && r.isNew(foundValue{w.result, v.Identity}) {
 				results[w.result], done = append(results[w.result], string(v.Text)), w.result
+				if !utf8.Valid(v.Text) {
+					err = errCodePage
+				}
 			}
 		}
 		return true
-	}), err)
+	})
+	return cmp.Or(walkErr, err)
 }
 
 // isNew counts a value of a shared .NET object once, however many paths lead to it.

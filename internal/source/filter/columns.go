@@ -44,6 +44,10 @@ func NewColumns(names []string, e Extractions, now time.Time) *Columns {
 		if s.shown != nil {
 			c.msmq.sources[i].traits = s.shown
 		}
+		// A report selects nothing, so it can say these of a JMS message too.
+		if name := names[i]; (name == "size" || name == "source") && !e.Has(name) {
+			c.jms.sources[i] = unlessProperty(name, s)
+		}
 	}
 	return c
 }

@@ -34,6 +34,10 @@ func jmsProperty(name string) source {
 // unlessProperty lets an application's own property keep its name.
 func unlessProperty(name string, ours source) source {
 	own, each := jmsProperty(name).each, ours.each
+	if each == nil {
+		each = func(s *subject) selector.Value { return s.shared }
+	}
+	ours.needs |= needHeaders
 	ours.each = func(s *subject) selector.Value {
 		if _, has := s.message.JMS.Property(name); has {
 			return own(s)
