@@ -53,7 +53,7 @@ func (s *blockScan) run(b *dump.Block) (SearchResult, error) {
 		s.outcome[i] = rowOutcome{matched: len(hits) > 0, unreadable: unreadable, addressHits: hits}
 	}
 	for _, step := range [...]func() error{s.searchProperties, s.searchLabels, s.searchExtensions, s.searchBodies} {
-		if !s.anyUnsettled(func(*dump.Traits) bool { return true }) {
+		if s.allSettled() {
 			break
 		}
 		if err := step(); err != nil {
@@ -110,13 +110,13 @@ func (s *blockScan) settled(o *rowOutcome) bool { return o.matched && !s.listsHi
 
 func (s *blockScan) selected(o *rowOutcome) bool { return o.matched != s.invert }
 
-func (s *blockScan) anyUnsettled(among func(*dump.Traits) bool) bool {
+func (s *blockScan) allSettled() bool {
 	for i := range s.outcome {
-		if !s.settled(&s.outcome[i]) && among(s.rows[i].Traits) {
-			return true
+		if !s.settled(&s.outcome[i]) {
+			return false
 		}
 	}
-	return false
+	return true
 }
 
 // header returns the message of row i without its body. Few searches need it, so it is read late.

@@ -10,16 +10,17 @@ import (
 )
 
 func (s *blockScan) searchProperties() error {
+	wantsJMS, wantsProperties := s.wants(fieldJMS), s.wants(fieldProperties)
 	for i, row := range s.rows {
-		o, jms := &s.outcome[i], row.Traits.JMS && s.wants(fieldJMS)
-		if s.settled(o) || !jms && !s.wants(fieldProperties) {
+		o, jms := &s.outcome[i], row.Traits.JMS && wantsJMS
+		if !jms && !wantsProperties || s.settled(o) {
 			continue
 		}
 		m, err := s.header(i)
 		if err != nil {
 			return err
 		}
-		if s.wants(fieldProperties) {
+		if wantsProperties {
 			s.text = appendProperties(s.text[:0], m, row.Traits)
 			s.searchDecoded(o, fieldProperties, s.text)
 		}

@@ -32,7 +32,7 @@ type WriterOptions struct {
 	OnlyCopy bool
 	// Rewritten and Redacted go into the manifest.
 	Rewritten, Redacted bool
-	// Fast compresses in about half the time, for a file about 9% larger and slower to search.
+	// Fast compresses in about half the time, for a file that is 5 to 10% larger.
 	Fast bool
 }
 

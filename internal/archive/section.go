@@ -1,6 +1,7 @@
 package archive
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -61,7 +62,7 @@ var ErrSpareDamaged = errors.New("an index of this block is damaged; no message 
 // The codecs are safe for concurrent use, and costly to set up.
 var (
 	encoders = [...]func() (*zstd.Encoder, error){
-		Small: lazyEncoder(zstd.SpeedBetterCompression), Fast: lazyEncoder(zstd.SpeedFastest), medium: lazyEncoder(zstd.SpeedDefault),
+		Small: lazyEncoder(zstd.SpeedDefault), Fast: lazyEncoder(zstd.SpeedFastest), thorough: lazyEncoder(zstd.SpeedBetterCompression),
 	}
 	// Our own checksum has already covered the stored bytes.
 	decoder = sync.OnceValues(func() (*zstd.Decoder, error) {
@@ -74,12 +75,13 @@ var (
 // Effort trades the size of a section against the time to write it.
 type Effort uint8
 
-// Fast takes about half the time of Small, for about 9% more bytes that are also slower to decode.
+// Fast takes about half the time of Small, for 5 to 10% more bytes.
 const (
 	Small Effort = iota
 	Fast
-	// medium stands in for Small on large bodies. Those tend to be encoded files, on which Small is slow and gains nothing.
-	medium
+	// thorough stands in for Small on repetitive content, where it saves a tenth. Elsewhere it
+	// would take twice the time to save 3%.
+	thorough
 )
 
 func lazyEncoder(level zstd.EncoderLevel) func() (*zstd.Encoder, error) {
@@ -90,8 +92,11 @@ func lazyEncoder(level zstd.EncoderLevel) func() (*zstd.Encoder, error) {
 	})
 }
 
-// largeContent is more than a block of small messages holds.
-const largeContent = 2 << 20
+// Content is repetitive if a sample of it compresses more than repetitiveRatio times.
+const (
+	sampleSize      = 48 << 10
+	repetitiveRatio = 5
+)
 
 // decodeSlack lets the decoder use its faster copy loops up to the last byte.
 const decodeSlack = 64
@@ -103,24 +108,36 @@ func Plain(id SectionID, content []byte) Section {
 
 // Compressed returns a section that stores content as one zstd frame.
 func Compressed(id SectionID, content []byte, effort Effort) (Section, error) {
-	large := len(content) > largeContent
-	if large && effort == Small {
-		effort = medium
+	if effort == Small && len(content) > 2*sampleSize {
+		if sample, err := compress(content[len(content)/2:][:sampleSize], Fast); err == nil && repetitiveRatio*len(sample) < sampleSize {
+			effort = thorough
+		}
 	}
-	e, err := encoders[effort]()
+	stored, err := compress(content, effort)
 	if err != nil {
 		return Section{}, err
 	}
-	room := len(content)/2 + 64
-	if large {
-		room = e.MaxEncodedSize(len(content)) // It may not compress, and growing it would take several times as much.
-	}
-	s := Plain(id, e.EncodeAll(content, make([]byte, 0, room)))
+	s := Plain(id, stored)
 	s.Size, s.codec = len(content), codecZstd
 	if max(s.Size, s.StoredSize) > MaxSectionSize {
 		return Section{}, fmt.Errorf("%d bytes are more than an archive's section holds (%d MiB)", s.Size, MaxSectionSize>>20)
 	}
 	return s, nil
+}
+
+func compress(content []byte, effort Effort) ([]byte, error) {
+	e, err := encoders[effort]()
+	if err != nil {
+		return nil, err
+	}
+	scratch := storedBuffers.Get()
+	// Content may not compress, and growing the buffer would take several times the room.
+	*scratch = e.EncodeAll(content, withRoom(*scratch, e.MaxEncodedSize(len(content))))
+	if 2*len(*scratch) > cap(*scratch) {
+		return *scratch, nil // A copy would save little room.
+	}
+	defer storedBuffers.Put(scratch, cap(*scratch))
+	return bytes.Clone(*scratch), nil
 }
 
 // withRoom returns an empty buffer for size bytes. One that is being reused
