@@ -28,7 +28,8 @@ func newExportCommand(a *app) *cobra.Command {
 		Short: "Write messages as JSON Lines, body files or WebLogic XML",
 		Long: `Write messages out. JSON Lines keep every property, and every command reads
 them back. "bodies" writes one file a message into the folder given with -o.
-"weblogic" writes the XML that WebLogic's console imports.`,
+"weblogic" writes the XML that WebLogic's console imports; pause the destination
+for production before you import it.`,
 		Example: `  mqrescue export stuck.mqa -o stuck.jsonl
   mqrescue export stuck.mqa --where 'size > 65536' --as bodies -o large`,
 		Args: needInputs,

@@ -34,8 +34,9 @@ An INPUT is an archive, a packet capture, JSON or a WebLogic export; a
 folder of them; or - for standard input. Inputs are never changed, and nothing
 is sent or removed without --execute.
 
-Exit codes: 0 done; 1 search found nothing or diff found differences; 2 failed;
-3 finished, but something was damaged, refused, in doubt, skipped or not sent.`,
+Exit codes: 0 done; 1 search or carve found nothing, or diff found differences;
+2 failed; 3 finished, but something was damaged, refused, in doubt, skipped or
+not sent.`,
 		Example: `  mqrescue demo
   mqrescue dump incident.pcap -o stuck.mqa
   mqrescue analyze stuck.mqa`,

@@ -11,7 +11,22 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"mqrescue": main})
+	testscript.Main(withOwnState{m}, map[string]func(){"mqrescue": main})
+}
+
+// withOwnState keeps what replay stores for its user out of the developer's home.
+type withOwnState struct{ tests *testing.M }
+
+func (w withOwnState) Run() int {
+	folder, err := os.MkdirTemp("", "mqrescue-state-")
+	if err == nil {
+		err = os.Setenv("MQRESCUE_STATE", folder)
+	}
+	if err != nil {
+		panic(err)
+	}
+	defer os.RemoveAll(folder)
+	return w.tests.Run()
 }
 
 // TestScripts runs testdata/script. A script finds the repository at $ROOT,
@@ -26,6 +41,7 @@ func TestScripts(t *testing.T) {
 		RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("ROOT", root)
+			env.Setenv("MQRESCUE_STATE", os.Getenv("MQRESCUE_STATE"))
 			// The race detector otherwise waits a second at each exit.
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			return nil

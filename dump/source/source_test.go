@@ -2,6 +2,7 @@ package source_test
 
 import (
 	"context"
+	"errors"
 	"net"
 	"os"
 	"path/filepath"
@@ -25,6 +26,9 @@ func TestMain(m *testing.M) {
 	check(err)
 	_, port, _ := net.SplitHostPort(listener.Addr().String())
 	check(os.Setenv("RECEIVER_PORT", port))
+	state, err := os.MkdirTemp("", "mqrescue-state-")
+	check(errors.Join(err, os.Setenv("MQRESCUE_STATE", state)))
+	defer os.RemoveAll(state)
 	go func() { _, _ = peer.Serve(context.Background(), listener, discard{}, peer.Options{}) }()
 	m.Run()
 }

@@ -23,6 +23,10 @@ var built struct {
 
 func TestMain(m *testing.M) {
 	dir, err := os.MkdirTemp("", "mqrescue-interop-")
+	if err == nil {
+		// What replay stores for its user stays out of the developer's home.
+		err = os.Setenv("MQRESCUE_STATE", filepath.Join(dir, "state"))
+	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(2)
