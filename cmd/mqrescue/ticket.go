@@ -13,6 +13,7 @@ import (
 	"github.com/mqrescue/mqrescue/internal/job/ticket"
 	"github.com/mqrescue/mqrescue/internal/journal/proof"
 	"github.com/mqrescue/mqrescue/internal/live"
+	"github.com/mqrescue/mqrescue/internal/live/localsend"
 	"github.com/mqrescue/mqrescue/internal/source/input"
 	"github.com/mqrescue/mqrescue/reports"
 )
@@ -73,10 +74,10 @@ nor accepted in the queue that it was meant for.`,
 
 // decidingFlags are replay's flags that settle what a ticket leaves to decide. The ticket takes them, and its commands repeat them.
 func decidingFlags() []string {
-	return []string{"renew", "include-acknowledged", "include-carved", "allow-mismatch", "keep-sender"}
+	return []string{"renew", "include-acknowledged", "include-carved", "allow-mismatch", "keep-sender", "transport", "sign"}
 }
 
-// givenFlags returns those of some switches that were given, as they would be typed again.
+// givenFlags returns those of some flags that were given, as they would be typed again.
 func givenFlags(cmd *cobra.Command, names []string) (args []string) {
 	for _, name := range names {
 		if flag := cmd.Flags().Lookup(name); flag.Changed {
@@ -166,6 +167,14 @@ func (o *ticketOptions) readReplayFlags() (err error) {
 		if r.To, err = live.SendName(r.To); err != nil {
 			return fmt.Errorf("--to: %w", err)
 		}
+	}
+	switch {
+	case r.transport == "local" || r.transport == "" && r.Sign:
+		r.Local = &localsend.Transport{} // A forecast never calls it, so the ticket can be written on any system.
+	case r.Sign:
+		return errors.New("only the local MSMQ service can sign; give --transport local, or leave --sign out")
+	case r.transport != "" && r.transport != "wire":
+		return fmt.Errorf("--transport %q is not known; use wire or local", r.transport)
 	}
 	return r.readWords()
 }

@@ -207,6 +207,6 @@ func backoutPlan() reports.Steps {
 		"To stop while sending, press Ctrl-C. The journal then tells which messages were confirmed, which are in doubt and which were not sent.",
 		"Delivered messages cannot be recalled. To keep an application from acting on them, stop it before sending; anything that it has processed must be reversed there.",
 		"Rejected and unsent messages can go to a corrected destination under the same journal.",
-		"Keep the inputs and the journal, and remove no original from its queue, until the closing record is accepted.",
+		"Remove no original from its queue until the applications have processed the copies. Keep the inputs and the journal until the closing record is accepted.",
 	}}
 }

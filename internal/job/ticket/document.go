@@ -42,7 +42,7 @@ func (t *Ticket) Document(l Layout) *reports.Document {
 	if t.closing != nil {
 		doc.Add(t.ledgerParts()...)
 	} else {
-		doc.Add(t.differencesTable(), reports.Heading("Hosts"), l.favour(t.hostsTable()), t.uncoveredTable(), reports.Heading("Implementation"))
+		doc.Add(t.differencesTable(), reports.Heading("Hosts"), t.uncoveredTable(), l.favour(t.hostsTable()), reports.Heading("Implementation"))
 		doc.Add(t.commandParts()...)
 		doc.Add(t.testPlan(), backoutPlan())
 	}

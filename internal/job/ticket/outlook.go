@@ -80,7 +80,7 @@ func (t *Ticket) willSend() int64 { return t.plan.all.messages - t.outlook.skipp
 func (t *Ticket) exceptions() []entry {
 	var all tally
 	for k, f := range t.plan.refusals.rows {
-		all.add(key{source: k.source, field: refusedCode, old: "Refused by rewrite: " + k.old + ". That part stays as it is."}, *f)
+		all.add(key{source: k.source, field: refusedCode, old: "Refused by rewrite: " + k.old + "."}, *f)
 	}
 	if t.outlook != nil {
 		for k, f := range t.outlook.exceptions.rows {
@@ -112,7 +112,7 @@ func (t *Ticket) planVerdict(l Layout) string {
 	case total == 0:
 		verdict = "Nothing to approve: the inputs hold no message."
 	case len(concerns) > 0:
-		verdict = fmt.Sprintf("Needs a decision: of %s, %s. The findings say why.", phrase.Count(total, "message"), strings.Join(concerns, ", and "))
+		verdict = fmt.Sprintf("Needs a decision: of %s, %s. The findings say why.", phrase.Count(total, "message"), strings.Join(concerns, "; "))
 	case l.Damaged:
 		verdict = "Needs a decision: " + t.whatGoes() + "."
 	}
@@ -155,16 +155,25 @@ func (t *Ticket) outlookFacts() reports.Facts {
 func (t *Ticket) planFindings(l Layout) (findings []dump.Finding) {
 	var decisions tally
 	for _, e := range t.exceptions() {
-		if e.field != refusedCode { // The rewrite's own finding says more.
-			decisions.add(key{field: e.field, old: e.old}, e.figures)
-		}
+		decisions.add(key{field: e.field, old: e.old}, e.figures)
 	}
+	var refusals []string
 	for _, e := range decisions.entries() {
+		if e.field == refusedCode {
+			refusals = append(refusals, e.old)
+			continue
+		}
 		f := dump.Finding{Code: e.field, Messages: int(e.messages), Text: e.old}
 		if f.Code == notCoveredCode {
 			f.Text += " They are addressed to " + some(olds(t.uncovered())) + "."
 		}
 		findings = append(findings, f)
+	}
+	for _, f := range t.mapFindings(nil) {
+		if f.Code == refusedCode {
+			f.Text = strings.Join(refusals[:min(len(refusals), 3)], " ") + " " + f.Text
+			findings = append(findings, f)
+		}
 	}
 	if t.replays() && !t.outlook.hasTarget() {
 		findings = append(findings, dump.Finding{Code: "no-target", Text: "Neither the map nor the messages name a place to send to, so the commands " +
