@@ -33,6 +33,7 @@ func newListenCommand(a *app) *cobra.Command {
 		Short: "Receive MSMQ messages into an archive, for rehearsals",
 		Long: `Take MSMQ messages as a queue manager would, and write them to an archive. Each
 is acknowledged only once it is on disk. Ctrl-C finishes the archive.
+'mqrescue replay' recognises this receiver, and never takes it for a delivery.
 
 Every queue name is taken, unless --queue or --transactional-queue says which
 queues exist. Nothing is ever dialled: acknowledgments go back on the sender's

@@ -39,6 +39,8 @@ The first message to each destination goes alone, and the rest follow once the
 receiver confirms that it reached the queue. A journal beside the archive records
 every step, so the same command resumes after Ctrl-C, a crash or a power loss.
 
+Copies keep their sender SID and remaining life. The dry run counts what they lose.
+
 Exit code 3 says that something was rejected, in doubt, skipped or not sent.`,
 		Example: `  mqrescue replay fixed.mqa --to 'DIRECT=TCP:198.51.100.1\private$\orders'
   mqrescue replay fixed.mqa --to 'DIRECT=TCP:198.51.100.1\private$\orders' --execute
