@@ -36,7 +36,11 @@ func encodeBlock(full batch, effort archive.Effort) (*archive.Record, error) {
 	add := func(id archive.SectionID, content []byte) {
 		if err == nil && (len(content) > 0 || id == archive.Bodies) {
 			var s archive.Section
-			s, err = archive.Compressed(id, content, effort)
+			if id == archive.Bodies {
+				s, err = archive.Compressed(id, content, effort)
+			} else {
+				s, err = archive.Compressed(id, content, archive.Small) // These are too small to be worth haste.
+			}
 			record.Sections = append(record.Sections, s)
 		}
 	}
