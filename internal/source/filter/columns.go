@@ -120,7 +120,7 @@ func (c *Columns) each(b *dump.Block, use func(m *dump.Message, values []selecto
 	if !c.LooksInside() {
 		err := r.start(b)
 		for i := 0; i < len(rows) && err == nil; i++ {
-			use(nil, r.read(r.prepare(rows[i]), i, rows[i]))
+			use(nil, r.read(r.prepare(&rows[i]), i, &rows[i]))
 		}
 		return err
 	}
@@ -130,7 +130,7 @@ func (c *Columns) each(b *dump.Block, use func(m *dump.Message, values []selecto
 	withBodies := c.needs(b, needBody) || c.extractor != nil && c.extractor.ReadsBodies(b)
 	err := content.Each(b, withBodies, func(reader *content.Reader, i int, m *dump.Message) {
 		r.reader, r.message, r.label = reader, m, append(r.label[:0], m.Label...)
-		values := r.evaluate(r.prepare(rows[i]), rows[i])
+		values := r.evaluate(r.prepare(&rows[i]), &rows[i])
 		if c.extractor != nil {
 			c.extract(&pass, &r.subject, i, values)
 		}

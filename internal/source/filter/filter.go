@@ -118,8 +118,9 @@ func (f *Filter) narrowByHeaders(b *dump.Block) error {
 	if err := f.row.start(b); err != nil {
 		return err
 	}
-	next := 0
-	b.Keep(func(row dump.Row) bool {
+	rows, next := b.Rows(), 0
+	b.Keep(func(dump.Row) bool {
+		row := &rows[next]
 		next++
 		p := f.row.prepare(row)
 		if !p.judged {

@@ -95,7 +95,7 @@ func TestEveryToOfASessiongramCounts(t *testing.T) {
 	traits := &dump.Traits{Addresses: []dump.Address{{Field: "via", Value: "v"}, {Field: "to", Value: "a"}, {Field: "to", Value: "b"}}}
 	for source, want := range map[string]bool{"to = 'b'": true, "to = 'v'": false, "to <> 'b'": false, "to NOT LIKE 'c%'": true} {
 		s, _ := selector.Parse(source)
-		r, row := New(Options{Selector: s}).row, dump.Row{Traits: traits}
+		r, row := New(Options{Selector: s}).row, &dump.Row{Traits: traits}
 		if got := s.Match(r.read(r.prepare(row), 0, row)); got != want {
 			t.Errorf("%s is %t", source, got)
 		}

@@ -43,14 +43,14 @@ func newObservations(s *selector.Selector, e Extractions) observations {
 func (o *observations) message(isJMS bool, m *dump.Message, values []selector.Value) {
 	o.anyJMS = o.anyJMS || isJMS
 	for i := range values {
-		o.value(i, values[i])
+		o.value(i, &values[i])
 	}
 	if m != nil {
 		o.properties(m.JMS)
 	}
 }
 
-func (o *observations) value(identifier int, v selector.Value) {
+func (o *observations) value(identifier int, v *selector.Value) {
 	seen := &o.identifiers[identifier]
 	seen.boolean = seen.boolean || v.Kind() == selector.Boolean
 	seen.number = seen.number || v.Kind().Numeric()

@@ -39,14 +39,14 @@ const (
 
 // subject is the message whose values are being read. Only the parts that a plan needs are set.
 type subject struct {
-	row     dump.Row
+	row     *dump.Row
 	now     int64
 	label   []byte
 	message *dump.Message
 	reader  *content.Reader
 	judge   finding.Judge
 	// shared is what the source's traits function gave.
-	shared selector.Value
+	shared *selector.Value
 }
 
 // source gets a name's value from the cheapest place that has it. With nothing

@@ -31,7 +31,8 @@ type prepared struct {
 }
 
 func (c *Columns) newRowReader() rowReader {
-	return rowReader{subject: subject{now: c.now}, columns: c, cache: map[*dump.Traits]*prepared{}, latest: &prepared{}}
+	return rowReader{subject: subject{now: c.now}, columns: c, cache: map[*dump.Traits]*prepared{}, latest: &prepared{},
+		values: make([]selector.Value, len(c.names))}
 }
 
 func (r *rowReader) start(b *dump.Block) (err error) {
@@ -44,14 +45,14 @@ func (r *rowReader) start(b *dump.Block) (err error) {
 	return err
 }
 
-func (r *rowReader) prepare(row dump.Row) *prepared {
+func (r *rowReader) prepare(row *dump.Row) *prepared {
 	if row.Traits != r.latest.traits {
 		r.latest = r.lookUp(row)
 	}
 	return r.latest
 }
 
-func (r *rowReader) lookUp(row dump.Row) *prepared {
+func (r *rowReader) lookUp(row *dump.Row) *prepared {
 	if p := r.cache[row.Traits]; p != nil {
 		return p
 	}
@@ -70,7 +71,7 @@ func (r *rowReader) lookUp(row dump.Row) *prepared {
 }
 
 // read returns the values of row i of the block that start was given. They are valid until the next call.
-func (r *rowReader) read(p *prepared, i int, row dump.Row) []selector.Value {
+func (r *rowReader) read(p *prepared, i int, row *dump.Row) []selector.Value {
 	if r.message = nil; p.plan.needs&needHeaders != 0 {
 		r.message = &r.headers[i]
 	}
@@ -80,11 +81,13 @@ func (r *rowReader) read(p *prepared, i int, row dump.Row) []selector.Value {
 	return r.evaluate(p, row)
 }
 
-func (r *rowReader) evaluate(p *prepared, row dump.Row) []selector.Value {
-	r.row, r.values = row, append(r.values[:0], p.values...)
+func (r *rowReader) evaluate(p *prepared, row *dump.Row) []selector.Value {
+	r.row = row
 	for i := range p.plan.sources {
-		if each := p.plan.sources[i].each; each != nil {
-			r.shared = p.values[i]
+		r.shared = &p.values[i]
+		if each := p.plan.sources[i].each; each == nil {
+			r.values[i] = *r.shared
+		} else {
 			r.values[i] = each(&r.subject)
 		}
 	}

@@ -35,7 +35,7 @@ func jmsProperty(name string) source {
 func unlessProperty(name string, ours source) source {
 	own, each := jmsProperty(name).each, ours.each
 	if each == nil {
-		each = func(s *subject) selector.Value { return s.shared }
+		each = func(s *subject) selector.Value { return *s.shared }
 	}
 	ours.needs |= needHeaders
 	ours.each = func(s *subject) selector.Value {
@@ -77,9 +77,9 @@ func failure(also need, get func(content.Failure) string) source {
 // findings is the empty string for a message with none, so that "finding <> 'poison'" keeps that message.
 var findings = source{needs: needRow, traits: traitsFindings, each: func(s *subject) selector.Value {
 	if code := finding.OfExpiry(s.row.Expires, s.now); code != "" {
-		return withFinding(s.shared, code)
+		return withFinding(*s.shared, code)
 	}
-	return s.shared
+	return *s.shared
 }}
 
 var noFinding = selector.StringValue("")
@@ -100,7 +100,7 @@ func traitsFindings(s *subject) selector.Value {
 }
 
 func jmsFindings(s *subject) selector.Value {
-	codes := s.shared
+	codes := *s.shared
 	for _, reason := range finding.AppendPending(nil, s.message, time.UnixMilli(s.now)) {
 		codes = withFinding(codes, reason.Code)
 	}
