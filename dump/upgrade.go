@@ -70,8 +70,8 @@ func (u *traitsUpgrader) readHeaders(s *storedBlock) (needed bool, err error) {
 	if u.properties, err = s.read(archive.Properties, u.properties); err != nil {
 		return false, err
 	}
-	needed = s.record.Section(archive.Extensions) != nil || namesQueuesInJSON(u.properties) ||
-		slices.ContainsFunc(s.traits, func(t *Traits) bool { return t.Signed })
+	needed = s.record.Section(archive.Extensions) != nil ||
+		slices.ContainsFunc(s.traits, func(t *Traits) bool { return t.Signed }) || namesQueuesInJSON(u.properties)
 	if slices.ContainsFunc(s.traits, func(t *Traits) bool { return !t.WCF }) {
 		if err := s.readValues(archive.Labels, &u.labels); err != nil {
 			return false, err
@@ -84,10 +84,10 @@ func (u *traitsUpgrader) readHeaders(s *storedBlock) (needed bool, err error) {
 	return true, s.readValues(archive.Extensions, &u.extensions)
 }
 
-// Inside a JSON string every quote is escaped, so these texts can only be keys.
+// namesQueuesInJSON looks for the keys dead_letter_queue and multi_queue, by
+// their rare underscore. Inside a JSON string every quote is escaped, so only a key can match.
 func namesQueuesInJSON(text []byte) bool {
-	return bytes.Contains(text, []byte(`queue":`)) &&
-		(bytes.Contains(text, []byte(`"dead_letter_queue":`)) || bytes.Contains(text, []byte(`"multi_queue":`)))
+	return bytes.Contains(text, []byte(`_letter_queue":`)) || bytes.Contains(text, []byte(`_queue":{`))
 }
 
 // nextMSMQ reads one entry of the properties section, and returns as much of
@@ -118,7 +118,6 @@ func (u *traitsUpgrader) nextMSMQ(c *archive.Cursor) *MSMQ {
 	if bytes.Contains(text, []byte(`"signature":`)) {
 		q.Signature = text // Only its presence counts.
 	}
-	q.Encrypted = bytes.Contains(text, []byte(`"encrypted":`))
 	return q
 }
 
@@ -127,6 +126,9 @@ func (u *traitsUpgrader) derive(m *Message, old *Traits) *Traits {
 	m.Destination, m.ResponseQueue, m.AdminQueue = old.Destination, old.responseQueue, old.adminQueue
 	m.Priority, m.Recoverable, m.Transactional = old.Priority, old.Recoverable, old.Transactional
 	m.Class, m.State, m.Acknowledged = old.Class, old.State, old.Acknowledged
+	if m.MSMQ != nil {
+		m.MSMQ.Encrypted = old.Encrypted && !old.WCF
+	}
 	m.Origin = Origin{File: old.Source, Carved: old.Carved, Redacted: old.Redacted}
 	if u.key = appendTraits(u.key[:0], m, inspectMessage(&u.inspector, m)); string(u.key) == old.stored {
 		return old
