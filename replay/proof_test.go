@@ -2,6 +2,7 @@ package replay
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -219,5 +220,93 @@ func TestTheSpoolGivesWhatTheArchiveHolds(t *testing.T) {
 	s.cache, s.cacheSize = nil, 0
 	if s.cached(39) == nil || s.cached(38) != nil {
 		t.Error("the spool does not hold just the messages needed")
+	}
+}
+
+func TestAnOldCopyOfAJournalLosesNothing(t *testing.T) {
+	simulate(t, func(w *world) {
+		path, q := w.archive("a.mqa", numbered(5, true)), w.receiver(hostA, peer.Options{})
+		w.send(path, Options{Select: positions(0, 1)}, Counts{Confirmed: 1})
+		old, err := os.ReadFile(journal.PathFor(path))
+		w.send(path, Options{Select: positions(1, 3)}, Counts{Confirmed: 3})
+		if err := errors.Join(err, os.WriteFile(journal.PathFor(path), old, 0o600)); err != nil {
+			w.Fatal(err)
+		}
+		w.state = w.TempDir()
+		w.send(path, Options{Select: positions(3, 5)}, Counts{Confirmed: 3})
+		w.expect("held", q.labels(), "0 1 2 3 4")
+	})
+}
+
+func TestRehearsingAndSendingOnOneJournal(t *testing.T) {
+	simulate(t, func(w *world) {
+		const loopback = "127.0.0.1"
+		o, path := Options{To: loopback + `\q`}, w.archive("a.mqa", numbered(3, false))
+		listen := w.receiver(loopback, peer.Options{Rehearsal: true})
+		w.send(path, o, Counts{Confirmed: 3})
+		w.send(w.archive("b.mqa", numbered(3, false)), o, Counts{Skipped: 3})
+		listen.stop()
+		w.send(path, o, Counts{Confirmed: 3})
+		o.Port = rehearsalPort
+		w.send(path, o, Counts{NotSent: 3})
+
+		q := w.receiver(hostA, peer.Options{})
+		w.send(path, Options{Select: positions(0, 1)}, Counts{Confirmed: 1, NotSent: 2})
+		// The journal shows no plan for messages that were rehearsed, but another replay must still keep away.
+		unreachable := Options{To: hostB + `\q`, Select: positions(1, 3), Execute: true}
+		w.serving.Go(func() { _, _ = w.try(w.ctx, path, unreachable) })
+		time.Sleep(time.Second)
+		_, err := w.try(w.ctx, w.archive("c.mqa", numbered(3, false)), unreachable)
+		w.expectIn(fmt.Sprint(err), "another replay")
+		time.Sleep(time.Hour)
+
+		// A later rehearsal does not make the real queue forget.
+		w.receiver(hostB, peer.Options{Rehearsal: true})
+		w.send(path, Options{To: hostB + `\q`, Resend: Resend{Confirmed: true}}, Counts{Confirmed: 3})
+		w.send(path, Options{}, Counts{Confirmed: 2, Skipped: 1})
+		w.expect("held", q.labels(), "0 1 2")
+	})
+}
+
+func TestNothingIsSentThatANeighbourMayHaveSent(t *testing.T) {
+	simulate(t, func(w *world) {
+		first, second := w.archive("a.mqa", numbered(1, false)), w.archive("b.mqa", numbered(1, false))
+		w.serve(hostA, deaf)
+		w.send(first, Options{}, Counts{InDoubt: 1})
+		w.expect("skips", codes(w.send(second, Options{}, Counts{Skipped: 1})), "repeat-sent=1")
+		content, err := os.ReadFile(journal.PathFor(first))
+		content[0] ^= 1
+		if err := errors.Join(err, os.WriteFile(journal.PathFor(first), content, 0o600)); err != nil {
+			w.Fatal(err)
+		}
+		_, err = w.try(w.ctx, second, Options{Execute: true})
+		w.expectIn(fmt.Sprint(err), "damaged at offset 0")
+		// A journal is not taken for another archive's, although that holds as many messages.
+		_, err = w.try(w.ctx, first, Options{Journal: journal.PathFor(second)})
+		w.expectIn(fmt.Sprint(err), "belongs to another archive")
+	})
+}
+
+func TestAWaveToOneQueueGoesUnderTheCodeOfAll(t *testing.T) {
+	simulate(t, func(w *world) {
+		messages := numbered(2, false)
+		messages[1].Destination += "2"
+		messages[1].Body, messages[1].MSMQ = wcfBody("orders2"), &dump.MSMQ{SenderCertificate: []byte("certificate")}
+		path, code := w.archive("a.mqa", messages), forecastOf(w, messages, Options{}).Approval("")
+		w.receiver(hostA, peer.Options{})
+		w.send(path, Options{Approved: code, Select: positions(0, 1)}, Counts{Confirmed: 1})
+		report := w.send(path, Options{Approved: code, Allow: []string{}, SkipHarmful: true}, Counts{Confirmed: 1, Skipped: 1})
+		w.expect("skips", codes(report), "certificate-dropped=1")
+	})
+}
+
+func TestWhatIsComplete(t *testing.T) {
+	for _, r := range []Report{
+		{Counts: Counts{Rejected: 1}}, {Counts: Counts{InDoubt: 1}}, {Counts: Counts{Skipped: 1}},
+		{Executed: true, Planned: 2, Sent: 1}, {Destinations: []Destination{{Stopped: "why"}}},
+	} {
+		if r.Complete() {
+			t.Errorf("%+v is complete", r)
+		}
 	}
 }

@@ -55,7 +55,7 @@ func (s skip) reason() journal.Reason {
 		skipNotAllowed: {"not-allowed", "no --allow covers the destination's host; add one, or change the address with 'mqrescue rewrite'"},
 		skipEncrypted:  {"encrypted", "MSMQ encrypted the body, and only the original receiver can read it; have the application send it again"},
 		skipTooLarge:   {"too-large", "the message and its headers exceed MSMQ's limit of 4 MiB; deliver it another way, from 'mqrescue export --as bodies'"},
-		skipProperty: {"bad-property", "MSMQ cannot carry the priority (0 to 7), correlation id (40 hex digits), class or response queue (one format name); " +
+		skipProperty: {"bad-property", "MSMQ cannot carry the priority (0 to 7), correlation id (40 hex digits) or response queue (one format name); " +
 			"correct it in the output of 'mqrescue export'"},
 		skipOrderAck:     {"order-ack", "the message is one of MSMQ's own order acknowledgments, which no application reads"},
 		skipCarved:       {"carved", "the message was found by its shape alone, so it may have been read already, or not be whole; look at it, then send it with --include-carved"},

@@ -118,7 +118,7 @@ func (r *run) makeRoutes(sizes []int) error {
 func (r *run) scheduleMessage(position int, in intent, c consequences) {
 	t, e := r.targets.numbered(in.target), r.journal.Entry(position)
 	if e.State() < journal.InDoubt {
-		r.journal.Plan(position, t.lane(), in.skip.reason(), -1)
+		r.journal.Plan(position, t.lane(), in.skip.reason())
 	} else {
 		r.notes.sentBefore = true
 	}
@@ -150,7 +150,7 @@ func (r *run) recordSend(position int, lane journal.LaneID, transactional bool) 
 // recordExpiry skips a message that has expired while it waited its turn. It is called with mu held.
 func (r *run) recordExpiry(position int, lane journal.LaneID) {
 	if r.journal.Entry(position).State() < journal.InDoubt {
-		r.journal.Plan(position, lane, skipExpired.reason(), -1)
+		r.journal.Plan(position, lane, skipExpired.reason())
 		r.journal.EndPlan()
 	}
 }

@@ -3,7 +3,9 @@ package replay
 import (
 	"context"
 	"fmt"
+	"log"
 	"net"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -22,6 +24,19 @@ const (
 	hostB  = "198.51.100.2"
 	orders = `DIRECT=TCP:` + hostA + `\private$\orders`
 )
+
+// TestMain keeps the tests that use no simulated world out of the user's own state folder.
+func TestMain(m *testing.M) {
+	state, err := os.MkdirTemp("", "mqrescue-state")
+	if err == nil {
+		err = os.Setenv(stateVariable, state)
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer os.RemoveAll(state)
+	m.Run()
+}
 
 // world is a folder and a simulated network, on a clock that jumps whenever everything waits.
 type world struct {

@@ -39,9 +39,7 @@ func TestSlipScripts(t *testing.T) {
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("DATA", data)
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
-			for _, name := range []string{"HOME", "LocalAppData"} {
-				env.Setenv(name, filepath.Join(env.WorkDir, "home"))
-			}
+			env.Setenv("MQRESCUE_STATE", filepath.Join(env.WorkDir, "state"))
 			env.Values[scriptReceiversKey{}] = scriptReceivers{}
 			return nil
 		},

@@ -194,9 +194,9 @@ func (j *Journal) reasonNumber(r Reason) uint8 {
 }
 
 // Plan marks an unsent message as NotSent, or as Skipped if there is a reason.
-// twin is the position of the message that it repeats, or -1. Plans take effect at EndPlan.
-func (j *Journal) Plan(position int, lane LaneID, skip Reason, twin int) {
-	e := Entry{ID: uint32(twin + 1), Lane: lane, reason: j.reasonNumber(skip), bits: uint8(NotSent)}
+// Plans take effect at EndPlan.
+func (j *Journal) Plan(position int, lane LaneID, skip Reason) {
+	e := Entry{Lane: lane, reason: j.reasonNumber(skip), bits: uint8(NotSent)}
 	if e.reason != 0 {
 		e.bits = uint8(Skipped)
 	}
@@ -214,7 +214,7 @@ func (j *Journal) Plan(position int, lane LaneID, skip Reason, twin int) {
 func (j *Journal) EndPlan() {
 	if e := j.planned; j.plannedCount > 0 {
 		j.add(appendRecord(j.record, plannedRecord, uint64(j.plannedFirst), uint64(j.plannedCount),
-			uint64(e.State()), uint64(e.Lane), uint64(e.reason), uint64(e.ID)))
+			uint64(e.State()), uint64(e.Lane), uint64(e.reason), 0))
 	}
 	j.plannedCount = 0
 }

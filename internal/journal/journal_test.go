@@ -42,9 +42,9 @@ func story(t testing.TB) (*memoryFile, *Journal, []Summary) {
 	j.BeginRun("7K3M-Q9XD-2TPA")
 	wire, local := j.AddLane(`DIRECT=TCP:192.0.2.1\private$\orders`, false), j.AddLane(`DIRECT=OS:app.example\q`, true)
 	for position := range 6 {
-		j.Plan(position, wire, Reason{}, -1)
+		j.Plan(position, wire, Reason{})
 	}
-	j.Plan(6, wire, Reason{"repeat", "a repeat"}, 0)
+	j.Plan(6, wire, Reason{"repeat", "a repeat"})
 	j.EndPlan()
 	commit()
 	for position := range 4 {
@@ -162,7 +162,7 @@ func TestOpenCutsTheTornEndAndLocks(t *testing.T) {
 func TestASentMessageCannotBecomeUnsent(t *testing.T) {
 	file, j, _ := story(t)
 	size := file.Len()
-	j.Plan(0, 1, Reason{}, -1)
+	j.Plan(0, 1, Reason{})
 	j.EndPlan()
 	if err := j.Commit(); err == nil || file.Len() != size || j.Entry(0).State() != Confirmed {
 		t.Errorf("%v; the message is %v", err, j.Entry(0).State())
@@ -194,4 +194,25 @@ func FuzzLoad(f *testing.F) {
 			t.Fatalf("the counts add up to %d, not %d", total, selected)
 		}
 	})
+}
+
+func TestWhatCountsAsRehearsed(t *testing.T) {
+	j := New(Header{Messages: 4})
+	wire, local := j.AddLane("a", false), j.AddLane("b", true)
+	j.Send(Send{Position: 0, Lane: wire})
+	j.Send(Send{Position: 1, Lane: wire})
+	j.Meet(wire, Rehearsal, 1801)
+	j.Meet(local, Rehearsal, 1801)
+	j.Send(Send{Position: 2, Lane: wire})
+	j.Send(Send{Position: 3, Lane: local})
+	j.Identify(3, msmq.MessageID{Number: 1})
+	j.Settle(1, Confirmed, Reason{})
+	for position, want := range []bool{false, true, true, false} {
+		if j.Entry(position).Rehearsed() != want {
+			t.Errorf("message %d: not %v", position, want)
+		}
+	}
+	if j.Settle(3, Confirmed, Reason{}); !j.Entry(3).Rehearsed() {
+		t.Error("a rehearsal's answer through the local service counts as real")
+	}
 }

@@ -197,11 +197,9 @@ func (l *Ledger) applyPlanned(c *archive.Cursor) {
 	first := atMost(c, len(l.entries))
 	count := atMost(c, len(l.entries)-first)
 	state := State(atMost(c, int(Skipped)))
-	e := Entry{
-		bits: uint8(state), Lane: LaneID(atMost(c, len(l.lanes))),
-		reason: uint8(atMost(c, len(l.reasons))), ID: uint32(atMost(c, len(l.entries))),
-	}
-	if !require(c, state == Skipped || state == NotSent && e.ID == 0) {
+	e := Entry{bits: uint8(state), Lane: LaneID(atMost(c, len(l.lanes))), reason: uint8(atMost(c, len(l.reasons)))}
+	c.Uint() // The first release named a repeat's twin here, and took different messages for twins.
+	if !require(c, state != Unselected) {
 		return
 	}
 	for i := first; i < first+count; i++ {

@@ -17,24 +17,28 @@ func (p *Parser) WriteRemainder(w io.Writer, body []byte) bool {
 	// The writer is a hash, which never fails.
 	write := func(b []byte) { _, _ = w.Write(b) }
 	write(body[:p.viaPlace.start])
-	write(p.summary.Action)
+	write(body[p.viaPlace.end:p.envelopes[0].place.start])
+	isAddress := make([]bool, len(p.dictionary.entries))
 	values := p.values
 	for index := range p.envelopes {
 		e, done := &p.envelopes[index], 0
 		for ; len(values) > 0 && values[0].envelope == index; values = values[1:] {
 			for _, piece := range p.pieces[values[0].pieces.start:values[0].pieces.end] {
 				write(e.xml[done:piece.place.start])
-				done = piece.place.end
+				if done = piece.place.end; piece.entry != noEntry {
+					isAddress[piece.entry] = true
+				}
 			}
 		}
 		write(e.xml[done:])
 		if e.attachments > 0 {
+			write(e.plain[:e.start])
 			write(e.plain[min(e.start+len(e.encoding.AppendEncoded(nil, e.xml)), len(e.plain)):])
 		}
 	}
 	for i := range p.dictionary.entries {
-		// An address may have been replaced in the table or, leaving it there, in the XML.
-		if text := p.dictionary.entries[i].text; !bytes.Contains(text, []byte("://")) {
+		// An address that was replaced in the XML may have stayed behind in the table.
+		if text := p.dictionary.entries[i].text; !isAddress[i] && !bytes.HasPrefix(text, []byte("net.msmq://")) {
 			write(binary.AppendUvarint(nil, uint64(len(text))))
 			write(text)
 		}

@@ -2,9 +2,11 @@ package proof
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -58,7 +60,7 @@ func writeJournal(t *testing.T, m dump.Message, events ...event) string {
 			j.Meet(lane, journal.Rehearsal, msmq.Port)
 		}
 		if e.state < journal.InDoubt {
-			j.Plan(0, lane, journal.Reason{}, -1)
+			j.Plan(0, lane, journal.Reason{})
 			j.EndPlan()
 			continue
 		}
@@ -67,7 +69,7 @@ func writeJournal(t *testing.T, m dump.Message, events ...event) string {
 			j.Settle(0, e.state, journal.Reason{})
 		}
 	}
-	j.Plan(1, 1, journal.Reason{Code: RepeatCode}, -1)
+	j.Plan(1, 1, journal.Reason{Code: RepeatCode})
 	j.EndPlan()
 	if err := j.EndRun(); err != nil {
 		t.Fatal(err)
@@ -147,7 +149,10 @@ func TestAJournalSaysNothingOfOtherMessages(t *testing.T) {
 
 func TestEqualMessagesWithoutIDsAreNotOne(t *testing.T) {
 	m := dump.Message{Body: []byte("x"), Origin: dump.Origin{File: "-", Line: 1}}
-	path := writeJournal(t, m, event{journal.Confirmed, here, false})
+	path, next := writeJournal(t, m, event{journal.Confirmed, here, false}), m
+	if next.Origin.Line++; ask([]dump.Message{next}, "", nil, path).Of(0).MayHaveArrived() {
+		t.Error("the next line is taken for the same message")
+	}
 	if q := ask([]dump.Message{m, m}, "", SamePosition, path); !q.Of(0).Delivered() || q.Of(1).MayHaveArrived() {
 		t.Errorf("%+v, %+v", q.Of(0), q.Of(1))
 	}
@@ -168,6 +173,13 @@ func TestOneMessageInTwoOutgoingQueuesNeedsTwoCopies(t *testing.T) {
 	if d := ask([]dump.Message{a, b}, "", SamePosition, path).Of(1); !d.Delivered() {
 		t.Errorf("%+v", d)
 	}
+	file, ledger, err := journal.Open(path, false)
+	j := journal.Journal{Ledger: must(ledger, err), File: file}
+	j.Plan(1, 1, journal.Reason{Code: "expired"})
+	j.EndPlan()
+	if err := errors.Join(j.EndRun(), j.Close()); err != nil || ask([]dump.Message{a, b}, "", SamePosition, path).Of(1).Delivered() {
+		t.Errorf("a message that was skipped for another reason counts as a repeat: %v", err)
+	}
 	path = writeJournal(t, a, event{journal.Rejected, there, false}, event{journal.Confirmed, here, false})
 	if d := ask([]dump.Message{a, b}, "", SamePosition, path).Of(1); d.Delivered() {
 		t.Errorf("%+v", d)
@@ -183,6 +195,70 @@ func TestAnOlderCopyOfAJournalIsLeftOut(t *testing.T) {
 	for _, paths := range [][]string{{path, older}, {older, path}} {
 		if kept := must(Open(paths)).Paths(); !slices.Equal(kept, []string{path}) {
 			t.Errorf("kept %q", kept)
+		}
+	}
+}
+
+func TestCopiesOfAJournalThatWentDifferentWaysBothCount(t *testing.T) {
+	first := writeJournal(t, message(), event{journal.Confirmed, here, false})
+	paths := []string{first, first + ".copy"}
+	if err := os.WriteFile(paths[1], must(os.ReadFile(first)), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for _, path := range paths {
+		file, ledger, err := journal.Open(path, false)
+		j := journal.Journal{Ledger: must(ledger, err), File: file}
+		j.BeginRun(filepath.Base(path))
+		if err := errors.Join(j.EndRun(), j.Close()); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if d := ask([]dump.Message{message()}, here, nil, paths...).Of(0); len(must(Open(paths))) != 2 || !d.Delivered() || d.Doubled {
+		t.Errorf("%+v", d)
+	}
+}
+
+func TestARehearsalHoldsOnlyAtItsOwnQueue(t *testing.T) {
+	paths := []string{writeJournal(t, message(), event{journal.Confirmed, here, true}), writeJournal(t, message(), event{journal.Rejected, here, false})}
+	for meant, want := range map[string]journal.State{here: journal.Confirmed, there: journal.Unselected} {
+		if d := ask([]dump.Message{message()}, meant, nil, paths...).Of(0); d.Rehearsed != want {
+			t.Errorf("%s: %+v", meant, d)
+		}
+	}
+}
+
+// The first release sent one of five messages that differ only in their extensions.
+func TestAJournalOfTheFirstRelease(t *testing.T) {
+	const archive = "../../../cmd/mqrescue/testdata/proof/released/five.mqa"
+	r := must(dump.Open(archive))
+	defer r.Close()
+	var five []dump.Message
+	for b, err := range r.Blocks() {
+		five = append(five, must(must(b, err).Messages())...)
+	}
+	states := func(q *Inquiry) (list []string) {
+		for n := range q.Fingerprints() {
+			list = append(list, q.Of(n).State.String())
+		}
+		return list
+	}
+	path, other := journal.PathFor(archive), slices.Repeat([]dump.Message{message()}, 5)
+	stranger := NewInquiry(must(Open([]string{path})))
+	for i := range other {
+		stranger.Add(&other[i], "")
+	}
+	if err := stranger.ConsultAll(must(Open([]string{path})), [32]byte{}, dump.Manifest{Messages: 5}); err != nil {
+		t.Fatal(err)
+	}
+	for want, q := range map[string]*Inquiry{
+		"[confirmed skipped skipped skipped skipped]": must(OfArchive(t.Context(), archive, []string{path})),
+		"[confirmed confirmed]":                       ask([]dump.Message{five[0], five[0]}, "", SamePosition, path),
+		"[in_doubt in_doubt]":                         ask(five[:2], "", nil, path),
+		"[confirmed]":                                 ask(five[:1], "", nil, path),
+		"[unselected unselected unselected unselected unselected]": stranger,
+	} {
+		if got := fmt.Sprint(states(q)); got != want {
+			t.Errorf("%s, want %s", got, want)
 		}
 	}
 }
@@ -288,6 +364,29 @@ func TestFingerprintsSurviveRewriting(t *testing.T) {
 	}
 	if m.Extension = bytes.Replace(m.Extension, []byte("ReplyTo"), []byte("Other"), 1); fingerprintOf(m) == want {
 		t.Error("a bus header does not count")
+	}
+}
+
+// No byte of a body may go unnoticed, unless it is part of an address or of how the body is wrapped.
+func TestFingerprintsCoverWhatABodySays(t *testing.T) {
+	for _, path := range must(filepath.Glob("../../body/wcf/testdata/bodies/*.bin")) {
+		m := message()
+		m.Body = must(os.ReadFile(path))
+		original, err := wcf.Render(m.Body)
+		if err != nil || len(m.Body) > 2000 {
+			continue
+		}
+		want, addresses := fingerprintOf(m), fmt.Sprint(new(wcf.Parser).Parse(m.Body).Addresses)
+		for at := range m.Body {
+			m.Body[at] ^= 1
+			if fingerprintOf(m) == want && fmt.Sprint(new(wcf.Parser).Parse(m.Body).Addresses) == addresses {
+				if changed, err := wcf.Render(m.Body); err != nil || !reflect.DeepEqual(changed, original) || strings.Contains(path, "mtom") {
+					t.Errorf("%s: byte %d does not count: %q", path, at, m.Body[max(at-20, 0):at+1])
+					break
+				}
+			}
+			m.Body[at] ^= 1
+		}
 	}
 }
 
