@@ -97,14 +97,14 @@ func runCarve(ctx context.Context, a *app, o carveOptions, paths []string) error
 func finishCarve(a *app, o carveOptions, c *carve.Carver, w *dump.Writer, found *carvedMessages) error {
 	tally := c.Tally()
 	findings := found.findings(tally)
-	if found.suspect > 0 || tally.Remains > 0 {
-		a.incomplete()
-	}
 	if tally.Messages+tally.Excepted == 0 {
 		if err := a.report(carveReport(a, "", c, found, findings), o.report); err != nil {
 			return err
 		}
 		return errNoMatch
+	}
+	if found.suspect > 0 || tally.Remains > 0 {
+		a.incomplete()
 	}
 	digests := c.Digests()
 	for _, digest := range digests[:min(len(digests), maxListedInputs)] {

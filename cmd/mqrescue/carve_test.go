@@ -90,8 +90,9 @@ func TestCarve(t *testing.T) {
 	if out := runExpecting(t, 3, "replay", "a.mqa", "--to", `DIRECT=TCP:127.0.0.1\private$\orders`, "--renew"); !strings.Contains(out, "--include-carved") {
 		t.Errorf("got %s", out)
 	}
-	for code, name := range map[int]string{1: "zeros.img", 3: "cut.img"} {
-		out := runExpecting(t, code, "carve", name, "-o", "none.mqa")
+	runExpecting(t, 3, "carve", "storage", "cut.img", "-o", "damaged.mqa")
+	for _, name := range []string{"zeros.img", "cut.img"} {
+		out := runExpecting(t, 1, "carve", name, "-o", "none.mqa")
 		if left, _ := filepath.Glob("none*"); !strings.Contains(out, "nothing recognised") || strings.Contains(out, "empty") || left != nil {
 			t.Errorf("%s left %v and gave %s", name, left, out)
 		}

@@ -70,7 +70,7 @@ func (l *link) behind(from tcpstream.Side) bool {
 	return l.conn.Behind(from) || l.streams[from] != nil && l.streams[from].Behind()
 }
 
-func (l *link) observe(o observation) {
+func (l *link) observe(o *observation) {
 	o.conn, o.session = l.conn, l.session
 	l.scan.observe(o)
 }
@@ -79,7 +79,7 @@ func (l *link) recognize(http bool) {
 	if l.session == nil {
 		l.session = &session{conn: l.conn, http: http}
 		l.scan.assembler.Keep(l.conn)
-		l.observe(observation{kind: recognized, at: l.conn.First})
+		l.observe(&observation{kind: recognized, at: l.conn.First})
 	}
 }
 
@@ -97,7 +97,7 @@ func (l *link) Expected() bool {
 
 func (l *link) Packet(from tcpstream.Side, p *msmq.Packet, at tcpstream.Stamp) {
 	l.recognize(false)
-	o := observation{at: at, from: from, packet: p}
+	o := &observation{at: at, from: from, packet: p}
 	switch p.Kind {
 	case msmq.KindUser:
 		o.user, o.ack = &p.User, p.User.Ack()
@@ -111,7 +111,7 @@ func (l *link) Packet(from tcpstream.Side, p *msmq.Packet, at tcpstream.Stamp) {
 	}
 	l.deliver(o)
 	if p.HasSession && p.Kind == msmq.KindUser {
-		l.observe(observation{kind: SessionAck, at: at, from: from, packet: p})
+		l.observe(&observation{kind: SessionAck, at: at, from: from, packet: p})
 	}
 }
 
@@ -123,7 +123,7 @@ func kindOfAck(ack msmq.Ack) Kind {
 }
 
 func (l *link) HTTP(from tcpstream.Side, head *srmp.Head, post *srmp.Post, at tcpstream.Stamp) {
-	o := observation{kind: HTTPResponse, at: at, from: from, head: head, post: post}
+	o := &observation{kind: HTTPResponse, at: at, from: from, head: head, post: post}
 	switch {
 	case post != nil:
 		l.recognize(true)
@@ -133,7 +133,7 @@ func (l *link) HTTP(from tcpstream.Side, head *srmp.Head, post *srmp.Post, at tc
 	case head.AnswerHasNoLength():
 		o.kind, l.gapped = otherRequest, [2]bool{true, true}
 		if l.session != nil {
-			l.observe(observation{kind: bytesMissing, at: at, from: from.Peer()})
+			l.observe(&observation{kind: bytesMissing, at: at, from: from.Peer()})
 		}
 	case head.Method != "":
 		o.kind = otherRequest
@@ -147,7 +147,7 @@ func (l *link) HTTP(from tcpstream.Side, head *srmp.Head, post *srmp.Post, at tc
 	l.deliver(o)
 }
 
-func (l *link) deliver(o observation) {
+func (l *link) deliver(o *observation) {
 	carried := &l.session.carried[o.from]
 	if o.user != nil {
 		o.unproven = l.streams[o.from].Unproven()
@@ -171,7 +171,7 @@ func (l *link) Loss(from tcpstream.Side, loss mqstream.Loss) {
 		return
 	}
 	l.recognize(loss.HTTP)
-	o := observation{kind: Partial, at: loss.At, from: from, loss: loss}
+	o := &observation{kind: Partial, at: loss.At, from: from, loss: loss}
 	if loss.User != nil && isAckClass(loss.User.Class) {
 		o.kind = Gap
 	} else {
@@ -192,7 +192,7 @@ func (l *link) gap(from tcpstream.Side, size int64, at tcpstream.Stamp) {
 		l.gapped[from] = true
 	}
 	if l.session != nil {
-		l.observe(observation{kind: kind, at: at, from: from})
+		l.observe(&observation{kind: kind, at: at, from: from})
 	}
 }
 
@@ -202,7 +202,7 @@ func (l *link) settleStretch(from tcpstream.Side) {
 		return
 	}
 	l.stretches[from] = nil
-	o := observation{kind: Gap, at: loss.At, conn: l.conn, from: from, loss: *loss}
+	o := &observation{kind: Gap, at: loss.At, conn: l.conn, from: from, loss: *loss}
 	if l.mayHoldMessage(from, from == o.client(), loss) {
 		o.kind = Partial
 	}

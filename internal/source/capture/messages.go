@@ -11,7 +11,7 @@ import (
 	"github.com/mqrescue/mqrescue/internal/msmq/mqmessage"
 )
 
-// A batch ends when it reaches either bound, which keep it in the processor's cache.
+// A batch stays within both bounds, which keep it in the processor's cache.
 const (
 	batchBytes    = 1 << 20
 	batchMessages = 1024
@@ -46,13 +46,14 @@ type batcher struct {
 }
 
 func (b *batcher) add(o *observation) {
-	b.batch = append(b.batch, dump.Message{})
+	if b.size+o.size() > batchBytes || len(b.batch) == batchMessages {
+		b.flush()
+	}
+	b.batch = slices.Grow(b.batch, 1)[:len(b.batch)+1] // fill overwrites it all
 	m := &b.batch[len(b.batch)-1]
 	b.capture.fill(m, &b.decoder, o, dump.AckUnknown)
 	m.Body, m.Extension = b.keep(m.Body), b.keep(m.Extension)
-	if b.size += o.size(); b.size >= batchBytes || len(b.batch) == batchMessages {
-		b.flush()
-	}
+	b.size += o.size()
 }
 
 func (b *batcher) keep(data []byte) []byte {
@@ -61,7 +62,7 @@ func (b *batcher) keep(data []byte) []byte {
 	}
 	if need := len(b.content) + len(data); need > cap(b.content) {
 		// Earlier messages keep the old memory. Few steps lead to the full size.
-		b.content = make([]byte, 0, max(len(data), min(16*need, batchBytes+batchBytes/8)))
+		b.content = make([]byte, 0, max(len(data), min(16*need, batchBytes)))
 	}
 	b.content = append(b.content, data...)
 	return slices.Clip(b.content[len(b.content)-len(data):])

@@ -96,9 +96,9 @@ func (c *Capture) newScan(observer func(*observation)) *scan {
 
 func (s *scan) stop() { s.stopped = true }
 
-func (s *scan) observe(o observation) {
+func (s *scan) observe(o *observation) {
 	if !s.stopped {
-		s.scratch = o
+		s.scratch = *o // a copy, so that o can stay on the stack
 		s.observer(&s.scratch)
 	}
 }
@@ -155,7 +155,7 @@ func (s *scan) addDatagram(p *ippacket.Packet) {
 		return
 	}
 	if ping, ok := msmq.DecodePing(p.Payload); ok {
-		o := observation{kind: Ping, at: s.last, ping: ping, pingEnds: [2]netip.AddrPort{p.Source, p.Destination}}
+		o := &observation{kind: Ping, at: s.last, ping: ping, pingEnds: [2]netip.AddrPort{p.Source, p.Destination}}
 		if p.Source.Port() == p.Destination.Port() && s.echoesPing(p, ping) {
 			o.from, o.pingEnds = 1, [2]netip.AddrPort{p.Destination, p.Source}
 		}
@@ -183,7 +183,7 @@ func (s *scan) Control(c *conn, from tcpstream.Side, control tcpstream.Control, 
 	if kind == Reset && c.HasClient && !c.Established && from != c.Client {
 		kind = Refused
 	}
-	o := observation{kind: kind, at: at, conn: c, from: from}
+	o := &observation{kind: kind, at: at, conn: c, from: from}
 	if c.State != nil {
 		o.session = c.State.session
 	}
@@ -203,13 +203,13 @@ func (s *scan) Gap(c *conn, from tcpstream.Side, size int64, at tcpstream.Stamp)
 }
 
 func (s *scan) Close(c *conn) {
-	o := observation{kind: ended, at: c.First, conn: c, from: c.Client}
+	o := &observation{kind: ended, at: c.First, conn: c, from: c.Client}
 	if c.State != nil {
 		c.State.close()
 		o.session = c.State.session
 	}
 	if c.HasClient && !c.Established && !c.Seen(c.Client.Peer()) {
-		s.observe(observation{kind: Unanswered, at: c.Last, conn: c, from: c.Client})
+		s.observe(&observation{kind: Unanswered, at: c.Last, conn: c, from: c.Client})
 	}
 	s.observe(o)
 	c.State = nil

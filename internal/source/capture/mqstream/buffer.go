@@ -48,7 +48,7 @@ func (b *buffer) borrow(data []byte, at tcpstream.Stamp) {
 // Unless an item may start anywhere, only the first and the last frame matter.
 func (b *buffer) push(data []byte, at tcpstream.Stamp, size int, markAll bool) {
 	held := len(b.bytes())
-	if b.start > 0 && b.start >= held {
+	if full := len(b.store)+len(data) > cap(b.store); b.start > 0 && (b.start >= held || full && b.start >= len(data) && !markAll) {
 		b.store, b.start = b.store[:copy(b.store, b.bytes())], 0
 		b.marks, b.first = b.marks[:copy(b.marks, b.marks[b.first:])], 0
 	}
