@@ -106,8 +106,7 @@ func finishCarve(a *app, o carveOptions, c *carve.Carver, w *dump.Writer, found 
 	if found.suspect > 0 || tally.Remains > 0 {
 		a.incomplete()
 	}
-	digests := c.Digests()
-	for _, digest := range digests[:min(len(digests), maxListedInputs)] {
+	for _, digest := range c.Digests() {
 		w.AddInput(digest)
 	}
 	for _, finding := range findings {

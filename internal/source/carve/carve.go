@@ -83,7 +83,7 @@ func (c *Carver) Except(messages iter.Seq2[dump.Message, error]) error {
 // Tally returns the counts so far.
 func (c *Carver) Tally() Tally { return c.tally }
 
-// Digests returns the size and SHA-256 of each file that has been read to its end.
+// Digests returns the size and SHA-256 of the files that have been read to their end, as far as an archive has room for them.
 func (c *Carver) Digests() []dump.Input { return c.digests }
 
 // Messages yields the messages by file and then by offset. A file that
@@ -110,6 +110,9 @@ func (c *Carver) Messages() iter.Seq2[dump.Message, error] {
 	}
 }
 
+// maxBarrenDigests keeps the files of a mounted disk from crowding out those that held messages.
+const maxBarrenDigests = 10_000
+
 var errEnough = errors.New("no more messages are wanted")
 
 func (c *Carver) carveFile(f *input.File, use func(dump.Message) bool) error {
@@ -120,8 +123,8 @@ func (c *Carver) carveFile(f *input.File, use func(dump.Message) bool) error {
 	defer content.Close()
 	before := c.tally.Messages
 	digest, err := c.carve(f.Name, content, use)
-	if err == nil {
-		digest.Name, digest.Messages = f.Name, int64(c.tally.Messages-before)
+	digest.Name, digest.Messages = f.Name, int64(c.tally.Messages-before)
+	if err == nil && (len(c.digests) < maxBarrenDigests || digest.Messages > 0 && len(c.digests) < input.MaxListed) {
 		c.digests = append(c.digests, digest)
 	}
 	return err
