@@ -54,6 +54,11 @@ func runDemo(ctx context.Context, a *app, args []string) (err error) {
 	if err != nil {
 		return fmt.Errorf("the demo cannot write its files: %w; name a folder that you can write to, as in 'mqrescue demo practice'", err)
 	}
+	restore, err := useTemporaryState()
+	if err != nil {
+		return err
+	}
+	defer restore()
 	// Working inside the folder keeps the printed commands short and true.
 	if previous, err := os.Getwd(); err == nil {
 		defer func() { _ = os.Chdir(previous) }() // Windows cannot remove the current folder.
@@ -62,6 +67,20 @@ func runDemo(ctx context.Context, a *app, args []string) (err error) {
 		return err
 	}
 	return d.rescue(ctx)
+}
+
+// useTemporaryState keeps the demo's replay out of the folder in which real replays remember what they sent.
+func useTemporaryState() (restore func(), err error) {
+	const variable = "MQRESCUE_STATE"
+	folder, err := os.MkdirTemp("", "mqrescue-demo-state-")
+	if err != nil {
+		return nil, fmt.Errorf("the demo needs a temporary folder: %w", err)
+	}
+	previous := os.Getenv(variable)
+	return func() {
+		_ = os.Setenv(variable, previous) // The name is valid, and an empty value counts as none.
+		removeFolder(folder)
+	}, os.Setenv(variable, folder)
 }
 
 // makeEmptyFolder returns path, or a new folder inside it if it holds anything,
@@ -81,11 +100,15 @@ func makeEmptyFolder(path string) (string, error) {
 	}
 }
 
-// removeFolder removes a folder of files as far as it can. os.RemoveAll does not work under Wine.
+// removeFolder removes a folder as far as it can. os.RemoveAll does not work under Wine.
 func removeFolder(path string) {
 	entries, _ := os.ReadDir(path)
 	for _, entry := range entries {
-		_ = os.Remove(filepath.Join(path, entry.Name()))
+		if inner := filepath.Join(path, entry.Name()); entry.IsDir() {
+			removeFolder(inner)
+		} else {
+			_ = os.Remove(inner)
+		}
 	}
 	_ = os.Remove(path)
 }
