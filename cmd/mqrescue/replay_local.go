@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/netip"
 
+	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/live/localsend"
 	"github.com/mqrescue/mqrescue/internal/live/mqrt"
 	"github.com/mqrescue/mqrescue/internal/msmq/address"
@@ -39,5 +40,16 @@ func localTransportAt(ackListen, ackAddress string) (replay.LocalTransport, erro
 	if ip, ok := address.ParseIP(ackAddress); ok { // replay.Run refuses anything else.
 		transport.AckHost = ip.String()
 	}
-	return transport, nil
+	return advisingTransport{transport}, nil
+}
+
+// advisingTransport adds the flag that helps to a refusal of the service, which reaches the report as text.
+type advisingTransport struct{ replay.LocalTransport }
+
+func (t advisingTransport) Send(destination string, m *dump.Message) (string, error) {
+	id, err := t.LocalTransport.Send(destination, m)
+	if errors.Is(err, mqrt.ErrTransactionUsage) {
+		err = fmt.Errorf("%w; choose with --transactional=yes or no", err)
+	}
+	return id, err
 }
