@@ -137,6 +137,7 @@ func cutStep(text string) (s step, rest string, more bool, err error) {
 	if _, s.local, _ = bytes.Cut(s.name, []byte(":")); len(s.local) == 0 {
 		s.local = s.name
 	}
+	s.local = sourceName(s.local)
 	return s, text[min(at+1, len(text)):], at < len(text), nil
 }
 

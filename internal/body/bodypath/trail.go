@@ -44,7 +44,23 @@ type Trail struct {
 }
 
 // Enter adds a step to the path. The name must stay valid until Leave.
-func (t *Trail) Enter(name []byte) { t.Path = append(t.Path, name) }
+func (t *Trail) Enter(name []byte) { t.Path = append(t.Path, sourceName(name)) }
+
+// sourceName returns the property that a .NET backing field belongs to. The XML
+// and JSON of a [Serializable] class name its properties by those fields.
+func sourceName(name []byte) []byte {
+	const suffix = "k__BackingField"
+	if len(name) <= len(suffix) || string(name[len(name)-len(suffix):]) != suffix {
+		return name
+	}
+	for _, brackets := range [...][2]string{{"<", ">"}, {"_x003C_", "_x003E_"}} {
+		inner, opens := bytes.CutPrefix(name, []byte(brackets[0]))
+		if inner, closes := bytes.CutSuffix(inner, []byte(brackets[1]+suffix)); opens && closes && len(inner) > 0 {
+			return inner
+		}
+	}
+	return name
+}
 
 // Leave removes the last step.
 func (t *Trail) Leave() { t.Path = t.Path[:len(t.Path)-1] }

@@ -95,6 +95,8 @@ type documentWalker struct {
 	xml  wcf.Walker
 	json jsonscan.Scanner
 	text []byte
+	// outer holds, for each open member of JSON, the length of the path before it.
+	outer []int
 	// outside is the length of the path to the string that holds the document.
 	outside int
 }
@@ -125,6 +127,7 @@ func withoutDoctype(doc []byte) []byte {
 func (w *documentWalker) walkJSON(doc []byte, trail *bodypath.Trail) error {
 	s, outside, horizon := &w.json, len(trail.Path), trail.Focus.Horizon(doc)
 	defer func() { trail.Path = trail.Path[:outside] }()
+	w.outer = w.outer[:0]
 	for s.Reset(doc); !trail.Stopped; {
 		switch s.Next() {
 		case jsonscan.Done:
@@ -132,7 +135,10 @@ func (w *documentWalker) walkJSON(doc []byte, trail *bodypath.Trail) error {
 		case jsonscan.Open:
 			continue
 		case jsonscan.Key:
-			trail.Enter(w.key())
+			// Json.NET wraps the items of a list in this member when it records types.
+			if w.outer = append(w.outer, len(trail.Path)); string(s.Text) != "$values" {
+				trail.Enter(w.key())
+			}
 			continue
 		case jsonscan.String:
 			trail.Emit(w.unescaped())
@@ -142,7 +148,8 @@ func (w *documentWalker) walkJSON(doc []byte, trail *bodypath.Trail) error {
 		if !s.InObject() {
 			continue
 		}
-		if trail.Leave(); s.End > horizon && !trail.Focus.Within(trail.Path[outside:]) {
+		last := len(w.outer) - 1
+		if trail.Path, w.outer = trail.Path[:w.outer[last]], w.outer[:last]; s.End > horizon && !trail.Focus.Within(trail.Path[outside:]) {
 			return nil
 		}
 	}

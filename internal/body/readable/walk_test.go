@@ -49,6 +49,8 @@ func TestWalk(t *testing.T) {
 		{wide("<a>x</a>") + "\x00\x00\x00", 0, "xml; a=x"},
 		{"<a>x</a>", typeBSTR, "xml; a=x"},
 		{`<string>{"id":"&lt;n>5&lt;/n>"}</string>`, 0, `xml; string={"id":"<n>5</n>"}; string/id=<n>5</n>; string/id/n=5`},
+		{`{"Lines":{"$type":"List","$values":[{"<Sku>k__BackingField":1},2]},"b":3}`, 0, "json; Lines/$type=List; Lines/Sku=1; Lines=2; b=3"},
+		{"<a><_x003C_Id_x003E_k__BackingField>1</_x003C_Id_x003E_k__BackingField></a>", 0, "xml; a/Id=1"},
 		{`{"a":"[1,2]"}`, 0, "json; a=[1,2]"},
 		{`{"a":"<b>not whole"}`, 0, "json; a=<b>not whole"},
 		{`[{"a":[1,[true,{"b":"\u00fc\n"}],null],"\u0063":{}},{"a":2.50}]`, 0, "json; a=1; a=true; a/b=ü\n; a=2.50"},
