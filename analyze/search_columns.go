@@ -78,17 +78,23 @@ func (s *blockScan) searchHiddenInExtension(o *rowOutcome, value []byte) (found 
 	return s.searchDecoded(o, fieldExtension, s.text)
 }
 
-func (s *blockScan) searchBodies() (err error) {
+func (s *blockScan) readIndex() (err error) {
+	s.section, err = s.block.BodyIndex(s.section)
+	usable, _ := s.index.Decode(s.section) // A malformed index is for verify to report. The bodies still give the answer.
+	lastRow := s.rows[len(s.rows)-1]
+	s.indexed = usable && int(lastRow.Index) < len(s.index.Forms)
+	return err
+}
+
+func (s *blockScan) searchBodies() error {
 	stored, printed := s.wants(fieldBody), s.wants(fieldXML) || s.wants(fieldPrinted)
 	if !stored && !printed {
 		return nil
 	}
-	if s.section, err = s.block.BodyIndex(s.section); err != nil {
+	if err := s.readIndex(); err != nil {
 		return err
 	}
-	// A malformed index is for verify to report. The bodies still give the answer.
-	s.indexed, _ = s.index.Decode(s.section)
-	if s.indexed = s.indexed && len(s.index.Forms) > int(s.rows[len(s.rows)-1].Index); s.indexed && stored {
+	if s.indexed && stored {
 		for i, row := range s.rows {
 			s.outcome[i].unreadable = s.outcome[i].unreadable || s.query.MayMiss(s.index.Forms[row.Index])
 		}

@@ -79,7 +79,7 @@ func (h hider) text(text string) dump.Message {
 	runes := []rune(text)
 	cut := 1 + h.IntN(len(runes)-1)
 	first, second := string(runes[:cut]), string(runes[cut:])
-	switch h.IntN(17) {
+	switch h.IntN(19) {
 	case 0:
 		return body(h.xml(text))
 	case 1:
@@ -110,6 +110,10 @@ func (h hider) text(text string) dump.Message {
 		return h.binaryXML(slices.Concat([]byte{0x9e, byte(len(wide(text)))}, wide(text)))
 	case 14:
 		return dump.Message{Extension: []byte(h.json(text))}
+	case 16:
+		return body(`["` + h.escape(h.escape(text, "&#%d;"), `\u%04x`) + `"]`)
+	case 17:
+		return body("a log line: " + h.xml(h.json(h.json(text))))
 	case 15:
 		return dump.Message{JMS: &dump.JMS{Properties: []dump.JMSValue{{Name: "p", Type: "String", Value: text}}}}
 	}
@@ -124,7 +128,11 @@ func (h hider) value() (pattern string, m dump.Message) {
 	slices.Reverse(storedGUID[:4])
 	slices.Reverse(storedGUID[4:6])
 	slices.Reverse(storedGUID[6:8])
-	switch h.IntN(16) {
+	switch h.IntN(18) {
+	case 16:
+		return "12345678", h.binaryXML(append([]byte("\xb0\x78\x56\x34\x12"), storedGUID[4:]...))
+	case 17:
+		return "123456789012", h.binaryXML(slices.Concat([]byte{0xac}, storedGUID[:10], []byte("\x12\x34\x56\x78\x90\x12")))
 	case 0:
 		return "{" + strings.ToUpper(guid) + "}", h.binaryXML(append([]byte{0xb0}, storedGUID...))
 	case 1:

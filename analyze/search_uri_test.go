@@ -56,7 +56,7 @@ func TestTheURIIndexChangesNoAnswer(t *testing.T) {
 	for patterns, want := range map[string]int{
 		"net.msmq://Old.example/q": 2, "net.msmq://old.example/q": 0, "see net.msmq://Old.example/q now": 2, "http://Old.example/q": 0,
 		"net.msmq://wide.example/q": 1, "net.msmq://to.example/q": 1496, "net.msmq://via.example/q": 1495, "://www.w3.org/2005": 1495,
-"net.msmq://escaped.example/q": 1,
+		"net.msmq://escaped.example/q":        1,
 		"net.msmq://absent.example/q|://wide": 1, "net.msmq://absent.example/q|q now": 2,
 	} {
 		for _, o := range []SearchOptions{{}, {CountOnly: true}, {IgnoreCase: true}, {IgnoreCase: true, CountOnly: true}, {Fields: []string{"body"}, CountOnly: true}} {

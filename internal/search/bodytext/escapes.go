@@ -16,6 +16,7 @@ import (
 const (
 	gzipSignature = "\x1f\x8b\x08"
 	gzipInBase64  = "H4sI"
+	longestEscape = len("&#x0010FFFF;")
 )
 
 // markers holds the first bytes of all that markedForm looks for.
@@ -87,9 +88,13 @@ func escapeAt(text []byte) (character rune, length int) {
 func (r *Reader) escapesAny(data []byte, wanted func(rune) bool) bool {
 	for rest := range r.marked(data) {
 		character, length := escapeAt(rest)
-		// In a document inside another, these two start an escape of their own.
-		nests := (character == '&' || character == '\\') && length < len(rest) && rest[length] != ' '
-		if length > 0 && (nests || wanted(character) || utf16.IsSurrogate(character)) {
+		// In a document inside another, one escape can start or complete the next.
+		switch {
+		case length == 0:
+			if (rest[0] == '&' || rest[0] == '\\') && bytes.ContainsAny(rest[1:min(len(rest), longestEscape)], `&\`) {
+				return true
+			}
+		case (character == '&' || character == '\\') && !hasPrefix(rest[length:], " "), wanted(character), utf16.IsSurrogate(character):
 			return true
 		}
 	}

@@ -37,10 +37,10 @@ const (
 // Reader looks into one body at a time. The zero value is ready. It reuses its
 // memory, so keep one for each goroutine.
 type Reader struct {
-	decoder, nested readable.Decoder
-	surveyor        wcf.Surveyor
-	marks           bytemask.Mask
-	text, bytes     []byte
+	decoder, nested    readable.Decoder
+	surveyor           wcf.Surveyor
+	marks              bytemask.Mask
+	text, spare, bytes []byte
 }
 
 // Survey returns the form of a body. It decompresses nothing, so it does not

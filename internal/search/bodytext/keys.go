@@ -11,10 +11,11 @@ import (
 // hex digits in a row, in either case. If one text holds another, it has all of its keys.
 // These sizes and the hash are part of the archive format.
 const (
-	guidSize      = 36
-	lastGroupSize = 12
-	decimalWindow = 8
-	hexWindow     = 16
+	guidSize       = 36
+	firstGroupSize = 8
+	lastGroupSize  = 12
+	decimalWindow  = 8
+	hexWindow      = 16
 )
 
 var (
@@ -108,6 +109,12 @@ func (f *keyFinder) addRun(text []byte, start, end int) {
 			f.keys = append(f.keys, mix(mix(0, word), binary.LittleEndian.Uint64(text[at+8:])))
 		}
 	}
+}
+
+// addBinaryGUID takes the text of a GUID that is stored in binary. Its first and last groups may pass for numbers.
+func (f *keyFinder) addBinaryGUID(text []byte) {
+	f.addRun(text, 0, firstGroupSize)
+	f.addRun(text, guidSize-lastGroupSize, guidSize)
 }
 
 func (f *keyFinder) addGUID(text []byte) {

@@ -16,11 +16,12 @@ import (
 //
 // A pattern is a substring, with two exceptions. One that is a GUID matches that
 // GUID in either case, with or without dashes. One that is a number matches a binary
-// value only if that is the same number.
+// value only if that is the same number, or a GUID with it as its first or last group.
 type Query struct {
 	// text finds every pattern, and binary those that are no number and may be in a binary value.
 	text, binary matchers
-	numbers      map[string]int
+	// numbers maps each number, and groups each one that may be a GUID's first or last group, to its pattern.
+	numbers, groups map[string]int
 
 	// decoded holds the forms of which every body must be decoded.
 	decoded Form
@@ -47,7 +48,7 @@ func NewQuery(patterns []string, ignoreCase bool) (*Query, error) {
 	if err := search.Check(patterns); err != nil {
 		return nil, err
 	}
-	q := &Query{decoded: Coded, numbers: map[string]int{}, characters: map[rune]bool{}}
+	q := &Query{decoded: Coded, numbers: map[string]int{}, groups: map[string]int{}, characters: map[rune]bool{}}
 	var literal, guids, binary spellings
 	var stored []string
 	for i, pattern := range patterns {
@@ -96,13 +97,13 @@ func (q *Query) compile(literal, guids, binary spellings, ignoreCase bool) error
 
 // addNumber returns the stored forms to look for.
 func (q *Query) addNumber(index int, pattern string) []string {
-	number := string(shortestNumber([]byte(pattern)))
-	if _, known := q.numbers[number]; known {
-		return nil
+	number, group := string(shortestNumber([]byte(pattern))), storedGroup(pattern)
+	if group != nil {
+		q.groups[pattern] = index
 	}
 	if q.numbers[number] = index; len(q.numbers) <= maxSievedNumbers {
 		if forms, ok := storedNumbers(number); ok {
-			return forms
+			return append(forms, group...)
 		}
 	}
 	q.decoded |= Typed
@@ -135,7 +136,7 @@ func (q *Query) noteKeys(texts []string) {
 	keys := make([][]uint64, len(texts))
 	for i, text := range texts {
 		var finder keyFinder
-		// A binary GUID has no key but its own, and a binary number only those of its whole part.
+		// A GUID's own key is enough. A binary number has only the keys of its whole part.
 		if guid := guidWithin(text); guid != nil {
 			finder.addGUID(guid)
 		} else if whole, _, _ := strings.Cut(text, "."); numberShape().MatchString(text) {
@@ -199,6 +200,14 @@ func (q *Query) findAs(text []byte, storage bodypath.Storage) (search.Hit, bool)
 			return search.Hit{Pattern: pattern, End: len(text)}, true
 		}
 	case bodypath.AsBinary:
+		if start := len(text) - guidSize; start >= 0 && len(q.groups) > 0 && isGUID(text[start:]) {
+			for _, hit := range [...]search.Hit{{Start: start, End: start + firstGroupSize}, {Start: len(text) - lastGroupSize, End: len(text)}} {
+				var found bool
+				if hit.Pattern, found = q.groups[string(text[hit.Start:hit.End])]; found {
+					return hit, true
+				}
+			}
+		}
 	}
 	return q.binary.find(text, (*search.Matcher).FindUTF8)
 }

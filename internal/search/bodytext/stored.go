@@ -46,6 +46,18 @@ func storedGUID(guid []byte) string {
 	return string(b)
 }
 
+// storedGroup returns the stored form of a pattern that may be a GUID's first or last group, or else nil.
+func storedGroup(pattern string) []string {
+	b, err := hex.DecodeString(pattern)
+	if err != nil || len(pattern) != firstGroupSize && len(pattern) != lastGroupSize {
+		return nil
+	}
+	if len(pattern) == firstGroupSize {
+		slices.Reverse(b)
+	}
+	return []string{string(b)}
+}
+
 // Compiling these at start-up would slow every command.
 var (
 	numberShape = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^-?(0|[1-9]\d{0,28})(\.\d{1,28})?$`) })

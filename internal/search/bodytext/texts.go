@@ -68,14 +68,26 @@ func (r *Reader) emitBytes(encoded []byte, emit emitter) Form {
 	return 0
 }
 
-// emitUnescaped covers what is no value: names, and text outside a well-formed document.
+// maxEscapeLayers allows for three documents inside each other, in XML and JSON by turns.
+const maxEscapeLayers = 6
+
+// emitUnescaped covers what is no value: names, text outside a well-formed document, and text that was
+// escaped again. It emits every layer, since what looks like an escape may be meant as it stands.
 func (r *Reader) emitUnescaped(data []byte, emit emitter) {
-	for _, marker := range [...]byte{'&', '\\'} {
-		if bytes.IndexByte(data, marker) < 0 {
-			continue
-		}
-		if r.text = appendUnescaped(r.text[:0], data, marker); len(r.text) != len(data) {
-			emit(r.text, bodypath.AsText)
+	for _, markers := range [...]string{`&\`, `\&`} {
+		text := data
+		for layer := range maxEscapeLayers {
+			marker := markers[layer%2]
+			if bytes.IndexByte(text, marker) >= 0 {
+				if r.spare = appendUnescaped(r.spare[:0], text, marker); len(r.spare) != len(text) {
+					text, r.text, r.spare = r.spare, r.spare, r.text
+					emit(text, bodypath.AsText)
+					continue
+				}
+			}
+			if layer == 0 {
+				break // The other order does the same.
+			}
 		}
 	}
 }
