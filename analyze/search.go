@@ -9,9 +9,9 @@ import (
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/addrmap/addrfield"
 	"github.com/mqrescue/mqrescue/internal/archive/uriindex"
+	"github.com/mqrescue/mqrescue/internal/body/bodytext"
 	"github.com/mqrescue/mqrescue/internal/parallel"
 	"github.com/mqrescue/mqrescue/internal/search"
-	"github.com/mqrescue/mqrescue/internal/search/bodytext"
 )
 
 // SearchOptions say how and where a [Searcher] looks.

@@ -4,10 +4,10 @@ import (
 	"slices"
 
 	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/body/bodytext"
 	"github.com/mqrescue/mqrescue/internal/body/busheader"
 	"github.com/mqrescue/mqrescue/internal/body/readable"
 	"github.com/mqrescue/mqrescue/internal/search"
-	"github.com/mqrescue/mqrescue/internal/search/bodytext"
 )
 
 // blockScan searches one block after another, and keeps its memory between them.

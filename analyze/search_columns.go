@@ -6,9 +6,9 @@ import (
 	"unicode/utf8"
 
 	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/body/bodytext"
 	"github.com/mqrescue/mqrescue/internal/body/readable"
 	"github.com/mqrescue/mqrescue/internal/search"
-	"github.com/mqrescue/mqrescue/internal/search/bodytext"
 	"github.com/mqrescue/mqrescue/internal/source/content"
 )
 

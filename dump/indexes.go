@@ -5,9 +5,9 @@ import (
 
 	"github.com/mqrescue/mqrescue/internal/archive"
 	"github.com/mqrescue/mqrescue/internal/archive/uriindex"
+	"github.com/mqrescue/mqrescue/internal/body/bodytext"
 	"github.com/mqrescue/mqrescue/internal/body/readable"
 	"github.com/mqrescue/mqrescue/internal/parallel"
-	"github.com/mqrescue/mqrescue/internal/search/bodytext"
 )
 
 const (

@@ -114,9 +114,8 @@ func typesOf(fields *ast.FieldList) string {
 
 func TestExportedNamesAreThePromisedOnes(t *testing.T) {
 	const path = "testdata/api-next.txt"
-	lists, _ := filepath.Glob("testdata/api*.txt") // The pattern is valid.
 	var text []byte
-	for _, list := range lists {
+	for _, list := range []string{"testdata/api.txt", path} {
 		part, err := os.ReadFile(list)
 		if err != nil {
 			t.Fatal(err)
