@@ -2,12 +2,12 @@ package main
 
 import (
 	"context"
-	"iter"
 	"os"
 
 	"github.com/spf13/cobra"
 
 	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/job/collect"
 	"github.com/mqrescue/mqrescue/reports"
 )
 
@@ -17,15 +17,6 @@ type dumpOptions struct {
 	queue   queueSourceOptions
 	jolokia jolokiaSourceOptions
 	report  reportOptions
-}
-
-// liveSource is a queue being browsed. Its iterator undoes whatever it did to
-// the queue before it returns, and stops when the command's context ends.
-type liveSource struct {
-	name     string
-	messages iter.Seq2[dump.Message, error]
-	// findings is called once the messages have been read. It may be nil.
-	findings func() []dump.Finding
 }
 
 func newDumpCommand(a *app) *cobra.Command {
@@ -91,7 +82,7 @@ func runDump(cmd *cobra.Command, a *app, o dumpOptions, args []string) error {
 	return a.report(doc, o.report)
 }
 
-func openLiveSources(ctx context.Context, a *app, o dumpOptions, args []string) (live []liveSource, paths []string, err error) {
+func openLiveSources(ctx context.Context, a *app, o dumpOptions, args []string) (live []collect.Source, paths []string, err error) {
 	if live, paths, err = o.queue.open(ctx, a, args); err != nil {
 		return nil, nil, err
 	}
@@ -99,28 +90,10 @@ func openLiveSources(ctx context.Context, a *app, o dumpOptions, args []string) 
 	return append(live, browsed...), paths, err
 }
 
-func copyLiveSources(a *app, w *dump.Writer, in *inputs, live []liveSource) ([]dump.Finding, error) {
-	var findings []dump.Finding
+func copyLiveSources(a *app, w *dump.Writer, in *inputs, live []collect.Source) ([]dump.Finding, error) {
 	bar := a.newProgress(0, "Reading")
 	defer bar.finish()
-	for _, source := range live {
-		for b, err := range in.selected(dump.Blocks(source.name, source.messages)) {
-			if err == nil {
-				err = w.WriteBlock(b)
-			}
-			if err != nil {
-				return nil, err
-			}
-			bar.set(w.Count())
-		}
-		if source.findings != nil {
-			findings = append(findings, source.findings()...)
-		}
-	}
-	for _, finding := range findings {
-		w.AddFinding(finding)
-	}
-	return findings, nil
+	return collect.Copy(w, live, collect.Options{Select: in.filter.narrow, Damaged: a.noteDamage, Progress: bar.set})
 }
 
 func archiveFacts(path string, messages int64) reports.Facts {

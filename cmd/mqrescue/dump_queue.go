@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/job/collect"
 	"github.com/mqrescue/mqrescue/internal/live"
 	"github.com/mqrescue/mqrescue/internal/live/mqrt"
 	"github.com/mqrescue/mqrescue/internal/source/input"
@@ -30,7 +31,7 @@ func (o *queueSourceOptions) register(cmd *cobra.Command) {
 }
 
 // open takes the queue names out of args and returns the other arguments as paths.
-func (o *queueSourceOptions) open(ctx context.Context, a *app, args []string) (sources []liveSource, paths []string, err error) {
+func (o *queueSourceOptions) open(ctx context.Context, a *app, args []string) (sources []collect.Source, paths []string, err error) {
 	var names []string
 	for _, arg := range args {
 		if live.IsQueue(arg) {
@@ -64,16 +65,16 @@ func (o *queueSourceOptions) check(names []string) error {
 	return nil
 }
 
-func (o *queueSourceOptions) sources(ctx context.Context, a *app, service mqrt.Service, names []string) ([]liveSource, error) {
+func (o *queueSourceOptions) sources(ctx context.Context, a *app, service mqrt.Service, names []string) ([]collect.Source, error) {
 	targets, err := o.targets(service, names)
 	if err != nil {
 		return nil, err
 	}
 	if len(targets) == 0 {
 		a.warnf("this machine has no outgoing queue, so no messages wait to be sent")
-		return []liveSource{{messages: func(func(dump.Message, error) bool) {}}}, nil
+		return []collect.Source{{Messages: func(func(dump.Message, error) bool) {}}}, nil
 	}
-	var sources []liveSource
+	var sources []collect.Source
 	for _, target := range targets {
 		sources = append(sources, queueSource(ctx, a, &live.Reader{Service: service, Target: target, Pause: o.pause}, o.allOutgoing))
 	}
@@ -104,10 +105,10 @@ func (o *queueSourceOptions) targets(service mqrt.Service, names []string) (targ
 }
 
 // queueSource reads one queue. As one of many, a queue that MSMQ will not open does not keep the others from being saved.
-func queueSource(ctx context.Context, a *app, r *live.Reader, oneOfMany bool) liveSource {
-	return liveSource{
-		name: r.Target.Name,
-		messages: func(yield func(dump.Message, error) bool) {
+func queueSource(ctx context.Context, a *app, r *live.Reader, oneOfMany bool) collect.Source {
+	return collect.Source{
+		Name: r.Target.Name,
+		Messages: func(yield func(dump.Message, error) bool) {
 			for m, err := range r.Messages(ctx) {
 				if oneOfMany && mqrt.IsAboutOneQueue(err) {
 					err = &dump.DamageError{File: "skipped", Offset: -1, Err: err}
@@ -120,7 +121,7 @@ func queueSource(ctx context.Context, a *app, r *live.Reader, oneOfMany bool) li
 				a.warnf("%v", r.Unrestored)
 			}
 		},
-		findings: func() []dump.Finding {
+		Findings: func() []dump.Finding {
 			if !r.Export.Complete() {
 				a.incomplete()
 			}
@@ -143,6 +144,6 @@ func (a *app) queueInput(ctx context.Context) func(string) (*input.Queue, error)
 			return nil, fmt.Errorf("%s is a live queue, and this command needs messages that hold still; save them with 'mqrescue dump' first", name)
 		}
 		source := queueSource(ctx, a, r, false)
-		return &input.Queue{Messages: source.messages, Findings: source.findings}, nil
+		return &input.Queue{Messages: source.Messages, Findings: source.Findings}, nil
 	}
 }

@@ -30,7 +30,7 @@ func TestDumpResumesItsQueueOnCtrlC(t *testing.T) {
 		t.Fatal(err)
 	}
 	pausedWhileRead := false
-	for _, err = range sources[0].messages {
+	for _, err = range sources[0].Messages {
 		pausedWhileRead = pausedWhileRead || first.Paused
 		interrupt(errInterrupted)
 	}
@@ -52,7 +52,7 @@ func TestDumpOfAllOutgoingGoesOnPastAQueueThatWillNotOpen(t *testing.T) {
 	sources, err := o.sources(t.Context(), &app{stderr: io.Discard}, s, nil)
 	read, skipped := 0, 0
 	for _, source := range sources {
-		for _, err := range source.messages {
+		for _, err := range source.Messages {
 			if err == nil {
 				read++
 			} else if dump.IsDamage(err) {

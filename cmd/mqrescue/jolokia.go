@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/job/collect"
 	"github.com/mqrescue/mqrescue/internal/source/weblogic"
 	"github.com/mqrescue/mqrescue/internal/text/safetext"
 	"github.com/mqrescue/mqrescue/reports"
@@ -29,7 +30,7 @@ func (o *jolokiaSourceOptions) register(cmd *cobra.Command) {
 }
 
 // open returns no source unless --jolokia was given.
-func (o *jolokiaSourceOptions) open(ctx context.Context, a *app) ([]liveSource, error) {
+func (o *jolokiaSourceOptions) open(ctx context.Context, a *app) ([]collect.Source, error) {
 	switch {
 	case !o.servers.given() && len(o.queues) == 0:
 		return nil, nil
@@ -52,7 +53,7 @@ func (o *jolokiaSourceOptions) open(ctx context.Context, a *app) ([]liveSource, 
 		b.noteServersWithout(members, all)
 	}
 	messages := func(yield func(dump.Message, error) bool) { b.run(ctx, yield) }
-	return []liveSource{{strings.Join(o.queues, ", "), messages, func() []dump.Finding { return b.findings }}}, nil
+	return []collect.Source{{Name: strings.Join(o.queues, ", "), Messages: messages, Findings: func() []dump.Finding { return b.findings }}}, nil
 }
 
 // jolokiaBrowse reads members one after another, so that one cursor is open at a time.

@@ -45,13 +45,6 @@ func (a *app) createArchive(o outputOptions, protect []string, onlyCopy bool) (*
 	})
 }
 
-const maxListedInputs = 50_000
-
-// finishArchive records the inputs and the findings about them, and closes w.
-func finishArchive(w *dump.Writer, in *inputs, _ []dump.Finding) error {
-	return in.Finish(w)
-}
-
 // keepUnfinished leaves what w holds under its temporary name, and adds that to the cause.
 func keepUnfinished(w *dump.Writer, o outputOptions, cause error) error {
 	recovery := safetext.Command([]string{"mqrescue", "recover", w.PartialName(), "-o", o.path})

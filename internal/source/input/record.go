@@ -6,17 +6,17 @@ import (
 	"github.com/mqrescue/mqrescue/dump"
 )
 
-// maxListedInputs keeps the manifest within its section when every message is a file.
-const maxListedInputs = 50_000
+// MaxListed is how many inputs an archive records. It keeps the manifest within its section when every message is a file.
+const MaxListed = 50_000
 
 // Lineage returns what an archive made from the inputs records of them: each
 // one's SHA-256, and the findings. Call it once the messages have been read.
 func (s *Set) Lineage() ([]dump.Input, []dump.Finding, error) {
-	digests, err := s.FirstDigests(maxListedInputs)
+	digests, err := s.firstDigests(MaxListed)
 	findings := s.Findings()
-	if len(s.files) > maxListedInputs {
+	if len(s.files) > MaxListed {
 		findings = append(findings, dump.Finding{Code: "inputs-not-listed", Text: fmt.Sprintf(
-			"The archive was made from %d files, and records the SHA-256 of the first %d. Each message still names its file.", len(s.files), maxListedInputs)})
+			"The archive was made from %d files, and records the SHA-256 of the first %d. Each message still names its file.", len(s.files), MaxListed)})
 	}
 	return digests, findings, err
 }
@@ -38,10 +38,10 @@ func (s *Set) Finish(w *dump.Writer) error {
 
 // Digests returns each input's size and SHA-256. For a pipe that is what has
 // been read, so call it last.
-func (s *Set) Digests() ([]dump.Input, error) { return s.FirstDigests(len(s.files)) }
+func (s *Set) Digests() ([]dump.Input, error) { return s.firstDigests(len(s.files)) }
 
-// FirstDigests is Digests for no more than limit inputs.
-func (s *Set) FirstDigests(limit int) ([]dump.Input, error) {
+// firstDigests is Digests for no more than limit inputs.
+func (s *Set) firstDigests(limit int) ([]dump.Input, error) {
 	digests := make([]dump.Input, min(limit, len(s.files)))
 	// A buffer for each of many small bodies would keep the collector busy for minutes.
 	buffer := make([]byte, 64<<10)

@@ -57,6 +57,3 @@ func OpenBytes(ctx context.Context, names []string, stdin io.Reader) (*Set, erro
 
 // OpenBytes returns the file as it is stored, compressed or not.
 func (f *File) OpenBytes() (io.ReadCloser, error) { return f.openStored() }
-
-// MaxListed is how many inputs an archive can record.
-const MaxListed = maxListedInputs
