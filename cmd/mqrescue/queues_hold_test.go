@@ -22,7 +22,8 @@ func TestPauseTakesNamesHostsOrAll(t *testing.T) {
 		{args: []string{"192.0.2.1"}, paused: "ab"},
 		{args: []string{"app", names[3], "192.0.2.15"}, paused: "cd"},
 		{paused: "abcd"},
-		{refusedPauses: 1, paused: "bcd", incomplete: true},
+		// The service lists the OS: name first, so that is the one refused.
+		{refusedPauses: 1, paused: "abc", incomplete: true},
 		{refusedPauses: 4, failure: "administrator"},
 		{args: []string{"192.0.2.1", "192.0.2.9"}, failure: "no outgoing queue for the host 192.0.2.9"},
 	} {
