@@ -52,7 +52,7 @@ func (s skip) reason() journal.Reason {
 		skipNotOneQueue:   {"not-one-queue", `the destination is not one queue; name one with --to 'DIRECT=TCP:ADDRESS\private$\QUEUE'`},
 		skipNotDirect: {"not-direct", `MSMQ's binary protocol needs a host and a queue name, as in 'DIRECT=TCP:ADDRESS\private$\QUEUE'; ` +
 			"give that to --to, or use --transport local on Windows"},
-		skipNotAllowed: {"not-allowed", "no --allow covers the destination's host; add one, or change the address with 'mqrescue rewrite'"},
+		skipNotAllowed: {proof.NotAllowedCode, "no --allow covers the destination's host; add one, or change the address with 'mqrescue rewrite'"},
 		skipEncrypted:  {"encrypted", "MSMQ encrypted the body, and only the original receiver can read it; have the application send it again"},
 		skipTooLarge:   {"too-large", "the message and its headers exceed MSMQ's limit of 4 MiB; deliver it another way, from 'mqrescue export --as bodies'"},
 		skipProperty: {"bad-property", "MSMQ cannot carry the priority (0 to 7), correlation id (40 hex digits) or response queue (one format name); " +

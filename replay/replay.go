@@ -96,6 +96,7 @@ func Run(ctx context.Context, path string, o Options) (*Report, error) {
 	if !o.Execute {
 		return r.report(), nil
 	}
+	s.recordWants()
 	return r.execute(ctx)
 }
 

@@ -234,6 +234,21 @@ func standsAt(e journal.Entry, sentTo, meant *target) bool {
 	return meant != nil && sentTo == meant && (!e.Rehearsed() || meant.rehearsal)
 }
 
+// recordWants keeps an earlier sending from passing for delivery once a run has wanted the message somewhere else.
+func (s *survey) recordWants() {
+	j := s.run.journal
+	sentTo := s.targets.ofLanes(j.Ledger)
+	for position, in := range s.intents {
+		switch e, t := j.Entry(position), s.targets.numbered(in.target); {
+		case e.State() < journal.InDoubt || t == nil || t.barred || t.rehearsal || s.options.SettleOnly:
+		case standsAt(e, sentTo[e.Lane], t):
+			j.Want(position, 0)
+		default:
+			j.Want(position, t.lane())
+		}
+	}
+}
+
 func (s *survey) skipRepeats() {
 	stands := func(n uint32) *target {
 		in, e := s.intents[n], s.run.journal.Entry(int(n))

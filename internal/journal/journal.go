@@ -135,7 +135,7 @@ func (j *Journal) BeginRun(code string) {
 		name = u.Username
 	}
 	machine, _ := os.Hostname()
-	record := archive.AppendBytes(appendRecord(j.record, operatorRecord), name)
+	record := archive.AppendBytes(appendRecord(j.record, operatorRecord, uint64(time.Now().UnixNano())), name)
 	j.add(archive.AppendBytes(archive.AppendBytes(record, machine), code))
 }
 
@@ -148,6 +148,13 @@ func (j *Journal) Meet(id LaneID, r Receiver, port int) {
 
 // Claim tells other replays that this run has messages to send on a lane.
 func (j *Journal) Claim(id LaneID) { j.add(appendRecord(j.record, claimedRecord, uint64(id))) }
+
+// Want records that this run wants a message on a lane, although it was last sent on another. Lane 0 takes that back.
+func (j *Journal) Want(position int, id LaneID) {
+	if j.Wanted(position) != id {
+		j.add(appendRecord(j.record, wantedRecord, uint64(position), uint64(id)))
+	}
+}
 
 // CloseLanes closes every lane so far on which the journal gives out the ids.
 func (j *Journal) CloseLanes() { j.add(appendRecord(j.record, closedRecord)) }

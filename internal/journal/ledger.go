@@ -106,6 +106,8 @@ type Lane struct {
 	Closed bool
 	// Claimed means that the latest run has messages to send on the lane.
 	Claimed bool
+	// Asked is the start of the latest run that set out to deliver on the lane.
+	Asked time.Time
 
 	// Plain and Transactional count the ids given out, of each kind.
 	Plain, Transactional uint32
@@ -183,6 +185,8 @@ type Ledger struct {
 	hosts   map[string]*uint32
 	// unstored holds the plain messages that are in doubt with no session acknowledgment.
 	unstored map[uint32]Stamp
+	// wanted is nil until a run wants a message that has been sent before.
+	wanted []LaneID
 }
 
 // Len returns the number of messages in the archive.
@@ -190,6 +194,14 @@ func (l *Ledger) Len() int { return len(l.entries) }
 
 // Entry returns the state of the message at a position in the archive, from 0.
 func (l *Ledger) Entry(position int) Entry { return l.entries[position] }
+
+// Wanted returns the lane on which a later run wanted a message that had been sent, and did not send it. Otherwise it returns 0.
+func (l *Ledger) Wanted(position int) LaneID {
+	if l.wanted == nil {
+		return 0
+	}
+	return l.wanted[position]
+}
 
 // Lanes returns the number of lanes, which is also the last LaneID.
 func (l *Ledger) Lanes() LaneID { return LaneID(len(l.lanes)) }

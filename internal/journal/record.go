@@ -28,6 +28,7 @@ const (
 	receiverRecord
 	closedRecord
 	claimedRecord
+	wantedRecord
 )
 
 const (
@@ -86,9 +87,11 @@ func (l *Ledger) apply(records []byte, observe sendObserver) error {
 		case runRecord:
 			l.applyRun()
 		case operatorRecord:
-			if run := (Run{l.Updated, c.Text(), c.Text(), c.Text()}); require(&c, l.Runs > 0) {
+			if run := (Run{time.Unix(0, int64(c.Uint())).UTC(), c.Text(), c.Text(), c.Text()}); require(&c, l.Runs > 0) {
 				l.History[l.Runs-1] = run
 			}
+		case wantedRecord:
+			l.applyWanted(&c)
 		case receiverRecord, claimedRecord:
 			l.applyLaneNews(&c, kind)
 		case closedRecord:
@@ -174,14 +177,32 @@ func (l *Ledger) applyLaneNews(c *archive.Cursor, kind uint64) {
 		return
 	}
 	if lane := l.Lane(id); kind == claimedRecord {
-		lane.Claimed = true
+		lane.Claimed, lane.Asked = true, l.runStart()
 	} else {
 		lane.Receiver, lane.Port = Receiver(atMost(c, int(Rehearsal))), atMost(c, math.MaxUint16)
 	}
 }
 
+func (l *Ledger) runStart() time.Time {
+	if l.Runs == 0 {
+		return l.Updated
+	}
+	return l.History[l.Runs-1].Started
+}
+
+func (l *Ledger) applyWanted(c *archive.Cursor) {
+	position, id := atMost(c, len(l.entries)-1), LaneID(atMost(c, len(l.lanes)))
+	if c.Err() != nil || !require(c, l.entries[position].State() >= InDoubt) {
+		return
+	}
+	if l.wanted == nil {
+		l.wanted = make([]LaneID, len(l.entries))
+	}
+	l.wanted[position] = id
+}
+
 func (l *Ledger) applyLane(c *archive.Cursor) {
-	lane := &Lane{Local: c.Uint() != 0, SequenceID: c.Uint(), GUID: readGUID(c), Destination: c.Text()}
+	lane := &Lane{Local: c.Uint() != 0, SequenceID: c.Uint(), GUID: readGUID(c), Destination: c.Text(), Asked: l.runStart()}
 	if !require(c, len(l.lanes) < MaxLanes) {
 		return
 	}
@@ -232,6 +253,9 @@ func (l *Ledger) applySent(c *archive.Cursor, observe sendObserver) {
 	l.HasOldFingerprints = l.HasOldFingerprints || old
 	if l.entries[position].State() >= InDoubt {
 		l.Superseded++
+	}
+	if lane.Asked = l.runStart(); l.wanted != nil {
+		l.wanted[position] = 0
 	}
 	*lane.hostSends++
 	delete(l.unstored, uint32(position))

@@ -91,7 +91,7 @@ func (t *Ticket) ledgerParts() []reports.Part {
 	destinations, _ := c.countsTable("destinations", "By destination", reports.Column{Key: "destination", Title: "Destination"}, c.byDestination)
 	parts := []reports.Part{reports.Heading("Ledger"), t.sourcesTable(), destinations}
 	if c.to == "" && !c.ownDestinations {
-		parts = append(parts, reports.Note("No map, --to or --approved says where the messages should be, so any queue counts. Check the destinations above."))
+		parts = append(parts, reports.Note("No map, --to or --approved says where the messages should be, so each counts in the queue that its latest replay asked for. Check the destinations above."))
 	}
 	parts = append(parts, states, c.reasonsTable(), c.runsTable())
 	if t.alreadyRewritten {

@@ -71,7 +71,7 @@ func (c *closing) consult(j proof.Journal, linker *linker) error {
 	case linkage != linked:
 		covers = known
 	}
-	c.journals = append(c.journals, usedJournal{j.Path, j.Header, j.History, j.Started, j.Updated, covers, c.showsRealRun(j, numbers)})
+	c.journals = append(c.journals, usedJournal{j.Path, j.Header, j.History, j.Started, j.Updated, covers, showsRealRun(j)})
 	return nil
 }
 
@@ -82,15 +82,15 @@ func knowsRewrittenMessages(j proof.Journal) bool {
 }
 
 // showsRealRun reports whether a journal has more than rehearsals: it met none, it met a
-// real receiver, or a later run took a rehearsed message on and did not get to send it.
-func (c *closing) showsRealRun(j proof.Journal, numbers []int32) bool {
+// real receiver, or a later run wanted a rehearsed message where no rehearsal has answered.
+func showsRealRun(j proof.Journal) bool {
 	for id := range j.Lanes() {
 		if j.Lane(id+1).Receiver == journal.Real {
 			return true
 		}
 	}
-	for position, n := range numbers {
-		if n >= 0 && j.Entry(position).State() == journal.NotSent && c.inquiry.Of(int(n)).Rehearsal {
+	for position := range j.Len() {
+		if id := j.Wanted(position); id != 0 && j.Lane(id).Receiver != journal.Rehearsal {
 			return true
 		}
 	}

@@ -21,7 +21,7 @@ type fate struct {
 type closing struct {
 	inquiry *proof.Inquiry
 	// to is the queue that every message was meant for. Otherwise, with ownDestinations, each was meant for its own.
-	// With neither, any queue counts.
+	// With neither, each was meant for the queue where a real run last wanted it.
 	to              string
 	ownDestinations bool
 
@@ -79,6 +79,9 @@ func (c *closing) judge(d proof.Delivery) fate {
 		notSent("not-selected", "no replay was asked to send them")
 	case d.Rehearsal && (d.Elsewhere || !c.isRehearsal()):
 		notSent("only-rehearsed", "they went only to 'mqrescue listen', which is a rehearsal; replay them to the real receiver")
+	case d.Wanted != "" && d.MayHaveArrived():
+		notSent("sent-elsewhere", "a later replay wanted them in "+d.Wanted+", and they went to another queue, which the ledger by destination names; "+
+			"finish that replay or, if it was the slip, name the right queue with --to or a map")
 	case d.Elsewhere && d.MayHaveArrived():
 		notSent("sent-elsewhere", "they went to another queue than this ticket gives them, and may be there; the ledger by destination names it")
 	case d.Repeat && d.State == journal.Confirmed:

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/journal/proof"
 	"github.com/mqrescue/mqrescue/internal/text/phrase"
 	"github.com/mqrescue/mqrescue/replay"
 	"github.com/mqrescue/mqrescue/reports"
@@ -68,7 +69,7 @@ func (t *Ticket) lookAhead() error {
 
 // exceptionCode returns the ticket's name for a code of replay's. Two have names of their own, which scripts rely on.
 func exceptionCode(code string) string {
-	return cmp.Or(map[string]string{"not-allowed": notCoveredCode, "address-mismatch": "mismatch"}[code], code)
+	return cmp.Or(map[string]string{proof.NotAllowedCode: notCoveredCode, "address-mismatch": "mismatch"}[code], code)
 }
 
 // mergesQueues reports whether the messages name several queues, which replay pours into one only if told to.

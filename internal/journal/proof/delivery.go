@@ -8,8 +8,10 @@ package proof
 
 import (
 	"slices"
+	"time"
 
 	"github.com/mqrescue/mqrescue/internal/journal"
+	"github.com/mqrescue/mqrescue/internal/msmq"
 )
 
 // Delivery is the weightiest thing that any journal says of a message.
@@ -28,9 +30,8 @@ type Delivery struct {
 	Doubled bool
 	// Rehearsed is the furthest state that it reached in a rehearsal at the queue meant, whatever outweighs that.
 	Rehearsed journal.State
-
-	// inEarnest means that a real receiver has answered at Destination, or that Journal has never met a rehearsal.
-	inEarnest bool
+	// Wanted is set if Elsewhere is, and the asker named no queue. It is the queue that a later run wanted the message in.
+	Wanted string
 }
 
 // Delivered reports whether a real receiver has confirmed the message in the queue that it was
@@ -42,30 +43,87 @@ func (d Delivery) Delivered() bool {
 // MayHaveArrived reports whether a real receiver may hold the message, in whichever queue.
 func (d Delivery) MayHaveArrived() bool { return d.State.MayHaveArrived() && !d.Rehearsal }
 
+// testimony is one thing that one journal says of a message.
+type testimony struct {
+	Delivery
+	// by is the journal's GUID, which its copies share. queue is the key of Destination.
+	by    msmq.GUID
+	queue string
+	// asked is when a real run last wanted the message in that queue. It is zero if this does not show that.
+	asked time.Time
+	// inEarnest means that the run was no rehearsal. unsure means that it may have been said of another message.
+	inEarnest, unsure bool
+}
+
+// weigh returns what stands of all that was said. meant is the key of a queue, or "".
+func weigh(all []testimony, meant string) Delivery {
+	var wanted string
+	if meant == "" {
+		meant, wanted = lastWanted(all)
+	}
+	var best testimony
+	doubled, rehearsed := false, journal.Unselected
+	for _, t := range all {
+		t.Elsewhere = t.State >= journal.InDoubt && meant != "" && t.queue != meant
+		if t.Elsewhere && t.Repeat && slices.ContainsFunc(all, func(own testimony) bool { return !own.Repeat && own.queue == meant }) {
+			continue // That was the copy for another of the message's queues.
+		}
+		// Two copies of one journal tell of the same sending.
+		fromCopy := best.by == t.by && best.Journal != t.Journal
+		doubled = doubled || best.MayHaveArrived() && t.MayHaveArrived() && !t.unsure && !fromCopy
+		if t.Rehearsal && !t.Elsewhere && t.State.MayHaveArrived() {
+			rehearsed = max(rehearsed, t.State)
+		}
+		if best.Journal == "" || t.outweighs(best) {
+			best = t
+		}
+	}
+	if best.Doubled, best.Rehearsed = doubled, rehearsed; best.Elsewhere {
+		best.Wanted = wanted
+	}
+	return best.Delivery
+}
+
+// lastWanted returns the key and the name of the queue where a real run last wanted a message, or nothing.
+// The first release recorded whole seconds, so runs can tie. The weightier word then decides.
+func lastWanted(all []testimony) (queue, name string) {
+	var last testimony
+	hasOwn := slices.ContainsFunc(all, func(t testimony) bool { return !t.Repeat && !t.asked.IsZero() })
+	for _, t := range all {
+		if t.Repeat && hasOwn {
+			continue
+		}
+		if t.asked.After(last.asked) || !t.asked.IsZero() && t.asked.Equal(last.asked) && t.outweighs(last) {
+			last = t
+		}
+	}
+	return last.queue, last.Destination
+}
+
 // weight orders what can be said of a message. A rejection by one receiver does not
 // settle what another may hold, and a rehearsal settles nothing once a real run has been tried.
-func (d Delivery) weight() [3]int {
+func (t testimony) weight() [3]int {
 	var kind, place int
 	switch {
-	case d.MayHaveArrived():
+	case t.MayHaveArrived():
 		kind = 4
-	case d.Rehearsal:
+	case t.Rehearsal:
 		kind = 1
-	case d.State == journal.Rejected:
+	case t.State == journal.Rejected:
 		kind = 3
-	case d.State != journal.Unselected && d.inEarnest:
+	case t.State != journal.Unselected && t.inEarnest:
 		kind = 2
 	}
-	if !d.Elsewhere {
+	if !t.Elsewhere {
 		place = 1
 	}
 	nearness := [...]journal.State{
 		journal.Unselected, journal.NotSent, journal.Skipped, journal.Rejected, journal.InDoubt, journal.Accepted, journal.Confirmed,
 	}
-	return [...]int{kind, place, slices.Index(nearness[:], d.State)}
+	return [...]int{kind, place, slices.Index(nearness[:], t.State)}
 }
 
-func (d Delivery) outweighs(other Delivery) bool {
-	a, b := d.weight(), other.weight()
+func (t testimony) outweighs(other testimony) bool {
+	a, b := t.weight(), other.weight()
 	return slices.Compare(a[:], b[:]) > 0
 }
