@@ -3,6 +3,7 @@ package analyze
 import (
 	"bytes"
 	"compress/gzip"
+	"compress/zlib"
 	"encoding/base64"
 	"encoding/binary"
 	"encoding/hex"
@@ -10,8 +11,10 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -73,13 +76,50 @@ func (h hider) binaryXML(records ...[]byte) dump.Message {
 	return dump.Message{Body: slices.Concat([]byte("\x00\x01\x00\x01\x04\x02\x0enet.msmq://h/q\x03\x07\x56\x02\x0b\x01s\x04\x56\x0e"), doc, []byte{1, 1})}
 }
 
+// nest packs a document into a value of another, as applications do.
+func (h hider) nest(doc []byte) dump.Message {
+	var packed bytes.Buffer
+	switch h.IntN(5) {
+	case 0:
+		doc = gzipped(doc)
+	case 1:
+		doc = append(binary.LittleEndian.AppendUint32(nil, uint32(len(doc))), gzipped(doc)...)
+	case 2, 3:
+		w := zlib.NewWriter(&packed)
+		_, _ = fmt.Fprintf(w, "<a id='%s'>%s</a>", h.guid(), base64.StdEncoding.EncodeToString(doc)) // It writes to memory.
+		_ = w.Close()
+		if doc = packed.Bytes(); h.IntN(2) == 0 {
+			doc = doc[2 : len(doc)-4] // deflate alone
+		}
+	}
+	encoded := base64.StdEncoding.EncodeToString(doc)
+	switch h.IntN(6) {
+	case 0:
+		return h.binaryXML(append(binary.LittleEndian.AppendUint16([]byte{0xa0}, uint16(len(doc))), doc...))
+	case 1:
+		return h.binaryXML(textRecord(encoded))
+	case 2:
+		return dump.Message{Body: []byte(`{"v":"` + strings.NewReplacer("/", `\/`, "+", `\u002B`).Replace(encoded) + `"}`)}
+	case 3:
+		return dump.Message{Body: charset.UTF16LE.AppendEncoded(nil, []byte("<a>"+encoded+"</a>"))}
+	case 4:
+		return dump.Message{Body: []byte("\x00\x01\x00\x01\x04\x02\x0enet.msmq://h/q\x03\x06Content-Type: multipart/related; boundary=b\r\n\r\n--b\r\n\r\n" +
+			`<Envelope xmlns="http://www.w3.org/2003/05/soap-envelope"><Body/></Envelope>` + "\r\n--b\r\n\r\n" + string(doc) + "\r\n--b--")}
+	}
+	return dump.Message{Body: []byte("<a>" + regexp.MustCompile(".{76}").ReplaceAllString(encoded, "$0&#xD;\n") + "</a>")}
+}
+
 func (h hider) text(text string) dump.Message {
 	body := func(s string) dump.Message { return dump.Message{Body: []byte(s)} }
 	wide := func(s string) []byte { return charset.UTF16LE.AppendEncoded(nil, []byte(s)) }
 	runes := []rune(text)
 	cut := 1 + h.IntN(len(runes)-1)
 	first, second := string(runes[:cut]), string(runes[cut:])
-	switch h.IntN(19) {
+	switch h.IntN(22) {
+	case 18:
+		return body("GET /orders?customer=" + url.PathEscape(text))
+	case 19, 20:
+		return h.nest([]byte(h.xml(text)))
 	case 0:
 		return body(h.xml(text))
 	case 1:
@@ -128,7 +168,15 @@ func (h hider) value() (pattern string, m dump.Message) {
 	slices.Reverse(storedGUID[:4])
 	slices.Reverse(storedGUID[4:6])
 	slices.Reverse(storedGUID[6:8])
-	switch h.IntN(18) {
+	switch h.IntN(22) {
+	case 18:
+		return guid, h.binaryXML(append([]byte{0x9e, 16}, storedGUID...))
+	case 19:
+		return "0.00005", h.binaryXML(le.AppendUint64([]byte{0x92}, math.Float64bits(5e-5)))
+	case 20:
+		return "123000000000000000", h.binaryXML(le.AppendUint64([]byte{0x92}, math.Float64bits(1.23e17)))
+	case 21:
+		return fmt.Sprint(number), h.nest(h.binaryXML(le.AppendUint64([]byte{0x8e}, uint64(number)), []byte{1}, []byte("\x40\x01w"), textRecord(guid)).Body)
 	case 16:
 		return "12345678", h.binaryXML(append([]byte("\xb0\x78\x56\x34\x12"), storedGUID[4:]...))
 	case 17:
@@ -331,6 +379,33 @@ func TestSearchFindsEveryOrderThatDotNetWrote(t *testing.T) {
 		if got, _ := searchAll(t, stored.Blocks(), SearchOptions{Fields: []string{"all"}}, pattern); !slices.Contains(positionsOf(got), int64(i)) {
 			t.Errorf("%s: all fields do not hold what is printed, %q", messages[i].Label, pattern)
 		}
+	}
+}
+
+func TestSearchCountsWhatLiesInsideABodyAndCannotBeRead(t *testing.T) {
+	inXML := func(doc []byte) []byte { return []byte("<a>" + base64.StdEncoding.EncodeToString(doc) + "</a>") }
+	noise, deep := make([]byte, 300), []byte("<a>the needle lies here</a>")
+	_, _ = rand.NewChaCha8([32]byte{}).Read(noise) // It cannot fail.
+	for range 6 {
+		deep = inXML(deep)
+	}
+	for name, c := range map[string]struct {
+		body       []byte
+		unreadable int
+	}{
+		"zip": {inXML(append([]byte("PK\x03\x04"), noise...)), 1}, "cut gzip": {inXML(gzipped(noise)[:90]), 1},
+		"too deep": {deep, 1}, "a key or a hash": {inXML(noise), 0},
+	} {
+		if got, _ := searchAll(t, searchableBlock(dump.Message{Body: c.body}), SearchOptions{}, "needle"); got.Matched > 0 || got.Unreadable != c.unreadable {
+			t.Errorf("%s: got %+v", name, got)
+		}
+	}
+}
+
+func TestAGUIDIsFoundAsTheWholeExtension(t *testing.T) {
+	blocks := searchableBlock(dump.Message{Extension: []byte("\x46\xd0\x86\x82\x40\x97\xe4\xa3\x95\xcf\xff\x46\x69\x9c\x73\xc4")})
+	if got, _ := searchAll(t, blocks, SearchOptions{}, "8286d046-9740-a3e4-95cf-ff46699c73c4"); got.Matched != 1 {
+		t.Errorf("got %+v", got)
 	}
 }
 

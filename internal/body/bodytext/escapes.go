@@ -2,6 +2,7 @@ package bodytext
 
 import (
 	"bytes"
+	"encoding/hex"
 	"iter"
 	"math/bits"
 	"strings"
@@ -15,12 +16,11 @@ import (
 
 const (
 	gzipSignature = "\x1f\x8b\x08"
-	gzipInBase64  = "H4sI"
 	longestEscape = len("&#x0010FFFF;")
 )
 
 // markers holds the first bytes of all that markedForm looks for.
-var markers = bytemask.Of("&\\!H\x1f")
+var markers = bytemask.Of("&\\%!\x1f")
 
 // marked yields the rest of data from each marker on.
 func (r *Reader) marked(data []byte) iter.Seq[[]byte] {
@@ -52,10 +52,10 @@ func (r *Reader) markedForm(data []byte) (form Form) {
 			rest = narrow[:]
 		}
 		switch {
-		case hasPrefix(rest, gzipInBase64), hasPrefix(rest, "![CDATA["), hasPrefix(rest, "!--"):
+		case hasPrefix(rest, "![CDATA["), hasPrefix(rest, "!--"):
 			return form | Coded
-		case wide && hasPrefix(rest, "&#"):
-			return form | Coded // The whole reference may be longer than narrow.
+		case wide && (hasPrefix(rest, "&#") || rest[0] == '%' && hexDigits.Has(rest[1])):
+			return form | Coded // The whole escape may be longer than narrow.
 		case wide || form&Escaped == 0:
 			if _, length := escapeAt(rest); length > 0 && wide {
 				return form | Coded
@@ -80,9 +80,29 @@ func escapeAt(text []byte) (character rune, length int) {
 		if character, length = jsonscan.Unescape(text); text[1] != 'u' || length > len(`\u`) {
 			return character, length
 		}
+	case text[0] == '%':
+		return percentEscapeAt(text)
 	}
 	return 0, 0
 }
+
+// percentEscapeAt decodes one character of a URI, which has an escape for each of its bytes in UTF-8.
+func percentEscapeAt(text []byte) (character rune, length int) {
+	var decoded [utf8.UTFMax]byte
+	count := 0
+	for ; count < len(decoded) && len(text) >= len("%20") && text[0] == '%' && hexDigits.Has(text[1]) && hexDigits.Has(text[2]); count++ {
+		_, _ = hex.Decode(decoded[count:], text[1:3]) // They are hex digits.
+		text = text[len("%20"):]
+	}
+	if character, size := utf8.DecodeRune(decoded[:count]); character != utf8.RuneError {
+		return character, size * len("%20")
+	}
+	return 0, 0
+}
+
+const escapeStarts = `&\%`
+
+func startsEscape(r rune) bool { return r == '&' || r == '\\' || r == '%' }
 
 // escapesAny says whether an escape in data may stand for a character that wanted accepts.
 func (r *Reader) escapesAny(data []byte, wanted func(rune) bool) bool {
@@ -91,10 +111,10 @@ func (r *Reader) escapesAny(data []byte, wanted func(rune) bool) bool {
 		// In a document inside another, one escape can start or complete the next.
 		switch {
 		case length == 0:
-			if (rest[0] == '&' || rest[0] == '\\') && bytes.ContainsAny(rest[1:min(len(rest), longestEscape)], `&\`) {
+			if startsEscape(rune(rest[0])) && bytes.ContainsAny(rest[1:min(len(rest), longestEscape)], escapeStarts) {
 				return true
 			}
-		case (character == '&' || character == '\\') && !hasPrefix(rest[length:], " "), wanted(character), utf16.IsSurrogate(character):
+		case startsEscape(character) && !hasPrefix(rest[length:], " "), wanted(character), utf16.IsSurrogate(character):
 			return true
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/mqrescue/mqrescue/internal/body/bodypath"
+	"github.com/mqrescue/mqrescue/internal/body/dotnet"
 	"github.com/mqrescue/mqrescue/internal/body/readable"
 	"github.com/mqrescue/mqrescue/internal/body/wcf"
 	"github.com/mqrescue/mqrescue/internal/text/bytemask"
@@ -24,9 +25,9 @@ const (
 	Typed Form = 1 << iota
 	// Dictionary bodies hold a value from binary XML's table of well-known strings.
 	Dictionary
-	// Escaped bodies hold an escape of XML or JSON.
+	// Escaped bodies hold an escape of XML, JSON or a URI.
 	Escaped
-	// Coded bodies may hide any text: they are compressed or in a code page, or hold text in pieces.
+	// Coded bodies may hide any text: they are compressed or in a code page, or hold text in pieces or another document.
 	Coded
 	// Opaque bodies cannot be decoded to their end.
 	Opaque
@@ -37,10 +38,13 @@ const (
 // Reader looks into one body at a time. The zero value is ready. It reuses its
 // memory, so keep one for each goroutine.
 type Reader struct {
-	decoder, nested    readable.Decoder
-	surveyor           wcf.Surveyor
-	marks              bytemask.Mask
-	text, spare, bytes []byte
+	decoder     readable.Decoder
+	surveyor    wcf.Surveyor
+	unpacker    unpacker
+	marks       bytemask.Mask
+	text, spare []byte
+	// inner reads the documents inside this Reader's body.
+	inner *Reader
 }
 
 // Survey returns the form of a body. It decompresses nothing, so it does not
@@ -57,32 +61,37 @@ func (r *Reader) survey(body readable.Body) (form Form, seen bool) {
 	}
 	var storage wcf.Storage
 	var err error
-	switch c := r.decoder.Open(body); c.Kind {
+	c := r.decoder.Open(body)
+	switch c.Kind {
 	case readable.WCF:
 		storage, err = r.surveyor.Framed(c.Data)
 	case readable.BinaryXML:
 		storage, err = r.surveyor.Bare(c.Data)
 	case readable.BinaryFormatter:
-		form, err = Typed, r.decoder.Walk(c, func(bodypath.Value) bool { return true })
+		storage.Binary, err = true, r.decoder.Walk(c, func(v bodypath.Value) bool {
+			storage.Scattered = storage.Scattered || v.Storage == bodypath.AsBytes
+			return true
+		})
 	case readable.XML, readable.JSON, readable.PlainText:
 		if c.Charset != "" && c.Charset != "UTF-16" || !utf8.Valid(c.Data) {
 			return Coded, false
 		}
 	case readable.Bytes:
-		form = Opaque
+		if form = Opaque; len(c.Data) == dotnet.GUIDSize {
+			form |= Coded
+		}
 	case readable.Empty:
 	default:
 		return Coded, false
 	}
-	seen = form&Typed == 0
 	if storage.Binary {
 		form |= Typed
 	}
 	if storage.Dictionary {
 		form |= Dictionary
 	}
-	if storage.Scattered || err != nil {
+	if storage.Scattered || err != nil || r.unpacker.holdsBase64(c.Data) {
 		form |= Coded
 	}
-	return form | r.markedForm(body.Data), seen
+	return form | r.markedForm(body.Data), c.Kind != readable.BinaryFormatter
 }

@@ -12,7 +12,7 @@ import (
 
 // version is stored in an index. Raise it whenever some body would get another
 // form or other texts, so that readers pass over the indexes made before.
-const version = 1
+const version = 2
 
 // Index holds the forms of a block's bodies, and a Bloom filter of their keys.
 type Index struct {
@@ -96,7 +96,7 @@ type Indexer struct {
 // they can be added with [Indexer.AddKnown], and the filter starts as that one's.
 func (x *Indexer) Reset(earlier *Index) {
 	x.finder.keys, x.index = x.finder.keys[:0], Index{Forms: x.index.Forms[:0]}
-	x.reader.surveyor.GUID, x.reader.surveyor.Number = x.finder.addBinaryGUID, x.finder.add
+	x.reader.surveyor.GUID, x.reader.surveyor.Number = x.finder.addBinaryGUID, x.finder.addNumber
 	if earlier != nil {
 		x.index.filter, x.index.probes = slices.Clone(earlier.filter), earlier.probes
 	}
@@ -113,7 +113,10 @@ func (x *Indexer) Add(body readable.Body, hidden func(text []byte)) {
 	form, seen := x.reader.survey(body)
 	x.finder.add(body.Data)
 	if !seen || form&(Coded|Dictionary) != 0 || form&Escaped != 0 && x.reader.escapesAny(body.Data, mayBeInURIOrID) {
-		form |= x.reader.Texts(body, func(text []byte, _ bodypath.Storage) bool {
+		form |= x.reader.Texts(body, func(text []byte, storage bodypath.Storage) bool {
+			if storage == bodypath.AsNumber {
+				text = withoutExponent(text)
+			}
 			x.finder.add(text)
 			hidden(text)
 			return true

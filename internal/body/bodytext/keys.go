@@ -57,16 +57,20 @@ func (f *keyFinder) addNarrow(text []byte) {
 	f.hex = hexDigits.Mark(f.hex, text)
 	m, end := f.hex, 0
 	for i := range len(m) - 1 {
-		// A bit of starts stands at each hex digit that seven more follow.
-		low, high := m[i]&m.Ahead(i, 1), m[i+1]&(m[i+1]>>1)
-		low, high = low&(low>>2|high<<62), high&(high>>2)
-		for starts := low & (low>>4 | high<<60); starts != 0 && !f.overflowed(); starts &= starts + starts&-starts {
+		for starts, _ := eightInARow(m, i); starts != 0 && !f.overflowed(); starts &= starts + starts&-starts {
 			if start := 64*i + bits.TrailingZeros64(starts); start >= end {
 				end = runEnd(m, start)
 				f.addRun(text, start, end)
 			}
 		}
 	}
+}
+
+// eightInARow marks each position of word i, and of the first 56 of the next word, at which eight marks begin.
+func eightInARow(m bytemask.Mask, i int) (low, high uint64) {
+	low, high = m[i]&(m[i]>>1|m[i+1]<<63), m[i+1]&(m[i+1]>>1)
+	low, high = low&(low>>2|high<<62), high&(high>>2)
+	return low & (low>>4 | high<<60), high & (high >> 4)
 }
 
 // runEnd returns the first position from start on that m does not mark.
@@ -110,6 +114,8 @@ func (f *keyFinder) addRun(text []byte, start, end int) {
 		}
 	}
 }
+
+func (f *keyFinder) addNumber(text []byte) { f.add(withoutExponent(text)) }
 
 // addBinaryGUID takes the text of a GUID that is stored in binary. Its first and last groups may pass for numbers.
 func (f *keyFinder) addBinaryGUID(text []byte) {

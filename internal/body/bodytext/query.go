@@ -196,7 +196,7 @@ func (q *Query) findAs(text []byte, storage bodypath.Storage) (search.Hit, bool)
 	case bodypath.AsBytes:
 		return q.Find(text)
 	case bodypath.AsNumber:
-		if pattern, equal := q.numbers[string(shortestNumber(text))]; equal {
+		if pattern, equal := q.numbers[string(shortestNumber(withoutExponent(text)))]; equal {
 			return search.Hit{Pattern: pattern, End: len(text)}, true
 		}
 	case bodypath.AsBinary:

@@ -75,9 +75,18 @@ func mayBeInBinaryValue(pattern string) bool {
 	return binaryShape().MatchString(pattern) || strings.Contains(binaryWords, strings.ToLower(pattern))
 }
 
+// withoutExponent spells a binary number as people type it.
+func withoutExponent(text []byte) []byte {
+	if bytes.IndexByte(text, 'E') < 0 {
+		return text
+	}
+	number, _ := strconv.ParseFloat(string(text), 64) // Only a floating-point number has an exponent.
+	return strconv.AppendFloat(nil, number, 'f', -1, 64)
+}
+
 // shortestNumber leaves out the zeros that end a fraction, so that equal numbers have one text.
 func shortestNumber(text []byte) []byte {
-	if bytes.IndexByte(text, '.') < 0 || bytes.IndexByte(text, 'E') >= 0 {
+	if bytes.IndexByte(text, '.') < 0 {
 		return text
 	}
 	return bytes.TrimSuffix(bytes.TrimRight(text, "0"), []byte("."))

@@ -103,6 +103,9 @@ func AppendDuration(out []byte, signedTicks int64) []byte {
 	return out
 }
 
+// GUIDSize is the number of bytes that a GUID takes.
+const GUIDSize = 16
+
 // AppendGUID reads 16 bytes in the order of Guid.ToByteArray.
 func AppendGUID(out, b []byte) []byte {
 	out = hex.AppendEncode(out, []byte{b[3], b[2], b[1], b[0]})

@@ -177,9 +177,8 @@ func (r *Reader) appendStruct(out []byte, o *object) (_ []byte, ok bool) {
 	case formDecimal: // flags, hi, lo and mid, which is the order of a DECIMAL
 		return dotnet.AppendDecimal(out, r.data[o.values[0].at:][:16]), true
 	case formGUID:
-		const guidSize = 16
-		if first, last := o.values[0], o.values[len(o.values)-1]; last.at+last.n-first.at == guidSize {
-			return dotnet.AppendGUID(out, r.data[first.at:first.at+guidSize]), true
+		if first, last := o.values[0], o.values[len(o.values)-1]; last.at+last.n-first.at == dotnet.GUIDSize {
+			return dotnet.AppendGUID(out, r.data[first.at:first.at+dotnet.GUIDSize]), true
 		}
 	case formDateTime:
 		return appendDateTime(out, dotnet.Bits(r.bytes(o.values[1]))), true

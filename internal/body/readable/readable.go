@@ -121,15 +121,12 @@ func (d *Decoder) Open(b Body) Content {
 	return c
 }
 
-// AppendInflated appends what was compressed in c: all of it after gzip, or the envelopes of a compressed WCF body.
-func (d *Decoder) AppendInflated(out []byte, c Content) []byte {
-	if c.Gzip {
-		out = append(out, c.Data...)
+// Unpack is [wcf.Walker.Unpack]. It returns nothing for another kind of body.
+func (d *Decoder) Unpack(c Content) (envelopes, attachments [][]byte) {
+	if c.Kind != WCF {
+		return nil, nil
 	}
-	if c.Kind == WCF {
-		out = d.documents[0].xml.AppendInflated(out, c.Data)
-	}
-	return out
+	return d.documents[0].xml.Unpack(c.Data)
 }
 
 const (

@@ -15,7 +15,7 @@ type envelope struct {
 	encoding charset.Encoding
 	xml      []byte // binary XML, or text XML as UTF-8
 
-	attachments int
+	attachments [][]byte
 	checked     bool // a MIME header gives the XML's length or digest
 }
 

@@ -32,7 +32,7 @@ func (p mimePart) header(name string) string {
 // mtomPackage is what matters of a multipart/related envelope.
 type mtomPackage struct {
 	root        mimePart
-	attachments int
+	attachments [][]byte
 }
 
 // readMTOM finds the SOAP envelope among the parts. WCF begins the package with
@@ -76,7 +76,7 @@ func (m *mtomPackage) add(data []byte, place span, rootID string) error {
 		return err
 	}
 	if m.root.content.end > 0 || rootID != "" && strings.Trim(part.header("Content-ID"), "<>") != strings.Trim(rootID, "<>") {
-		m.attachments++
+		m.attachments = append(m.attachments, part.content.of(data))
 		return nil
 	}
 	switch strings.ToLower(part.header("Content-Transfer-Encoding")) {

@@ -31,7 +31,7 @@ func (p *Parser) WriteRemainder(w io.Writer, body []byte) bool {
 			}
 		}
 		write(e.xml[done:])
-		if e.attachments > 0 {
+		if len(e.attachments) > 0 {
 			write(e.plain[:e.start])
 			write(e.plain[min(e.start+len(e.encoding.AppendEncoded(nil, e.xml)), len(e.plain)):])
 		}

@@ -53,7 +53,7 @@ func (w *Walker) PrintFramed(body []byte) ([]byte, error) {
 func (w *Walker) Rendering() Rendering {
 	rendering := Rendering{Via: string(w.via), ContentType: w.contentType, Sessiongram: w.session}
 	for i := range w.envelopes {
-		rendering.Attachments += w.envelopes[i].attachments
+		rendering.Attachments += len(w.envelopes[i].attachments)
 	}
 	for _, document := range w.printer.documents {
 		rendering.Envelopes = append(rendering.Envelopes, string(document.of(w.printer.out)))

@@ -13,7 +13,8 @@ type Storage struct {
 	Binary bool
 	// Dictionary is set if a value is one of [StaticStrings], and is stored as its number.
 	Dictionary bool
-	// Scattered is set if the body is compressed, or a value is stored in pieces.
+	// Scattered is set if [Walker.Unpack] returns something, a value is stored in
+	// pieces, or a byte array is long enough to hold a GUID or another document.
 	Scattered bool
 }
 
@@ -36,7 +37,7 @@ type Surveyor struct {
 func (s *Surveyor) Framed(body []byte) (Storage, error) {
 	c := cursor{data: body}
 	s.read(&c)
-	s.found = Storage{Binary: s.syntax >= syntaxBinary, Scattered: s.compression != compressionNone}
+	s.found = Storage{Binary: s.syntax >= syntaxBinary, Scattered: s.isPacked()}
 	if c.err != nil || !s.found.Binary || s.found.Scattered {
 		return s.found, c.err
 	}
@@ -92,7 +93,7 @@ func (s *Surveyor) passLeaves(data []byte, at int) int {
 		if shape.size == 0 || kind&withEndElement == 0 || end > len(data) {
 			break
 		}
-		if shape.size > 4 {
+		if shape.size > 4 || kind.base() == bytes8Text {
 			s.noteValue(kind.base(), data[start+1:end])
 		}
 		at = end
@@ -121,6 +122,8 @@ func (s *Surveyor) noteValue(kind record, data []byte) {
 			s.value = dotnet.AppendGUID(s.value[:0], data)
 			s.GUID(s.value)
 		}
+	case bytes8Text, bytes16Text, bytes32Text:
+		s.found.Scattered = s.found.Scattered || len(data) >= dotnet.GUIDSize
 	case int32Text, int64Text:
 		magnitude = float64(dotnet.Signed(data))
 	case uint64Text:

@@ -3,6 +3,7 @@ package wcf
 import (
 	"bytes"
 	"errors"
+	"strings"
 	"unicode"
 	"unicode/utf8"
 
@@ -30,13 +31,21 @@ func (w *Walker) WalkFramed(body []byte, trail *bodypath.Trail) error {
 	return w.unwrap(body, w.walk)
 }
 
-// AppendInflated appends the envelopes of a framed body after decompression. It appends nothing if they are not compressed.
-func (w *Walker) AppendInflated(out, body []byte) []byte {
-	if w.read(&cursor{data: body}); w.compression == compressionNone {
-		return out
+// Unpack returns what a walk of a framed body leaves out: its envelopes, if they are compressed or
+// in UTF-16, as plain bytes, and its MTOM attachments. They are valid until the Walker is used again.
+func (w *Walker) Unpack(body []byte) (envelopes, attachments [][]byte) {
+	if w.read(&cursor{data: body}); !w.isPacked() {
+		return nil, nil
 	}
 	_ = w.unwrap(body, func(nodeReader) error { return nil }) // A walk reports the fault.
-	return append(out, w.inflater.out.Bytes()...)
+	for i := range w.envelopes {
+		attachments = append(attachments, w.envelopes[i].attachments...)
+	}
+	return [][]byte{w.inflater.out.Bytes(), w.decoded}, attachments
+}
+
+func (p *preamble) isPacked() bool {
+	return p.compression != compressionNone || p.syntax == syntaxMTOM || p.syntax == syntaxText && strings.HasSuffix(p.contentType, "utf-16")
 }
 
 // WalkBinary visits binary XML that has no framing.
