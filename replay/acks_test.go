@@ -47,21 +47,23 @@ func bothKinds(t *testing.T, story func(w *world, transactional bool)) {
 }
 
 func TestARunKeepsAnothersAcksForIt(t *testing.T) {
-	bothKinds(t, func(w *world, transactional bool) {
-		s, a, b := w.start(&server{redial: 10 * time.Second}), w.job("a", 3, transactional), w.job("b", 2, transactional)
-		w.strand(a, 2)
-		w.send(b.path, b.Options, Counts{Confirmed: 2})
-		kept := len(a.keptAcks().Files())
-		if report, err := w.try(w.ctx, a.path, a.Options); err != nil || report.Confirmed != 1 || len(a.keptAcks().Files()) != kept {
-			w.Fatalf("a dry run must count what is kept, and leave it: %+v, %v", report, err)
-		}
-		a.Resend.InDoubt = true // What was kept is no longer in doubt, and is not doubled.
-		w.send(a.path, a.Options, Counts{Confirmed: 3})
-		w.expect("held", s.labels(), "0 0 1 1 2")
-		if left := a.keptAcks().Files(); len(left) > 0 {
-			w.Errorf("left in the store: %v", left)
-		}
-	})
+	for _, callFrom := range []string{hostA, hostB} {
+		bothKinds(t, func(w *world, transactional bool) {
+			s, a, b := w.start(&server{callFrom: callFrom, redial: 10 * time.Second}), w.job("a", 3, transactional), w.job("b", 2, transactional)
+			w.strand(a, 2)
+			w.send(b.path, b.Options, Counts{Confirmed: 2})
+			kept := len(a.keptAcks().Files())
+			if report, err := w.try(w.ctx, a.path, a.Options); err != nil || report.Confirmed != 1 || len(a.keptAcks().Files()) != kept {
+				w.Fatalf("a dry run must count what is kept, and leave it: %+v, %v", report, err)
+			}
+			a.Resend.InDoubt = true // What was kept is no longer in doubt, and is not doubled.
+			w.send(a.path, a.Options, Counts{Confirmed: 3})
+			w.expect("held", s.labels(), "0 0 1 1 2")
+			if left := a.keptAcks().Files(); len(left) > 0 {
+				w.Errorf("left in the store: %v", left)
+			}
+		})
+	}
 }
 
 func TestAcksThatCannotBeKeptStayWithTheReceiver(t *testing.T) {
@@ -149,7 +151,7 @@ func TestWhoseCallBackCounts(t *testing.T) {
 func TestANullGUIDIdentifiesNobody(t *testing.T) {
 	trusted := newTrustedSenders(&Options{})
 	trusted.add("host", ip(hostA), msmq.GUID{})
-	if trusted.speaksFor("host", ip(hostB), msmq.GUID{}) || !trusted.speaksFor("host", ip(hostA), msmq.GUID{2}) {
+	if trusted.countsFor("host", ackstore.Ack{From: ip(hostB)}) || !trusted.countsFor("host", ackstore.Ack{From: ip(hostA), Manager: msmq.GUID{2}}) {
 		t.Error("only the address can identify a receiver without a GUID")
 	}
 }

@@ -130,7 +130,7 @@ func (w *wireSender) warnOnce(format string, args ...any) {
 
 // offer lets a route hear an acknowledgment if its sender is trusted, and reports whether it was. run.mu is held.
 func (w *wireSender) offer(rt *route, ack ackstore.Ack) bool {
-	if w.trusted.speaksFor(rt.host, ack.From, ack.Manager) {
+	if w.trusted.countsFor(rt.host, ack) {
 		rt.hearAck(ack.Ack)
 		return true
 	}

@@ -22,7 +22,11 @@ func ownersOf(routes []*route) map[ackstore.Owner]*route {
 // keep stores one sender's acknowledgments that this run cannot use.
 func (w *wireSender) keep(acks []ackstore.Ack) error {
 	w.run.mu.Lock()
-	stranger := !w.trusted.knows(acks[0].From, acks[0].Manager)
+	hosts := w.trusted.hostsOf(acks[0])
+	for i := range acks {
+		acks[i].Hosts = hosts
+	}
+	stranger := len(hosts) == 0 && !w.trusted.inRanges(acks[0].From)
 	if stranger {
 		owners := map[ackstore.Owner]bool{}
 		for _, ack := range acks {

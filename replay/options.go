@@ -50,12 +50,11 @@ type Options struct {
 
 	// Merge allows messages for differently named queues to go To one.
 	Merge bool
-	// Renew, IncludeAcknowledged and AllowMismatch send messages that would be skipped: those that have
-	// expired, those that a capture shows as acknowledged, and WCF messages addressed to another queue.
-	Renew, IncludeAcknowledged, AllowMismatch bool
-	// Renew also gives a new lifetime to messages with under an hour left.
-	// IncludeCarved sends messages that were found by their shape alone, which would be skipped too.
-	IncludeCarved bool
+	// Renew gives a new lifetime to messages that have expired, and would be skipped, or have under an hour left.
+	Renew bool
+	// IncludeAcknowledged, IncludeCarved and AllowMismatch send messages that would be skipped: those that a capture
+	// shows as acknowledged, those that were found by their shape alone, and WCF messages addressed to another queue.
+	IncludeAcknowledged, IncludeCarved, AllowMismatch bool
 	// SkipHarmful skips the messages whose copies a WCF service is known to fault on.
 	SkipHarmful bool
 	// DropSender leaves out the sender SID that a copy otherwise takes from its original.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/mqrescue/mqrescue/internal/msmq"
+	"github.com/mqrescue/mqrescue/internal/msmq/ackstore"
 	"github.com/mqrescue/mqrescue/internal/msmq/address"
 	"github.com/mqrescue/mqrescue/internal/text/option"
 )
@@ -50,28 +51,32 @@ func (t *trustedSenders) add(host string, a netip.Addr, manager msmq.GUID) {
 	}
 }
 
-// is also recognises a queue manager that calls from another address than its own, as a cluster's node does.
-func (r receiver) is(from netip.Addr, manager msmq.GUID) bool {
-	return r.address == from || r.manager == manager && !manager.IsZero()
+// sent also recognises a queue manager that calls from another address than its own, as a cluster's node does.
+func (r receiver) sent(ack ackstore.Ack) bool {
+	return r.address == ack.From || r.manager == ack.Manager && !ack.Manager.IsZero()
 }
 
-// speaksFor reports whether a sender's word counts for a host. A host's own IP address counts before it has been dialled.
-func (t *trustedSenders) speaksFor(host string, from netip.Addr, manager msmq.GUID) bool {
+// answeredAt reports whether an acknowledgment comes from what answered when this run dialled a host.
+func (t *trustedSenders) answeredAt(host string, ack ackstore.Ack) bool {
+	return slices.ContainsFunc(t.byHost[host], func(r receiver) bool { return r.sent(ack) })
+}
+
+// countsFor reports whether an acknowledgment is a host's word. The host's own IP address counts before it has been dialled.
+func (t *trustedSenders) countsFor(host string, ack ackstore.Ack) bool {
 	named, isIP := address.ParseIP(host)
-	return slices.ContainsFunc(t.byHost[host], func(r receiver) bool { return r.is(from, manager) }) ||
-		isIP && named == from || t.inRanges(from)
+	return t.answeredAt(host, ack) || isIP && named == ack.From || slices.Contains(ack.Hosts, address.HostKey(host)) || t.inRanges(ack.From)
 }
 
 func (t *trustedSenders) inRanges(from netip.Addr) bool {
 	return slices.ContainsFunc(t.ranges, func(p netip.Prefix) bool { return p.Contains(from.WithZone("")) })
 }
 
-// knows reports whether a sender is trusted for any host.
-func (t *trustedSenders) knows(from netip.Addr, manager msmq.GUID) bool {
+// hostsOf lists the hosts at which this run has reached the sender of an acknowledgment.
+func (t *trustedSenders) hostsOf(ack ackstore.Ack) (hosts []string) {
 	for host := range t.byHost {
-		if t.speaksFor(host, from, manager) {
-			return true
+		if t.answeredAt(host, ack) {
+			hosts = append(hosts, address.HostKey(host))
 		}
 	}
-	return t.inRanges(from)
+	return hosts
 }

@@ -27,6 +27,9 @@ type Ack struct {
 	msmq.Ack
 	From    netip.Addr
 	Manager msmq.GUID
+	// Hosts are those at which the keeping run had reached this sender. They let the owner
+	// recognise a cluster node's acknowledgments before it has dialled, as in a dry run.
+	Hosts []string `json:",omitempty"`
 }
 
 // Owner stands for the sender that an acknowledgment is meant for.

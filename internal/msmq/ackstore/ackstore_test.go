@@ -4,7 +4,7 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
-	"slices"
+	"reflect"
 	"testing"
 
 	"github.com/mqrescue/mqrescue/internal/msmq"
@@ -16,8 +16,8 @@ func TestEachOwnerFindsItsOwnInAnyFolder(t *testing.T) {
 		t.Fatal(err)
 	}
 	from := netip.MustParseAddr("192.0.2.1")
-	reached := Ack{msmq.Ack{Kind: msmq.AdminAck, Class: msmq.ClassReachQueue, Of: msmq.MessageID{Source: msmq.GUID{1}, Number: 9}}, from, msmq.GUID{2}}
-	ordered := Ack{msmq.Ack{Kind: msmq.OrderAck, Sequence: msmq.Sequence{SequenceID: 1<<63 + 1, Number: 3}}, from, msmq.GUID{2}}
+	reached := Ack{msmq.Ack{Kind: msmq.AdminAck, Class: msmq.ClassReachQueue, Of: msmq.MessageID{Source: msmq.GUID{1}, Number: 9}}, from, msmq.GUID{2}, nil}
+	ordered := Ack{msmq.Ack{Kind: msmq.OrderAck, Sequence: msmq.Sequence{SequenceID: 1<<63 + 1, Number: 3}}, from, msmq.GUID{2}, []string{"orders"}}
 	if err := (Store{blocked}).Put([]Ack{reached}); err == nil {
 		t.Error("a store without a folder took an acknowledgment")
 	}
@@ -30,7 +30,7 @@ func TestEachOwnerFindsItsOwnInAnyFolder(t *testing.T) {
 		if len(paths) != 1 {
 			t.Fatalf("%s has the files %q", owner, paths)
 		}
-		if got, err := Read(paths[0]); err != nil || !slices.Equal(got, want) {
+		if got, err := Read(paths[0]); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%s reads %+v, %v", owner, got, err)
 		}
 	}
