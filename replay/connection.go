@@ -10,6 +10,7 @@ import (
 	"github.com/mqrescue/mqrescue/internal/journal"
 	"github.com/mqrescue/mqrescue/internal/msmq"
 	"github.com/mqrescue/mqrescue/internal/msmq/mqqb"
+	"github.com/mqrescue/mqrescue/internal/parallel"
 )
 
 const (
@@ -25,6 +26,9 @@ const (
 )
 
 var errQuiet = errors.New("the connection went quiet")
+
+// batchBuffers spares the thousands of short connections of one run the growing of a buffer each.
+var batchBuffers parallel.Pool[[]byte]
 
 // connection is the sending side of one session with a receiver.
 type connection struct {
@@ -61,6 +65,12 @@ type step struct {
 // send repeats what is in doubt, and then sends the route's queue.
 func (c *connection) send(ctx context.Context) error {
 	c.opened = time.Now()
+	spare := batchBuffers.Get()
+	c.packets = *spare
+	defer func() {
+		*spare = c.packets
+		batchBuffers.Put(spare, cap(c.packets))
+	}()
 	c.run.mu.Lock()
 	resuming := c.route.open > 0
 	c.run.mu.Unlock()
@@ -200,11 +210,12 @@ func (c *connection) sendAgain(n int) error {
 		if err != nil {
 			return err
 		}
+		now := time.Now()
 		c.run.mu.Lock()
-		e, needed := c.run.journal.Entry(position), c.wire.mayRepeat(position)
+		e, needed := c.run.journal.Entry(position), c.wire.mayRepeat(position, now)
 		c.run.mu.Unlock()
 		if needed {
-			if err := c.encode(m, position, e, time.Now()); err != nil {
+			if err := c.encode(m, position, e, now); err != nil {
 				return err
 			}
 		}

@@ -60,7 +60,7 @@ func (wr *wireRoute) enter() {
 	wr.route.progress = time.Now()
 	wr.sender.running = append(wr.sender.running, wr)
 	for id := range uint32(len(wr.route.plain)) {
-		if position, ok := wr.route.find(id + 1); ok && wr.mayRepeat(position) {
+		if position, ok := wr.route.find(id + 1); ok && wr.mayRepeat(position, wr.route.progress) {
 			wr.unstored = append(wr.unstored, uint32(position))
 		}
 	}
@@ -164,7 +164,7 @@ func explainFailure(endpoint string, established bool, err error) error {
 
 // mayRepeat reports whether a message can go again under its old id with no risk of doubling.
 // A plain one that the receiver has on disk gains nothing by it.
-func (wr *wireRoute) mayRepeat(position int) bool {
+func (wr *wireRoute) mayRepeat(position int, now time.Time) bool {
 	rt, e := wr.route, wr.run.journal.Entry(position)
 	if e.Lane != rt.id || e.State() != journal.InDoubt {
 		return false
@@ -173,15 +173,15 @@ func (wr *wireRoute) mayRepeat(position int) bool {
 		return true
 	}
 	stamp, ok := wr.run.journal.Unstored(position)
-	age := time.Since(stamp.Time)
+	age := now.Sub(stamp.Time)
 	// A clock that was set back hides how long ago it was.
 	return ok && age > -time.Minute && age < rt.options.DuplicateHistory && rt.lane.HostSends()-stamp.HostSends < forgetAfter
 }
 
 // transactionalInDoubt lists the transactional messages that may go again, in the order of their sequence.
-func (wr *wireRoute) transactionalInDoubt() (positions []uint32) {
+func (wr *wireRoute) transactionalInDoubt(now time.Time) (positions []uint32) {
 	for number := wr.route.sequence.ordered; int(number) < len(wr.route.transactional); number++ {
-		if position, ok := wr.route.find(journal.TransactionalBase + number + 1); ok && wr.mayRepeat(position) {
+		if position, ok := wr.route.find(journal.TransactionalBase + number + 1); ok && wr.mayRepeat(position, now) {
 			positions = append(positions, uint32(position))
 		}
 	}
@@ -190,12 +190,13 @@ func (wr *wireRoute) transactionalInDoubt() (positions []uint32) {
 
 // inDoubt lists all messages that may go again, in the order in which they went.
 func (wr *wireRoute) inDoubt() (merged []uint32) {
-	transactional := wr.transactionalInDoubt()
+	now := time.Now()
+	transactional := wr.transactionalInDoubt(now)
 	for _, position := range wr.unstored {
 		for ; len(transactional) > 0 && transactional[0] < position; transactional = transactional[1:] {
 			merged = append(merged, transactional[0])
 		}
-		if wr.mayRepeat(int(position)) {
+		if wr.mayRepeat(int(position), now) {
 			merged = append(merged, position)
 		}
 	}
@@ -204,12 +205,12 @@ func (wr *wireRoute) inDoubt() (merged []uint32) {
 
 // headroom returns how many more messages the host may get before it forgets one that may need repeating.
 func (wr *wireRoute) headroom() int {
-	room, lane := holdAfter, wr.route.lane
+	room, lane, now := holdAfter, wr.route.lane, time.Now()
 	for _, other := range wr.sender.running {
 		if !other.route.lane.SharesHost(lane) {
 			continue
 		}
-		for len(other.unstored) > 0 && !other.mayRepeat(int(other.unstored[0])) {
+		for len(other.unstored) > 0 && !other.mayRepeat(int(other.unstored[0]), now) {
 			other.unstored = other.unstored[1:]
 		}
 		if len(other.unstored) > 0 {

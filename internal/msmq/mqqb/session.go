@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/mqrescue/mqrescue/internal/msmq"
+	"github.com/mqrescue/mqrescue/internal/parallel"
 )
 
 const (
@@ -100,9 +101,17 @@ type Session struct {
 	recoverable        map[uint16]uint32
 }
 
+// readers spares the thousands of short sessions of one replay a new buffer each.
+var readers parallel.Pool[bufio.Reader]
+
 func newSession(conn net.Conn, c Config) *Session {
+	in := readers.Get()
+	if in.Size() == 0 {
+		in = bufio.NewReaderSize(conn, bufferSize)
+	}
+	in.Reset(conn)
 	return &Session{
-		conn: conn, in: bufio.NewReaderSize(conn, bufferSize), config: c, window: c.Window,
+		conn: conn, in: in, config: c, window: c.Window,
 		writing: make(chan struct{}, 1), arrived: make(chan struct{}, 1), recoverable: map[uint16]uint32{},
 	}
 }
@@ -156,8 +165,8 @@ func (s *Session) write(b []byte) error {
 	return nil
 }
 
-// Run reads until the session ends, and returns why: io.EOF if the peer closed
-// it. By then every message is committed and the connection is closed.
+// Run reads until the session ends, and returns why: io.EOF if the peer closed it. By then
+// every message is committed and the connection is closed. It is called once.
 func (s *Session) Run(h Handler) error {
 	defer s.conn.Close()
 	acknowledger := make(chan error, 1)
@@ -166,6 +175,8 @@ func (s *Session) Run(h Handler) error {
 	for err == nil {
 		err = s.receive(h)
 	}
+	readers.Put(s.in, bufferSize)
+	s.in, s.packet = nil, msmq.Packet{}
 	close(s.arrived)
 	// A peer that stopped reading must not hold up the end.
 	giveUp := time.AfterFunc(closeWait, s.Abort)
