@@ -19,7 +19,11 @@ func (r *run) schedule(s *survey) error {
 	if r.Options.Resend != (Resend{}) && !r.resumesResend() {
 		j.SetResending(r.Options.Resend.bits())
 	}
-	if err := r.makeRoutes(s.sizes()); err != nil {
+	sizes := s.sizes()
+	if r.Options.SettleOnly {
+		clear(sizes) // A run that sends nothing new claims no lane, and adds none after a closed one.
+	}
+	if err := r.makeRoutes(sizes); err != nil {
 		return err
 	}
 	r.source.needed = make([]bool, len(s.intents))
