@@ -69,12 +69,12 @@ func runDemo(ctx context.Context, a *app, args []string) (err error) {
 	return d.rescue(ctx)
 }
 
-// useTemporaryState keeps the demo's replay out of the folder in which real replays remember what they sent.
+// useTemporaryState keeps a trial's replays out of the folder in which real ones remember what they sent.
 func useTemporaryState() (restore func(), err error) {
 	const variable = "MQRESCUE_STATE"
-	folder, err := os.MkdirTemp("", "mqrescue-demo-state-")
+	folder, err := os.MkdirTemp("", "mqrescue-trial-state-")
 	if err != nil {
-		return nil, fmt.Errorf("the demo needs a temporary folder: %w", err)
+		return nil, fmt.Errorf("cannot make a temporary folder: %w", err)
 	}
 	previous := os.Getenv(variable)
 	return func() {

@@ -60,6 +60,11 @@ Please send us the report either way.`,
 }
 
 func runSelftest(ctx context.Context, a *app, service mqrt.Service, o selftestOptions) error {
+	restore, err := useTemporaryState()
+	if err != nil {
+		return err
+	}
+	defer restore()
 	checks, err := selfcheck.Run(ctx, service, o.Options)
 	if err != nil {
 		return err

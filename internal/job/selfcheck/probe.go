@@ -2,6 +2,7 @@ package selfcheck
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"net/netip"
@@ -94,11 +95,16 @@ type ackSink chan msmq.Ack
 func newAckSink() ackSink { return make(ackSink, 16) }
 
 func (s ackSink) Message(m *msmq.UserMessage) error {
-	if ack := m.Ack(); ack.Kind == msmq.AdminAck {
+	switch ack := m.Ack(); ack.Kind {
+	case msmq.NotAck:
+		// Acknowledging an application's message would destroy it.
+		return errors.New("a message that is no acknowledgment")
+	case msmq.AdminAck:
 		select {
 		case s <- ack:
 		default:
 		}
+	default:
 	}
 	return nil
 }

@@ -3,6 +3,7 @@ package selfcheck
 import (
 	"context"
 	"errors"
+	"log"
 	"net"
 	"os"
 	"strings"
@@ -16,6 +17,19 @@ import (
 	"github.com/mqrescue/mqrescue/internal/msmq"
 	"github.com/mqrescue/mqrescue/internal/msmq/mqqb"
 )
+
+// TestMain keeps the replays out of the user's own state folder.
+func TestMain(m *testing.M) {
+	state, err := os.MkdirTemp("", "mqrescue-state")
+	if err == nil {
+		err = os.Setenv("MQRESCUE_STATE", state)
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer os.RemoveAll(state)
+	m.Run()
+}
 
 func listen(t *testing.T, p mqrttest.Port) int {
 	t.Helper()
@@ -240,5 +254,11 @@ func TestAStoppedServiceIsAnErrorAndNoReport(t *testing.T) {
 	s.Before = func(string) error { return mqrt.ErrServiceNotAvailable }
 	if checks, err := Run(t.Context(), s, Options{}); !errors.Is(err, mqrt.ErrServiceNotAvailable) || checks != nil {
 		t.Errorf("got %v, %v", checks, err)
+	}
+}
+
+func TestAProbeNeverAcknowledgesAnApplicationsMessage(t *testing.T) {
+	if newAckSink().Message(&msmq.UserMessage{Class: msmq.ClassNormal}) == nil {
+		t.Error("the message would be acknowledged, and its sender would forget it")
 	}
 }
