@@ -292,7 +292,7 @@ func TestASilentCanaryNamesTheCausesThatCanApply(t *testing.T) {
 			j := w.job(fmt.Sprint(alias), 1, false)
 			j.To = to
 			stopped := w.send(j.path, j.Options, Counts{InDoubt: 1}).Destinations[0].Stopped
-			w.expectIn(stopped, "server's outgoing queue", "cluster role", "--ack-address")
+			w.expectIn(stopped, "server's outgoing queue", "cluster role", "port 1801")
 			if strings.Contains(stopped, "DNS alias") != alias {
 				w.Errorf("%s: %s", to, stopped)
 			}

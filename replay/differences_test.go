@@ -45,7 +45,7 @@ func TestWhatACopyKeepsAndLoses(t *testing.T) {
 		{"kept after all", Options{DropSender: true, KeepSender: true}, nil, "dead-letter-dropped signature-stripped", true, false, 23 * time.Hour},
 		{"certificate mode", Options{}, noSID, "certificate-dropped dead-letter-dropped signature-stripped", false, false, 23 * time.Hour},
 		{"no properties", Options{}, func(m *dump.Message) { m.MSMQ = nil }, "no-sender", false, false, 23 * time.Hour},
-		{"a machine's id", Options{}, func(m *dump.Message) { m.MSMQ = &dump.MSMQ{SenderID: make([]byte, 16), SenderIDType: 2} }, "no-sender", false, false, 23 * time.Hour},
+		{"a machine's id", Options{}, func(m *dump.Message) { m.MSMQ = &dump.MSMQ{SenderID: make([]byte, 16), SenderIDType: 2} }, "no-sender headers-dropped", false, false, 23 * time.Hour},
 		{"rewritten", Options{}, func(m *dump.Message) {
 			m.MSMQ = &dump.MSMQ{SenderID: userSID, SignatureDropped: true, PrivacyLevel: 5}
 		}, "encryption-dropped signature-stripped", true, false, 23 * time.Hour},

@@ -81,7 +81,7 @@ func (out *outgoing) carryProperties(q *dump.MSMQ, o *Options) {
 	d.add(differsEncryption, q.PrivacyLevel != 0)
 	d.add(differsTransactionSplit, q.Transaction != nil && q.Transaction.First != q.Transaction.Last ||
 		q.Transaction != nil && !q.Transaction.First && q.Transaction.ID != 0)
-	d.add(differsHeaders, q.Journal || q.Trace || q.MultiQueue != nil || len(q.Trailing) > 0)
+	d.add(differsHeaders, q.Journal || q.Trace || q.MultiQueue != nil || len(q.Trailing) > 0 || q.SenderIDType > senderSID)
 }
 
 func (out *outgoing) carrySender(m *dump.Message, o *Options) {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/mqrescue/mqrescue/dump"
@@ -280,6 +281,7 @@ func (rt *route) answered(position uint32, state journal.State, why journal.Reas
 	if state != journal.Rejected {
 		rt.proven = true
 	} else if !rt.proven && rt.stopped == nil {
-		rt.stopped = errors.New("the first message was rejected: " + why.Text)
+		cause, _, _ := strings.Cut(why.Text, ";") // The report gives the advice with the rejection.
+		rt.stopped = errors.New("the first message was rejected: " + cause)
 	}
 }

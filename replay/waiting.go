@@ -75,10 +75,13 @@ func (rt *route) giveUp() {
 }
 
 func (rt *route) canaryFailure() error {
+	wayBack := "open port 1801 to it"
+	if rt.lane.Local {
+		wayBack += ", and check that the server resolves its name"
+	}
 	causes := "no such queue; no permission (the sender's account needs Send Message, or ANONYMOUS LOGON if the copy has no sender SID); " +
 		"the wrong kind of queue (transactional or not); or acknowledgments are blocked on their way back, and wait in the server's outgoing queue " +
-		"for this machine (open port 1801 to it, give --ack-address behind NAT or if the server cannot resolve its name, or use --confirm session)" +
-		rt.wrongMachineAdvice()
+		"for this machine (" + wayBack + ")" + rt.wrongMachineAdvice()
 	e := rt.run.journal.Entry(int(rt.unanswered[0]))
 	switch {
 	case rt.lane.Local:

@@ -33,13 +33,29 @@ func replayParts(r *replay.Report) []reports.Part {
 	return parts
 }
 
+// stopFindings gives the reason for each destination that stopped, and then the flags that may help.
 func stopFindings(r *replay.Report) (findings []dump.Finding) {
+	var unanswered, blocked int
 	for _, d := range r.Destinations {
 		if d.Stopped != "" {
+			if d.Confirmed == 0 {
+				unanswered += d.InDoubt + d.Accepted
+			}
+			if d.Rejected > 0 {
+				blocked += d.NotSent
+			}
 			findings = append(findings, dump.Finding{
 				Code: "destination-stopped", Messages: d.Total - d.Confirmed - d.Skipped, Text: "Stopped at " + d.Name + ": " + d.Stopped + ".",
 			})
 		}
+	}
+	if unanswered > 0 {
+		findings = append(findings, dump.Finding{Code: "no-way-back", Messages: unanswered, Text: "If these messages are in their queue, only the acknowledgments " +
+			"are missing. Give --ack-address behind NAT, or if the server cannot resolve this machine's name. --confirm session does without them."})
+	}
+	if blocked > 0 {
+		findings = append(findings, dump.Finding{Code: "behind-rejected", Messages: blocked, Text: "The next run tries the rejected messages first, and stops again " +
+			"if they are rejected again. If the fault is theirs alone, leave them out with --where; --list shows which they are."})
 	}
 	return findings
 }

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/mqrescue/mqrescue/replay"
 )
 
 // A script cannot read the port of a listener that is still running, so this story is told in Go.
@@ -58,4 +60,17 @@ func TestReplayToListen(t *testing.T) {
 		t.Errorf("listen: exit code %d\n%s", code, &summary)
 	}
 	expect(exitDone, "", []string{"export", received}, `"label":"first"`, `"label":"second"`, `"transactional":true`)
+}
+
+func TestAStoppedDestinationGetsTheFlagsThatMayHelp(t *testing.T) {
+	for want, counts := range map[string]replay.Counts{
+		"--ack-address": {InDoubt: 1, NotSent: 9},
+		"--where":       {Rejected: 1, NotSent: 9},
+		"":              {Confirmed: 1, InDoubt: 1, NotSent: 8},
+	} {
+		findings := stopFindings(&replay.Report{Destinations: []replay.Destination{{Counts: counts, Stopped: "why"}, {Counts: counts}}})
+		if advice := findings[1:]; len(advice) != min(len(want), 1) || want != "" && !strings.Contains(advice[0].Text, want) {
+			t.Errorf("%+v: %+v", counts, advice)
+		}
+	}
 }
