@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -57,7 +58,7 @@ func unreadableNeighbour(err error) error {
 
 // skipSentByOthers skips what the journals in reach have sent to the same queue, and
 // refuses to run beside a replay that may yet send the same.
-func (s *survey) skipSentByOthers() error {
+func (s *survey) skipSentByOthers(ctx context.Context) error {
 	n, r := &s.neighbours, s.run
 	if s.options.Resend.Repeated || !slices.ContainsFunc(s.intents, intent.goes) {
 		return nil
@@ -72,7 +73,7 @@ func (s *survey) skipSentByOthers() error {
 			}
 		}
 	}
-	if err := s.inquiry.ConsultAll(n.journals, r.source.sha256, r.source.manifest); err != nil {
+	if err := s.inquiry.ConsultAll(ctx, n.journals, r.source.sha256, r.source.manifest); err != nil {
 		return unreadableNeighbour(err)
 	}
 	// A message that this journal sent, and then sent anew to another place, is still in the first.

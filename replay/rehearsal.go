@@ -68,7 +68,7 @@ func (r *run) meet(rt *route, rehearsal bool) error {
 	case lane.Receiver == journal.Rehearsal && lane.Plain+lane.Transactional > 0:
 		return errors.New("a real receiver now answers in place of 'mqrescue listen'; run the same command again to send everything to it")
 	case lane.Receiver == journal.Real && rt.open > 0:
-		return errors.New("'mqrescue listen' now answers in place of the real receiver, whose answers are still awaited; rehearse with another --journal")
+		return errors.New("'mqrescue listen' now answers in place of the real receiver, whose answers are still awaited; rehearse with another journal")
 	}
 	r.journal.Meet(rt.id, met, r.Options.Port)
 	return nil

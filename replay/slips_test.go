@@ -391,7 +391,7 @@ func (n *night) finish() {
 	for i := range a.messages {
 		q.Add(&a.messages[i], a.messages[i].Destination)
 	}
-	n.must(q.ConsultAll(js, [32]byte{}, dump.Manifest{}))
+	n.must(q.ConsultAll(n.ctx, js, [32]byte{}, dump.Manifest{}))
 	for i := range a.messages {
 		if d := q.Of(i); held[arrivalOf(&a.messages[i], a.messages[i].Destination)] == 0 && (d.State != journal.InDoubt || d.Elsewhere || d.Rehearsal) {
 			n.Errorf("message %d never arrived, and the journals say %+v", i, d)

@@ -100,7 +100,7 @@ func (s *source) identify() error {
 		return fmt.Errorf("%s is not an archive; write one from it with 'mqrescue dump', and replay that", s.path)
 	}
 	if manifest.Messages < 0 || manifest.Messages > journal.MaxMessages {
-		return fmt.Errorf("%s holds %d messages, and one replay takes %d; split it with 'mqrescue dump --where'", s.path, manifest.Messages, journal.MaxMessages)
+		return fmt.Errorf("%s holds %d messages, and one replay takes %d; split it into smaller archives", s.path, manifest.Messages, journal.MaxMessages)
 	}
 	if manifest.Redacted {
 		return fmt.Errorf("%s was written by 'mqrescue redact', which withholds content, and is never replayed; replay the archive that it was made from", s.path)

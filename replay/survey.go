@@ -86,7 +86,7 @@ func (r *run) survey(ctx context.Context) (*survey, error) {
 	s.weighOwnSends()
 	s.skipRepeats()
 	s.countEqualContent()
-	err := s.skipSentByOthers()
+	err := s.skipSentByOthers(ctx)
 	r.fingerprints, s.inquiry = s.inquiry.Fingerprints(), nil
 	return s, err
 }

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"encoding/binary"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"hash/crc32"
@@ -239,6 +240,20 @@ func InUse(path string) bool {
 	}
 	defer f.Close()
 	return errors.Is(safefile.Lock(f), safefile.ErrLocked)
+}
+
+// HashFile returns the [Hash] of a regular file, in hex.
+func HashFile(path string) (string, error) {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return "", fmt.Errorf("%s is not a file", path)
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer f.Close()
+	sum, err := Hash(f)
+	return hex.EncodeToString(sum[:]), err
 }
 
 // Hash returns the SHA-256 that binds a journal to an archive.

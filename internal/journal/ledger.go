@@ -214,6 +214,11 @@ func (l *Ledger) HasLocalSends() bool {
 	return slices.ContainsFunc(l.entries, func(e Entry) bool { return e.State() >= InDoubt && l.Lane(e.Lane).Local })
 }
 
+// HasFirstReleaseRuns reports whether the first release wrote part of the journal. Its runs name no machine.
+func (l *Ledger) HasFirstReleaseRuns() bool {
+	return slices.ContainsFunc(l.History, func(r Run) bool { return r.Machine == "" })
+}
+
 // HasMetRehearsal reports whether a rehearsal has answered on any lane.
 func (l *Ledger) HasMetRehearsal() bool {
 	return slices.ContainsFunc(l.lanes, func(lane *Lane) bool { return lane.Receiver == Rehearsal })

@@ -97,6 +97,14 @@ func TestASpareVouchesOnlyForItsOwnHistory(t *testing.T) {
 		t.Error("a stale spare was kept")
 	}
 
+	if ahead := spares.Ahead([]string{path}); len(ahead) > 0 {
+		t.Errorf("%q is ahead of a whole journal", ahead)
+	}
+	torn := append(bytes.Clone(file.Bytes()), "torn"...)
+	if ahead := spares.Ahead([]string{writeFile(t, path, torn)}); len(ahead) != 1 {
+		t.Errorf("%q are ahead of an older copy with a torn end", ahead)
+	}
+
 	j, f = resumed(t, writeFile(t, path, file.Bytes()))
 	latest, from, complete := spares.Latest(path, j.Ledger)
 	if err := errors.Join(f.CatchUp(latest, from), f.Close()); err != nil || !complete || latest.Entry(2).State() != Confirmed || !holds(path, whole) {

@@ -44,18 +44,26 @@ func (s Spares) Ahead(paths []string) (spares []string) {
 	for _, path := range paths {
 		suffix := placeSuffix(path)
 		for _, entry := range entries {
-			if !strings.HasSuffix(entry.Name(), suffix) {
-				continue
-			}
-			spare := filepath.Join(string(s), entry.Name())
-			own, errOwn := os.Stat(path)
-			info, err := os.Stat(spare)
-			if errOwn == nil && err == nil && info.Size() > own.Size() && Extends(spare, path, own.Size()) {
+			if spare := filepath.Join(string(s), entry.Name()); strings.HasSuffix(spare, suffix) && isAhead(spare, path) {
 				spares = append(spares, spare)
 			}
 		}
 	}
 	return spares
+}
+
+func isAhead(spare, path string) bool {
+	own, errOwn := os.Stat(path)
+	info, err := os.Stat(spare)
+	if errOwn != nil || err != nil || info.Size() == own.Size() {
+		return false
+	}
+	// A copy that was made after a crash, or during a run, has a torn end that the spare lacks.
+	var whole int64
+	if l, err := Read(path); err == nil {
+		whole = l.size
+	}
+	return info.Size() > whole && Extends(spare, path, whole)
 }
 
 // Latest returns the ledger of the spare if that holds more than l, which was read from

@@ -2,9 +2,7 @@ package remove
 
 import (
 	"context"
-	"encoding/hex"
 	"fmt"
-	"os"
 	"slices"
 
 	"github.com/mqrescue/mqrescue/dump"
@@ -57,7 +55,7 @@ func (j *Job) isEmptyOrWaiting(paths []string) (bool, error) {
 	if archive.Manifest().Messages == 0 {
 		return true, nil
 	}
-	sum, err := hashFile(j.Archive)
+	sum, err := journal.HashFile(j.Archive)
 	if err != nil {
 		return false, err
 	}
@@ -68,14 +66,4 @@ func (j *Job) isEmptyOrWaiting(paths []string) (bool, error) {
 		}
 	}
 	return false, err
-}
-
-func hashFile(path string) (string, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer f.Close()
-	sum, err := journal.Hash(f)
-	return hex.EncodeToString(sum[:]), err
 }

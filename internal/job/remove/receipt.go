@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/mqrescue/mqrescue/internal/journal"
 	"github.com/mqrescue/mqrescue/internal/live"
 	"github.com/mqrescue/mqrescue/internal/live/receipt"
 	"github.com/mqrescue/mqrescue/internal/safefile"
@@ -33,7 +34,7 @@ func (j *Job) startReceipt(journals []string) (*draftReceipt, error) {
 		return nil, err
 	}
 	d.run = receipt.Run{Time: time.Now().UTC(), Archive: filepath.Base(j.Archive), Journals: journals, Discarded: j.Discard}
-	if d.run.ArchiveSHA256, err = hashFile(j.Archive); err != nil {
+	if d.run.ArchiveSHA256, err = journal.HashFile(j.Archive); err != nil {
 		return nil, err
 	}
 	// A name that the system will not give stays empty.

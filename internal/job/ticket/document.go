@@ -109,7 +109,7 @@ const damagedSentence = "Part of the input could not be read, and any messages i
 // sentence suits a ticket system's short description.
 func (t *Ticket) sentence() string {
 	if t.closing != nil {
-		return t.closing.sentence()
+		return t.closingSentence()
 	}
 	messages := phrase.Count(t.plan.all.messages, "message") + " from " + phrase.Count(len(t.counted()), "file")
 	switch {

@@ -54,8 +54,8 @@ func (c *closing) consult(j proof.Journal, linker *linker) error {
 	if err != nil {
 		return err
 	}
-	if linkage == archiveMissing && !knowsRewrittenMessages(j) {
-		// Without it the ledger would call messages unsent that were sent.
+	if linkage == archiveMissing && j.HasFirstReleaseRuns() {
+		// Such a journal does not recognise a rewritten message, so the ledger would call messages unsent that were sent.
 		return fmt.Errorf("the journal %s is for %s, which holds only some of its inputs' messages or was made in several steps; "+
 			"put that archive, unchanged, beside the journal", j.Path, j.ArchiveName)
 	}
@@ -73,12 +73,6 @@ func (c *closing) consult(j proof.Journal, linker *linker) error {
 	}
 	c.journals = append(c.journals, usedJournal{j.Path, j.Header, j.History, j.Started, j.Updated, covers, showsRealRun(j)})
 	return nil
-}
-
-// knowsRewrittenMessages reports whether a journal recognises a message whatever its addresses.
-// The runs of the first release, which name no machine, did not record them that way.
-func knowsRewrittenMessages(j proof.Journal) bool {
-	return !slices.ContainsFunc(j.History, func(r journal.Run) bool { return r.Machine == "" })
 }
 
 // showsRealRun reports whether a journal has more than rehearsals: it met none, it met a

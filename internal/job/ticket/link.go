@@ -3,7 +3,6 @@ package ticket
 import (
 	"context"
 	"encoding/hex"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -196,27 +195,10 @@ func (l *linker) find(hash string, names ...string) string {
 func (l *linker) hash(path string) string {
 	hash, known := l.hashes[path]
 	if !known {
-		hash = hashFile(path)
+		hash, _ = journal.HashFile(path) // A file that cannot be read is not the one sought.
 		l.hashes[path] = hash
 	}
 	return hash
-}
-
-// hashFile returns "" for anything but a readable file.
-func hashFile(path string) string {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return ""
-	}
-	f, err := os.Open(path)
-	if err != nil {
-		return ""
-	}
-	defer f.Close()
-	sum, err := journal.Hash(f)
-	if err != nil {
-		return ""
-	}
-	return hex.EncodeToString(sum[:])
 }
 
 // linkByIdentity reads the replayed archive, and looks each message up in the sources that it came from.

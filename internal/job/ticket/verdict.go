@@ -13,12 +13,12 @@ import (
 	"github.com/mqrescue/mqrescue/replay/rewrite"
 )
 
-func (c *closing) sentence() string {
-	total := c.all.total()
+func (t *Ticket) closingSentence() string {
+	c, total := t.closing, t.closing.all.total()
 	if c.isRehearsal() {
 		return "Rehearsal only: 'mqrescue listen' took " + phrase.Number(c.rehearsed) + " of " + phrase.Count(total, "message") + ", and none has reached a real queue."
 	}
-	if c.all[journal.Confirmed] == total && total > 1 {
+	if c.all[journal.Confirmed] == total && total > 1 && len(t.unmappedFinding()) == 0 {
 		return "All " + phrase.Count(total, "message") + " are confirmed to have reached their queues."
 	}
 	var items []string
@@ -49,7 +49,7 @@ func (t *Ticket) closingVerdict(l Layout) string {
 	default:
 		verdict = []string{"Delivered."}
 	}
-	verdict = append(verdict, c.sentence())
+	verdict = append(verdict, t.closingSentence())
 	if len(t.doubts()) > 0 {
 		verdict = append(verdict, "The findings say what else stands in the way.")
 	}
@@ -138,10 +138,10 @@ func (t *Ticket) unapprovedFinding() []dump.Finding {
 		", so what it sent may not be what was approved. The table of runs has the codes that were used."}}
 }
 
-// unmappedFinding is for inputs that are rewritten already. The map cannot be applied
-// to them again, but they must not have gone to a host that it does not name.
+// unmappedFinding is for inputs that are rewritten already, perhaps with another map. This one cannot
+// be applied to them again, but they must not have gone to a host that it does not name.
 func (t *Ticket) unmappedFinding() []dump.Finding {
-	if !t.alreadyRewritten || len(t.rules.all.hosts)+len(t.rules.all.blocks) == 0 || t.closing.to != "" {
+	if !t.alreadyRewritten || t.closing.to != "" || !slices.ContainsFunc(t.counted(), t.isOfAnotherMap) {
 		return nil
 	}
 	var destinations []string
@@ -156,6 +156,22 @@ func (t *Ticket) unmappedFinding() []dump.Finding {
 	}
 	return []dump.Finding{{Code: "not-in-map", Messages: int(messages), Text: "These went to hosts that no rule of this map names: " + some(destinations) +
 		". The inputs may have been rewritten with another map. To check each message, give the original exports as input."}}
+}
+
+// isOfAnotherMap reports whether the manifest of a rewritten input lacks one of the ticket's map files or rules.
+func (t *Ticket) isOfAnotherMap(in Input) bool {
+	for _, sheet := range t.options.Sheets {
+		if !slices.ContainsFunc(in.Manifest.Inputs, func(used dump.Input) bool { return used.SHA256 == sheet.File.SHA256 }) {
+			return true
+		}
+	}
+	flags := t.options.Command.MapFlags
+	for i := 1; i < len(flags); i++ {
+		if flags[i-1] == "--map" && !slices.Contains(in.Manifest.Command, flags[i]) && !slices.Contains(in.Manifest.Command, "--map="+flags[i]) {
+			return true
+		}
+	}
+	return false
 }
 
 func (t *Ticket) otherMapFinding() []dump.Finding {

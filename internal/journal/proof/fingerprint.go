@@ -49,7 +49,8 @@ func (p *fingerprinter) of(m *dump.Message) journal.Fingerprint {
 	label, body, extension := p.blankBusHeaders(m)
 	b := appendText(appendProperties(p.fields[:0], m, label), extension)
 	if m.ID == "" {
-		b = appendText(appendText(appendText(b, path.Clean(strings.ReplaceAll(o.File, `\`, "/"))), o.Machine), o.Queue)
+		// The file's folder is left out, as the same file is reached by many paths.
+		b = appendText(appendText(appendText(b, path.Base(strings.ReplaceAll(o.File, `\`, "/"))), o.Machine), o.Queue)
 		b = appendNumbers(b, uint64(o.Line), uint64(o.Frame), uint64(o.Offset), o.LookupID)
 	}
 	if p.hash == nil {

@@ -64,6 +64,9 @@ func (h *hearing) linked(position int) int {
 
 // hear passes the word on a sending to every message that was, or may have been, the one sent.
 func (h *hearing) hear(s journal.Sent) {
+	if s.Position < len(h.journal.fingerprints) {
+		s.Fingerprint, s.OldFingerprint = h.journal.fingerprints[s.Position], false
+	}
 	linked := h.linked(s.Position)
 	group, unsure := h.identify(s, linked)
 	source := sourceOf(s.Fingerprint)

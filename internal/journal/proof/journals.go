@@ -1,8 +1,6 @@
 package proof
 
 import (
-	"context"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -11,7 +9,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/journal"
 )
 
@@ -19,6 +16,9 @@ import (
 type Journal struct {
 	Path string
 	*journal.Ledger
+
+	// fingerprints, unless nil, has one for each position, in place of those recorded.
+	fingerprints []journal.Fingerprint
 }
 
 // Journals are journal files that have been found readable. Their ledgers are large, and are loaded one at a time.
@@ -128,98 +128,9 @@ func (js Journals) All() iter.Seq2[Journal, error] {
 	return func(yield func(Journal, error) bool) {
 		for _, j := range js {
 			l, err := journal.Read(j.Path)
-			if !yield(Journal{j.Path, l}, err) || err != nil {
+			if !yield(Journal{Path: j.Path, Ledger: l}, err) || err != nil {
 				return
 			}
 		}
 	}
-}
-
-// InOrder reports whether a journal counts positions as an archive does: its own archive
-// is that one, or one of the two holds all of the other, or both hold all of the same inputs.
-func InOrder(h journal.Header, sha256 [32]byte, m dump.Manifest) bool {
-	if int64(h.Messages) != m.Messages {
-		return false
-	}
-	theirInputs := make([]dump.Input, len(h.InputSHA256))
-	for i, hash := range h.InputSHA256 {
-		theirInputs[i] = dump.Input{SHA256: hash, Messages: h.InputMessages[i]}
-	}
-	theirs := [][]string{{hex.EncodeToString(h.ArchiveSHA256[:])}, wholeInputs(theirInputs, m.Messages)}
-	for _, ours := range [][]string{{hex.EncodeToString(sha256[:])}, wholeInputs(m.Inputs, m.Messages)} {
-		if ours != nil && slices.ContainsFunc(theirs, func(hashes []string) bool { return slices.Equal(hashes, ours) }) {
-			return true
-		}
-	}
-	return false
-}
-
-// wholeInputs returns the hashes of the inputs that gave an archive messages, or nil unless it holds every one of those.
-func wholeInputs(inputs []dump.Input, messages int64) (hashes []string) {
-	for _, in := range inputs {
-		if in.Messages > 0 && in.SHA256 == "" {
-			return nil
-		} else if in.Messages > 0 {
-			hashes, messages = append(hashes, in.SHA256), messages-in.Messages
-		}
-	}
-	if messages != 0 {
-		return nil
-	}
-	return hashes
-}
-
-// ConsultAll consults each journal about messages that were added in the order of an archive.
-func (q *Inquiry) ConsultAll(js Journals, sha256 [32]byte, m dump.Manifest) error {
-	for j, err := range js.All() {
-		if err != nil {
-			return err
-		}
-		var link Link
-		if InOrder(j.Header, sha256, m) {
-			link = SamePosition
-		}
-		if _, err := q.Consult(j, link); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// OfArchive asks journals about every message of an archive, in whichever queue.
-// The messages' numbers are their positions. Damage to the archive is an error.
-func OfArchive(ctx context.Context, archivePath string, journalPaths []string) (*Inquiry, error) {
-	js, err := Open(journalPaths)
-	if err != nil {
-		return nil, err
-	}
-	f, err := os.Open(archivePath)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	sum, err := journal.Hash(f)
-	if err != nil {
-		return nil, fmt.Errorf("cannot read %s: %w", archivePath, err)
-	}
-	r, err := dump.Open(archivePath)
-	if err != nil {
-		return nil, err
-	}
-	defer r.Close()
-	q := NewInquiry(js)
-	q.Grow(int(min(max(r.Manifest().Messages, 0), journal.MaxMessages)))
-	for b, err := range r.Blocks() {
-		var messages []dump.Message
-		if err == nil {
-			messages, err = b.Messages()
-		}
-		if err := errors.Join(err, context.Cause(ctx)); err != nil {
-			return nil, err
-		}
-		for i := range messages {
-			q.Add(&messages[i], "")
-		}
-	}
-	return q, q.ConsultAll(js, sum, r.Manifest())
 }

@@ -247,7 +247,7 @@ func TestAJournalOfTheFirstRelease(t *testing.T) {
 	for i := range other {
 		stranger.Add(&other[i], "")
 	}
-	if err := stranger.ConsultAll(must(Open([]string{path})), [32]byte{}, dump.Manifest{Messages: 5}); err != nil {
+	if err := stranger.ConsultAll(t.Context(), must(Open([]string{path})), [32]byte{}, dump.Manifest{Messages: 5}); err != nil {
 		t.Fatal(err)
 	}
 	for want, q := range map[string]*Inquiry{
