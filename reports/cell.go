@@ -48,7 +48,7 @@ type Integer interface {
 // Text is a string, from any source.
 func Text(s string) Cell { return Cell{kind: textCell, text: s} }
 
-// Value is Text that a workbook holds as a number if it is a short, plain one, so that amounts add up.
+// Value is Text that a workbook holds as a number if it is a plain one, so that amounts add up.
 func Value(s string) Cell { return Cell{kind: textCell, text: s, n: 1} }
 
 // Count is a quantity, which totals and "other" rows add up.

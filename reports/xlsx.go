@@ -20,7 +20,9 @@ const (
 	summarySheet = "Summary"
 	// A spreadsheet keeps 15 digits of a number, and rounds the rest away.
 	maxExactNumber = 999_999_999_999_999
-	cutMark        = "… (cut)"
+	// maxDecimals is the most that a .NET decimal has.
+	maxDecimals = 28
+	cutMark     = "… (cut)"
 )
 
 // workbook writes each table to a sheet of its own, and the other parts to the summary.
@@ -33,7 +35,8 @@ type workbook struct {
 	// rowsPerSheet is Excel's limit. A longer table goes on in another sheet.
 	rowsPerSheet int
 
-	styles struct{ header, text, wrapped, count, share, time, preciseTime int }
+	styles        struct{ header, text, wrapped, count, share, time, preciseTime int }
+	decimalStyles [maxDecimals + 1]int
 	// section names the sheet of a table without a title.
 	section  string
 	summary  [][]excelize.Cell
@@ -158,8 +161,8 @@ func (w *workbook) cell(c Cell, multiline bool) excelize.Cell {
 	case blankCell:
 		return excelize.Cell{}
 	case textCell:
-		if number, ok := plainNumber(c.text); ok && c.n == 1 {
-			return excelize.Cell{Value: number}
+		if number, decimals, ok := plainNumber(c.text); ok && c.n == 1 {
+			return excelize.Cell{Value: number, StyleID: w.decimalStyle(decimals)}
 		}
 	case boolCell:
 		return excelize.Cell{Value: c.n != 0}
@@ -186,13 +189,25 @@ func (w *workbook) cell(c Cell, multiline bool) excelize.Cell {
 	return w.textCell(c.forPrograms(), w.styles.text)
 }
 
-// plainNumber refuses what a spreadsheet would show otherwise than it was
-// written, but for zeros after the point: 007, +1, 1e3, or more than 11 characters.
-func plainNumber(text string) (float64, bool) {
+// plainNumber refuses what a spreadsheet would not give back as it was written, such as 007, +1, 1e3
+// or more than 15 digits. It also refuses a whole number of more than 11 digits, which is likely an id.
+func plainNumber(text string) (number float64, decimals int, ok bool) {
+	whole, fraction, _ := strings.Cut(strings.TrimPrefix(text, "-"), ".")
+	exact := len(whole)+len(strings.TrimRight(fraction, "0")) <= 15 && len(fraction) <= maxDecimals
+	if strings.Trim(text, "-.0123456789") != "" || !exact || fraction == "" && len(whole) > 11 {
+		return 0, 0, false
+	}
 	number, err := strconv.ParseFloat(text, 64)
-	_, decimals, _ := strings.Cut(text, ".")
-	finite := strings.Trim(text, "-.0123456789") == ""
-	return number, err == nil && finite && len(text) <= 11 && strconv.FormatFloat(number, 'f', len(decimals), 64) == text
+	shortest := strconv.FormatFloat(number, 'f', -1, 64)
+	return number, len(fraction), err == nil && (shortest == text || fraction != "" && shortest == strings.TrimSuffix(strings.TrimRight(text, "0"), "."))
+}
+
+// decimalStyle shows a number with as many decimals as it was written with.
+func (w *workbook) decimalStyle(decimals int) int {
+	if decimals > 0 && w.decimalStyles[decimals] == 0 {
+		w.decimalStyles[decimals] = w.newStyle(excelize.Style{CustomNumFmt: new("0." + strings.Repeat("0", decimals))})
+	}
+	return w.decimalStyles[decimals]
 }
 
 // textCell is stored as a string, which no spreadsheet evaluates or converts.

@@ -32,7 +32,8 @@ func TestAWorkbookKeepsTypesAndTextApart(t *testing.T) {
 		{Time(time.Date(2025, 3, 14, 2, 7, 0, 0, time.UTC)), "2025-03-14 02:07:00Z", false},
 		{Time(time.Date(1601, 1, 1, 0, 0, 0, 0, time.UTC)), "1601-01-01T00:00:00Z", true},
 		{Number(1234567890123456789), "1234567890123456789", true}, {Text("007"), "007", true},
-		{Value("-12.50"), "-12.5", false}, {Value("007"), "007", true}, {Value("NaN"), "NaN", true}, {Value("123456789012"), "123456789012", true},
+		{Value("-12.50"), "-12.50", false}, {Value("1234567890.1200"), "1234567890.1200", false}, {Value("12345678901234.56"), "12345678901234.56", true},
+		{Value("007"), "007", true}, {Value("NaN"), "NaN", true}, {Value("123456789012"), "123456789012", true},
 		{Text(`=HYPERLINK("x")`), `=HYPERLINK("x")`, true}, {Text("<&_x0041_"), "<&_x0041_", true},
 		{Text(strings.Repeat("é", 40000)), strings.Repeat("é", excelize.TotalCellChars-len(cutMark)) + cutMark, true},
 	}
@@ -61,7 +62,7 @@ func TestAWorkbookKeepsTypesAndTextApart(t *testing.T) {
 	}
 	files, _ := zip.NewReader(bytes.NewReader(out.Bytes()), int64(out.Len()))
 	xml, _ := fs.ReadFile(files, "xl/worksheets/sheet2.xml")
-	if !bytes.Contains(xml, []byte(`<autoFilter ref="$A$1:$A$15"`)) || !bytes.Contains(xml, []byte(`state="frozen"`)) {
+	if !bytes.Contains(xml, []byte(`<autoFilter ref="$A$1:$A$17"`)) || !bytes.Contains(xml, []byte(`state="frozen"`)) {
 		t.Errorf("the header is not frozen, or has no filter: %.600s", xml)
 	}
 }

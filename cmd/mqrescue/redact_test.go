@@ -140,6 +140,17 @@ func TestARedactedArchiveHoldsNoSecretAndTheSameAddresses(t *testing.T) {
 	}
 }
 
+func TestKeepingAnOrdersLinesDoesNotKeepTheOrderThatTheyReferTo(t *testing.T) {
+	out := filepath.Join(t.TempDir(), "out.mqa")
+	runExpecting(t, 0, "redact", ordersFile, "--keep", "Lines", "--keep", "Customer/Name", "-o", out)
+	stored := decompressedSections(t, out)
+	for _, record := range readOrderRecords(t) {
+		if order := record.Expected; bytes.Contains(stored, []byte(order.Reference)) || !bytes.Contains(stored, []byte(order.Sku[0])) {
+			t.Errorf("%s: the reference is kept, or a line is not", record.Label)
+		}
+	}
+}
+
 // decompressedSections returns the file's bytes, and after them the content of each section.
 func decompressedSections(t *testing.T, path string) []byte {
 	all, err := os.ReadFile(path)

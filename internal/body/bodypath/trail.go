@@ -90,6 +90,9 @@ func (t *Trail) EmitShared(storage Storage, text []byte, offset int) {
 // follow every path that they might name. Its methods work on nil, which wants
 // every value once. It is safe for concurrent use.
 type Focus struct {
+	// Inward keeps a walk from following a .NET reference back to an object that it is inside.
+	Inward bool
+
 	lastSteps []step
 	longest   int
 	names     *search.Matcher

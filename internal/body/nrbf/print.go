@@ -1,10 +1,13 @@
 package nrbf
 
 import (
+	"bytes"
 	"fmt"
 
 	"github.com/mqrescue/mqrescue/internal/text/safetext"
 )
+
+const indent = "  "
 
 // maxIndent keeps deep nesting from multiplying the size of the output.
 const maxIndent = 32
@@ -14,8 +17,8 @@ const maxIndent = 32
 func (r *Reader) Print(data []byte) (string, error) {
 	p := printer{Reader: r}
 	p.print(r.index(data), 0)
-	if len(p.out) > 0 && p.out[0] == ' ' {
-		p.out = p.out[1:]
+	if !bytes.HasPrefix(p.out, []byte(indent)) {
+		p.out = bytes.TrimPrefix(p.out, []byte(" ")) // the space between a name and its value, where there is no name
 	}
 	return string(p.out), r.err
 }
@@ -85,7 +88,7 @@ func (p *printer) newLine(depth int, start string) {
 		p.out = append(p.out, '\n')
 	}
 	for range min(depth, maxIndent) {
-		p.out = append(p.out, "  "...)
+		p.out = append(p.out, indent...)
 	}
 	p.step(min(depth, maxIndent))
 	p.write(start)

@@ -65,7 +65,7 @@ func (w walker) visit(v value, steps, depth int) {
 		return
 	case steps == firstVisit && !o.seen:
 		o.seen = true
-	case w.trail.Focus == nil:
+	case w.trail.Focus == nil, w.trail.Focus.Inward && o.openAt != 0:
 		return
 	case steps == firstVisit:
 		steps = w.trail.Focus.Steps() - 1

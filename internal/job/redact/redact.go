@@ -33,7 +33,9 @@ type Redactor struct {
 
 // New returns a Redactor that also keeps the values at and beneath these paths.
 func New(keep []bodypath.Pattern) *Redactor {
-	return &Redactor{keep: keep, focus: bodypath.NewFocus(keep)}
+	focus := bodypath.NewFocus(keep)
+	focus.Inward = true // or keeping an order's lines, which refer to their order, would keep the order too
+	return &Redactor{keep: keep, focus: focus}
 }
 
 // Result is a block's messages, redacted.
@@ -186,7 +188,6 @@ func (w *worker) keptJMS(j *dump.JMS) *dump.JMS {
 	}
 	kept := &dump.JMS{Type: j.Type, Redelivered: j.Redelivered, BodyKind: jms.Bytes}
 	for _, p := range j.Properties {
-
 		isNumber := (p.Type == jms.Int || p.Type == jms.Long) && strings.Trim(p.Value, "-0123456789") == ""
 		if w.keepsHeader(p.Name) || isNumber && slices.Contains([]string{jms.DeliveryTime, jms.DeliveryCount, jms.RedeliveryLimit}, p.Name) {
 			kept.Properties = append(kept.Properties, p)

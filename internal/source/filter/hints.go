@@ -114,6 +114,8 @@ func (f *Filter) Hints() []string {
 	for _, test := range f.selector.Tests() {
 		if len(hints) == 0 && f.seen.matched == 0 {
 			add(nearMissHint(test, seen[test.Identifier]))
+		} else if f.seen.matched == f.seen.messages {
+			add(listHint("no message was left out", test, seen[test.Identifier]))
 		}
 	}
 	return hints
@@ -235,13 +237,19 @@ func valueHint(test selector.Test, seen observations) string {
 	return ""
 }
 
-func nearMissHint(test selector.Test, seen observed) string {
-	if test.Literal.Kind() == selector.Untyped && len(seen.samples) > 0 {
-		return fmt.Sprintf("nothing matched; the list begins with '%s', and a message has %s = '%s'; values from a file compare whole, as text and with case",
-			test.Literal.Strings()[0], test.Identifier, seen.samples[0])
-	}
-	if test.Literal.Kind() != selector.String {
+// listHint is for a list from a file that seems to hold none of the messages' values.
+func listHint(outcome string, test selector.Test, seen observed) string {
+	list := test.Literal.Strings()
+	if test.Literal.Kind() != selector.Untyped || len(seen.samples) == 0 || slices.ContainsFunc(seen.samples, func(s string) bool { return slices.Contains(list, s) }) {
 		return ""
+	}
+	return fmt.Sprintf("%s; the list begins with '%s', and a message has %s = '%s'; values from a file compare whole, as text and with case",
+		outcome, list[0], test.Identifier, seen.samples[0])
+}
+
+func nearMissHint(test selector.Test, seen observed) string {
+	if test.Literal.Kind() != selector.String {
+		return listHint("nothing matched", test, seen)
 	}
 	typed := test.Literal.Strings()[0]
 	if test.Pattern {

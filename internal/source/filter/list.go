@@ -29,7 +29,18 @@ func ReadList(path string) ([]string, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return values, nil
+	return withBothCases(values), nil
+}
+
+// withBothCases lets a GUID match in either case: SQL Server lists them in upper case, and .NET writes lower.
+func withBothCases(values []string) []string {
+	const guidSize = 36
+	for _, value := range values {
+		if len(value) == guidSize && strings.Count(value, "-") == 4 && strings.Trim(value, "-0123456789abcdefABCDEF") == "" {
+			values = append(values, strings.ToLower(value), strings.ToUpper(value))
+		}
+	}
+	return values
 }
 
 func readList(r io.Reader) (values []string, err error) {
@@ -43,7 +54,7 @@ func readList(r io.Reader) (values []string, err error) {
 	number, separated := 0, 0
 	for line := range strings.Lines(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text))) {
 		value, ok := listValue(line)
-		if value != "" && hasSeparator(line) {
+		if value != "" && HasSeparator(line) {
 			separated++
 		}
 		switch number++; {
@@ -66,8 +77,8 @@ func readList(r io.Reader) (values []string, err error) {
 	return values, nil
 }
 
-// hasSeparator leaves out a comma before a space, as in "Contoso, Ltd".
-func hasSeparator(line string) bool {
+// HasSeparator reports whether a line seems to have several columns. A comma before a space, as in "Contoso, Ltd", does not count.
+func HasSeparator(line string) bool {
 	return !strings.HasPrefix(strings.TrimSpace(line), `"`) && strings.ContainsAny(strings.ReplaceAll(line, ", ", ""), ",;")
 }
 
