@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"slices"
 	"time"
 
 	"github.com/mqrescue/mqrescue/dump"
@@ -82,12 +83,16 @@ func (f *Forecast) queueOf(t *dump.Traits) msmq.Queue {
 	return queue
 }
 
-// Approval returns the code that [Options.Approved] takes. It stands for exactly these messages,
-// with this content, going to their own destinations or, unless it is empty, to one queue.
-func (f *Forecast) Approval(to string) string { return f.approval.Code(to) }
+// Approval returns the code that [Options.Approved] takes. It stands for exactly these messages, with this
+// content, going to their own destinations or to one queue. to and allow are as in [Forecast.Prospects].
+func (f *Forecast) Approval(to string, allow []string) (string, error) {
+	places, err := f.places(to, allow)
+	partial := slices.ContainsFunc(places, func(p placement) bool { return p.refusal == skipNotAllowed })
+	return f.approval.Code(to, partial), err
+}
 
-// Prospects comes after the last Add. to and allow are as in [Options]; with neither, every host is allowed.
-func (f *Forecast) Prospects(to string, allow []string) ([]Prospect, error) {
+// places returns the placement of each kind of message.
+func (f *Forecast) places(to string, allow []string) ([]placement, error) {
 	o := f.options
 	o.To, o.Allow = to, allow
 	targets, err := newTargets(&o)
@@ -95,12 +100,22 @@ func (f *Forecast) Prospects(to string, allow []string) ([]Prospect, error) {
 		return nil, err
 	}
 	targets.unbounded = true
-	places, sizes, repeats := make([]placement, len(f.kinds)), make([]int, len(f.kinds)), make([]int, len(f.kinds))
+	places := make([]placement, len(f.kinds))
 	for i, kind := range f.kinds {
 		if places[i], err = o.place(kind.addressing, targets); err != nil {
 			return nil, err
 		}
 	}
+	return places, nil
+}
+
+// Prospects comes after the last Add. to and allow are as in [Options]; with neither, every host is allowed.
+func (f *Forecast) Prospects(to string, allow []string) ([]Prospect, error) {
+	places, err := f.places(to, allow)
+	if err != nil {
+		return nil, err
+	}
+	sizes, repeats := make([]int, len(f.kinds)), make([]int, len(f.kinds))
 	for _, kind := range f.kindOf {
 		sizes[kind]++
 	}

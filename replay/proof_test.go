@@ -71,13 +71,21 @@ func TestAForecastAgreesWithTheDryRun(t *testing.T) {
 	})
 }
 
+func codeOf(w *world, messages []dump.Message, to string) string {
+	code, err := forecastOf(w, messages, Options{}).Approval(to, nil)
+	if err != nil {
+		w.Fatal(err)
+	}
+	return code
+}
+
 func TestTheJournalKeepsWhoRanItUnderWhichCode(t *testing.T) {
 	simulate(t, func(w *world) {
 		messages := numbered(3, false)
 		for i := range messages {
 			messages[i].Destination = ""
 		}
-		path, code := w.archive("a.mqa", messages), forecastOf(w, messages, Options{}).Approval(orders)
+		path, code := w.archive("a.mqa", messages), codeOf(w, messages, orders)
 		w.receiver(hostA, peer.Options{})
 		w.send(path, Options{Approved: strings.ToLower(code), Select: positions(0, 1)}, Counts{Confirmed: 1})
 		dials := w.network.dials()
@@ -292,7 +300,7 @@ func TestAWaveToOneQueueGoesUnderTheCodeOfAll(t *testing.T) {
 		messages := numbered(2, false)
 		messages[1].Destination += "2"
 		messages[1].Body, messages[1].MSMQ = wcfBody("orders2"), &dump.MSMQ{SenderCertificate: []byte("certificate")}
-		path, code := w.archive("a.mqa", messages), forecastOf(w, messages, Options{}).Approval("")
+		path, code := w.archive("a.mqa", messages), codeOf(w, messages, "")
 		w.receiver(hostA, peer.Options{})
 		w.send(path, Options{Approved: code, Select: positions(0, 1)}, Counts{Confirmed: 1})
 		report := w.send(path, Options{Approved: code, Allow: []string{}, SkipHarmful: true}, Counts{Confirmed: 1, Skipped: 1})

@@ -177,8 +177,15 @@ func (s *survey) noteQueue(t *dump.Traits) {
 // checkApproval covers the whole archive, so that any part of it can be sent under the same code.
 func (s *survey) checkApproval() error {
 	approved, to := s.options.Approved, s.options.To
-	if approved == "" || approved == s.approval.Code("") || to != "" && approved == s.approval.Code(to) {
+	if approved == "" || approved == s.approval.Code("", false) || to != "" && approved == s.approval.Code(to, false) {
 		return nil
+	}
+	if approved == s.approval.Code("", true) {
+		if !s.targets.anyHost {
+			return nil
+		}
+		return option.Errorf("the ticket with the approval code %s leaves some hosts of %s out. Nothing was sent; name the others with %s, as the ticket's command does",
+			approved, s.run.source.path, option.Name("Allow"))
 	}
 	// The code that would pass is not shown: it is to come from a ticket that somebody has read.
 	if to != "" {

@@ -69,6 +69,9 @@ func TestMoveReturnsFailedMessagesToTheirSources(t *testing.T) {
 		m.Label, m.DestQueue, m.Extension = label, errorQueue, fmt.Appendf(nil, `{"rbs2-msg-id":"1","rbs2-source-queue":%q}`, source)
 		s.service.Put(s.from, m)
 	}
+	s.options.replay.Execute, s.options.replay.Allow = false, []string{"app2"}
+	s.expect(moveOutcome{Total: 2, Planned: 2, incomplete: true})
+	s.options.replay.Execute, s.options.replay.Allow = true, nil
 	s.expect(moveOutcome{Total: 2, Confirmed: 1, Removed: 1, Kept: 2, incomplete: true})
 	if len(there.Messages) > 0 {
 		t.Error("a host that only a message names was sent to")

@@ -40,6 +40,10 @@ func (t *Ticket) closingFacts() reports.Facts {
 			reports.Fact{Key: state.String(), Label: c.stateTitle(state), Value: reports.Count(c.all[state])}))
 	}
 	approval := distinct(codes)
+	shown := cmp.Or(approval, "none was given to replay")
+	if approval != "" && slices.Contains(codes, "") {
+		shown += ", but some runs had none"
+	}
 	return append(facts,
 		reports.Fact{Key: "rehearsal", Value: reports.Bool(c.isRehearsal())},
 		reports.Fact{Key: "rehearsed", Value: reports.Count(c.rehearsed)},
@@ -48,7 +52,7 @@ func (t *Ticket) closingFacts() reports.Facts {
 		shownIf(o.gone > 0, reports.Fact{Key: "already_gone", Label: "Already gone", Value: reports.Count(o.gone)}),
 		shownIf(o.exported > 0, reports.Fact{Key: "still_there", Label: "Still there", Value: reports.Count(o.stillThere())}),
 		reports.Fact{Key: "approval", Value: reports.Text(approval)},
-		reports.Fact{Label: "Approval code", Value: reports.Text(cmp.Or(approval, "none was given to replay"))},
+		reports.Fact{Label: "Approval code", Value: reports.Text(shown)},
 		reports.Fact{Label: "Replayed by", Value: reports.Text(cmp.Or(distinct(users), "not recorded") + " on " + cmp.Or(distinct(machines), "an unknown machine"))},
 		reports.Fact{Key: "started", Label: "Replay started", Value: reports.Time(started)},
 		reports.Fact{Key: "finished", Label: "Replay last active", Value: reports.Time(finished)})
@@ -56,8 +60,7 @@ func (t *Ticket) closingFacts() reports.Facts {
 
 // distinct lists each name that is not empty once.
 func distinct(names []string) string {
-	slices.Sort(names)
-	return some(slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" }))
+	return some(slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(names))), func(name string) bool { return name == "" }))
 }
 
 // stateTitle never lets a rehearsal pass for a confirmation.

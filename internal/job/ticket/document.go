@@ -205,6 +205,7 @@ func (t *Ticket) detailParts(l Layout) []reports.Part {
 	}
 	parts := []reports.Part{reports.Heading("Details")}
 	if t.closing != nil {
+		exceptions.Title = "Refused by rewrite" // The ledger has what replay held back.
 		parts = append(parts, l.favour(t.hostsTable()))
 	}
 	if t.summary == nil {

@@ -38,13 +38,16 @@ func (t *Ticket) lookAhead() error {
 	if vias := t.plan.vias.entries(); o.to == "" && len(o.allowed) == 0 && len(vias) == 1 && len(t.plan.stays.rows) == 0 {
 		o.to = vias[0].old
 	}
-	o.approval = o.forecast.Approval(o.to)
 	var allow []string
 	switch {
 	case !o.hasTarget():
 		allow = []string{"nowhere.invalid"} // An empty list would allow every host.
 	case o.to == "":
 		allow = o.allowed
+	}
+	var err error
+	if o.approval, err = o.forecast.Approval(o.to, allow); err != nil {
+		return err
 	}
 	prospects, err := o.forecast.Prospects(o.to, allow)
 	for _, p := range prospects {

@@ -73,7 +73,8 @@ func bit(set bool) uint64 {
 }
 
 // Code returns the code, such as 7K3M-Q9XD-2TPA. Unless to is empty, every message goes there.
-func (a *Approval) Code(to string) string {
+// A partial code is that of a ticket which leaves some hosts out, so it must not be taken to allow them all.
+func (a *Approval) Code(to string, partial bool) string {
 	byQueue := map[string]*sum{}
 	for destination, s := range a.sums {
 		if to != "" {
@@ -85,7 +86,7 @@ func (a *Approval) Code(to string) string {
 		}
 		byQueue[key].add(*s)
 	}
-	var b []byte
+	b := appendNumbers(nil, bit(partial))
 	for _, key := range slices.Sorted(maps.Keys(byQueue)) {
 		b = appendNumbers(appendText(b, key), byQueue[key][:]...)
 	}

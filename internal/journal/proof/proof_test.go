@@ -396,7 +396,7 @@ func TestApprovalCoversContentAndDestinations(t *testing.T) {
 		for i := range messages {
 			a.Add(&messages[i], messages[i].Destination)
 		}
-		return a.Code(to)
+		return a.Code(to, false)
 	}
 	first, second := message(), message()
 	second.Label, second.Destination = "second", there
