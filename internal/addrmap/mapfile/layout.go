@@ -57,19 +57,12 @@ func (t *table) layout(o Options) (layout, error) {
 
 func (t *table) layoutUnder(at int, o Options) (layout, error) {
 	l := layout{header: t.rows[at], first: at + 1}
-	below := t.rows[l.first:]
-	// Sheets may have been joined, and the next may have another order.
-	if next := slices.IndexFunc(below, func(r row) bool {
-		return !r.hasAddress() && isClearHeader(r) && !isRule(r)
-	}); next > 0 {
-		below = below[:next]
-	}
-	all := columnsOf(l.header, below)
+	all := columnsOf(l.header, t.rows[l.first:])
 	if o.Columns != [2]string{} {
 		return t.withGivenColumns(l, all, o)
 	}
-	sides, certain := candidates(all)
-	if certain && len(sides[oldSide]) == 1 && len(sides[newSide]) == 1 {
+	sides := candidates(slices.DeleteFunc(slices.Clone(all), column.isAboutNetwork))
+	if len(sides[oldSide]) == 1 && len(sides[newSide]) == 1 {
 		l.columns = [2]column{sides[oldSide][0], sides[newSide][0]}
 		return l, nil
 	}
@@ -168,7 +161,7 @@ func (l layout) startsWithWords(rows []row) bool {
 		cell := rows[0].cell(c.index)
 		lower := strings.ToLower(cell)
 		// Hosts are mostly written in one case.
-		return isSideWord(lower) || isAddressWord(lower) || cell != "" && !isValid(cell) ||
+		return isIn(sideWords, lower) || isAddressWord(lower) || cell != "" && !isValid(cell) ||
 			(c.ips > 0 || cell != lower && cell != strings.ToUpper(cell)) && !slices.ContainsFunc(rows[1:], isWords)
 	}
 	return len(rows) > 1 && isWords(rows[0]) && slices.ContainsFunc(l.columns[:], isHeading)

@@ -234,23 +234,48 @@ func TestAmbiguityAndFaultsAreExplained(t *testing.T) {
 func TestColumnsAreChosenByHeadersAndContent(t *testing.T) {
 	const right = "[[192.0.2.10 198.51.100.10]]"
 	for head, want := range map[string]string{
-		"Server,origIP,New IP,Gateway":                 right,
-		"Server,IP,New IP,New Gateway":                 right,
-		"Old name,Old IP,New IP address,Backup IP":     right,
-		"Server,Current IP,New static IP,Gateway":      right,
-		"Server,Old VIP,New VIP,Router":                right,
-		"Source,From,To,New DNS":                       right,
-		"Server,Old IP,DR IP,New Gateway":              "Options.Columns 'Old IP,DR IP' or",
-		"Server,Old IP,DR,New NTP server":              "'Old IP,DR'",
-		"Server,Prod IP,New IP,Gateway":                "'Prod IP,New IP'",
-		"oldName,IPAddress,newIPAddress,Gateway":       "IPAddress,newIPAddress",
-		"New server,Old IP,DR IP,Gateway":              "'Old IP,DR IP'",
-		"Server,Old IP,New IP,New IP":                  "'Old IP,D'",
-		"Server,Old DNS,Gateway,Old IP;New IP is open": "ambiguous",
+		"Server,origIP,New IP,Gateway":                  right,
+		"Server,IP,New IP,New Gateway":                  right,
+		"Old name,Old IP,New IP address,Backup IP":      right,
+		"Server,Current IP,New static IP,Gateway":       right,
+		"Server,Old VIP,New VIP,Router":                 right,
+		"Source,From,To,New DNS":                        right,
+		"Server,Old IP,DR IP,New Gateway":               "Options.Columns 'Old IP,DR IP' or",
+		"Server,Old IP,DR,New NTP server":               "'Old IP,DR'",
+		"Server,Prod IP,New IP,Gateway":                 "'Prod IP,New IP'",
+		"Server,Old VIP,New VIP,iLO IP":                 right,
+		"Name,Server IP,New IP,Backup IP":               right,
+		"Old site,Old IP,New address,New iLO IP":        right,
+		"Server,Old cluster IP,New cluster IP,Next hop": right,
+		"Server,Old IP,DR IP,New firewall":              "'Old IP,DR IP'",
+		"oldName,IPAddress,newIPAddress,Gateway":        "IPAddress,newIPAddress",
+		"New server,Old IP,DR IP,Gateway":               "'Old IP,DR IP'",
+		"Server,Old IP,New IP,New IP":                   "'Old IP,D'",
+		"Server,Old DNS,Gateway,Old IP;New IP is open":  "ambiguous",
 	} {
 		got, err := read([]byte(head+"\napp1,192.0.2.10,198.51.100.10,198.51.100.1\n"), Options{})
 		if !strings.Contains(fmt.Sprint(got, err), want) {
 			t.Errorf("%s: got %v, %v", head, got, err)
+		}
+	}
+}
+
+func TestColumnsThatOnlyLookLikeTheMapAreNotTaken(t *testing.T) {
+	for text, want := range map[string]string{
+		"Old IP,Failover,New subnet\n192.0.2.1,198.51.100.1,255.255.255.0":                "'Old IP,Failover'",
+		"From,To,New subnet\napp1,srv1,255.255.255.0":                                     "[[app1 srv1]]",
+		"From,Hostname,New IP\n2025-03-10,app1,198.51.100.1":                              "[[app1 198.51.100.1]]",
+		"Prod IP,DR IP,From,To\n192.0.2.1,198.51.100.1,2025-03-10,2025-03-11":             "'Prod IP,DR IP'",
+		"Source,Target,Old VIP,New VIP\nDC1,DC2,192.0.2.1,198.51.100.1":                   "[[192.0.2.1 198.51.100.1]]",
+		"Source,Target,Prod IP,DR IP\nDC1,DC2,192.0.2.1,198.51.100.1":                     "ambiguous",
+		"Old subnet,New subnet,Server,New IP\n192.0.2.0/24,198.51.100.0/24,a,203.0.113.1": "ambiguous",
+		"Old site,New site,From,To\nDC1,DC2,app1,srv1":                                    "[[app1 srv1]]",
+		"Old gateway server,New gateway server\napp1,srv1":                                "[[app1 srv1]]",
+		"Hostname,New IP,Contact\napp1,198.51.100.1,ann@corp.example":                     "[[app1 198.51.100.1]]",
+		"Old IP,New IP,New gateway\n":                                                     "holds no rules",
+	} {
+		if got, err := read([]byte(text), Options{}); !strings.Contains(fmt.Sprint(got, err), want) {
+			t.Errorf("%q: got %v, %v", text, got, err)
 		}
 	}
 }
@@ -264,6 +289,9 @@ func TestWordAmongAddressesIsNoHost(t *testing.T) {
 		"192.0.2.1,Scrap\n192.0.2.2,198.51.100.2":                 true,
 		"Old,New\na.example,Scrap\nb.example,c.example":           true,
 		"Old,New\n192.0.2.1,app1\n192.0.2.2,198.51.100.2":         false,
+		"Old IP,New IP\n192.0.2.1,srv1\n192.0.2.2,198.51.100.2":   false,
+		"Old,New\n192.0.2.1,newserver\n192.0.2.2,198.51.100.2":    false,
+		"Old,New\na.example,billing\nb.example,c.example":         false,
 		"Old,New\nalpha,beta\n192.0.2.2,198.51.100.2":             false,
 		"Old IP,New IP or name\n192.0.2.1,billing":                false,
 		"Old IP,New IP\n192.0.2.1,a.example\n192.0.2.2,localhost": false,

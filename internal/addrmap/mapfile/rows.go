@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -46,25 +47,24 @@ func (t *table) sheet(o Options) (Sheet, error) {
 	if len(sheet.Rules) == 0 {
 		return Sheet{}, fmt.Errorf("%s %w", t.name, errNoRules)
 	}
+	if len(sheet.Others[0]) == 0 {
+		sheet.Others = nil
+	}
 	return sheet, nil
 }
 
 func (s *Sheet) add(l layout, r row, rule addrmap.Rule) {
 	if s.Rules = append(s.Rules, rule); len(s.Rules) == 1 {
-		s.Layout = l.String()
-		if others := slices.DeleteFunc(slices.Clone(l.header.cells), func(name string) bool {
+		isTaken := func(name string) bool {
 			return name == "" || name == l.cell(l.header, oldSide) || name == l.cell(l.header, newSide)
-		}); len(others) > 0 {
-			s.Others = [][]string{others}
 		}
+		s.Layout, s.Others = l.String(), [][]string{slices.DeleteFunc(slices.Clone(l.header.cells), isTaken)}
 	}
-	if s.Others != nil {
-		cells := make([]string, len(s.Others[0]))
-		for i, name := range s.Others[0] {
-			cells[i] = r.cell(l.header.index(name))
-		}
-		s.Others = append(s.Others, cells)
+	var cells []string
+	for _, name := range s.Others[0] {
+		cells = append(cells, r.cell(l.header.index(name)))
 	}
+	s.Others = append(s.Others, cells)
 }
 
 // isRepeatedHeader reports whether sheets were joined at r, or the earlier header was a title.
@@ -75,7 +75,7 @@ func (l layout) isRepeatedHeader(r row) bool {
 	// Hosts may be called source and target, but hardly Source and Target or from and to, and they have no space.
 	isHeading := func(cell string) bool {
 		word := strings.ToLower(cell)
-		return isSideWord(word) && (word != cell || word == "from" || word == "to")
+		return isIn(sideWords, word) && (word != cell || word == "from" || word == "to")
 	}
 	isNoRule := !isValid(l.cell(r, oldSide)) || isHeading(l.cell(r, oldSide)) && isHeading(l.cell(r, newSide))
 	return isNoRule && !r.hasAddress() && isHeader(r)
@@ -87,7 +87,7 @@ func isRule(r row) bool {
 		return false
 	}
 	h := parseHeader(r.cells[0])
-	return h.side == neither || h.mentionsAddress() && r.cells[0] == strings.ToLower(r.cells[0]) && !strings.Contains(r.cells[0], "_")
+	return h.side == neither || h.mentions(addressWords) && r.cells[0] == strings.ToLower(r.cells[0]) && !strings.Contains(r.cells[0], "_")
 }
 
 // isShifted reports whether an address has slipped past the header's last column, pushed by a stray delimiter.
@@ -145,23 +145,27 @@ func withoutComment(cell string) string {
 	return strings.TrimSpace(value)
 }
 
-// isRemark reports whether a rule's new address is a word such as Decom, which
-// would pass as a host name, but does not fit its column.
+// placeholders would pass as host names, in a column of names too.
+const placeholders = " tbd tbc tba todo n/a na none null unknown pending same unchanged retire retired decom decommission decommissioned dhcp "
+
+// hostLike matches the names that are no remark: app01, APP01, newapp and localhost, but not Phase2 or Q3.
+var hostLike = regexp.MustCompile(`^([a-z-]{2,}\d[a-z\d-]*|[A-Z-]{2,}\d[A-Z\d-]*|(?i:new.+|.+(host|server)))$`)
+
+// isRemark reports whether a rule's new address is a word such as Decom, which does not fit its column.
 func (l layout) isRemark(rule addrmap.Rule) bool {
-	word := strings.ToLower(rule.New)
-	if rule.Old != "" && slices.Contains(strings.Fields("tbd tbc tba todo n/a na none null unknown pending same unchanged retired decom decommissioned dhcp"), word) {
-		return true
-	}
-	saysIP := func(c column) bool {
-		return slices.ContainsFunc(c.subject, func(word string) bool { return strings.HasPrefix(word, "ip") }) &&
-			!slices.ContainsFunc(c.subject, func(word string) bool { return isAddressWord(word) && !isIPWord(word) })
-	}
-	from, to := l.columns[oldSide], l.columns[newSide]
+	from, to, word := l.columns[oldSide], l.columns[newSide], strings.ToLower(rule.New)
 	switch {
-	case !isValid(rule.Old) || !isValid(word) || looksLikeAddress(word) || address.HostKey(word) == "localhost":
+	case rule.Old != "" && isIn(placeholders, word):
+		return true
+	case !isValid(rule.Old) || !isValid(word) || looksLikeAddress(word) || hostLike.MatchString(rule.New):
 		return false
-	case !looksLikeAddress(rule.Old) && (from.ips > 0 || saysIP(from)):
+	case !looksLikeAddress(rule.Old) && (from.ips > 0 || from.saysIP()):
 		return false // The sheet mixes rows of names with rows of IP addresses.
 	}
-	return saysIP(to) || !hasDigit(word) && (to.ips > 0 || to.addresses > 0 && looksLikeAddress(rule.Old))
+	return to.saysIP() || !hasDigit(word) && (to.ips > 0 || to.addresses > 0 && looksLikeAddress(rule.Old) && word != rule.New)
+}
+
+// saysIP is true for "New IP", and false for "New address" and "New IP or name".
+func (h header) saysIP() bool {
+	return h.mentions(" ip ips ipv4 ipv6 ipaddress vip ") && !h.mentions(" or name host hostname fqdn dns ")
 }

@@ -75,16 +75,24 @@ func clean(cell string) string {
 	return strings.TrimFunc(cell, isPadding)
 }
 
-// chooseDelimiter takes the one that uncovers the most addresses and headers.
+// chooseDelimiter takes the one that uncovers the most addresses and headers, in rows that could be a rule.
 func chooseDelimiter(text string) byte {
 	best, most := byte(','), 0
 	for _, delimiter := range []byte{',', ';', '\t', '|', equalsSign, spaces} {
 		s, uncovered := splitter{text: text, delimiter: delimiter}, 0
 		for rows := 0; rows < sampleRows && s.text != ""; {
 			_, cells := s.next()
+			hosts, sure := 0, 0
+			for _, cell := range cells {
+				if cell = withoutComment(clean(cell)); looksLikeAddress(cell) && !strings.ContainsAny(cell, "\t,|") || parseHeader(cell).side != neither {
+					sure++
+				} else if isValid(cell) {
+					hosts++
+				}
+			}
 			// Every word of a sentence looks like a host name.
-			if rows += min(len(cells), 1); delimiter != spaces || len(cells) <= 2 || looksLikeAddress(cells[0]) && looksLikeAddress(cells[1]) {
-				uncovered += countTelling(cells)
+			if rows += min(len(cells), 1); sure+hosts >= 2 && (delimiter != spaces || len(cells) == 2 || looksLikeAddress(cells[0]) && looksLikeAddress(cells[1])) {
+				uncovered += 1 + min(sure, 2)
 			}
 		}
 		if uncovered > most {
@@ -92,22 +100,6 @@ func chooseDelimiter(text string) byte {
 		}
 	}
 	return best
-}
-
-// countTelling counts up to two cells that are surely an address or a header, and one more for a row that could be a rule.
-func countTelling(cells []string) int {
-	hosts, sure := 0, 0
-	for _, cell := range cells {
-		if cell = withoutComment(clean(cell)); looksLikeAddress(cell) && !strings.ContainsAny(cell, "\t,|") || parseHeader(cell).side != neither {
-			sure++
-		} else if isValid(cell) {
-			hosts++
-		}
-	}
-	if sure+hosts < 2 {
-		return 0
-	}
-	return 1 + min(sure, 2)
 }
 
 // splitter cuts text, which ends in a line feed, into rows. Unlike encoding/csv it allows padding around
