@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"runtime"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -25,26 +26,60 @@ func wrapHelp(root *cobra.Command) {
 }
 
 func writeWrapped(w io.Writer, text string, width int) {
+	section, carried := "", ""
 	for line := range strings.Lines(text) {
 		line = strings.TrimRight(line, "\n")
-		// An example must stay one line, so that it can be pasted.
-		if strings.HasPrefix(line, "  mqrescue ") {
-			fmt.Fprintln(w, line)
-			continue
+		isProse := line != "" && line[0] != ' '
+		if isProse {
+			section = line
 		}
-		// The description of a flag or a command goes on beneath its own start.
-		indent := 0
-		if gap := strings.LastIndex(line, "  "); gap >= 0 {
-			indent = min(gap+len("  "), width/2)
+		// What is left of a long line of prose starts the next one.
+		if carried != "" && isProse {
+			line = carried + " " + line
+		} else if carried != "" {
+			fmt.Fprintln(w, carried)
 		}
-		for len(line) > width {
-			end := strings.LastIndexByte(line[:width+1], ' ')
-			if end <= indent {
-				break
-			}
-			fmt.Fprintln(w, strings.TrimRight(line[:end], " "))
-			line = strings.Repeat(" ", indent) + line[end+1:]
+		var lines []string
+		if section == "Examples:" {
+			lines = wrapLine(line, " -", continuation(), len("      "), width)
+		} else {
+			// The description of a flag or a command goes on beneath its own start.
+			lines = wrapLine(line, " ", "", min(descriptionColumn(line), width/2), width)
 		}
-		fmt.Fprintln(w, line)
+		if carried = ""; isProse && len(lines) > 1 {
+			lines, carried = lines[:len(lines)-1], lines[len(lines)-1]
+		}
+		fmt.Fprintln(w, strings.Join(lines, "\n"))
 	}
+	if carried != "" {
+		fmt.Fprintln(w, carried)
+	}
+}
+
+func descriptionColumn(line string) int {
+	if gap := strings.LastIndex(line, "  "); gap >= 0 {
+		return gap + len("  ")
+	}
+	return 0
+}
+
+// continuation lets an example that runs over several lines be pasted into sh or PowerShell.
+func continuation() string {
+	if runtime.GOOS == "windows" {
+		return " `"
+	}
+	return ` \`
+}
+
+// wrapLine breaks line at the space that gap starts with, and ends all lines but the last with mark.
+func wrapLine(line, gap, mark string, indent, width int) (lines []string) {
+	for len(line) > width {
+		end := strings.LastIndex(line[:min(len(line), max(0, width-len(mark))+len(gap))], gap)
+		if end <= indent {
+			break
+		}
+		lines = append(lines, strings.TrimRight(line[:end], " ")+mark)
+		line = strings.Repeat(" ", indent) + line[end+1:]
+	}
+	return append(lines, line)
 }
