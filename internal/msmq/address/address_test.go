@@ -205,6 +205,7 @@ func TestAddressesAsTyped(t *testing.T) {
 		`FormatName:  DIRECT=OS:app1\q`: `DIRECT=OS:app1\q`,
 		`PRIVATE$\orders`:               "",
 		`DIRECT=OS:private$\orders`:     "",
+		`'app1\private$\orders'`:        "",
 	} {
 		a, err := Parse(text)
 		got := ""

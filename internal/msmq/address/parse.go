@@ -41,6 +41,9 @@ func parse(text string) (Address, error) {
 	if strings.ContainsFunc(p.rest(), unicode.IsControl) {
 		return Address{}, errors.New("it holds a control character")
 	}
+	if strings.HasPrefix(p.rest(), "'") && strings.HasSuffix(p.rest(), "'") || strings.HasPrefix(p.rest(), `"`) {
+		return Address{}, errors.New("it stands in quotes; cmd.exe passes single quotes on, so use double quotes there")
+	}
 	prefixed := p.skip("FormatName:") || p.skip("msmq.formatname:")
 	p.at = p.end - len(strings.TrimSpace(p.rest())) // BizTalk's manual puts a space after the prefix.
 	p.whole = span{p.at, p.end}

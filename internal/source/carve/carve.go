@@ -91,7 +91,7 @@ func (c *Carver) Digests() []dump.Input { return c.digests }
 func (c *Carver) Messages() iter.Seq2[dump.Message, error] {
 	return func(yield func(dump.Message, error) bool) {
 		for _, reason := range c.Skipped {
-			if !yield(dump.Message{}, &dump.DamageError{File: "skipped", Offset: -1, Err: reason}) {
+			if !yield(dump.Message{}, reason) {
 				return
 			}
 		}
