@@ -243,6 +243,32 @@ func TestARejectionStopsNoOtherMessage(t *testing.T) {
 	}
 }
 
+func TestAMessageThatIsRejectedAgainHoldsUpNoOther(t *testing.T) {
+	for _, stalls := range []bool{false, true} {
+		simulate(t, func(w *world) {
+			s := w.start(&server{deny: []string{"1", "2", "4"}, rejectionStalls: stalls})
+			path := w.archive("a.mqa", numbered(7, true))
+			w.send(path, Options{Limit: 4}, Counts{Confirmed: 2, Rejected: 2, NotSent: 3})
+			// Nothing shows yet that the queue still works, or that it takes anything after message 4.
+			for range 2 {
+				w.send(path, Options{}, Counts{Confirmed: 2, Rejected: 3, NotSent: 2})
+			}
+			w.send(path, Options{Select: positions(5, 6)}, Counts{Confirmed: 3, Rejected: 3, NotSent: 1})
+			w.expect("stopped", w.send(path, Options{}, Counts{Confirmed: 4, Rejected: 3}).Destinations[0].Stopped, "")
+			w.expect("held", s.labels(), "0 3 5 6")
+		})
+	}
+}
+
+func TestANewMessageThatIsRejectedStopsAQueueThatOnceWorked(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.start(&server{deny: []string{"0"}})
+		path := w.archive("a.mqa", numbered(3, true))
+		w.send(path, Options{Select: positions(2, 3)}, Counts{Confirmed: 1})
+		w.send(path, Options{}, Counts{Confirmed: 1, Rejected: 1, NotSent: 1})
+	})
+}
+
 func TestWithNoWayBackNothingAcceptedWasDroppedAsOutOfOrder(t *testing.T) {
 	simulate(t, func(w *world) {
 		s, j := w.start(&server{rejectionStalls: true, deny: []string{"2"}, redial: time.Hour}), w.job("a", 5, true)

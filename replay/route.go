@@ -50,7 +50,11 @@ type route struct {
 	sequence             sequenceNews
 
 	canarySent, proven bool
-	rejectedInARow     int
+	// retrying is set if the queue has rejected the newest message before.
+	retrying bool
+	// lastTaken is the highest position that the queue has taken, in any run.
+	lastTaken      uint32
+	rejectedInARow int
 	// progress is when something was last sent for the first time, or learned. news counts the latter.
 	progress time.Time
 	news     int
@@ -101,6 +105,9 @@ func (r *run) recallFor(routes []*route) {
 		} else if rt.awaits(e) && e.ID != 0 { // A local send that never learned its id can get no answer.
 			rt.open++
 		}
+		if rt.isTaken(r.journal.Entry(position)) {
+			rt.lastTaken = uint32(position)
+		}
 		if !rt.lane.Local {
 			*rt.slot(e.ID) = uint32(position)
 		}
@@ -111,6 +118,9 @@ func (r *run) recallFor(routes []*route) {
 func (rt *route) awaits(e journal.Entry) bool {
 	return e.State() == journal.InDoubt || e.State() == journal.Accepted && !e.Unprovable() && !rt.options.ConfirmBySession
 }
+
+// isTaken reports whether a message has all the proof of arrival that was asked for.
+func (rt *route) isTaken(e journal.Entry) bool { return e.State() != journal.Rejected && !rt.awaits(e) }
 
 // slot returns where the position of a wire id is kept, or nil if the id was never given out.
 func (rt *route) slot(id uint32) *uint32 {
@@ -174,6 +184,7 @@ func (rt *route) next(m *dump.Message, now time.Time) (journal.Entry, bool) {
 			former.open--
 		}
 	}
+	rt.retrying = old.State() == journal.Rejected && old.Lane == rt.id
 	e := rt.run.recordSend(int(position), rt.id, rt.options.isTransactional(m))
 	switch {
 	case rt.lane.Local:
@@ -265,7 +276,7 @@ func (rt *route) settle(position int, state journal.State, why journal.Reason) b
 		rt.open--
 	}
 	if state != journal.Rejected {
-		rt.rejectedInARow = 0
+		rt.rejectedInARow, rt.lastTaken = 0, max(rt.lastTaken, uint32(position))
 	}
 	rt.answered(uint32(position), state, why)
 	return true
@@ -278,9 +289,14 @@ func (rt *route) answered(position uint32, state journal.State, why journal.Reas
 		return
 	}
 	rt.unanswered = rt.unanswered[i+1:]
-	if state != journal.Rejected {
+	switch {
+	case state != journal.Rejected:
 		rt.proven = true
-	} else if !rt.proven && rt.stopped == nil {
+	case rt.proven || rt.stopped != nil:
+	case rt.retrying && position < rt.lastTaken:
+		// The queue took later messages when it first rejected this one, so the fault is its own. The next is the canary.
+		rt.canarySent = len(rt.queue) == 0
+	default:
 		cause, _, _ := strings.Cut(why.Text, ";") // The report gives the advice with the rejection.
 		rt.stopped = errors.New("the first message was rejected: " + cause)
 	}

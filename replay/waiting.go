@@ -31,18 +31,18 @@ func (rt *route) patience() time.Duration {
 // awaitsCallBack reports whether the receiver has taken the newest message, and only its acknowledgment is missing.
 // The local service does not say what was taken, so there it is assumed.
 func (rt *route) awaitsCallBack() bool {
-	taken := func(e journal.Entry) bool { return rt.awaits(e) && (e.Stored() || e.State() == journal.Accepted) }
+	received := func(e journal.Entry) bool { return rt.awaits(e) && (e.Stored() || e.State() == journal.Accepted) }
 	switch {
 	case rt.options.ConfirmBySession:
 		return false
 	case len(rt.unanswered) > 0:
-		return rt.lane.Local || taken(rt.run.journal.Entry(int(rt.unanswered[len(rt.unanswered)-1])))
+		return rt.lane.Local || received(rt.run.journal.Entry(int(rt.unanswered[len(rt.unanswered)-1])))
 	case rt.open == 0 || rt.canarySent || len(rt.queue) > 0:
 		return false
 	}
 	// This run only settles an earlier one.
 	for _, positions := range [][]uint32{rt.plain, rt.transactional} {
-		if len(positions) > 0 && taken(rt.run.journal.Entry(int(positions[len(positions)-1]))) {
+		if len(positions) > 0 && received(rt.run.journal.Entry(int(positions[len(positions)-1]))) {
 			return true
 		}
 	}
