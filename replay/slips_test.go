@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -177,6 +178,24 @@ func (n *night) runAndCheck(ctx context.Context, a attempt) {
 	report := n.run(ctx, a)
 	n.check()
 	n.checkClaim(a, report)
+	if report != nil && !a.rehearsal {
+		n.checkRemovable(a)
+	}
+}
+
+// checkRemovable holds the second invariant in its strict form: the queue must be the one that the latest run wanted.
+func (n *night) checkRemovable(a attempt) {
+	q, err := proof.OfArchive(n.ctx, a.archive.path, n.journals())
+	n.must(err)
+	held := count(n.real)
+	for i := a.first; i < a.end; i++ {
+		m := &a.archive.messages[i]
+		meant := cmp.Or(a.options.To, m.Destination)
+		leftOut := slices.Equal(a.options.Allow, []string{hostA}) && address.HostOf(meant) != hostA
+		if !leftOut && q.Of(i).Delivered() && held[arrivalOf(m, meant)] == 0 {
+			n.Fatalf("message %d is removable by %+v, but is not in %s", i, q.Of(i), meant)
+		}
+	}
 }
 
 func (n *night) replayPlainly() { n.runAndCheck(n.ctx, n.draw()) }

@@ -243,11 +243,19 @@ func standsAt(e journal.Entry, sentTo, meant *target) bool {
 
 // recordWants keeps an earlier sending from passing for delivery once a run has wanted the message somewhere else.
 func (s *survey) recordWants() {
+	if s.options.SettleOnly {
+		return
+	}
 	j := s.run.journal
 	sentTo := s.targets.ofLanes(j.Ledger)
+	for id, t := range sentTo {
+		if t != nil && !t.barred && !t.rehearsal {
+			j.Ask(journal.LaneID(id))
+		}
+	}
 	for position, in := range s.intents {
 		switch e, t := j.Entry(position), s.targets.numbered(in.target); {
-		case e.State() < journal.InDoubt || t == nil || t.barred || t.rehearsal || s.options.SettleOnly:
+		case e.State() < journal.InDoubt || t == nil || t.barred || t.rehearsal:
 		case standsAt(e, sentTo[e.Lane], t):
 			j.Want(position, 0)
 		default:

@@ -46,8 +46,8 @@ func removeFindings(job remove.Job, r remove.Result) (findings []dump.Finding) {
 			elsewhere, wanted = elsewhere+messages, max(wanted, d.Wanted)
 		}
 	}
-	add("sent-elsewhere", elsewhere, "A later replay wanted these in another queue, such as "+wanted+", which does not have them. Finish that replay. "+
-		"If it was the slip, run the right one again, and give only its journal with --journal.")
+	add("sent-elsewhere", elsewhere, "A later replay wanted these in another queue, such as "+wanted+", which does not have them. "+
+		"Finish that replay or, if it was the slip, run the right one again and bring its journal.")
 	add("only-rehearsed", rehearsed, "These went only to 'mqrescue listen'. That is a rehearsal, and permits no removal: replay them to the real receiver.")
 	if job.Discard {
 		add("discarded", r.Removed, "No copy of these is known to have been delivered. Keep "+job.Archive+": once they are removed, it is their only copy.")

@@ -149,6 +149,9 @@ func (j *Journal) Meet(id LaneID, r Receiver, port int) {
 // Claim tells other replays that this run has messages to send on a lane.
 func (j *Journal) Claim(id LaneID) { j.add(appendRecord(j.record, claimedRecord, uint64(id))) }
 
+// Ask records that this run wants messages in a lane's queue, whether or not any is left to send.
+func (j *Journal) Ask(id LaneID) { j.add(appendRecord(j.record, askedRecord, uint64(id))) }
+
 // Want records that this run wants a message on a lane, although it was last sent on another. Lane 0 takes that back.
 func (j *Journal) Want(position int, id LaneID) {
 	if j.Wanted(position) != id {

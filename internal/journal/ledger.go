@@ -106,7 +106,7 @@ type Lane struct {
 	Closed bool
 	// Claimed means that the latest run has messages to send on the lane.
 	Claimed bool
-	// Asked is the start of the latest run that set out to deliver on the lane.
+	// Asked is the start of the latest run that wanted messages in the lane's queue.
 	Asked time.Time
 
 	// Plain and Transactional count the ids given out, of each kind.

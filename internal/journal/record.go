@@ -29,6 +29,7 @@ const (
 	closedRecord
 	claimedRecord
 	wantedRecord
+	askedRecord
 )
 
 const (
@@ -92,7 +93,7 @@ func (l *Ledger) apply(records []byte, observe sendObserver) error {
 			}
 		case wantedRecord:
 			l.applyWanted(&c)
-		case receiverRecord, claimedRecord:
+		case receiverRecord, claimedRecord, askedRecord:
 			l.applyLaneNews(&c, kind)
 		case closedRecord:
 			for _, lane := range l.lanes {
@@ -176,9 +177,12 @@ func (l *Ledger) applyLaneNews(c *archive.Cursor, kind uint64) {
 	if !require(c, id != 0) {
 		return
 	}
-	if lane := l.Lane(id); kind == claimedRecord {
-		lane.Claimed, lane.Asked = true, l.runStart()
-	} else {
+	switch lane := l.Lane(id); kind {
+	case claimedRecord:
+		lane.Claimed = true
+	case askedRecord:
+		lane.Asked = l.runStart()
+	default:
 		lane.Receiver, lane.Port = Receiver(atMost(c, int(Rehearsal))), atMost(c, math.MaxUint16)
 	}
 }

@@ -81,7 +81,7 @@ func (c *closing) judge(d proof.Delivery) fate {
 		notSent("only-rehearsed", "they went only to 'mqrescue listen', which is a rehearsal; replay them to the real receiver")
 	case d.Wanted != "" && d.MayHaveArrived():
 		notSent("sent-elsewhere", "a later replay wanted them in "+d.Wanted+", and they went to another queue, which the ledger by destination names; "+
-			"finish that replay or, if it was the slip, name the right queue with --to or a map")
+			"finish that replay or, if it was the slip, run the right one again")
 	case d.Elsewhere && d.MayHaveArrived():
 		notSent("sent-elsewhere", "they went to another queue than this ticket gives them, and may be there; the ledger by destination names it")
 	case d.Repeat && d.State == journal.Confirmed:
