@@ -382,7 +382,7 @@ func TestSearchFindsEveryOrderThatDotNetWrote(t *testing.T) {
 	}
 }
 
-func TestSearchCountsWhatLiesInsideABodyAndCannotBeRead(t *testing.T) {
+func TestSearchCountsTheBodiesThatOnlySeemReadable(t *testing.T) {
 	inXML := func(doc []byte) []byte { return []byte("<a>" + base64.StdEncoding.EncodeToString(doc) + "</a>") }
 	noise, deep := make([]byte, 300), []byte("<a>the needle lies here</a>")
 	_, _ = rand.NewChaCha8([32]byte{}).Read(noise) // It cannot fail.
@@ -394,7 +394,9 @@ func TestSearchCountsWhatLiesInsideABodyAndCannotBeRead(t *testing.T) {
 		unreadable int
 	}{
 		"zip": {inXML(append([]byte("PK\x03\x04"), noise...)), 1}, "cut gzip": {inXML(gzipped(noise)[:90]), 1},
-		"too deep": {deep, 1}, "a key or a hash": {inXML(noise), 0},
+		"protobuf": {[]byte("\x08\xed\xa5\x02\x12\x21Fabrikam and Sons, of Springfield"), 1}, "FIX": {[]byte("8=FIX.4.2\x0135=Order\x01"), 0},
+		"MessagePack": {[]byte("\x82\xa7OrderId\xcd\x54\x32\xa4Name\xb1Fabrikam and Sons"), 1},
+		"too deep":    {deep, 1}, "a key or a hash": {inXML(noise), 0},
 	} {
 		if got, _ := searchAll(t, searchableBlock(dump.Message{Body: c.body}), SearchOptions{}, "needle"); got.Matched > 0 || got.Unreadable != c.unreadable {
 			t.Errorf("%s: got %+v", name, got)

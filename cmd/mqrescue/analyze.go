@@ -153,7 +153,7 @@ func groupingTable(g analyze.Grouping, messages int64) reports.Table {
 	for _, group := range g.Groups {
 		row := make([]reports.Cell, 0, len(table.Columns))
 		for _, value := range group.Values {
-			row = append(row, reports.Text(value))
+			row = append(row, reports.Value(value))
 		}
 		table.Rows = append(table.Rows, append(row, reports.Count(group.Messages), reports.Share(group.Messages, messages),
 			reports.Bytes(group.Bytes), reports.Oldest(group.Oldest), reports.Newest(group.Newest)))

@@ -47,7 +47,7 @@ func plantSecrets(v reflect.Value, name string, open []string) {
 	}
 }
 
-var listedFields = strings.Fields(`.ID .Destination .ResponseQueue .AdminQueue .State .Origin.Sender .Origin.Receiver .Origin.Machine .Origin.Queue
+var listedFields = strings.Fields(`.ID .Destination .ResponseQueue .AdminQueue .State .Origin.Sender .Origin.Receiver .Origin.Queue
 	.MSMQ.DeadLetterQueue .MSMQ.ReportQueue .MSMQ.Transaction.StatusQueue .JMS.Type
 	.MSMQ.MultiQueue.Destinations .MSMQ.MultiQueue.AdminQueues .MSMQ.MultiQueue.ResponseQueues`)
 

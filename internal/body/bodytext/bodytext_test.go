@@ -1,11 +1,15 @@
 package bodytext
 
 import (
+	"bytes"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/mqrescue/mqrescue/internal/body/bodypath"
 	"github.com/mqrescue/mqrescue/internal/body/readable"
 	"github.com/mqrescue/mqrescue/internal/search"
 	"github.com/mqrescue/mqrescue/internal/text/charset"
@@ -60,32 +64,72 @@ func TestWhichPatternsMayBeInBinaryValues(t *testing.T) {
 	}
 }
 
-// FuzzShortcuts checks that neither a form nor a filter rules out a body in which decoding finds the pattern.
-func FuzzShortcuts(f *testing.F) {
-	f.Add([]byte(`{"a":"\u0031234567 &amp; co"}`), "1234567 &")
-	f.Add([]byte("\x40\x01a\x40\x01b\x8d\x15\xcd\x5b\x07\x40\x01c\x98\x01x\x99\x01y\x01"), "123456789")
-	f.Add([]byte("\x40\x01a\x40\x01b\xb10123456789abcdef\x01"), "33323130-3534-3736-3839-616263646566")
-	f.Fuzz(func(t *testing.T, data []byte, pattern string) {
-		q, err := NewQuery([]string{pattern}, false)
-		if err != nil {
-			return
-		}
-		var r Reader
-		body := readable.Body{Data: data}
-		_, stored := q.Find(data)
-		decoded := false
-		q.Decode(&r, body, func([]byte, search.Hit) { decoded = true })
+// checkShortcuts checks that neither a form nor a filter rules out a body in which decoding finds the pattern.
+func checkShortcuts(t *testing.T, r *Reader, indexer *Indexer, data []byte, pattern string) {
+	t.Helper()
+	q, err := NewQuery([]string{pattern}, false)
+	if err != nil {
+		return
+	}
+	body := readable.Body{Data: data}
+	_, stored := q.Find(data)
+	decoded := false
+	q.Decode(r, body, func([]byte, search.Hit) { decoded = true })
 
-		var indexer Indexer
-		var index Index
-		indexer.Reset(nil)
-		indexer.Add(body, func([]byte) {})
-		if usable, err := index.Decode(indexer.Encode(1 << 10)); !usable {
+	var index Index
+	indexer.Reset(nil)
+	indexer.Add(body, func([]byte) {})
+	if usable, err := index.Decode(indexer.Encode(1 << 10)); !usable {
+		t.Fatal(err)
+	}
+	if form := index.Forms[0]; (stored || decoded) && q.RulesOut(&index) || decoded && !stored && !q.MayHide(r, data, form) {
+		t.Fatalf("%q would be missed in %.300q, of form %b", pattern, data, form)
+	}
+}
+
+var hidingBodies = []string{
+	`{"a":"\u0031234567 &amp; co","b":"\\u003112345678\n%3112345678 &amp;#49;12345678 %26lt;"}`,
+	`{"a":"PGE+T1JELTEyMzQ1Njc4OSAmYW1wOyBjbzwvYT4=","b":"x%20%C3%BC"}`,
+	"\x40\x01a\x40\x01b\x8d\x15\xcd\x5b\x07\x40\x01c\x98\x01x\x99\x01y\x01",
+	"\x40\x01a\x40\x01b\xb10123456789abcdef\x40\x01c\x93\x00\x00\x00\x00\x00\x01\x20\x44\x40\x01d\xb7\x0c&\x00#\x004\x009\x00;\x002\x00\x01",
+	"\x40\x01a\x9f\x13\x40\x01a\x40\x01b\x8d\x15\xcd\x5b\x07\x40\x01c\x99\x02yz\x01",
+}
+
+func TestNoShortcutMissesWhatADamagedBodyDecodesTo(t *testing.T) {
+	names, _ := filepath.Glob("../wcf/testdata/bodies/*.bin") // The pattern is valid.
+	bodies := slices.Repeat(hidingBodies, 10)
+	for _, name := range names {
+		body, err := os.ReadFile(name)
+		if err != nil {
 			t.Fatal(err)
 		}
-		if form := index.Forms[0]; (stored || decoded) && q.RulesOut(&index) || decoded && !stored && !q.MayHide(&r, data, form) {
-			t.Errorf("%q would be missed in a body of form %b", pattern, form)
+		bodies = append(bodies, string(body))
+	}
+	rng, r, indexer := rand.New(rand.NewPCG(3, 4)), new(Reader), new(Indexer)
+	for range 4000 {
+		data := []byte(bodies[rng.IntN(len(bodies))])
+		for n := rng.IntN(3); n > 0 && len(data) > 0; n-- {
+			data[rng.IntN(len(data))] = [...]byte{byte(rng.Uint32()), data[rng.IntN(len(data))]}[rng.IntN(2)]
 		}
+		var hidden []string
+		r.Texts(readable.Body{Data: data}, func(text []byte, _ bodypath.Storage) bool {
+			if start := rng.IntN(2) * rng.IntN(len(text)); !bytes.Contains(data, text) {
+				hidden = append(hidden, string(text[start:min(len(text), start+1+rng.IntN(40))]))
+			}
+			return true
+		})
+		if len(hidden) > 0 {
+			checkShortcuts(t, r, indexer, data, hidden[rng.IntN(len(hidden))])
+		}
+	}
+}
+
+func FuzzShortcuts(f *testing.F) {
+	for _, body := range hidingBodies {
+		f.Add([]byte(body), "123456789")
+	}
+	f.Fuzz(func(t *testing.T, data []byte, pattern string) {
+		checkShortcuts(t, new(Reader), new(Indexer), data, pattern)
 	})
 }
 

@@ -76,7 +76,7 @@ func escapeAt(text []byte) (character rune, length int) {
 	switch {
 	case text[0] == '&':
 		return xmlscan.DecodeReference(text)
-	case text[0] == '\\' && len(text) > 1 && strings.IndexByte(`"\/bfnrtu`, text[1]) >= 0:
+	case text[0] == '\\' && len(text) > 1 && strings.IndexByte(`"'\/bfnrtu`, text[1]) >= 0:
 		if character, length = jsonscan.Unescape(text); text[1] != 'u' || length > len(`\u`) {
 			return character, length
 		}

@@ -7,6 +7,7 @@
 package bodytext
 
 import (
+	"slices"
 	"unicode/utf8"
 
 	"github.com/mqrescue/mqrescue/internal/body/bodypath"
@@ -77,12 +78,13 @@ func (r *Reader) survey(body readable.Body) (form Form, seen bool) {
 			return Coded, false
 		}
 	case readable.Bytes:
-		if form = Opaque; len(c.Data) == dotnet.GUIDSize {
-			form |= Coded
-		}
+		storage.Scattered = len(c.Data) == dotnet.GUIDSize
 	case readable.Empty:
 	default:
 		return Coded, false
+	}
+	if isUnknown(c) {
+		form = Opaque
 	}
 	if storage.Binary {
 		form |= Typed
@@ -94,4 +96,15 @@ func (r *Reader) survey(body readable.Body) (form Form, seen bool) {
 		form |= Coded
 	}
 	return form | r.markedForm(body.Data), c.Kind != readable.BinaryFormatter
+}
+
+// isUnknown also covers what only passes for text. Protocol Buffers and MessagePack do if they
+// hold mostly strings, and they store numbers in binary. The first has control characters that no
+// text protocol uses as separators, and the second begins with the mark of a map or an array.
+func isUnknown(c readable.Content) bool {
+	if c.Kind != readable.PlainText || c.Charset != "" {
+		return c.Kind == readable.Bytes
+	}
+	isTag := func(b byte) bool { return b >= 0x04 && b <= 0x08 || b >= 0x0e && b <= 0x19 }
+	return slices.ContainsFunc(c.Data, isTag) || len(c.Data) > 0 && c.Data[0] >= 0x80 && c.Data[0] <= 0x9f
 }

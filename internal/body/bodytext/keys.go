@@ -75,12 +75,12 @@ func eightInARow(m bytemask.Mask, i int) (low, high uint64) {
 
 // runEnd returns the first position from start on that m does not mark.
 func runEnd(m bytemask.Mask, start int) int {
-	i, clear := start/64, ^m[start/64]>>(start%64)<<(start%64)
-	for clear == 0 {
+	i, gaps := start/64, ^m[start/64]>>(start%64)<<(start%64)
+	for gaps == 0 {
 		i++
-		clear = ^m[i]
+		gaps = ^m[i]
 	}
-	return 64*i + bits.TrailingZeros64(clear)
+	return 64*i + bits.TrailingZeros64(gaps)
 }
 
 // hasWideRun says whether the text that addNarrow has just marked holds eight hex digits with zeros between them.

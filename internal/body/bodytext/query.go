@@ -114,11 +114,12 @@ func (q *Query) noteCharacters(texts []string, ignoreCase bool) {
 	var ascii [utf8.RuneSelf]bool // It spares a long list the map.
 	for _, text := range texts {
 		for _, r := range text {
-			if r >= utf8.RuneSelf {
+			switch {
+			case r >= utf8.RuneSelf:
 				q.hasNonASCII = true
-			} else if ascii[r] {
+			case ascii[r]:
 				continue
-			} else {
+			default:
 				ascii[r] = true
 			}
 			q.characters[r] = true
@@ -198,6 +199,8 @@ func (q *Query) findAs(text []byte, storage bodypath.Storage) (search.Hit, bool)
 	case bodypath.AsNumber:
 		if pattern, equal := q.numbers[string(shortestNumber(withoutExponent(text)))]; equal {
 			return search.Hit{Pattern: pattern, End: len(text)}, true
+		} else if q.unindexed == 0 {
+			return search.Hit{}, false // No pattern is a part of a number, though a GUID without dashes may look like one.
 		}
 	case bodypath.AsBinary:
 		if start := len(text) - guidSize; start >= 0 && len(q.groups) > 0 && isGUID(text[start:]) {

@@ -40,7 +40,7 @@ func (v *visitor) emit(text []byte, storage bodypath.Storage) {
 func (r *Reader) Texts(body readable.Body, visit func(text []byte, storage bodypath.Storage) bool) Form {
 	v := visitor{visit: visit}
 	c := r.decoder.Open(body)
-	if c.Kind == readable.Bytes {
+	if isUnknown(c) {
 		v.form = Opaque
 	}
 	r.emitContent(&v, c)

@@ -45,7 +45,7 @@ func (w *Walker) Unpack(body []byte) (envelopes, attachments [][]byte) {
 }
 
 func (p *preamble) isPacked() bool {
-	return p.compression != compressionNone || p.syntax == syntaxMTOM || p.syntax == syntaxText && strings.HasSuffix(p.contentType, "utf-16")
+	return p.compression != compressionNone || p.syntax == syntaxMTOM || p.syntax == syntaxText && strings.Contains(strings.ToLower(p.contentType), "utf-16")
 }
 
 // WalkBinary visits binary XML that has no framing.

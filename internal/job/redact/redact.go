@@ -21,7 +21,7 @@ const (
 	Kept = "addresses (queues, hosts, Via, To and the other routing headers), times, message ids, classes, " +
 		"actions, message types, the size and kind of each body, and delivery settings such as priority"
 	Withheld = "bodies, labels, extensions, other headers and JMS properties, correlation ids, app-specific numbers, " +
-		"SIDs, certificates, signatures, keys, exceptions and stack traces, unknown keys, file names, and who made the archive"
+		"SIDs, certificates, signatures, keys, exceptions and stack traces, unknown keys, file names, who made the archive, and on which machine"
 )
 
 // Redactor withholds all but the list and some paths. It is safe for concurrent use.
@@ -199,6 +199,6 @@ func (w *worker) keptJMS(j *dump.JMS) *dump.JMS {
 func keptOrigin(o *dump.Origin) dump.Origin {
 	return dump.Origin{
 		Line: o.Line, Frame: o.Frame, Offset: o.Offset, Time: o.Time, Sender: o.Sender, Receiver: o.Receiver,
-		Machine: o.Machine, Queue: o.Queue, Outgoing: o.Outgoing, Carved: o.Carved, Redacted: true,
+		Queue: o.Queue, Outgoing: o.Outgoing, Carved: o.Carved, Redacted: true,
 	}
 }
