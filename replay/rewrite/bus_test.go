@@ -26,6 +26,11 @@ func TestUnknownHeadersAreNeverSilent(t *testing.T) {
 		`[{header:NServiceBus.FailedQ DIRECT=OS:old\q}]`: nServiceBusMessage("NServiceBus.FailedQ", `DIRECT=OS:old\q`),
 		"[{header:Hook http://OLD/x}]":                   nServiceBusMessage("Hook", "http://OLD/x"),
 		"[{header:rbs2-travelogue b@old}]":               {Extension: []byte(`{"rbs2-itinerary":"c@old","rbs2-travelogue":"a@x;b@old"}`)},
+		`[{header:Shop.Reply old\q}]`:                    nServiceBusMessage("Shop.Reply", `old\q`),
+		`[{header:Slip old\private$\q}]`:                 nServiceBusMessage("Slip", `["a@x","old\\private$\\q"]`),
+		`[{header:FailedQ old\private$\q}]`:              {Label: `<WinIdName>OLD\bob</WinIdName><FailedQ>old\private$\q</FailedQ>`},
+		"[{extension q@old}]":                            {Extension: []byte(`{"returnAddress":"q@old"}`)},
+		"[{extension r@old}]":                            {Extension: []byte("r\x00@\x00o\x00l\x00d\x00")},
 		"[{label q@old}]":                                {Label: "q@old|Sales"},
 		"[]":                                             nServiceBusMessage("WinIdName", `OLD\service`, "NServiceBus.OriginatingMachine", "old", "Mail", "a@older"),
 	} {

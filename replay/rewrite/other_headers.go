@@ -2,19 +2,24 @@ package rewrite
 
 import (
 	"bytes"
+	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/addrmap/addrfield"
+	"github.com/mqrescue/mqrescue/internal/body/busheader"
 	"github.com/mqrescue/mqrescue/internal/msmq/address"
+	"github.com/mqrescue/mqrescue/internal/text/charset"
 )
 
-// labelField stands for the label, in which NServiceBus's subscription storage keeps a subscriber.
-const labelField = "label"
+// These stand for the label, in which NServiceBus's subscription storage keeps
+// a subscriber, and for an extension that no known bus wrote.
+const labelField, extensionField = "label", "extension"
 
 // noteOtherHeaders adds to each outcome the old addresses that no field covers:
-// those in bus headers that are not known to route, and a label that is one.
+// those in bus headers that are not known to route, in a label, or in another extension.
 // Traits leave them out, since they may be any text, an e-mail address for one.
 func (w *worker) noteOtherHeaders(b *dump.Block, outcomes []*Outcome) error {
 	rows := b.Rows()
@@ -40,20 +45,29 @@ func (w *worker) noteOtherHeaders(b *dump.Block, outcomes []*Outcome) error {
 func mayBeFromBus(row dump.Row) bool { return !row.Traits.WCF && !row.Traits.JMS }
 
 func (w *worker) otherOldAddresses(label, extension []byte) (old []dump.Address) {
-	if bytes.IndexByte(label, '@') > 0 && !bytes.ContainsAny(label, " <") {
-		// From version 6 the subscriber's name follows a bar.
-		if subscriber, _, _ := strings.Cut(string(label), "|"); w.isOld(subscriber) {
-			old = append(old, dump.Address{Field: labelField, Value: subscriber})
+	note := func(field, text string) {
+		if a := (dump.Address{Field: field, Value: text}); len(old) < maxOtherAddresses && w.isOld(a) && !slices.Contains(old, a) {
+			old = append(old, a)
 		}
 	}
-	if len(extension) == 0 {
+	tags := ""
+	if busheader.MayBeInLabel(label) {
+		tags = string(label)
+	} else if bytes.ContainsAny(label, `@\`) && !bytes.ContainsAny(label, " <") {
+		subscriber, _, _ := strings.Cut(string(label), "|") // From version 6 the subscriber's name follows a bar.
+		note(labelField, subscriber)
+	}
+	if len(extension) == 0 && tags == "" {
 		return old
 	}
-	headers, _ := w.finder.Headers("", nil, extension) // The plan reports malformed headers.
+	headers, _ := w.finder.Headers(tags, nil, extension) // The plan reports malformed headers.
 	for name, value := range headers.Unrouted() {
-		if a := (dump.Address{Field: addrfield.Header + ":" + name, Value: value}); w.isOld(value) && !slices.Contains(old, a) {
-			if old = append(old, a); len(old) == maxOtherAddresses {
-				break
+		note(addrfield.Header+":"+name, value)
+	}
+	if headers.Bus == "" && bytes.ContainsAny(extension, `@\/`) {
+		if text := charset.Detect(extension).AppendDecoded(nil, extension); utf8.Valid(text) {
+			for item := range busheader.Items(string(text)) {
+				note(extensionField, item)
 			}
 		}
 	}
@@ -65,14 +79,16 @@ const (
 	maxOtherLength    = 2048
 )
 
-func (w *worker) isOld(text string) bool {
-	if len(text) > maxOtherLength || !strings.ContainsAny(text, `@\/=`) || !w.mapping(text).isWanted() {
+func (w *worker) isOld(a dump.Address) bool {
+	if len(a.Value) > maxOtherLength || !strings.ContainsAny(a.Value, `@\/=`) || !w.mapping(a.Value).isWanted() {
 		return false
 	}
-	// APP1\service is more likely an account than a public queue.
-	a, _ := address.Parse(text)
-	return a.Form != address.Path || a.IsPrivate
+	// APP1\service is a public queue, except in a header that names an account.
+	parsed, _ := address.Parse(a.Value)
+	return parsed.Form != address.Path || parsed.IsPrivate || !accountHeader.MatchString(a.Field)
 }
+
+var accountHeader = regexp.MustCompile(`(?i)winid|user|identity|account|principal`)
 
 type leftKey struct {
 	outcome   *Outcome

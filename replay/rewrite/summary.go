@@ -177,11 +177,11 @@ func (s *Summary) Findings() []dump.Finding {
 		"These messages still name an old address in fields that were not chosen: %s. To change those too, use --fields %s.",
 		strings.Join(s.leftFields.names(), ", "), strings.Join((s.rewriter.fields|s.leftFields).names(), ",")))
 	add("old-address-in-other-header", s.inOtherHeaders,
-		"These messages name an old address in a label or in a header that NServiceBus and Rebus do not route by, so it stays as it is. "+
-			"That matters only if the application itself sends there.")
+		"These messages name an old address in a label or header whose name or form is not known to route, so it stays as it is. "+
+			"Check whether the application sends there.")
 	add("no-source", s.notReturned,
 		"These messages do not say where they failed, so they are still addressed to the queue that held them. "+
-			`To leave them out, rewrite with --where "failed_queue IS NOT NULL".`)
+			`To leave them out, rewrite with --where "failed_queue LIKE '%@%'".`)
 	refused := "These messages are kept, with the part that could not be changed as it was."
 	if s.refusedSecured > 0 {
 		refused += fmt.Sprintf(" WCF signed or encrypted the body of %d of them. By its published source, a default service ignores the host in To and checks the path, "+

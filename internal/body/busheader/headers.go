@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/mqrescue/mqrescue/internal/body/withheld"
+	"github.com/mqrescue/mqrescue/internal/text/jsonscan"
 )
 
 // Header is one header of a service bus, decoded.
@@ -125,15 +126,34 @@ func (h Headers) Unrouted() iter.Seq2[string, string] {
 		for _, header := range h.All {
 			name := []byte(header.Name)
 			isList := h.Bus == Rebus && isRebusItinerary(name)
-			routes := isList || h.Bus == Rebus && isRebusRoute(name) || h.Bus == NServiceBus && isNServiceBusRoute(name)
+			routes := isList || h.Bus == Rebus && isRebusRoute(name) || h.Bus == NServiceBus && (isNServiceBusRoute(name) || header.Name == labelFailedQueue && header.end == 0)
 			if routes && !isList && isQueueAtHost([]byte(header.Value)) {
 				continue
 			}
-			for item := range strings.FieldsFuncSeq(header.Value, func(r rune) bool { return r == ';' || r == ',' || r == '|' }) {
-				if item = strings.TrimSpace(item); (!isList || !isQueueAtHost([]byte(item))) && !yield(header.Name, item) {
+			for item := range Items(header.Value) {
+				if (!isList || !isQueueAtHost([]byte(item))) && !yield(header.Name, item) {
 					return
 				}
 			}
 		}
 	}
+}
+
+// Items yields the parts of text that could each be an address: those of a list, and the strings of XML or JSON.
+func Items(text string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		isJSON := strings.HasPrefix(text, "{") || strings.HasPrefix(text, "[")
+		for item := range strings.FieldsFuncSeq(text, isSeparator) {
+			if isJSON {
+				item = string(jsonscan.AppendUnescaped(nil, []byte(item)))
+			}
+			if !yield(strings.TrimSpace(item)) {
+				return
+			}
+		}
+	}
+}
+
+func isSeparator(r rune) bool {
+	return r == ';' || r == ',' || r == '|' || r == '"' || r == '<' || r == '>' || r < ' '
 }

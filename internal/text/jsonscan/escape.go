@@ -28,6 +28,9 @@ func Unescape(text []byte) (character rune, length int) {
 	if letter := bytes.IndexByte([]byte("bfnrt"), text[1]); letter >= 0 {
 		return rune("\b\f\n\r\t"[letter]), 2
 	}
+	if bytes.IndexByte([]byte(`"\/'`), text[1]) < 0 {
+		return '\\', 1 // No escape, as in C:\Data in JSON that was built by hand.
+	}
 	return rune(text[1]), 2
 }
 

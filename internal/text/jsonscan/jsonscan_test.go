@@ -52,3 +52,9 @@ func TestFaultsAreTold(t *testing.T) {
 		}
 	}
 }
+
+func TestBackslashThatEscapesNothingStays(t *testing.T) {
+	if got := AppendUnescaped(nil, []byte(`C:\Data\\\u00e9\/\"`)); string(got) != `C:\Data\é/"` {
+		t.Errorf("got %s", got)
+	}
+}
