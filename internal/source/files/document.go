@@ -2,9 +2,12 @@ package files
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
+	"sync"
 
 	"github.com/mqrescue/mqrescue/internal/text/jsonscan"
 )
@@ -15,12 +18,20 @@ var (
 	errLongRecord     = fmt.Errorf("the record is longer than the limit of %d MiB, or lacks its closing }", maxRecordSize>>20)
 )
 
+// wrapper matches the start of an object that holds the records in an array. Windows PowerShell
+// writes {"value":[...],"Count":2} for an array that has passed through a pipeline.
+var wrapper = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)^(\s*\{\s*"(?:value|messages)"\s*:\s*)\[\s*\{`) })
+
+const maxWrapperSize = 256
+
 // documentSplitter finds the records of JSON arrays, and of objects that follow one another, a byte at a time.
 type documentSplitter struct {
 	emit   func(rawRecord) bool
 	wanted bool
 	line   int64
 	arrays int
+	// wrapped is set inside an object that only holds the array.
+	wrapped bool
 
 	record            rawRecord
 	depth             int
@@ -30,6 +41,11 @@ type documentSplitter struct {
 // splitDocument gives each record to emit, until that returns false.
 func splitDocument(text *bufio.Reader, emit func(rawRecord) bool) error {
 	s := documentSplitter{emit: emit, wanted: true, line: 1}
+	start, _ := text.Peek(maxWrapperSize) // A read error shows again below.
+	if match := wrapper().FindSubmatch(start); match != nil {
+		s.wrapped, s.line = true, int64(1+bytes.Count(match[1], []byte("\n")))
+		_, _ = text.Discard(len(match[1]))
+	}
 	for previous := byte(0); s.wanted; {
 		c, err := text.ReadByte()
 		if errors.Is(err, io.EOF) {
@@ -73,6 +89,10 @@ func (s *documentSplitter) take(c byte) {
 }
 
 func (s *documentSplitter) takeBetweenRecords(c byte) {
+	if s.wrapped && s.arrays == 0 && c != '[' && c != '{' {
+		s.wrapped = c != '}'
+		return
+	}
 	switch c {
 	case ' ', '\t', '\r', '\n', 0x1a, 0xef, 0xbb, 0xbf: // Ctrl-Z, and the byte-order marks of joined files.
 	case ',':

@@ -228,7 +228,7 @@ func dotNetDate(s string) (time.Time, bool) {
 
 // named replaces the name of a value of one of System.Messaging's enumerations by its number.
 func named(value []byte, number func(name string) (int, bool)) []byte {
-	if len(value) == 0 || value[0] != '"' {
+	if value = unwrapped(value); len(value) == 0 || value[0] != '"' {
 		return value
 	}
 	sum := 0

@@ -68,6 +68,12 @@ func TestSystemMessagingProperties(t *testing.T) {
 	}
 }
 
+func TestPriorityAsWindowsPowerShellWrapsIt(t *testing.T) {
+	if messages, _, damage := readAny(`{"Body":"","Priority":{"value":5,"Value":"High"}}`); damage != nil || messages[0].Priority != 5 {
+		t.Errorf("got %v, %v", messages, damage)
+	}
+}
+
 func TestBodyText(t *testing.T) {
 	for record, want := range map[string]string{
 		`{"body_text":"é<"}`: "é<", `{"BodyText":""}`: "", `{"body_text":"é","BodyType":8}`: "\xe9\x00", `{"Body":null,"BodyStream":"AA=="}`: "\x00",
@@ -82,6 +88,7 @@ func TestKeysThatLookLikePropertiesAreNeverSilent(t *testing.T) {
 	for keys, want := range map[string]string{
 		`"ResponseQueueName":"q"`: "response_queue", `"lable":"x"`: "label", `"TimeToLive":5`: "expires", `"QueueName":"q"`: "destination",
 		`"body_type":0,"BodyType":768`: "body_type", `"body_text":"x"`: "body", `"TransactionId":"T-17"`: "transactional",
+		`"ReplyQueue":"q"`: "response_queue", `"Dest":"q"`: "destination", `"Durable":false`: "recoverable",
 		`"Ticket":"CHG1"`: "", `"consent":true`: "", `"QueueName":null`: "",
 	} {
 		messages, findings, damage := readAny(strings.Repeat(`{"body":"",`+keys+"}\n", 2))
@@ -111,7 +118,8 @@ func TestDocumentsGiveWhatLinesGive(t *testing.T) {
 	}
 	want, _, _ := readAny(fullRecord + "\n" + fullRecord)
 	for _, record := range []string{fullRecord, indented.String(), strings.ReplaceAll(indented.String(), "\n", "\r")} {
-		for _, layout := range []string{"[R,R]", "[\r\n R,\r\n R\r\n]\r\n", "[R]\n\ufeff[R]\x1a", "R\nR\n", "[R,R,][]"} {
+		for _, layout := range []string{"[R,R]", "[\r\n R,\r\n R\r\n]\r\n", "[R]\n\ufeff[R]\x1a", "R\nR\n", "[R,R,][]",
+			`{"value":[R,R],"Count":2}`, "{\r\n  \"Messages\":  [\r\n R,R]\r\n}\r\n", `{"value":[R],"Count":1}R`} {
 			if got, _, damage := readAny(strings.ReplaceAll(layout, "R", record)); damage != nil || !reflect.DeepEqual(got, want) {
 				t.Errorf("%q of %.20q: %d messages, %v", layout, record, len(got), damage)
 			}
@@ -121,7 +129,8 @@ func TestDocumentsGiveWhatLinesGive(t *testing.T) {
 
 func TestDamagedDocuments(t *testing.T) {
 	for layout, want := range map[string]string{
-		"[R,\nR": "line 2: the file ends before the array", "[R,R,\n{\"body\":": "line 2: this record is never closed",
+		"{\n\"value\":[R,\nR": "line 3: the file ends before the array",
+		"[R,\nR":              "line 2: the file ends before the array", "[R,R,\n{\"body\":": "line 2: this record is never closed",
 		"[R,\nnull,R]": "line 2: this is not a JSON object", "[R,\n{\"body\":\"\",\"label\":\"5\" disk\"\n},R]": "line 2: invalid JSON",
 		"[R,{\"body\":[1 2]},R]": "invalid JSON", "[R,{\"body\":[256]},R]": "0 to 255", "[R,{\"body\":[null]},R]": "0 to 255",
 	} {

@@ -56,11 +56,12 @@ var harmlessKeys = [...]string{"timetoreachqueue", "transactionstatusqueue", "de
 
 // telltales are parts of a key that give its purpose away. The first that fits counts.
 var telltales = [...]struct{ part, key string }{
-	{"respons", "response_queue"}, {"replyto", "response_queue"}, {"admin", "admin_queue"}, {"destination", "destination"},
+	{"respons", "response_queue"}, {"reply", "response_queue"}, {"admin", "admin_queue"}, {"dest", "destination"}, {"deadletter", "msmq"},
 	{"queue", "destination"}, {"formatname", "destination"}, {"correlation", "correlation_id"}, {"bodytype", "body_type"},
-	{"label", "label"}, {"priority", "priority"}, {"extension", "extension"}, {"expir", "expires"}, {"timeto", "expires"},
-	{"recoverable", "recoverable"}, {"transactional", "transactional"}, {"appspecific", "app_specific"},
-	{"sentat", "sent"}, {"senton", "sent"}, {"sentdate", "sent"}, {"timesent", "sent"}, {"sendtime", "sent"}, {"msgid", "id"}, {"sender", "msmq"},
+	{"label", "label"}, {"prio", "priority"}, {"extension", "extension"}, {"expir", "expires"}, {"timeto", "expires"},
+	{"recoverable", "recoverable"}, {"durable", "recoverable"}, {"persistent", "recoverable"}, {"transactional", "transactional"}, {"appspecific", "app_specific"},
+	{"sentat", "sent"}, {"senton", "sent"}, {"sentdate", "sent"}, {"timesent", "sent"}, {"sendtime", "sent"},
+	{"timestamp", "sent"}, {"msgid", "id"}, {"sender", "msmq"},
 }
 
 func resembledKey(bare string) string {

@@ -133,6 +133,9 @@ func IsJSONDocument(start []byte) bool {
 		items = bytes.TrimSpace(items)
 		return len(items) == 0 || items[0] == '{' || items[0] == ']'
 	}
+	if wrapper().Match(start[:min(len(start), maxWrapperSize)]) {
+		return true
+	}
 	end := bytes.IndexAny(start, "\r\n")
 	if end < 0 || start[0] != '{' {
 		return false
