@@ -4,8 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode"
 )
 
@@ -210,6 +212,8 @@ func (p *parser) isDotNetSystemQueue() bool {
 	return true
 }
 
+var otherDirectory = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)^(/[^$]+?/)(?:private\$/|[^/]*$)`) })
+
 func (p *parser) http() error {
 	if !p.skip("//") {
 		return errors.New("the protocol is followed by //HOST/msmq/")
@@ -218,7 +222,12 @@ func (p *parser) http() error {
 		return err
 	}
 	if !p.skip("/msmq/") && !p.skip(`/msmq\`) && !p.skip(`\msmq\`) {
-		return errors.New("the host is followed by /msmq/ and the queue")
+		// Another virtual directory ends before private$, or else before the last name.
+		directory := otherDirectory().FindStringSubmatch(p.rest())
+		if directory == nil {
+			return errors.New("the host is followed by /msmq/ and the queue")
+		}
+		p.at += len(directory[1])
 	}
 	return p.queueIn("private$/", `private$\`)
 }

@@ -72,13 +72,15 @@ func StartsMSMQPost(b []byte, ifUnsure bool) bool {
 	return ifUnsure || len(words) > 1 && carriesMSMQ(words[1], headers)
 }
 
-// carriesMSMQ tells a post by its SOAPAction (MC-MQSRM 2.2.2), or by the usual virtual directory.
+// carriesMSMQ tells a post by its SOAPAction (MC-MQSRM 2.2.2), by the usual virtual directory,
+// or by the MIME boundary of that specification's examples.
 func carriesMSMQ(target, headers string) bool {
 	path := strings.ToLower(target)
 	if rest, throughProxy := strings.CutPrefix(path, "http://"); throughProxy {
 		path = rest[max(0, strings.IndexByte(rest, '/')):]
 	}
-	return strings.HasPrefix(path, "/msmq/") || strings.EqualFold(strings.Trim(header(headers, "SOAPAction"), `"`), "MSMQMessage")
+	return strings.HasPrefix(path, "/msmq/") || strings.EqualFold(strings.Trim(header(headers, "SOAPAction"), `"`), "MSMQMessage") ||
+		strings.Contains(headers, "MSMQ - SOAP boundary")
 }
 
 // ParseHead reads the head at the start of b.

@@ -77,6 +77,17 @@ func TestPostsUnderAnyVirtualDirectory(t *testing.T) {
 	}
 }
 
+func TestPostIsToldByItsBoundaryToo(t *testing.T) {
+	moved := bytes.Replace(post(1, ""), []byte("POST /msmq/"), []byte("POST /queues/"), 1)
+	moved = bytes.Replace(moved, []byte(`boundary="b"`), []byte(`boundary="MSMQ - SOAP boundary, 1"`), 1)
+	head, content, _ := bytes.Cut(moved, []byte("Content-Length: "))
+	_, content, _ = bytes.Cut(content, []byte("\r\n\r\n"))
+	content = bytes.ReplaceAll(content, []byte("--b"), []byte("--MSMQ - SOAP boundary, 1"))
+	read(t, func(w *synthcap.Writer) {
+		w.Dial(client(50000), webServer()).Client.Send(fmt.Appendf(head[:len(head):len(head)], "Content-Length: %d\r\n\r\n%s", len(content), content))
+	}).want("1", 0)
+}
+
 func TestLineBreaksBetweenPosts(t *testing.T) {
 	for _, opened := range []bool{true, false} {
 		read(t, func(w *synthcap.Writer) {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/mqrescue/mqrescue/internal/msmq"
 	"github.com/mqrescue/mqrescue/internal/source/capture/synthcap"
@@ -123,4 +124,26 @@ func TestSecondConnectionWithTheSameSYN(t *testing.T) {
 			s.Close()
 		}
 	}).want("1 2 3", 0).wantFates("SSS").wantFindings()
+}
+
+// In both, the capture began after the first connection's SYN.
+func TestPortsReusedAfterAnUnseenOpening(t *testing.T) {
+	talk := func(w *synthcap.Writer, seq uint32, n int) {
+		s := synthcap.NewSession(w.Join(client(50000), server()))
+		s.Client.Seq, s.Server.Seq = seq, 9000
+		s.Handshake()
+		s.Send(message(n))
+		s.Acknowledge()
+		s.Close()
+	}
+	read(t, func(w *synthcap.Writer) {
+		talk(w, 5001, 1)
+		talk(w, 1<<30, 2)
+		w.Write(synthcap.Segment{From: client(50000), To: server(), Seq: 5000, SYN: true})
+	}).want("1 2", 0).wantFindings()
+	read(t, func(w *synthcap.Writer) {
+		talk(w, 500_000, 1)
+		w.Now = w.Now.Add(time.Minute)
+		talk(w, 499_900, 2)
+	}).want("1 2", 0).wantFindings()
 }

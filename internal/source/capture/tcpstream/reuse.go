@@ -41,7 +41,7 @@ func (a *Assembler[S]) replace(old *Conn[S], at Stamp) *Conn[S] {
 	a.close(old)
 	c := a.begin(old.key, at)
 	for from := range Side(2) {
-		if s := &old.streams[from]; s.opened && old.Established {
+		if s := &old.streams[from]; s.anchored && old.Established {
 			c.streams[from].earlierSYN, c.streams[from].hasEarlierSYN = s.firstSeq()-1, true
 		}
 	}
@@ -101,6 +101,7 @@ func (c *Conn[S]) isReusedBy(p *ippacket.Packet, from Side, at Stamp) bool {
 		s.opened && position < s.start-1, // or lie one byte back
 		p.ACK && s.isForeignAck(p.Ack),
 		c.ended() && (position < s.start-maxUnseen || position > s.high+maxUnseen),
+		c.ended() && position < s.start-1 && at.Time-c.Last.Time >= quietTime,
 		position < s.high-restartDistance:
 		return true
 	}
