@@ -144,6 +144,6 @@ func TestPortsReusedAfterAnUnseenOpening(t *testing.T) {
 	read(t, func(w *synthcap.Writer) {
 		talk(w, 500_000, 1)
 		w.Now = w.Now.Add(time.Minute)
-		talk(w, 499_900, 2)
+		talk(w, 450_000, 2)
 	}).want("1 2", 0).wantFindings()
 }
