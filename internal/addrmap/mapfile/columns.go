@@ -57,10 +57,6 @@ func (c column) isSure() bool { return c.addresses > 0 || !c.direction || c.ment
 
 func (c column) isClear() bool { return c.isPlain() && c.holdsAddresses() }
 
-func (c column) holdsLike(other column) bool {
-	return c.kind == other.kind && (c.ips > 0) == (other.ips > 0)
-}
-
 // isAboutNetwork tells the IP addresses that stand beside a host's in a network plan, and never have queues.
 func (c column) isAboutNetwork() bool { return c.ips > 0 && c.mentions(" gateway gw router dns ") }
 
@@ -84,6 +80,11 @@ func prefer(columns []column, tests ...func(column) bool) []column {
 
 // candidates returns the columns that could be meant for each side. One each settles it.
 func candidates(all []column) (sides [2][]column) {
+	// Gateways and DNS servers are the map only if nothing else could be, as under "Old IP or DNS".
+	hasHosts := slices.ContainsFunc(all, func(c column) bool {
+		return !c.isAboutNetwork() && (c.addresses > 0 || c.side != neither && c.isClear())
+	})
+	all = prefer(all, func(c column) bool { return c.isAboutNetwork() != hasHosts })
 	sides = [2][]column{named(all, oldSide), named(all, newSide)}
 	if len(sides[oldSide]) != 1 || len(sides[newSide]) != 1 {
 		return sides
@@ -110,7 +111,7 @@ func candidates(all []column) (sides [2][]column) {
 			case c.isClear() && c.side != neither: // Beside "Old IP", "DR IP" could as well be meant as "New server".
 				return c.ips == 0 && other.ips > 0 && rival.ips > 0 && (rival.side == neither || rival.mentions(ipWords))
 			}
-			return rival.holdsLike(c) || rival.holdsLike(other)
+			return slices.ContainsFunc(chosen[:], func(c column) bool { return c.kind == rival.kind && (c.ips > 0) == (rival.ips > 0) })
 		})...)
 	}
 	return sides

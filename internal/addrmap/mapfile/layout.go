@@ -57,11 +57,15 @@ func (t *table) layout(o Options) (layout, error) {
 
 func (t *table) layoutUnder(at int, o Options) (layout, error) {
 	l := layout{header: t.rows[at], first: at + 1}
-	all := columnsOf(l.header, t.rows[l.first:])
+	below := t.rows[l.first:]
+	if next := slices.IndexFunc(below, func(r row) bool { return slices.Equal(r.cells, l.header.cells) }); next > 0 {
+		below = below[:next] // Sheets were joined.
+	}
+	all := columnsOf(l.header, below)
 	if o.Columns != [2]string{} {
 		return t.withGivenColumns(l, all, o)
 	}
-	sides := candidates(slices.DeleteFunc(slices.Clone(all), column.isAboutNetwork))
+	sides := candidates(all)
 	if len(sides[oldSide]) == 1 && len(sides[newSide]) == 1 {
 		l.columns = [2]column{sides[oldSide][0], sides[newSide][0]}
 		return l, nil

@@ -270,6 +270,8 @@ func TestColumnsThatOnlyLookLikeTheMapAreNotTaken(t *testing.T) {
 		"Source,Target,Prod IP,DR IP\nDC1,DC2,192.0.2.1,198.51.100.1":                     "ambiguous",
 		"Old subnet,New subnet,Server,New IP\n192.0.2.0/24,198.51.100.0/24,a,203.0.113.1": "ambiguous",
 		"Old site,New site,From,To\nDC1,DC2,app1,srv1":                                    "[[app1 srv1]]",
+		"Server,Old IP or DNS,New IP or DNS\na,192.0.2.1,198.51.100.1":                    "[[192.0.2.1 198.51.100.1]]",
+		"Server,New gateway\napp1,198.51.100.1":                                           "ambiguous",
 		"Old gateway server,New gateway server\napp1,srv1":                                "[[app1 srv1]]",
 		"Hostname,New IP,Contact\napp1,198.51.100.1,ann@corp.example":                     "[[app1 198.51.100.1]]",
 		"Old IP,New IP,New gateway\n":                                                     "holds no rules",

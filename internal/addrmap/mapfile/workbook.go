@@ -69,8 +69,8 @@ func worksheets(name string, data []byte, wanted string) (tables []*table, err e
 
 	all := book.GetSheetList()
 	for _, sheet := range all {
-		visible, _ := book.GetSheetVisible(sheet) // fails only for a name that is not in the list
-		if wanted == "" && !visible || wanted != "" && !strings.EqualFold(sheet, wanted) {
+		// GetSheetVisible fails only for a name that is not in the list.
+		if visible, _ := book.GetSheetVisible(sheet); wanted == "" && !visible || wanted != "" && !strings.EqualFold(sheet, wanted) {
 			continue
 		}
 		t := &table{name: name + ", worksheet " + address.Quote(sheet), worksheet: address.Quote(sheet), unit: "row"}
