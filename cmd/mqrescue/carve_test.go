@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -42,10 +41,6 @@ func writeCarveFiles(t *testing.T, files map[string][]byte) {
 }
 
 func TestDeadMachineRunbook(t *testing.T) {
-	page, err := os.ReadFile(filepath.Join("..", "..", "docs", "runbook-dead-machine.md"))
-	if err != nil {
-		t.Fatal(err)
-	}
 	order := func(number uint32) []byte { return storedOrder(t, number, "orders") }
 	arrived := followRunbook(t, "dead-machine", func() {
 		overwritten := order(1005)
@@ -54,8 +49,8 @@ func TestDeadMachineRunbook(t *testing.T) {
 			"storage-copy/p0000001.mq": slices.Concat(order(1001), order(1002), make([]byte, 999), order(10012), order(1004), storedOrder(t, 7, "billing")),
 			"storage-copy/p0000002.mq": slices.Concat(order(1003), overwritten[:len(overwritten)-50], order(10040), order(10012),
 				bytes.ReplaceAll(order(8), []byte("orderId"), []byte("unknown"))),
-			"not-processed.txt": regexp.MustCompile("```text\r?\n(.*)").FindSubmatch(page)[1],
-			"came-back.jsonl":   fmt.Appendf(nil, `{"id":%q,"body":""}`, msmq.MessageID{Source: msmq.GUID{1}, Number: 1004}),
+			"processed.txt":   []byte("1001\r\n1002\r\n1003\r\n"),
+			"came-back.jsonl": fmt.Appendf(nil, `{"id":%q,"body":""}`, msmq.MessageID{Source: msmq.GUID{1}, Number: 1004}),
 		})
 		runExpecting(t, 0, "dump", "came-back.jsonl", "-o", "came-back.mqa")
 	})

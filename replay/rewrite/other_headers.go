@@ -2,7 +2,6 @@ package rewrite
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -53,7 +52,7 @@ func (w *worker) otherOldAddresses(label, extension []byte) (old []dump.Address)
 	tags := ""
 	if busheader.MayBeInLabel(label) {
 		tags = string(label)
-	} else if bytes.ContainsAny(label, `@\`) && !bytes.ContainsAny(label, " <") {
+	} else if (bytes.IndexByte(label, '@') > 0 || bytes.IndexByte(label, '\\') > 0) && !bytes.ContainsAny(label, " <") {
 		subscriber, _, _ := strings.Cut(string(label), "|") // From version 6 the subscriber's name follows a bar.
 		note(labelField, subscriber)
 	}
@@ -85,10 +84,13 @@ func (w *worker) isOld(a dump.Address) bool {
 	}
 	// APP1\service is a public queue, except in a header that names an account.
 	parsed, _ := address.Parse(a.Value)
-	return parsed.Form != address.Path || parsed.IsPrivate || !accountHeader.MatchString(a.Field)
+	return parsed.Form != address.Path || parsed.IsPrivate || !namesAccount(a.Field)
 }
 
-var accountHeader = regexp.MustCompile(`(?i)winid|user|identity|account|principal`)
+func namesAccount(header string) bool {
+	header = strings.ToLower(header)
+	return slices.ContainsFunc([]string{"winid", "user", "identity", "account", "principal"}, func(word string) bool { return strings.Contains(header, word) })
+}
 
 type leftKey struct {
 	outcome   *Outcome

@@ -20,6 +20,27 @@ func numbersUpTo(last int) string {
 	return strings.Join(labels, " ")
 }
 
+// twentyMessages writes a connection with the given initial sequence numbers of client and server.
+func twentyMessages(w *synthcap.Writer, seq [2]uint32, first int, opened bool, ending string) {
+	s := synthcap.NewSession(w.Join(client(50000), server()))
+	if s.Client.Seq, s.Server.Seq = seq[0], seq[1]; opened {
+		s.Open()
+	} else {
+		s.Client.Seq++
+		s.Server.Seq++
+	}
+	s.Handshake()
+	for n := range 20 {
+		s.Send(message(first + n))
+	}
+	switch ending {
+	case "closed":
+		s.Close()
+	case "reset":
+		s.Server.Reset()
+	}
+}
+
 func TestSecondConnectionWithoutItsSYN(t *testing.T) {
 	const first, firstServer = 5_000_000, 77_000
 	for name, second := range map[string][2]uint32{
@@ -38,23 +59,7 @@ func TestSecondConnectionWithoutItsSYN(t *testing.T) {
 				t.Run(fmt.Sprint(name, ", ", ending, ", ", opened), func(t *testing.T) {
 					read(t, func(w *synthcap.Writer) {
 						for i, seq := range [][2]uint32{{first, firstServer}, second} {
-							s := synthcap.NewSession(w.Join(client(50000), server()))
-							if s.Client.Seq, s.Server.Seq = seq[0], seq[1]; i == 0 && opened {
-								s.Open()
-							} else {
-								s.Client.Seq++
-								s.Server.Seq++
-							}
-							s.Handshake()
-							for n := range 20 {
-								s.Send(message(20*i + n + 1))
-							}
-							switch ending {
-							case "closed":
-								s.Close()
-							case "reset":
-								s.Server.Reset()
-							}
+							twentyMessages(w, seq, 20*i+1, i == 0 && opened, ending)
 						}
 					}).want(numbersUpTo(40), 0)
 				})
