@@ -108,3 +108,12 @@ func startRehearsal(t *testing.T) (port int) {
 	})
 	return listener.Addr().(*net.TCPAddr).Port
 }
+
+func TestMoveDoesNotMissTheDoubtfulThatLeftTheQueue(t *testing.T) {
+	s := newMoveScene(t)
+	s.to.Silent = true
+	s.expect(moveOutcome{Total: 3, InDoubt: 1, Kept: 3, incomplete: true})
+	s.to.Silent, s.from.Messages = false, s.from.Messages[1:]
+	s.options.replay.resend = []string{"accepted"}
+	s.expect(moveOutcome{Total: 2, Confirmed: 2, Removed: 2})
+}

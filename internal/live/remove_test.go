@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/live/mqrt"
 	"github.com/mqrescue/mqrescue/internal/live/mqrt/mqrttest"
 )
@@ -87,5 +88,28 @@ func TestRemoveGoesToNoOtherMachineUnasked(t *testing.T) {
 	got, err := Remove(t.Context(), s, each(copies), RemoveOptions{Execute: true, Remote: true})
 	if err != nil || got.Removed != 1 || len(far.Messages) != 0 || len(q.Messages) != 1 {
 		t.Errorf("with Remote: %+v, %v", got, err)
+	}
+}
+
+func TestRemoveNeedsAGenuineOriginOnThisMachine(t *testing.T) {
+	for _, c := range []struct {
+		change func(*dump.Origin)
+		want   Removal
+	}{
+		{func(o *dump.Origin) { o.Carved = true }, Removal{NotGenuine: 1}},
+		{func(o *dump.Origin) { o.Redacted = true }, Removal{NotGenuine: 1}},
+		{func(o *dump.Origin) { o.LookupID = 0 }, Removal{NoOrigin: 1}},
+		{func(o *dump.Origin) { o.Queue = "" }, Removal{NoOrigin: 1}},
+		{func(o *dump.Origin) { o.Queue += "-vanished" }, Removal{Gone: 1}},
+		{func(o *dump.Origin) { o.Machine = "192.0.2.1" }, Removal{Elsewhere: 1}},
+		{func(o *dump.Origin) { o.Machine, o.Outgoing = "APP02", false }, Removal{Elsewhere: 1}},
+	} {
+		s := mqrttest.New()
+		q := fill(s, stuck, 1)
+		copies := confirmedCopies(t, s)
+		c.change(&copies[0].Origin)
+		if got, err := Remove(t.Context(), s, each(copies), RemoveOptions{Execute: true, Remote: true}); err != nil || got != c.want || len(q.Messages) != 1 {
+			t.Errorf("%+v: %+v, %v", copies[0].Origin, got, err)
+		}
 	}
 }

@@ -3,6 +3,7 @@ package move
 import (
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/mqrescue/mqrescue/internal/live/localsend"
 	"github.com/mqrescue/mqrescue/internal/live/mqrt"
 	"github.com/mqrescue/mqrescue/internal/live/mqrt/mqrttest"
+	"github.com/mqrescue/mqrescue/replay"
 )
 
 // The command's tests put a fault at every call to the service. These put one in the folder.
@@ -63,7 +65,9 @@ func TestTwoMovesCannotShareAFolder(t *testing.T) {
 
 func TestAFolderThatCannotBeTrustedIsRefused(t *testing.T) {
 	for want, content := range map[string]string{
-		"is damaged": "{", "format version 2": `{"version":2}`, "holds the move of q": `{"version":1,"queue":"q"}`, "is missing": "",
+		"is damaged": "{", "format version 2": `{"version":2}`, "is missing": "",
+		"holds the move of q": `{"version":1,"queue":"q","machine":"` + mqrttest.Computer + `"}`,
+		"on APP02":            `{"version":1,"queue":` + strconv.Quote(stuck) + `,"machine":"APP02"}`,
 	} {
 		job, _, q := newJob(t)
 		name := stateName
@@ -75,6 +79,14 @@ func TestAFolderThatCannotBeTrustedIsRefused(t *testing.T) {
 		}
 		if _, err := Run(t.Context(), job); err == nil || !strings.Contains(err.Error(), want) || len(q.Messages) != 2 {
 			t.Errorf("%s: %v", want, err)
+		}
+	}
+}
+
+func TestWhatIsNotComplete(t *testing.T) {
+	for _, r := range []Result{{PartlyRead: true}, {Replayed: &replay.Report{Counts: replay.Counts{Skipped: 1}}}} {
+		if r.Complete() {
+			t.Errorf("%+v is complete", r)
 		}
 	}
 }

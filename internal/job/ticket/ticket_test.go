@@ -36,6 +36,8 @@ func TestOnlyArrivalInTheMeantQueueSettlesARecord(t *testing.T) {
 		"rehearsed":          {with(func(d *proof.Delivery) { d.Rehearsal = true }), journal.NotSent, false},
 		"elsewhere":          {with(func(d *proof.Delivery) { d.Elsewhere = true }), journal.NotSent, false},
 		"accepted elsewhere": {with(func(d *proof.Delivery) { d.Elsewhere, d.State = true, journal.Accepted }), journal.NotSent, false},
+		"rejected elsewhere": {with(func(d *proof.Delivery) { d.Elsewhere, d.State = true, journal.Rejected }), journal.Rejected, false},
+		"a rejected repeat":  {with(func(d *proof.Delivery) { d.Repeat, d.State = true, journal.Rejected }), journal.Rejected, false},
 		"a repeat":           {with(func(d *proof.Delivery) { d.Repeat = true }), journal.Skipped, false},
 		"an accepted repeat": {with(func(d *proof.Delivery) { d.Repeat, d.State = true, journal.Accepted }), journal.Skipped, false},
 	} {

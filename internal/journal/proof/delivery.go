@@ -88,6 +88,7 @@ func weigh(all []testimony, meant string) Delivery {
 // The first release recorded whole seconds, so runs can tie. The weightier word then decides.
 func lastWanted(all []testimony) (queue, name string) {
 	var last testimony
+	// A twin may be bound for another queue, so its word counts only for want of the message's own.
 	hasOwn := slices.ContainsFunc(all, func(t testimony) bool { return !t.Repeat && !t.asked.IsZero() })
 	for _, t := range all {
 		if t.Repeat && hasOwn {

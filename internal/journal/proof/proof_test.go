@@ -173,15 +173,15 @@ func TestOneMessageInTwoOutgoingQueuesNeedsTwoCopies(t *testing.T) {
 	if d := ask([]dump.Message{a, b}, "", SamePosition, path).Of(1); !d.Delivered() {
 		t.Errorf("%+v", d)
 	}
-	file, ledger, err := journal.Open(path, false)
-	j := journal.Journal{Ledger: must(ledger, err), File: file}
-	j.Plan(1, 1, journal.Reason{Code: "expired"})
-	j.EndPlan()
-	if err := errors.Join(j.EndRun(), j.Close()); err != nil || ask([]dump.Message{a, b}, "", SamePosition, path).Of(1).Delivered() {
-		t.Errorf("a message that was skipped for another reason counts as a repeat: %v", err)
+	addRun(t, path, func(j *journal.Journal) {
+		j.Plan(1, 1, journal.Reason{Code: "expired"})
+		j.EndPlan()
+	})
+	if ask([]dump.Message{a, b}, "", SamePosition, path).Of(1).Delivered() {
+		t.Error("a message that was skipped for another reason counts as a repeat")
 	}
 	path = writeJournal(t, a, event{journal.Rejected, there, false}, event{journal.Confirmed, here, false})
-	if d := ask([]dump.Message{a, b}, "", SamePosition, path).Of(1); d.Delivered() {
+	if d := ask([]dump.Message{a, b}, "", SamePosition, path).Of(1); d.MayHaveArrived() {
 		t.Errorf("%+v", d)
 	}
 }
@@ -267,7 +267,7 @@ func TestInOrder(t *testing.T) {
 	own, parent := [32]byte{1}, [32]byte{2}
 	hex := func(sum [32]byte) string { return fmt.Sprintf("%x", sum) }
 	from := func(messages int64, sum [32]byte) dump.Manifest {
-		return dump.Manifest{Messages: 5, Inputs: []dump.Input{{SHA256: "a map"}, {SHA256: hex(sum), Messages: messages}}}
+		return dump.Manifest{Messages: 5, Inputs: []dump.Input{{SHA256: "a map"}, {Name: "an empty pipe"}, {SHA256: hex(sum), Messages: messages}}}
 	}
 	h := journal.Header{ArchiveSHA256: own, Messages: 5, InputSHA256: []string{hex(parent)}, InputMessages: []int64{5}}
 	for name, c := range map[string]struct {
@@ -281,6 +281,7 @@ func TestInOrder(t *testing.T) {
 		"its sibling":     {[32]byte{3}, from(5, parent), true},
 		"a part of other": {[32]byte{3}, from(6, parent), false},
 		"a stranger":      {[32]byte{3}, from(5, [32]byte{4}), false},
+		"its own part":    {own, dump.Manifest{Messages: 4}, false},
 		"no lineage":      {[32]byte{3}, dump.Manifest{Messages: 5}, false},
 	} {
 		if InOrder(h, c.sum, c.manifest) != c.want {
