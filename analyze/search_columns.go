@@ -108,7 +108,7 @@ func (s *blockScan) searchBodies() error {
 		if stored && (!mayHit || !s.searchStored(o, fieldBody, value, s.query.Find)) {
 			err = s.searchHidden(i, value)
 		}
-		if printed && err == nil && !s.settled(o) {
+		if printed && err == nil && !s.settled(o) && s.printingMayAdd(i, value) {
 			err = s.searchPrinted(i, value)
 			slices.Reverse(o.hits[before:]) // The list is turned round in the end, and the body comes first.
 		}
@@ -155,6 +155,15 @@ func (s *blockScan) searchHidden(i int, data []byte) error {
 	}
 	o.unreadable = o.unreadable || s.query.MayMiss(form)
 	return nil
+}
+
+// printingMayAdd is asked after the body itself has been searched, if it is.
+func (s *blockScan) printingMayAdd(i int, data []byte) bool {
+	t := s.rows[i].Traits
+	if !s.indexed || !s.wants(fieldBody) || s.outcome[i].matched || !t.WCF || t.JMS || t.Undecodable != "" {
+		return true
+	}
+	return s.printing.MayAdd(data, s.index.Forms[s.rows[i].Index])
 }
 
 // searchPrinted looks at a body as show prints it.

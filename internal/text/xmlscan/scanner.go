@@ -8,7 +8,9 @@ package xmlscan
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
+	"math/bits"
 )
 
 // Limits on a document.
@@ -105,10 +107,61 @@ func (s *Scanner) Next() Kind {
 // Skip reads to the end of the element that is open.
 func (s *Scanner) Skip() {
 	for depth := s.Depth(); s.Depth() >= depth; {
-		if s.Next() == Done {
+		if s.passPlain(depth); s.Next() == Done {
 			return
 		}
 	}
+}
+
+// passPlain passes over what nearly all of a payload is made of: text without references,
+// and tags that hold only a name. It leaves the end of the element at depth to Next.
+func (s *Scanner) passPlain(depth int) {
+	if s.emptyTag || s.Err != nil || len(s.open) == 0 {
+		return
+	}
+	doc, at, open := s.doc, s.End, s.open
+	for {
+		tag := at + textLength(doc[at:])
+		if tag+1 >= len(doc) || doc[tag] != '<' {
+			break
+		}
+		at = tag
+		if doc[tag+1] == '/' {
+			end := closes(doc, tag, open[len(open)-1])
+			if end == 0 || len(open) <= depth {
+				break
+			}
+			at, open = end, open[:len(open)-1]
+			continue
+		}
+		end := s.nameEnd(tag + 1)
+		if end == tag+1 || end == len(doc) || doc[end] != '>' || len(open) == MaxDepth {
+			break
+		}
+		at, open = end+1, append(open, doc[tag+1:end])
+	}
+	s.End, s.open = at, open
+}
+
+// textLength returns the place of the first < or & in text, or a place short of it if that is far off.
+func textLength(text []byte) (length int) {
+	const ones, highs, far = 0x0101010101010101, 0x8080808080808080, 128
+	for ; length+8 <= min(len(text), far); length += 8 {
+		word := binary.LittleEndian.Uint64(text[length:])
+		angle, ampersand := word^ones*'<', word^ones*'&'
+		if found := ((angle-ones)&^angle | (ampersand-ones)&^ampersand) & highs; found != 0 {
+			return length + bits.TrailingZeros64(found)/8
+		}
+	}
+	return length
+}
+
+// closes returns the end of the end tag at start if that holds name and nothing else, and otherwise 0.
+func closes(doc []byte, start int, name []byte) int {
+	if end := start + len("</") + len(name); end < len(doc) && doc[end] == '>' && bytes.Equal(doc[start+len("</"):end], name) {
+		return end + 1
+	}
+	return 0
 }
 
 func (s *Scanner) fail(err error) Kind {
@@ -127,6 +180,12 @@ func (s *Scanner) failAt(at int) Kind {
 func (s *Scanner) text() Kind {
 	if len(s.open) == 0 {
 		return s.fail(ErrMalformed)
+	}
+	if rest := s.doc[s.Start:]; s.markup <= s.Start {
+		if length := textLength(rest); length < len(rest) && rest[length] == '<' {
+			s.Text, s.End = rest[:length], s.Start+length
+			return Literal
+		}
 	}
 	// Remembering the end of the run keeps text with many references linear.
 	if s.markup <= s.Start {
@@ -224,6 +283,12 @@ func (s *Scanner) attribute(start int) int {
 }
 
 func (s *Scanner) endTag() Kind {
+	if last := len(s.open) - 1; last >= 0 {
+		if end := closes(s.doc, s.Start, s.open[last]); end > 0 {
+			s.Name, s.open, s.End = s.doc[s.Start+len("</"):end-1], s.open[:last], end
+			return EndTag
+		}
+	}
 	at := s.nameEnd(s.Start + 2)
 	s.Name = s.doc[s.Start+2 : at]
 	at = s.skipSpace(at)
@@ -244,12 +309,18 @@ func (s *Scanner) skipSpace(at int) int {
 }
 
 func (s *Scanner) nameEnd(at int) int {
-	for ; at < len(s.doc); at++ {
-		c := s.doc[at]
-		letter, digitOrColon := (c|0x20)-'a' < 26, c-'0' <= ':'-'0'
-		if !letter && !digitOrColon && c != '.' && c != '-' && c != '_' && c < 0x80 {
-			break
+	for i, c := range s.doc[at:] {
+		if !inName[c] {
+			return at + i
 		}
 	}
-	return at
+	return len(s.doc)
 }
+
+var inName = func() (table [256]bool) {
+	for c := range table {
+		letter, digitOrColon := byte(c|0x20)-'a' < 26, byte(c)-'0' <= ':'-'0'
+		table[c] = letter || digitOrColon || c == '.' || c == '-' || c == '_' || c >= 0x80
+	}
+	return table
+}()

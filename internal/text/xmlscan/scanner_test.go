@@ -97,3 +97,31 @@ func FuzzScanAgreesWithEncodingXML(f *testing.F) {
 		}
 	})
 }
+
+func FuzzSkipAgreesWithNext(f *testing.F) {
+	const padding = "<z>enough text for a whole word</z></r>"
+	for _, content := range []string{
+		"", "<a>x</a><b><c>long enough text</c><d/></b>", "<a>x&amp;y</a>", "<a>x&y</a>", "<a>x</b>", "<a>x</ab>", "<ab>x</a>", "<a>x</a >", "<>", "<a b='c'>",
+		"</s><s>", "<a>" + strings.Repeat("x", 200) + "&</a>", strings.Repeat("<a>", MaxDepth) + strings.Repeat("</a>", MaxDepth),
+	} {
+		f.Add([]byte("<r><s>" + content + "</s>" + padding))
+		f.Add([]byte("<r><s>" + content))
+	}
+	f.Fuzz(func(t *testing.T, doc []byte) {
+		var skipping, reading Scanner
+		for _, s := range []*Scanner{&skipping, &reading} {
+			s.Reset(doc)
+			s.Next()
+			s.Next()
+		}
+		skipping.Skip()
+		for depth := reading.Depth(); reading.Depth() >= depth; {
+			if reading.Next() == Done {
+				break
+			}
+		}
+		if !errors.Is(skipping.Err, reading.Err) || skipping.Err == nil && (skipping.End != reading.End || skipping.Depth() != reading.Depth()) {
+			t.Errorf("Skip ends at %d with %v, and Next at %d with %v", skipping.End, skipping.Err, reading.End, reading.Err)
+		}
+	})
+}
