@@ -140,7 +140,7 @@ func (c *connection) decide() (step, error) {
 	}
 	// The canary goes alone, after the receiver has taken whatever was repeated.
 	n := min(room, rt.allowance(size))
-	if n <= 0 || len(c.again) > 0 || !rt.canarySent && used > 0 {
+	if n <= 0 || !rt.canarySent && used > 0 {
 		return c.await(used)
 	}
 	if n = min(n, c.wire.headroom()); n > 0 {

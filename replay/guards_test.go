@@ -1,7 +1,9 @@
 package replay
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"net"
 	"sync/atomic"
 	"testing"
@@ -10,6 +12,7 @@ import (
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/journal"
 	"github.com/mqrescue/mqrescue/internal/msmq"
+	"github.com/mqrescue/mqrescue/internal/msmq/ackstore"
 	"github.com/mqrescue/mqrescue/internal/msmq/mqqb"
 	"github.com/mqrescue/mqrescue/internal/msmq/peer"
 )
@@ -128,7 +131,9 @@ func TestAMessageThatExpiresWhileItWaitsIsSkipped(t *testing.T) {
 }
 
 func TestOnlyAnUnbrokenRowOfRefusalsStopsADestination(t *testing.T) {
-	for class, every := range map[msmq.Class]uint32{msmq.NackQuota: 2, msmq.NackReachQueueTimeout: 1, msmq.NackNotTransactionalMessage: 1} {
+	for class, every := range map[msmq.Class]uint32{
+		msmq.NackQuota: 2, msmq.NackReachQueueTimeout: 1, msmq.NackNotTransactionalMessage: 1, msmq.NackNotTransactionalQueue: 1,
+	} {
 		simulate(t, func(w *world) {
 			w.receiver(hostA, peer.Options{Window: 10, Judge: func(m *msmq.UserMessage) msmq.Class {
 				if m.ID.Number > 1 && m.ID.Number%every == 0 {
@@ -235,4 +240,156 @@ func TestALateLocalAckSaysNothingOfTheNewCopy(t *testing.T) {
 		o.Resend.InDoubt = true
 		w.send(path, o, Counts{InDoubt: 1})
 	})
+}
+
+func TestConfirmBySessionNeverAcceptsWhatWasRejected(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.start(&server{deny: []string{"0"}}) // It stores the message first, and rejects it later.
+		path := w.archive("a.mqa", numbered(1, false))
+		w.send(path, Options{}, Counts{Rejected: 1})
+		w.send(path, Options{ConfirmBySession: true, SettleOnly: true}, Counts{Rejected: 1})
+	})
+}
+
+func TestAnAckForAnIDThatWasNeverGivenOutConfirmsNothing(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.serve(hostA, (&mute{onMessage: func(s *mqqb.Session, u *msmq.UserMessage) {
+			for _, u.ID.Number = range []uint32{0, 2, journal.TransactionalBase, journal.TransactionalBase + 1} {
+				sendBack(s, reached(u))
+			}
+		}}).serve)
+		w.send(w.archive("a.mqa", numbered(2, false)), Options{}, Counts{InDoubt: 1, NotSent: 1})
+	})
+}
+
+func TestALinkThatKeepsBreakingIsRedialledWhileThereIsProgress(t *testing.T) {
+	simulate(t, func(w *world) {
+		q := w.receiver(hostA, peer.Options{})
+		w.network.tamper = func(out, _ *simPipe) error {
+			time.AfterFunc(2500*time.Millisecond, out.reset)
+			return nil
+		}
+		w.send(w.archive("a.mqa", numbered(20, true)), Options{Rate: 1, Retries: 1}, Counts{Confirmed: 20})
+		if len(q.messages()) != 20 || w.network.dials() < 4 {
+			w.Errorf("%d dials brought %s", w.network.dials(), q.labels())
+		}
+	})
+}
+
+func TestMoreQueuesThanMayHoldALargeMessageTakeTurns(t *testing.T) {
+	simulate(t, func(w *world) {
+		messages := numbered(maxLargePackets+1, true)
+		for i := range messages {
+			messages[i].Destination, messages[i].Body = fmt.Sprint(orders, i), make([]byte, minBatch)
+		}
+		w.receiver(hostA, peer.Options{})
+		w.send(w.archive("a.mqa", messages), Options{Allow: []string{hostA}}, Counts{Confirmed: len(messages)})
+	})
+}
+
+func TestNoAnswerIsAwaitedThatWasNotAskedFor(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.serve(hostA, (&mute{}).serve)
+		path := w.archive("a.mqa", numbered(2, false))
+		w.send(path, Options{ConfirmBySession: true}, Counts{Accepted: 2})
+		if w.send(path, Options{}, Counts{Accepted: 2}); w.network.dials() != 1 {
+			w.Errorf("%d dials", w.network.dials())
+		}
+	})
+}
+
+func TestAKeptFileStaysWhileAnyOfItsAcksDoesNotCount(t *testing.T) {
+	simulate(t, func(w *world) {
+		var id atomic.Pointer[msmq.MessageID]
+		w.serve(hostA, (&mute{onMessage: func(_ *mqqb.Session, u *msmq.UserMessage) { id.Store(new(u.ID)) }}).serve)
+		j := w.job("a", 1, false)
+		w.strand(j, 0)
+		ack := msmq.Ack{Kind: msmq.AdminAck, Class: msmq.ClassReachQueue, Of: *id.Load()}
+		if err := j.keptAcks().Put([]ackstore.Ack{{Ack: ack, From: ip(hostB), Hosts: []string{hostB}}, {Ack: ack, From: ip(hostA)}}); err != nil {
+			w.Fatal(err)
+		}
+		if w.send(j.path, j.Options, Counts{Confirmed: 1}); len(j.keptAcks().Files()) != 1 {
+			w.Error("the file was deleted")
+		}
+	})
+}
+
+// twoQueues returns an archive with one message for each of two queues.
+func (w *world) twoQueues() string {
+	messages := numbered(2, true)
+	messages[1].Destination += "2"
+	return w.archive("a.mqa", messages)
+}
+
+func TestTheLocalAckQueueOutlivesARunThatLeavesAnotherQueueInDoubt(t *testing.T) {
+	simulate(t, func(w *world) {
+		path, service := w.twoQueues(), &localStandIn{paused: true}
+		o := Options{Allow: []string{hostA}, Local: service, Select: positions(0, 1)}
+		w.send(path, o, Counts{InDoubt: 1})
+		late := service.acks
+		service.acks, service.paused, o.Select = []Ack{{ID: msmq.MessageID{Source: msmq.GUID{8}, Number: 101}.String(), Class: late[0].Class}}, false, positions(1, 2)
+		if w.send(path, o, Counts{Confirmed: 1, InDoubt: 1}); service.settled {
+			w.Error("the queue is deleted, although an acknowledgment may still come")
+		}
+		service.acks = late
+		if w.send(path, o, Counts{Confirmed: 2}); !service.settled {
+			w.Error("the queue is kept, although nothing is in doubt")
+		}
+	})
+}
+
+func TestALocalRunWaitsForASlowAckAndEndsWhenInterrupted(t *testing.T) {
+	simulate(t, func(w *world) {
+		service := &slowLocal{until: time.Now().Add(time.Minute)}
+		o := Options{Allow: []string{hostA}, Local: service, Execute: true}
+		ctx, cancel := context.WithTimeout(w.ctx, 10*time.Second)
+		defer cancel()
+		path := w.twoQueues()
+		if report, err := w.try(ctx, path, o); err != nil || !report.Interrupted || report.InDoubt != 2 || report.Elapsed > 11*time.Second {
+			w.Fatalf("%+v, %v", report, err)
+		}
+		w.send(path, o, Counts{Confirmed: 2})
+	})
+}
+
+// slowLocal has no acknowledgments until some time.
+type slowLocal struct {
+	localStandIn
+	until time.Time
+}
+
+func (s *slowLocal) Acks() ([]Ack, error) {
+	s.paused = time.Now().Before(s.until)
+	return s.localStandIn.Acks()
+}
+
+func TestALocalMessageThatExpiresWhileItWaitsIsNotSent(t *testing.T) {
+	simulate(t, func(w *world) {
+		messages, service := numbered(2, true), &localStandIn{}
+		messages[1].Expires = time.Now().Add(5 * time.Second)
+		w.send(w.archive("a.mqa", messages), Options{Local: service, Rate: 0.1}, Counts{Confirmed: 1, Skipped: 1})
+		w.expect("sent", fmt.Sprint(service.sent), "[0]")
+	})
+}
+
+func TestOnlyOneQueueThatTheTransportCanReachIsATarget(t *testing.T) {
+	const guid = "11111111-2222-3333-4444-555555555555"
+	for name, want := range map[string][2]skip{
+		`DIRECT=OS:app\SYSTEM$;DEADXACT`:       {skipSystemQueue, skipSystemQueue},
+		orders + "," + orders + "2":            {skipNotOneQueue, skipNotOneQueue},
+		"MULTICAST=233.252.0.1:8001":           {skipNotOneQueue, skipNotOneQueue},
+		"DL=" + guid:                           {skipNotOneQueue, skipNotOneQueue},
+		`DIRECT=OS:.\private$\orders`:          {skipNotDirect, noSkip},
+		"DIRECT=HTTP://app/msmq/private$/mine": {skipNotDirect, noSkip},
+		// No list of hosts can cover a name that has none.
+		"PUBLIC=" + guid: {skipNotDirect, skipNotAllowed},
+	} {
+		for i, local := range []bool{false, true} {
+			all, _ := newTargets(&Options{})
+			all.local = local
+			if _, got, err := all.find(name); got != want[i] || err != nil {
+				t.Errorf("%s, local %t: %q, %v", name, local, got.reason().Code, err)
+			}
+		}
+	}
 }
