@@ -3,6 +3,7 @@ package dump
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/mqrescue/mqrescue/internal/archive"
 	"github.com/mqrescue/mqrescue/internal/parallel"
@@ -31,6 +32,9 @@ func encodeBlock(full batch, effort archive.Effort) (*archive.Record, error) {
 	}
 	distinct, slots := deriveTraits(messages, full.traits)
 	record := &archive.Record{Kind: archive.Block, Count: len(messages)}
+	if slices.ContainsFunc(messages, func(m Message) bool { return m.Origin.Redacted }) {
+		record.Version = archive.RedactedVersion
+	}
 	// Rows hardly compress, and every command reads them.
 	record.Sections = append(record.Sections, archive.Plain(archive.Rows, appendRows(appendFingerprints(nil, distinct), messages, slots)))
 	add := func(id archive.SectionID, content []byte) {
@@ -158,7 +162,7 @@ func (s *storedBlock) readTexts(id archive.SectionID, set func(int, string)) err
 
 // copy returns the block's record with its checked bytes, ready to be written again.
 func (s *storedBlock) copy() (*archive.Record, error) {
-	record := &archive.Record{Kind: archive.Block, Count: s.record.Count}
+	record := &archive.Record{Kind: archive.Block, Version: s.record.Version, Count: s.record.Count}
 	for _, section := range s.record.Sections {
 		var err error
 		if section.Stored, err = section.ReadStored(s.file, nil); err != nil {

@@ -13,7 +13,9 @@ import (
 func exportWebLogic(a *app, out io.Writer, in *inputs) error {
 	w := weblogic.NewWriter(out)
 	for m, err := range in.Messages() {
-		if err == nil {
+		if err == nil && m.Origin.Redacted {
+			return errors.New("these messages were redacted, and importing them would deliver what is left; export the archive that they were made from")
+		} else if err == nil {
 			err = w.Write(m)
 		}
 		if _, ok := errors.AsType[*weblogic.UnwritableError](err); ok {

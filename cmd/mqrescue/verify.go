@@ -100,6 +100,13 @@ func manifestParts(m dump.Manifest) []reports.Part {
 	if m.Created.IsZero() {
 		return []reports.Part{sources}
 	}
+	if m.Redacted {
+		return []reports.Part{reports.Facts{
+			{Key: "created", Label: "Created", Value: reports.Time(m.Created)},
+			{Key: "tool", Label: "Tool", Value: reports.Text(m.Tool)},
+			{Key: "redacted", Label: "Redacted", Value: reports.Bool(true)},
+		}}
+	}
 	return []reports.Part{reports.Facts{
 		{Key: "created", Label: "Created", Value: reports.Time(m.Created)},
 		{Key: "created_by", Label: "Created by", Value: reports.Text(fmt.Sprintf("%s on %s", m.User, m.Machine))},

@@ -10,8 +10,14 @@ import (
 	"hash/crc32"
 )
 
-// Version is the format version that this release writes.
-const Version = 1
+// Version is the latest format version that this release reads. A record is
+// written with the first unless a reader of that would misread it.
+const (
+	Version      = 2
+	firstVersion = 1
+	// RedactedVersion keeps the first release from sending messages whose content was withheld.
+	RedactedVersion = 2
+)
 
 // Limits on what a record may claim, checked before anything is allocated.
 const (
@@ -97,7 +103,7 @@ func (r *Record) Append(b []byte) []byte {
 func (r *Record) AppendFrame(b []byte) (frame, bodies []byte) {
 	le, start := binary.LittleEndian, len(b)
 	b = le.AppendUint32(append(b, skippableMagic...), uint32(r.frameSize()))
-	b = le.AppendUint16(append(append(b, signature...), byte(r.Kind)), Version)
+	b = le.AppendUint16(append(append(b, signature...), byte(r.Kind)), max(r.Version, firstVersion))
 	b = append(le.AppendUint16(b, uint16(len(r.Sections))), r.Archive[:]...)
 	b = le.AppendUint32(le.AppendUint64(b, uint64(r.First)), uint32(r.Count))
 	for _, s := range r.Sections {
