@@ -16,8 +16,10 @@ import (
 const (
 	// MaxMessages bounds the archive of a journal.
 	MaxMessages = 50_000_000
-	// MaxDestinations bounds its destinations, and MaxLanes the lanes that they take over all runs.
-	MaxDestinations, MaxLanes = 10_000, 65_000
+	// MaxDestinations bounds the destinations of a run.
+	MaxDestinations = 10_000
+	// MaxLanes bounds the lanes that they take over all runs.
+	MaxLanes = 65_000
 
 	// TransactionalBase plus its sequence number is the id of a transactional
 	// message. Other messages are numbered from 1.

@@ -108,8 +108,7 @@ func (h *hearing) awaitsOwnCopy(n int, source uint16, sentOn journal.LaneID) boo
 	if own := sourceOf(q.messages.prints[n]); own == 0 || source == 0 || own == source || q.answerOf(n).meant != "" {
 		return false
 	}
-	lane := h.repeats[n]
-	return lane == 0 || h.queues[lane] != h.queues[sentOn]
+	return h.queues[h.repeats[n]] != h.queues[sentOn]
 }
 
 // identify returns the messages that a sending is about. It is unsure if they differ, and only one was sent.

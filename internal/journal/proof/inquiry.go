@@ -36,9 +36,12 @@ type answer struct {
 	delivery *Delivery
 }
 
-// The codes of two reasons for skipping a message: its archive holds it twice
-// for one queue, or the run was not allowed to send to its host.
-const RepeatCode, NotAllowedCode = "repeat", "not-allowed"
+const (
+	// RepeatCode is the reason for skipping a message that its archive holds twice for one queue.
+	RepeatCode = "repeat"
+	// NotAllowedCode is the reason for skipping one whose host the run may not send to.
+	NotAllowedCode = "not-allowed"
+)
 
 // Link returns the number of the message that stands at a position of a journal's archive, or -1.
 type Link func(position int) int

@@ -428,7 +428,7 @@ func TestApprovalCoversContentAndDestinations(t *testing.T) {
 }
 
 func TestCodesAreReadAsPeopleTypeThem(t *testing.T) {
-	for typed, want := range map[string]string{" 7k3m q9xd\u20132tpo ": "7K3M-Q9XD-2TP0", "7K3M-Q?XD-2TP0": "", "7K3M-Q9XD": "", "": ""} {
+	for typed, want := range map[string]string{"7k3m q9xd\u20132tpo\r\n": "7K3M-Q9XD-2TP0", "7K3M-Q?XD-2TP0": "", "7K3M-Q9XD": "", "": ""} {
 		if code, ok := ReadCode(typed); code != want || ok != (want != "") {
 			t.Errorf("%q reads as %q", typed, code)
 		}
