@@ -76,6 +76,7 @@ func (b *bench) files() map[string]func(io.Writer) error {
 		"one-connection.pcap": func(w io.Writer) error { return writeCapture(w, c.first(c.captured()), true) },
 		"guid.txt":            func(w io.Writer) error { return writeGUID(w, c.first(c.count), c.count/2) },
 		"disk.img":            func(w io.Writer) error { return writeDisk(w, c.count) },
+		"word-and-tag.txt":    func(w io.Writer) error { _, err := fmt.Fprintf(w, "%s\n</Absent>\n", c.word); return err },
 		"first-64.txt":        addressList(c.endpoints[:64], ""),
 		"last-64.txt":         addressList(c.endpoints[addressCount-64:], ""),
 		"last-64-bare.txt":    addressList(c.endpoints[addressCount-64:], "net.msmq://"),

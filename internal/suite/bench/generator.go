@@ -77,6 +77,8 @@ type shape struct {
 	size int
 	// distinct gives each message a queue of its own, on the busiest host.
 	distinct bool
+	// queues, unless zero, is the number of queues on loopback that the messages go to in turn.
+	queues int
 }
 
 // messages yields n messages, each with the 32 bytes of id and time that precede
@@ -89,6 +91,8 @@ func (g *generator) messages(n int, s shape) iter.Seq2[dump.Message, []byte] {
 			to := g.endpoints[k]
 			if s.distinct {
 				to = newEndpoint("TCP", g.endpoints[0].host, fmt.Sprintf("reply%08d", i))
+			} else if s.queues > 0 {
+				to = newEndpoint("TCP", "127.0.0.1", fmt.Sprintf("queue%05d", i%s.queues))
 			}
 			sent = sent.Add(time.Duration(g.Intn(200)) * time.Millisecond)
 			body := g.body(to.uri, (k*3+g.Intn(3))%24, sent, s.size, i%100000 == 5000)

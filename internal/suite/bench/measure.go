@@ -19,7 +19,7 @@ type measurement struct {
 
 func (b *bench) command(program string, args ...string) *exec.Cmd {
 	cmd := exec.Command(program, args...)
-	cmd.Dir, cmd.Env = b.dir, append(os.Environ(), "LC_ALL=C", "RIPGREP_CONFIG_PATH=", "MQRESCUE="+b.mqrescue)
+	cmd.Dir, cmd.Env = b.dir, append(os.Environ(), "LC_ALL=C", "RIPGREP_CONFIG_PATH=", "MQRESCUE="+b.mqrescue, "MQRESCUE_STATE="+b.path("state"))
 	return cmd
 }
 

@@ -16,7 +16,12 @@ import (
 // requiredRate is in confirmed messages a second.
 const requiredRate = 20_000
 
-// replayRates prints the table that sets a full window beside stop-and-wait.
+// toOneQueue are replay's flags for an archive whose own destinations are not on loopback.
+func toOneQueue(more ...string) []string {
+	return append([]string{"--to", `DIRECT=TCP:127.0.0.1\private$\bench`, "--merge", "--allow-mismatch"}, more...)
+}
+
+// replayRates prints the table that sets a full window beside stop-and-wait, and few queues beside many.
 func (b *bench) replayRates() error {
 	if !b.wants("replay") {
 		return nil
@@ -24,17 +29,20 @@ func (b *bench) replayRates() error {
 	modes := []struct {
 		title, archive string
 		messages       int
+		queues         int
 		args           []string
 		rates          sample
 		peak           int64
 	}{
-		{title: "Full window", archive: "window.mqa", messages: min(b.messages, 100_000)},
+		{title: "Full window", archive: "window.mqa", messages: min(b.messages, 100_000), args: toOneQueue()},
 		// Each message waits for a sync of the journal and one of the receiver's archive.
-		{title: "Stop and wait (`--window 1`)", archive: "single.mqa", messages: min(b.messages, 1000), args: []string{"--window", "1"}},
+		{title: "Stop and wait (`--window 1`)", archive: "single.mqa", messages: min(b.messages, 1000), args: toOneQueue("--window", "1")},
+		{title: "64 queues", archive: "few.mqa", messages: min(b.messages, 60_000), queues: 64, args: []string{"--allow", "127.0.0.1"}},
+		{title: "3,200 queues", archive: "many.mqa", messages: min(b.messages, 60_000), queues: 3200, args: []string{"--allow", "127.0.0.1"}},
 	}
 	for _, mode := range modes {
 		defer os.Remove(b.path(mode.archive))
-		if _, err := b.dumpStream(mode.archive, mode.messages, shape{size: 1024}); err != nil {
+		if _, err := b.dumpStream(mode.archive, mode.messages, shape{size: 1024, queues: mode.queues}); err != nil {
 			return err
 		}
 	}
@@ -50,7 +58,8 @@ func (b *bench) replayRates() error {
 		}
 	}
 	table := [][]string{{"`replay`", "Messages of 1 KB", "Confirmed a second (lowest to highest)", "Required", "Peak memory"}}
-	required := []string{b.require(modes[0].rates.median() >= requiredRate, "replay", phrase.Number(requiredRate)), ""}
+	required := make([]string, len(modes))
+	required[0] = b.require(modes[0].rates.median() >= requiredRate, "replay", phrase.Number(requiredRate))
 	for i, mode := range modes {
 		table = append(table, []string{mode.title, phrase.Number(mode.messages), mode.rates.spread(rounded, ""), required[i], b.memory("replay", mode.peak)})
 	}
@@ -72,8 +81,8 @@ func (b *bench) replay(archive string, messages int, args ...string) (sender, re
 		return sender, receiver, err
 	}
 	sender, sent, err := measureReport(b.ours(append([]string{
-		"replay", archive, "--to", `DIRECT=TCP:127.0.0.1\private$\bench`, "--merge", "--allow-mismatch", "--execute",
-		"--port", strconv.Itoa(port), "--ack-listen", "127.0.0.1:0", "--journal", dir + "/run.journal", "--format", "json", "--top", "20",
+		"replay", archive, "--execute", "--port", strconv.Itoa(port), "--ack-listen", "127.0.0.1:0",
+		"--journal", dir + "/run.journal", "--format", "json", "--top", "20",
 	}, args...)...))
 	receiver, stopErr := stop()
 	if err := errors.Join(err, stopErr); err != nil {

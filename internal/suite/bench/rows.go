@@ -64,8 +64,13 @@ func comparisons(c *corpus) []comparison {
 		search("search-word", "`search`, a word", both(1.4, 1.4), c.word, count),
 		search("search-case", "`search -i`, the same word", standardOnly(0), "-i "+strings.ToLower(c.word), count),
 		{
-			"search-all", "`search --in all`, against a plain `search`", "search --in all " + c.word + " " + count,
+			"search-all", "`search --in all`, a word, against a plain `search`", "search --in all " + c.word + " " + count,
 			`"$MQRESCUE" search ` + c.word + " " + count, both(1.0/6, 1.0/6), checkMatches(c.word, matches),
+		},
+		{
+			// A tag has every body printed.
+			"search-all-tag", "The same with a tag as a second pattern", "search --in all -f word-and-tag.txt " + count,
+			`"$MQRESCUE" search -f word-and-tag.txt ` + count, both(0, 0), checkMatches(c.word, matches),
 		},
 		{
 			"extract", "`show --columns`, one extracted value", "show a.mqa --extract order=OrderNumber --columns order --format csv",

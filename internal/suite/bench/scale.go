@@ -75,6 +75,6 @@ func (b *bench) scaleOne(s scenario) ([]measurement, error) {
 		all = append(all, m)
 	}
 	progressf("%s: replay", s.name)
-	sender, receiver, err := b.replay("moved.mqa", s.messages)
+	sender, receiver, err := b.replay("moved.mqa", s.messages, toOneQueue()...)
 	return append(all, sender, receiver), err
 }
