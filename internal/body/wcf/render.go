@@ -190,7 +190,19 @@ func appendName(out []byte, name qualifiedName) []byte {
 }
 
 // escaped marks the bytes that cannot be copied as they are in some place.
-type escaped [256]bool
+type escaped [256]uint8
+
+// plainLength returns how many bytes at the start of text can be copied.
+func (e *escaped) plainLength(text []byte) int {
+	rest := text
+	for len(rest) >= 8 && e[rest[0]]|e[rest[1]]|e[rest[2]]|e[rest[3]]|e[rest[4]]|e[rest[5]]|e[rest[6]]|e[rest[7]] == 0 {
+		rest = rest[8:]
+	}
+	for len(rest) > 0 && e[rest[0]] == 0 {
+		rest = rest[1:]
+	}
+	return len(text) - len(rest)
+}
 
 var (
 	inComment   = escaping("")
@@ -202,7 +214,9 @@ var (
 func escaping(markup string) *escaped {
 	var e escaped
 	for c := range e {
-		e[c] = c > '~' || c < ' ' && c != '\n' && c != '\t' || strings.IndexByte(markup, byte(c)) >= 0
+		if c > '~' || c < ' ' && c != '\n' && c != '\t' || strings.IndexByte(markup, byte(c)) >= 0 {
+			e[c] = 1
+		}
 	}
 	return &e
 }
@@ -211,10 +225,7 @@ func escaping(markup string) *escaped {
 // It stops once out is too long to be used.
 func appendEscaped(out, text []byte, markup *escaped) []byte {
 	for len(text) > 0 && len(out) <= maxRenderedSize {
-		plain := 0
-		for plain < len(text) && !markup[text[plain]] {
-			plain++
-		}
+		plain := markup.plainLength(text)
 		if out = append(out, text[:plain]...); plain == len(text) {
 			break
 		}
