@@ -209,7 +209,7 @@ func readAuthorities(path string) (*x509.CertPool, error) {
 }
 
 func readLoginFile(path string) ([]byte, error) {
-	file, err := os.Open(path)
+	file, err := textfile.Open(path)
 	if err != nil {
 		return nil, err
 	}

@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -12,6 +11,7 @@ import (
 	"github.com/mqrescue/mqrescue/internal/addrmap"
 	"github.com/mqrescue/mqrescue/internal/addrmap/addrfield"
 	"github.com/mqrescue/mqrescue/internal/text/option"
+	"github.com/mqrescue/mqrescue/internal/text/textfile"
 	"github.com/mqrescue/mqrescue/replay/rewrite"
 )
 
@@ -102,9 +102,9 @@ func (o *mapOptions) check() error {
 func (o *mapOptions) readSheet(a *app, path string) (rewrite.Sheet, error) {
 	source := a.stdin
 	if path != "-" {
-		file, err := os.Open(path)
+		file, err := textfile.Open(path)
 		if err != nil {
-			return rewrite.Sheet{}, fmt.Errorf("--map-file: %w", err)
+			return rewrite.Sheet{}, fmt.Errorf("cannot read the map: %w", err)
 		}
 		defer file.Close()
 		source = file

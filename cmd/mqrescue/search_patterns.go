@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -16,7 +15,7 @@ import (
 func (a *app) appendPatternFile(patterns []string, name string) ([]string, error) {
 	source := a.stdin
 	if name != "-" {
-		f, err := os.Open(name)
+		f, err := textfile.Open(name)
 		if err != nil {
 			return nil, fmt.Errorf("cannot read the patterns: %w", err)
 		}

@@ -98,8 +98,11 @@ func (m *shownMessage) describeBody() string {
 	if m.Origin.Redacted {
 		description = "redacted, so only the values that were kept; the original was of the kind " + string(m.kind)
 	}
-	if m.traits.Signed {
+	if m.traits.BodySigned {
 		description += "; signed"
+	}
+	if m.traits.TransportSigned {
+		description += "; MSMQ's transport signature"
 	}
 	if m.traits.Encrypted {
 		description += "; encrypted"

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"iter"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -131,7 +130,7 @@ func parseSelectors(flags []string, extractions filter.Extractions) (s *selector
 }
 
 func readSelectorFile(path string) (string, error) {
-	file, err := os.Open(path)
+	file, err := textfile.Open(path)
 	if err != nil {
 		return "", fmt.Errorf("--where: %w", err)
 	}

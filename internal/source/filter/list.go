@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 	"unicode/utf8"
 
@@ -20,7 +19,7 @@ const (
 // ReadList reads the values for IN @FILE, one to a line. It drops the white
 // space around a value, and the quotes that a spreadsheet or Export-Csv adds.
 func ReadList(path string) ([]string, error) {
-	file, err := os.Open(path)
+	file, err := textfile.Open(path)
 	if err != nil {
 		return nil, err
 	}
