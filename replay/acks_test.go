@@ -260,6 +260,17 @@ func TestAMessageThatIsRejectedAgainHoldsUpNoOther(t *testing.T) {
 	}
 }
 
+func TestLaterRejectionsDoNotShowThatAQueueWorks(t *testing.T) {
+	simulate(t, func(w *world) {
+		s, path := w.start(&server{deny: []string{"1", "2"}}), w.archive("a.mqa", numbered(4, true))
+		w.send(path, Options{Limit: 3}, Counts{Confirmed: 1, Rejected: 2, NotSent: 1})
+		s.mu.Lock()
+		s.deny = s.deny[:1]
+		s.mu.Unlock()
+		w.send(path, Options{}, Counts{Confirmed: 1, Rejected: 2, NotSent: 1})
+	})
+}
+
 func TestANewMessageThatIsRejectedStopsAQueueThatOnceWorked(t *testing.T) {
 	simulate(t, func(w *world) {
 		w.start(&server{deny: []string{"0"}})
@@ -314,7 +325,7 @@ func TestAnOrderAckBeyondTheJournalAcceptsNothing(t *testing.T) {
 func TestASilentCanaryNamesTheCausesThatCanApply(t *testing.T) {
 	simulate(t, func(w *world) {
 		w.serve(hostA, (&mute{}).serve)
-		for to, alias := range map[string]bool{orders: false, `DIRECT=OS:` + hostA + `\private$\other`: true} {
+		for to, alias := range map[string]bool{orders: false, `DIRECT=OS:` + hostA + `\private$\billing`: true} {
 			j := w.job(fmt.Sprint(alias), 1, false)
 			j.To = to
 			stopped := w.send(j.path, j.Options, Counts{InDoubt: 1}).Destinations[0].Stopped

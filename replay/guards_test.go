@@ -210,7 +210,7 @@ func TestTheLocalServiceIsAskedOnlyAfterTheJournalIsWritten(t *testing.T) {
 		simulate(t, func(w *world) {
 			service := &breakingLocal{onSend: onSend}
 			_, err := w.try(w.ctx, w.archive("a.mqa", numbered(1, true)), Options{Execute: true, Local: service, wrapFile: breakable(&service.broken)})
-			if err == nil || len(service.sent) != sent || len(service.acks) != sent {
+			if err == nil || len(service.sent) != sent || len(service.acks) != sent || service.settled {
 				w.Errorf("sent %q, with the acknowledgments %v left; %v", service.sent, service.acks, err)
 			}
 		})

@@ -64,15 +64,13 @@ func (r *run) sendLocally(ctx context.Context) {
 		return
 	}
 	s := &localSender{run: r, options: &r.Options, routes: map[journal.LaneID]*route{}, awaited: map[msmq.MessageID]int{}}
-	unsettled := s.recallAwaited()
+	s.recallAwaited()
 	if r.fail(s.options.Local.Open(r.journal.GUID.String())) != nil {
 		return
 	}
 	_ = r.fail(s.deliver(ctx))
-	if unsettled > 0 || len(s.awaited) > 0 {
-		unsettled = s.recallAwaited()
-	}
-	_ = r.fail(s.options.Local.Close(unsettled == 0 && r.settled() && r.failure == nil))
+	// After a failure the journal on disk may lack what the ledger has heard.
+	_ = r.fail(s.options.Local.Close(s.recallAwaited() == 0 && r.failure == nil))
 }
 
 // recallAwaited indexes, and counts, the messages of every local lane that still await an acknowledgment.
