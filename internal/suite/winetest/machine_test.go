@@ -39,6 +39,7 @@ type machine struct {
 func newMachine(t *testing.T) *machine {
 	// The stand-in keeps its file mapped, so that cannot be in a folder that the test deletes.
 	t.Setenv("MQRT_STANDIN", filepath.Join(os.TempDir(), "mqrt-"+rand.Text()))
+	t.Setenv("MQRESCUE_STATE", t.TempDir())
 	return &machine{T: t, service: must(mqrt.Load()), dir: t.TempDir()}
 }
 
