@@ -58,7 +58,9 @@ func (m *machine) losePower() {
 		torn = m.unsynced
 		clear(torn[m.random.IntN(len(torn)+1):])
 	}
-	_, _ = m.File.Write(torn)
+	if m.File != nil { // A run may ask who answers before it has made its journal.
+		_, _ = m.File.Write(torn)
+	}
 	for _, p := range m.pipes {
 		p.reset()
 	}
