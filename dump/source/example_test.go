@@ -33,7 +33,10 @@ func Example() {
 	fixed := filepath.Join(folder, "fixed.mqa")
 	summary, err := rewriter.Archive(fixed, in, rewrite.ArchiveOptions{})
 	check(err)
-	fmt.Println("messages:", summary.Messages)
+	for _, hint := range in.Hints() {
+		fmt.Println("hint:", hint)
+	}
+	fmt.Println("messages:", summary.Messages, "refused:", summary.Refused)
 
 	port, _ := strconv.Atoi(os.Getenv("RECEIVER_PORT")) // Zero means MSMQ's own, 1801.
 	report, err := replay.Run(ctx, fixed, replay.Options{
@@ -44,7 +47,7 @@ func Example() {
 	check(err)
 	fmt.Println("confirmed:", report.Confirmed, "complete:", report.Complete())
 	// Output:
-	// messages: 24
+	// messages: 24 refused: 0
 	// confirmed: 24 complete: true
 }
 

@@ -1,6 +1,9 @@
 // Package source reads any input as messages: archives, packet captures, JSON
 // and WebLogic exports, plain or compressed, as files or whole folders. The kind
-// of each is told from its content. Start with [Open]; the example does a whole rescue.
+// of each is told from its content. Start with [Open].
+//
+// The example, in example_test.go, does a whole rescue in five calls: [Open],
+// rewrite.ReadSheet, rewrite.New, Rewriter.Archive and replay.Run.
 package source
 
 import (
@@ -78,6 +81,15 @@ func (s *Source) Blocks() iter.Seq2[*dump.Block, error] {
 		}
 		input.Selected(s.set.Blocks(), s.filter.Narrow)(yield)
 	}
+}
+
+// Hints says, for people, what in Options.Where is probably a slip. A misspelt name is
+// no error, and only selects nothing. Call Hints once the blocks have been read.
+func (s *Source) Hints() []string {
+	if s.filter == nil {
+		return nil
+	}
+	return s.filter.Hints()
 }
 
 // Lineage returns each input's size and SHA-256, and what the inputs show beyond their

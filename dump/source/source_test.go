@@ -62,3 +62,17 @@ func TestErrorsNameNoFlag(t *testing.T) {
 		}
 	}
 }
+
+func TestAMisspeltNameGetsAHint(t *testing.T) {
+	folder, capture := writeSampleCapture()
+	defer os.RemoveAll(folder)
+	in, err := source.Open(t.Context(), []string{capture}, source.Options{Where: "qeue = 'orders'"})
+	check(err)
+	defer in.Close()
+	for range dump.Messages(in.Blocks()) {
+		t.Fatal("a message was selected")
+	}
+	if hints := in.Hints(); len(hints) != 1 || !strings.Contains(hints[0], "did you mean queue?") {
+		t.Errorf("got %q", hints)
+	}
+}

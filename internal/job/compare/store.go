@@ -1,12 +1,12 @@
 package compare
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"slices"
 
 	"github.com/mqrescue/mqrescue/internal/safefile"
+	"github.com/mqrescue/mqrescue/internal/text/option"
 )
 
 // storeMemory is how much a store holds before it needs a file.
@@ -38,7 +38,7 @@ func (w *window) holds(r *Record) bool {
 // Add puts an entry's record on a side, and keeps its details.
 func (s *Store) Add(side *Side, e Entry) error {
 	if side.Len() == math.MaxInt32 {
-		return errors.New("there are too many messages to compare; narrow them with --where")
+		return option.Errorf("there are too many messages to compare; narrow them with %s", option.Name("Where"))
 	}
 	if len(s.recent) >= storeMemory {
 		if err := s.spill(); err != nil {
