@@ -31,6 +31,8 @@ func TestUnknownHeadersAreNeverSilent(t *testing.T) {
 		`[{header:FailedQ old\private$\q}]`:              {Label: `<WinIdName>OLD\bob</WinIdName><FailedQ>old\private$\q</FailedQ>`},
 		"[{extension q@old}]":                            {Extension: []byte(`{"returnAddress":"q@old"}`)},
 		"[{extension r@old}]":                            {Extension: []byte("r\x00@\x00o\x00l\x00d\x00")},
+		"[{header:Callback msmq://old/c}]":               {Body: []byte(`{"sourceAddress":"msmq://old/q","message":{"a":"q@old"},"headers":{"Callback":"msmq://old/c"}}`)},
+		"[{header:Retry msmq://old/r}]":                  {Body: []byte(`<envelope><faultAddress> msmq://old/q </faultAddress><message/><headers><Retry>msmq://old/r</Retry></headers></envelope>`)},
 		"[{label q@old}]":                                {Label: "q@old|Sales"},
 		"[]":                                             nServiceBusMessage("WinIdName", `OLD\service`, "NServiceBus.OriginatingMachine", "old", "Mail", "a@older"),
 	} {

@@ -18,7 +18,7 @@ import (
 const labelField, extensionField = "label", "extension"
 
 // noteOtherHeaders adds to each outcome the old addresses that no field covers:
-// those in bus headers that are not known to route, in a label, or in another extension.
+// those in bus headers that are not known to route, in a label, or in an extension that no bus wrote.
 // Traits leave them out, since they may be any text, an e-mail address for one.
 func (w *worker) noteOtherHeaders(b *dump.Block, outcomes []*Outcome) error {
 	rows := b.Rows()
@@ -31,11 +31,21 @@ func (w *worker) noteOtherHeaders(b *dump.Block, outcomes []*Outcome) error {
 	if err := b.ReadColumn(dump.Labels, &w.labels); err != nil {
 		return err
 	}
+	if slices.ContainsFunc(rows, hasEnvelope) {
+		if err := b.ReadColumn(dump.Bodies, &w.bodies); err != nil {
+			return err
+		}
+	}
 	for i, row := range rows {
-		if mayBeFromBus(row) {
-			if old := w.otherOldAddresses(w.labels.At(int(row.Index)), w.extensions.At(int(row.Index))); old != nil {
-				outcomes[i] = w.withLeft(outcomes[i], old)
-			}
+		if !mayBeFromBus(row) {
+			continue
+		}
+		var envelope []byte
+		if hasEnvelope(row) {
+			envelope = w.bodies.At(int(row.Index))
+		}
+		if old := w.otherOldAddresses(w.labels.At(int(row.Index)), envelope, w.extensions.At(int(row.Index))); old != nil {
+			outcomes[i] = w.withLeft(outcomes[i], old)
 		}
 	}
 	return nil
@@ -43,7 +53,14 @@ func (w *worker) noteOtherHeaders(b *dump.Block, outcomes []*Outcome) error {
 
 func mayBeFromBus(row dump.Row) bool { return !row.Traits.WCF && !row.Traits.JMS }
 
-func (w *worker) otherOldAddresses(label, extension []byte) (old []dump.Address) {
+// hasEnvelope tells a MassTransit message, whose headers are in its body.
+func hasEnvelope(row dump.Row) bool {
+	return slices.ContainsFunc(row.Traits.Addresses, func(a dump.Address) bool {
+		return a.Field == addrfield.Header && busheader.IsMassTransitURI(a.Value)
+	})
+}
+
+func (w *worker) otherOldAddresses(label, envelope, extension []byte) (old []dump.Address) {
 	note := func(field, text string) {
 		if a := (dump.Address{Field: field, Value: text}); len(old) < maxOtherAddresses && w.isOld(a) && !slices.Contains(old, a) {
 			old = append(old, a)
@@ -56,14 +73,14 @@ func (w *worker) otherOldAddresses(label, extension []byte) (old []dump.Address)
 		subscriber, _, _ := strings.Cut(string(label), "|") // From version 6 the subscriber's name follows a bar.
 		note(labelField, subscriber)
 	}
-	if len(extension) == 0 && tags == "" {
+	if len(extension) == 0 && len(envelope) == 0 && tags == "" {
 		return old
 	}
-	headers, _ := w.finder.Headers(tags, nil, extension) // The plan reports malformed headers.
+	headers, _ := w.finder.Headers(tags, envelope, extension) // The plan reports malformed headers.
 	for name, value := range headers.Unrouted() {
 		note(addrfield.Header+":"+name, value)
 	}
-	if headers.Bus == "" && bytes.ContainsAny(extension, `@\/`) {
+	if (headers.Bus == "" || headers.Bus == busheader.MassTransit) && bytes.ContainsAny(extension, `@\/`) {
 		if text := charset.Detect(extension).AppendDecoded(nil, extension); utf8.Valid(text) {
 			for item := range busheader.Items(string(text)) {
 				note(extensionField, item)

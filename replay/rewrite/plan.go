@@ -18,10 +18,10 @@ const (
 // worker is the state of one goroutine.
 type worker struct {
 	*Rewriter
-	wcf                wcf.Splicer
-	bus                busheader.Splicer
-	finder             busheader.Finder
-	labels, extensions dump.Column
+	wcf                        wcf.Splicer
+	bus                        busheader.Splicer
+	finder                     busheader.Finder
+	labels, extensions, bodies dump.Column
 	// move is the method value of moved, made once.
 	move func(field string, old []byte) []byte
 

@@ -119,12 +119,15 @@ func (h Headers) FailedQueue() string {
 	return h.Get("NServiceBus.FailedQ", labelFailedQueue)
 }
 
-// Unrouted yields the name and value of what [Splicer.Splice] leaves alone in the
-// headers of NServiceBus and Rebus. A list yields each of its items.
+// Unrouted yields the name and value of each header that [Splicer.Splice]
+// leaves alone. A list yields each of its items.
 func (h Headers) Unrouted() iter.Seq2[string, string] {
 	return func(yield func(name, value string) bool) {
 		for _, header := range h.All {
 			name := []byte(header.Name)
+			if h.Bus == MassTransit && isEnvelopeAddress(name) && IsMassTransitURI(strings.TrimSpace(header.Value)) {
+				continue
+			}
 			isList := h.Bus == Rebus && isRebusItinerary(name)
 			routes := isList || h.Bus == Rebus && isRebusRoute(name) || h.Bus == NServiceBus && (isNServiceBusRoute(name) || header.Name == labelFailedQueue && header.end == 0)
 			if routes && !isList && isQueueAtHost([]byte(header.Value)) {

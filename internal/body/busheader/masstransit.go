@@ -8,6 +8,9 @@ func isEnvelopeAddress(name []byte) bool {
 
 func isEnvelopeContent(name []byte) bool { return isAnyOf(name, "message", "messageType") }
 
+// IsMassTransitURI reports whether an address that [Finder.Find] returned is from a MassTransit envelope.
+func IsMassTransitURI(address string) bool { return isMsmqURI([]byte(address)) }
+
 // isMsmqURI leaves out the URIs of MassTransit's other transports.
 func isMsmqURI(text []byte) bool {
 	const scheme = "msmq://"
