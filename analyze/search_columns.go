@@ -51,7 +51,7 @@ func (s *blockScan) searchExtensions() error {
 		o := &s.outcome[i]
 		found := s.wants(fieldExtension) && (mayHit && s.searchStored(o, fieldExtension, value, s.query.Find) || s.searchHiddenInExtension(o, value))
 		if !found && s.wants(fieldPrinted) {
-			text, _ := s.printer.Printed(s.printer.Open(readable.Body{Data: value})) // Most that are not text are ids.
+			text, _ := s.printer.Printed(s.printer.Open(readable.Body{Data: value})) // An extension that cannot be decoded is mostly an id, and no fault.
 			s.searchDecoded(o, fieldPrinted, text)
 		}
 		return nil
@@ -157,7 +157,7 @@ func (s *blockScan) searchHidden(i int, data []byte) error {
 	return nil
 }
 
-// printingMayAdd is asked after the body itself has been searched, if it is.
+// printingMayAdd is false only for a body that has just been searched without a hit, and whose printed form can have none.
 func (s *blockScan) printingMayAdd(i int, data []byte) bool {
 	t := s.rows[i].Traits
 	if !s.indexed || !s.wants(fieldBody) || s.outcome[i].matched || !t.WCF || t.JMS || t.Undecodable != "" {

@@ -9,9 +9,9 @@ import (
 	"github.com/mqrescue/mqrescue/internal/body/wcf"
 )
 
-// Printing says of which WCF bodies the printed XML can show a pattern that
-// neither their bytes nor [Query.Decode] give. Printing takes several times as
-// long as either, and adds nothing for a word, which cannot span markup.
+// Printing tells which WCF bodies a search must print as XML, after it has found no pattern
+// in their bytes or with [Query.Decode]. Printing takes several times as long as either.
+// It is seldom needed for a pattern that is one word, since a word cannot span markup.
 type Printing struct {
 	always bool
 	forms  Form
@@ -33,13 +33,13 @@ func NewPrinting(patterns []string) Printing {
 	return p
 }
 
-// MayAdd is asked about a well-formed WCF body.
+// MayAdd says whether printing a well-formed WCF body could reveal a pattern.
 func (p Printing) MayAdd(data []byte, form Form) bool {
 	// A processing instruction is not printed, which joins the text around it.
 	return p.always || form&p.forms != 0 || form&Typed == 0 && bytes.IndexByte(data, '?') >= 0
 }
 
-// isWord leaves out a hyphen at either end, which could belong to a comment's markup.
+// isWord is false for a pattern with a hyphen at either end, which could belong to a comment's markup.
 func isWord(pattern string) bool {
 	return !strings.HasPrefix(pattern, "-") && !strings.HasSuffix(pattern, "-") &&
 		!strings.ContainsFunc(pattern, func(r rune) bool {
@@ -47,7 +47,7 @@ func isWord(pattern string) bool {
 		})
 }
 
-// mayBeInReference says whether a pattern in lower case can be part of one such as &#xFEFF;.
+// mayBeInReference says whether a pattern in lower case can be part of a character reference such as &#xFEFF;.
 func mayBeInReference(lower string) bool {
 	digits := strings.TrimPrefix(lower, "x")
 	return len(digits) <= len("10ffff") && strings.Trim(digits, "0123456789abcdef") == ""

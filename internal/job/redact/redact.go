@@ -34,7 +34,7 @@ type Redactor struct {
 // New returns a Redactor that also keeps the values at and beneath these paths.
 func New(keep []bodypath.Pattern) *Redactor {
 	focus := bodypath.NewFocus(keep)
-	focus.Inward = true // or keeping an order's lines, which refer to their order, would keep the order too
+	focus.Inward = true // Otherwise keeping an order's lines, which refer to their order, would keep the order too.
 	return &Redactor{keep: keep, focus: focus}
 }
 
@@ -84,7 +84,7 @@ func (w *worker) message(m *dump.Message, t *dump.Traits) (redacted dump.Message
 	opened := w.decoder.Open(content.Body(m))
 	summary := withheld.Summary{
 		Kind: string(opened.Kind), BodyType: m.BodyType, WCF: t.WCF, Signed: t.BodySigned, Encrypted: t.Encrypted,
-		Undecodable: t.Undecodable, Action: t.Action, Addresses: furtherAddresses(m, t),
+		Undecodable: t.Undecodable, Action: t.Action, Addresses: furtherAddresses(*m, t),
 	}
 	if earlier, ok := withheld.Read(m.Extension); ok && m.Origin.Redacted {
 		summary.Kind, summary.BodyType = earlier.Kind, earlier.BodyType
@@ -101,14 +101,15 @@ func (w *worker) message(m *dump.Message, t *dump.Traits) (redacted dump.Message
 	}, whole
 }
 
-// furtherAddresses leaves out the queues that the redacted message names by itself.
-func furtherAddresses(m *dump.Message, t *dump.Traits) (pairs []withheld.Pair) {
+// furtherAddresses leaves out the queues in the message's own fields. Traits
+// list those first, and take them from the redacted message itself.
+func furtherAddresses(m dump.Message, t *dump.Traits) (pairs []withheld.Pair) {
 	own := 0
-	for _, queue := range [...]string{m.Destination, m.ResponseQueue, m.AdminQueue} {
-		if queue != "" {
-			own++
-		}
-	}
+	m.MSMQ = nil // Traits take the queues that it names from the summary.
+	m.MapQueues(func(a dump.Address) string {
+		own++
+		return a.Value
+	})
 	for _, a := range t.Addresses[own:] {
 		pairs = append(pairs, withheld.Pair{Name: a.Field, Value: a.Value})
 	}

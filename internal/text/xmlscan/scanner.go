@@ -143,7 +143,8 @@ func (s *Scanner) passPlain(depth int) {
 	s.End, s.open = at, open
 }
 
-// textLength returns the place of the first < or & in text, or a place short of it if that is far off.
+// textLength returns the place of the first < or & in text. It looks at eight bytes at a time, and gives up
+// with an earlier place after 128 bytes or near the end of text, so the caller must check what stands there.
 func textLength(text []byte) (length int) {
 	const ones, highs, far = 0x0101010101010101, 0x8080808080808080, 128
 	for ; length+8 <= min(len(text), far); length += 8 {
