@@ -93,7 +93,7 @@ func Create(path string, o WriterOptions) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	w.file, err = safefile.Create(path, safefile.Options{Force: o.Force, Protect: o.Protect, CheckLeftover: refuseOnlyCopy})
+	w.file, err = safefile.Create(path, safefile.Options{Force: o.Force, Protect: o.Protect, CheckLeftover: checkLeftover})
 	if err != nil {
 		return nil, err
 	}
@@ -110,15 +110,18 @@ func Create(path string, o WriterOptions) (*Writer, error) {
 	return w, nil
 }
 
-// refuseOnlyCopy lets an earlier run's file go only if it is known to be
-// replaceable, or holds no message.
-func refuseOnlyCopy(f *os.File) error {
+// checkLeftover lets an earlier run's file go only if it is unfinished and known
+// to be replaceable, or holds no message.
+func checkLeftover(f *os.File) error {
 	info, err := f.Stat()
 	if err != nil || info.Size() == 0 {
 		return err
 	}
 	file := archive.File{ReaderAt: f, Size: info.Size()}
 	if m, found := findManifest(file); found && !m.OnlyCopy {
+		if file.Index() != nil {
+			return safefile.ErrKeep // Someone may have given a finished archive that name.
+		}
 		return nil
 	}
 	if header, err := file.RecordAt(0); err == nil && header.End == file.Size {

@@ -1,6 +1,7 @@
 package dump
 
 import (
+	"errors"
 	"path/filepath"
 	"testing"
 	"testing/synctest"
@@ -31,4 +32,28 @@ func TestWriteWaitsWhileTheQueueHasNoRoom(t *testing.T) {
 			t.Error(err)
 		}
 	})
+}
+
+func TestAFinishedArchiveIsNoLeftover(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "a.mqa")
+	names := []string{path + ".partial", path}
+	for _, name := range names {
+		w, err := Create(name, WriterOptions{Tool: name})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if err := errors.Join(w.Write(Message{}), w.Close()); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for _, name := range names {
+		r, err := Open(name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := r.Manifest().Tool; got != name {
+			t.Errorf("%s holds the archive that was written as %s", name, got)
+		}
+		_ = r.Close()
+	}
 }

@@ -19,6 +19,9 @@ const PartialSuffix = ".partial"
 // ErrLocked means that another process holds the file's lock.
 var ErrLocked = errors.New("another process is using it")
 
+// ErrKeep is what [Options.CheckLeftover] returns for a file that is to stay. The new one then takes another name.
+var ErrKeep = errors.New("the file is no leftover")
+
 // Options say what Create may replace.
 type Options struct {
 	// Force allows replacing an existing file.
@@ -98,7 +101,9 @@ func freePartialName(path string, o Options) (string, error) {
 		if target, err := os.Stat(partial); err == nil && isProtected(target, o.Protect) {
 			continue
 		}
-		if err := checkLeftover(partial, o); err != nil {
+		if err := checkLeftover(partial, o); errors.Is(err, ErrKeep) {
+			continue
+		} else if err != nil {
 			return "", err
 		}
 		if o.CheckLeftover != nil || info.Size() == 0 {
