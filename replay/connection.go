@@ -27,7 +27,7 @@ const (
 
 var errQuiet = errors.New("the connection went quiet")
 
-// batchBuffers spares the thousands of short connections of one run the growing of a buffer each.
+// batchBuffers lets connections reuse buffers, since one run may have thousands of short ones.
 var batchBuffers parallel.Pool[[]byte]
 
 // connection is the sending side of one session with a receiver.
@@ -280,9 +280,9 @@ func (c *connection) encode(m *dump.Message, position int, e journal.Entry, now 
 	return nil
 }
 
-// load returns a message of the archive. If its block must first be read, the batch so far is sent
-// meanwhile, unless a sync of the journal takes longer than filling the batch has. Only a few
-// connections at a time may hold a large message.
+// load returns a message of the archive. If its block must first be decoded, the batch so far is sent before that.
+// A batch that has taken less time to fill than the last sync of the journal took is not worth another sync, and
+// waits. Only a few connections at a time may hold a large message.
 func (c *connection) load(position int) (m *dump.Message, err error) {
 	if m = c.run.source.cached(position); m == nil {
 		if time.Since(c.begun) >= c.lastSync {

@@ -33,7 +33,8 @@ type forecastKind struct {
 	consequences consequencesID
 }
 
-// Prospect is something that will befall some of the messages of a file that name one destination.
+// Prospect is one reason for skipping, or one loss in the copies. It counts the messages of one file to one
+// destination that this applies to.
 type Prospect struct {
 	File, Destination string
 	// Skipped messages are not sent, each for one reason. Otherwise the finding says what their copies
@@ -42,7 +43,8 @@ type Prospect struct {
 	dump.Finding
 }
 
-// NewForecast starts a forecast for a run with some options at some time. To and Allow are given at the end.
+// NewForecast starts a forecast for a run with the options o at the time now. It ignores To and Allow, which
+// [Forecast.Prospects] takes instead.
 func NewForecast(o Options, now time.Time) *Forecast {
 	f := &Forecast{options: o, now: now, inquiry: proof.NewInquiry(nil), queues: map[*dump.Traits]msmq.Queue{}, numbers: map[forecastKind]uint32{}}
 	f.examiner = newExaminer(&f.options)
@@ -109,7 +111,8 @@ func (f *Forecast) places(to string, allow []string) ([]placement, error) {
 	return places, nil
 }
 
-// Prospects comes after the last Add. to and allow are as in [Options]; with neither, every host is allowed.
+// Prospects returns what a run would skip, and what its copies would lose. Call it after the last Add. to and
+// allow are as in [Options]; with neither, every host is allowed.
 func (f *Forecast) Prospects(to string, allow []string) ([]Prospect, error) {
 	places, err := f.places(to, allow)
 	if err != nil {

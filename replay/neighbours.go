@@ -90,7 +90,8 @@ func (s *survey) skipSentByOthers(ctx context.Context) error {
 	return nil
 }
 
-// weigh returns the reason that a delivery gives not to send a message to a target, and notes what is worth telling.
+// weigh returns why a message is to be skipped for a target, given what other journals say of it. It notes those
+// journals for the report.
 func (n *notes) weigh(d proof.Delivery, t *target) skip {
 	state := journal.Unselected
 	switch {

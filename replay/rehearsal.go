@@ -10,9 +10,9 @@ import (
 	"github.com/mqrescue/mqrescue/internal/msmq/address"
 )
 
-// findRehearsals settles, for each target at which some journal has rehearsed, whether this run
-// rehearses too. The real receiver may have taken the place of 'mqrescue listen' since, so the host
-// is asked. Without an answer, a rehearsal counts only on the same port of this very machine.
+// findRehearsals settles, for each target at which some journal has rehearsed, whether this run rehearses too. The
+// real receiver may have taken the place of 'mqrescue listen' since, so the host is asked. Without an answer, the
+// receiver is taken for listen only on loopback and at the same port.
 func (s *survey) findRehearsals(ctx context.Context) {
 	byHost := map[string][]*target{}
 	note := func(lane *journal.Lane) {

@@ -67,8 +67,9 @@ type Destination struct {
 	Rehearsal bool
 }
 
-// Complete reports whether nothing needs attention: no message is rejected, in
-// doubt or skipped, and an executed run sent all that it planned to.
+// Complete reports whether nothing needs attention: no message is rejected, in doubt or skipped, and an executed
+// run sent all that it planned to. A rehearsal can be complete too, so look at Rehearsed before taking that for
+// delivery.
 func (r *Report) Complete() bool {
 	for _, d := range r.Destinations {
 		if d.Stopped != "" {
@@ -96,7 +97,7 @@ type notes struct {
 	equalContent int
 }
 
-// report is the last thing that a run does with its ledger.
+// report adds the run up. It restates the ledger in memory, so nothing may be sent or recorded after it.
 func (r *run) report() *Report {
 	r.restate()
 	summary := r.journal.Summary()

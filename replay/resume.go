@@ -57,7 +57,7 @@ func (r *run) resume(file *journal.Locked, ledger *journal.Ledger) error {
 	return file.CatchUp(latest, from)
 }
 
-// spares makes no folder in a dry run.
+// spares returns the folder of the journals' spare copies. A dry run does not create it.
 func (r *run) spares() journal.Spares {
 	if r.Options.Execute {
 		_, _ = r.Options.stateFolder() // Without one there are no spares.

@@ -236,7 +236,7 @@ func (rt *route) hearOrder(number uint32) {
 	s.passed = max(s.passed, s.ordered)
 }
 
-// hear takes a receiver's word on one message.
+// hear takes what a receiver has reported about one message.
 func (rt *route) hear(position int, class msmq.Class) {
 	switch {
 	case class.Arrived():
@@ -259,8 +259,8 @@ func (rt *route) noteRejection(why string) {
 	}
 }
 
-// settle records what is now known of a message, and reports whether that is news.
-// Knowledge only grows: nothing undoes a confirmation, and only that undoes a rejection.
+// settle records what is now known of a message, and reports whether that is news. Knowledge only grows: nothing
+// undoes a confirmation, and only a confirmation undoes a rejection.
 func (rt *route) settle(position int, state journal.State, why journal.Reason) bool {
 	j := rt.run.journal
 	old := j.Entry(position)
@@ -282,7 +282,8 @@ func (rt *route) settle(position int, state journal.State, why journal.Reason) b
 	return true
 }
 
-// answered lets the canary decide, and then every answer make room for more.
+// answered takes a message off the unanswered ones, which makes room for more. The canary's answer also decides
+// whether the route goes on.
 func (rt *route) answered(position uint32, state journal.State, why journal.Reason) {
 	i, fresh := slices.BinarySearch(rt.unanswered, position)
 	if !fresh {
@@ -294,7 +295,8 @@ func (rt *route) answered(position uint32, state journal.State, why journal.Reas
 		rt.proven = true
 	case rt.proven || rt.stopped != nil:
 	case rt.retrying && position < rt.lastTaken:
-		// The queue took later messages when it first rejected this one, so the fault is its own. The next is the canary.
+		// The queue took later messages when it first rejected this one, so the fault lies with this message. The next is
+		// the canary.
 		rt.canarySent = len(rt.queue) == 0
 	default:
 		cause, _, _ := strings.Cut(why.Text, ";") // The report gives the advice with the rejection.

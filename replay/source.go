@@ -24,8 +24,8 @@ const maxCached = 24 << 20
 // maxPasses is how often the archive's blocks are decoded for sending, on average, before a spool takes over.
 const maxPasses = 2
 
-// source gives each destination the archive's messages at its own pace.
-// Destinations that run level decode a block once between them.
+// source gives each destination the archive's messages at its own pace. Destinations that have reached the same
+// block decode it once between them.
 type source struct {
 	path     string
 	file     *os.File
@@ -147,7 +147,8 @@ func (s *source) header() journal.Header {
 	return h
 }
 
-// refuseDamage does not wrap: a DamageError would tell the caller that it may go on.
+// refuseDamage turns damage into a final error. It does not wrap it: a DamageError would tell the caller that it
+// may go on.
 func refuseDamage(err error) error {
 	if !dump.IsDamage(err) {
 		return err
@@ -192,9 +193,8 @@ func (s *source) lookUp(position int) *dump.Message {
 	return nil
 }
 
-// message returns the message at a position. Blocks are decoded one at a time,
-// the rearmost first: when decoding is what holds destinations back, that
-// brings them level, and otherwise none of them waits for another.
+// message returns the message at a position. Blocks are decoded one at a time, the earliest wanted first. When
+// decoding is the bottleneck, destinations that are behind thus catch up and share blocks with the others.
 func (s *source) message(position int) (*dump.Message, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

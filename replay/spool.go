@@ -75,7 +75,7 @@ func (p *spool) read(offset int64, size int) (*dump.Message, error) {
 	return parseSpooled(record)
 }
 
-// appendSpooled keeps all of an MSMQ message but what only says where it was found.
+// appendSpooled keeps all of an MSMQ message except the parts that only say where it was found.
 func appendSpooled(b []byte, m *dump.Message) (_ []byte, err error) {
 	var properties []byte
 	if m.MSMQ != nil {

@@ -236,7 +236,8 @@ func (s *survey) weighOwnSends() {
 	}
 }
 
-// standsAt reports whether a message that was sent to one target needs no sending to the one meant.
+// standsAt reports whether a message has been sent to the target that is meant now. A rehearsal counts only for
+// another rehearsal.
 func standsAt(e journal.Entry, sentTo, meant *target) bool {
 	return meant != nil && sentTo == meant && (!e.Rehearsed() || meant.rehearsal)
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/mqrescue/mqrescue/internal/text/option"
 )
 
-// maxBarred bounds the destinations that a report names although no --allow covers them.
+// maxBarred bounds the destinations that a report names although no Allow covers them.
 const maxBarred = 500
 
 // target is a queue that messages are meant for. Nothing else is ever dialled or resolved.
@@ -128,7 +128,8 @@ func (t *targets) find(destination string) (*target, skip, error) {
 	return found, noSkip, err
 }
 
-// bar returns nil when there are too many to name.
+// bar returns a target for a destination that no Allow covers, so that the report can name it. It is nil past
+// maxBarred.
 func (t *targets) bar(a address.Address) *target {
 	if known := t.byKey[a.Key()]; known != nil || t.barred >= maxBarred {
 		return known

@@ -51,7 +51,8 @@ func (t *trustedSenders) add(host string, a netip.Addr, manager msmq.GUID) {
 	}
 }
 
-// sent also recognises a queue manager that calls from another address than its own, as a cluster's node does.
+// sent reports whether an acknowledgment comes from r. That includes a queue manager that calls from another
+// address than its own, as a cluster's node does.
 func (r receiver) sent(ack ackstore.Ack) bool {
 	return r.address == ack.From || r.manager == ack.Manager && !ack.Manager.IsZero()
 }
@@ -61,7 +62,8 @@ func (t *trustedSenders) answeredAt(host string, ack ackstore.Ack) bool {
 	return slices.ContainsFunc(t.byHost[host], func(r receiver) bool { return r.sent(ack) })
 }
 
-// countsFor reports whether an acknowledgment is a host's word. The host's own IP address counts before it has been dialled.
+// countsFor reports whether an acknowledgment may be believed about messages that were sent to a host. The host's
+// own IP address counts before it has been dialled.
 func (t *trustedSenders) countsFor(host string, ack ackstore.Ack) bool {
 	named, isIP := address.ParseIP(host)
 	return t.answeredAt(host, ack) || isIP && named == ack.From || slices.Contains(ack.Hosts, address.HostKey(host)) || t.inRanges(ack.From)

@@ -10,8 +10,8 @@ import (
 	"github.com/mqrescue/mqrescue/internal/msmq/address"
 )
 
-// This file decides why a message is not sent, and what will follow if it is, for both Run
-// and Forecast. What other messages and the journals have to say comes on top.
+// This file decides why a message is not sent, and what will follow if it is, for both Run and Forecast. Reasons
+// that depend on other messages or on journals are added in survey.go and neighbours.go.
 
 // maxRememberedTraits bounds a cache that is keyed by traits.
 const maxRememberedTraits = 4096

@@ -71,8 +71,8 @@ func (j *Journal) add(record []byte) {
 	j.pending[last] = append(j.pending[last], record...)
 }
 
-// Commit returns when every record so far is on disk. Callers that arrive during a sync share
-// the next one, or that one if it has their records. After a failure nothing more is written.
+// Commit returns when every record so far is on disk. Callers that arrive during a sync wait for it if it holds
+// their records, and otherwise share the next one. After a failure nothing more is written.
 func (j *Journal) Commit() error {
 	j.mu.Lock()
 	defer j.mu.Unlock()

@@ -286,7 +286,7 @@ func (j *Job) lookFor(ctx context.Context, round Round, sent bool) (live.Removal
 			}
 		}
 	}
-	// Without Execute this only looks.
+	// Without the option Execute, Remove only looks.
 	return live.Remove(ctx, j.Service, chosen, live.RemoveOptions{})
 }
 

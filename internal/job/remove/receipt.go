@@ -15,7 +15,7 @@ import (
 	"github.com/mqrescue/mqrescue/internal/safefile"
 )
 
-// draftReceipt is a receipt with a run still being added to it. Its note and abort work on nil.
+// draftReceipt is a receipt with a run still being added to it. The methods note and abort may be called on nil.
 type draftReceipt struct {
 	path    string
 	file    *safefile.File

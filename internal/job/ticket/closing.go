@@ -133,7 +133,7 @@ func (t *Ticket) sourcesTable() reports.Table {
 	return table
 }
 
-// columnIf spares people a column of nothing but zeros.
+// columnIf hides a column from people when it holds nothing but zeros.
 func columnIf(shown bool, key, title string) reports.Column {
 	if !shown {
 		title = ""

@@ -23,7 +23,7 @@ type Layout struct {
 	Findings []dump.Finding
 }
 
-// favour has a table cut last when the format decides, as the board needs all of it.
+// favour marks a table to be cut last when a format limits the size, as the change board needs all of it.
 func (l Layout) favour(table reports.Table) reports.Table {
 	table.Whole = !l.Top
 	return table

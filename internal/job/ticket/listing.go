@@ -15,7 +15,7 @@ import (
 // A ticket quotes at most maxListed messages, and maxQuoted bytes of a label or body.
 const maxListed, maxQuoted = 1000, 4096
 
-// listing is the messages that the ticket quotes. Exceptions get its places first.
+// listing is the messages that the ticket quotes. Exceptions come first when there is no room for all.
 type listing struct{ exceptions, others []listed }
 
 type listed struct {

@@ -193,7 +193,7 @@ func (t *Ticket) planFindings(l Layout) (findings []dump.Finding) {
 	return slices.Concat(findings, t.mapFindings(findings), t.inputFindings(), l.Findings)
 }
 
-// mapFindings are those of the rewrite, but for any that has been said.
+// mapFindings returns the rewrite's findings, except those that the ticket already has.
 func (t *Ticket) mapFindings(said []dump.Finding) []dump.Finding {
 	if t.summary == nil {
 		return nil

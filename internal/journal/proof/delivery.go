@@ -14,7 +14,8 @@ import (
 	"github.com/mqrescue/mqrescue/internal/msmq"
 )
 
-// Delivery is the weightiest thing that any journal says of a message.
+// Delivery is what the journals say of a message. Where they disagree, it is the testimony with the greatest
+// weight.
 type Delivery struct {
 	// State is Unselected if no journal says anything.
 	State       journal.State
@@ -49,13 +50,14 @@ type testimony struct {
 	// by is the journal's GUID, which its copies share. queue is the key of Destination.
 	by    msmq.GUID
 	queue string
-	// asked is when a real run last wanted the message in that queue. It is zero if this does not show that.
+	// asked is when a real run last wanted the message in that queue, or zero if this testimony does not tell.
 	asked time.Time
 	// inEarnest means that the run was no rehearsal. unsure means that it may have been said of another message.
 	inEarnest, unsure bool
 }
 
-// weigh returns what stands of all that was said. meant is the key of a queue, or "".
+// weigh returns the testimony with the greatest weight. meant is the key of the queue that the message should be
+// in, or "" to take the one where a real run last wanted it.
 func weigh(all []testimony, meant string) Delivery {
 	var wanted string
 	if meant == "" {
@@ -84,11 +86,11 @@ func weigh(all []testimony, meant string) Delivery {
 	return best.Delivery
 }
 
-// lastWanted returns the key and the name of the queue where a real run last wanted a message, or nothing.
-// The first release recorded whole seconds, so runs can tie. The weightier word then decides.
+// lastWanted returns the key and the name of the queue where a real run last wanted a message, or nothing. The
+// first release recorded whole seconds, so runs can tie. The testimony with the greater weight then decides.
 func lastWanted(all []testimony) (queue, name string) {
 	var last testimony
-	// A twin may be bound for another queue, so its word counts only for want of the message's own.
+	// An equal message may be meant for another queue, so it counts only if no run has asked for this one itself.
 	hasOwn := slices.ContainsFunc(all, func(t testimony) bool { return !t.Repeat && !t.asked.IsZero() })
 	for _, t := range all {
 		if t.Repeat && hasOwn {

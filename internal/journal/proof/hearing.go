@@ -20,7 +20,7 @@ type hearing struct {
 	queues []string
 	// inEarnest is set if the journal has never met a rehearsal.
 	inEarnest bool
-	// steps remembers the answer that a word leads to from another, as most messages fare alike.
+	// steps caches the new answer for each earlier answer and word, since most messages have the same history.
 	steps map[step]uint32
 }
 
@@ -62,7 +62,7 @@ func (h *hearing) linked(position int) int {
 	return -1
 }
 
-// hear passes the word on a sending to every message that was, or may have been, the one sent.
+// hear records one sending for every message that was, or may have been, the one sent.
 func (h *hearing) hear(s journal.Sent) {
 	if s.Position < len(h.journal.fingerprints) {
 		s.Fingerprint, s.OldFingerprint = h.journal.fingerprints[s.Position], false
@@ -101,8 +101,9 @@ func (h *hearing) boundFor(group []uint32, lane journal.LaneID) []uint32 {
 	return group
 }
 
-// awaitsOwnCopy reports whether a copy from another live queue proves nothing about a message. With no
-// queue that it is meant for, only a journal that skipped it as that copy's repeat shows them bound for the same one.
+// awaitsOwnCopy reports whether the copy that was sent came from another live queue than message n, and so proves
+// nothing about n. The copy does count if the caller named the queue that n is meant for, or if the journal
+// skipped n as a repeat for the same queue.
 func (h *hearing) awaitsOwnCopy(n int, source uint16, sentOn journal.LaneID) bool {
 	q := h.inquiry
 	if own := sourceOf(q.messages.prints[n]); own == 0 || source == 0 || own == source || q.answerOf(n).meant != "" {
