@@ -228,7 +228,7 @@ func (b *Block) Check() error {
 // and its rows must not be used afterwards, but its messages may.
 func (b *Block) Release() {
 	for _, rows := range [...][]Row{b.all, b.kept} {
-		if rows != nil && b.stored != nil {
+		if rows != nil {
 			releasedRows.Put(&rows)
 		}
 	}

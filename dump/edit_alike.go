@@ -1,9 +1,7 @@
 package dump
 
-import "github.com/mqrescue/mqrescue/internal/body/inspect"
-
-// EditAlike is [Block.Edit] for an edit that treats many messages alike, which
-// spares inspecting each again. edit returns 0 for a message that it has not
+// EditAlike is [Block.Edit] for an edit that replaces only addresses, and treats many
+// messages alike, which spares inspecting each again. edit returns 0 for a message that it has not
 // touched, and otherwise any number for the way in which it did. Messages that
 // had the same traits and were edited in the same way must have the same traits afterwards.
 func (b *Block) EditAlike(edit func(i int, m *Message) (way int)) (*Block, error) {
@@ -20,12 +18,15 @@ func (b *Block) EditAlike(edit func(i int, m *Message) (way int)) (*Block, error
 		way    int
 	}
 	after := map[kind]*Traits{}
-	inspector, _ := inspectors.Get().(*inspect.Inspector)
-	defer inspectors.Put(inspector)
+	if edited.earlier != nil {
+		edited.earlier.readdressed = true
+	}
+	d := derivers.Get()
+	defer derivers.Put(d, 0)
 	for i, row := range b.Rows() {
 		if k, m := (kind{row.Traits, ways[i]}), &edited.messages[i]; k.way != 0 {
 			if after[k] == nil {
-				after[k], _ = parseTraits(appendTraits(nil, m, inspectMessage(inspector, m))) // These bytes were written a moment ago.
+				after[k] = d.traits(m)
 			}
 			edited.inherited[i] = after[k]
 		}

@@ -45,7 +45,11 @@ func addIndexes(record *archive.Record, full batch, slots []uint16) error {
 		}
 		slot = int(slots[i])
 		addURIs(m.Body)
-		indexer.Add(body, addURIs)
+		if earlier != nil && earlier.readdressed {
+			indexer.AddReaddressed(body, earlier.bodies.Forms[i], addURIs)
+		} else {
+			indexer.Add(body, addURIs)
+		}
 	}
 	room := max(bodies.StoredSize/indexShare, minIndexRoom)
 	added := []archive.Section{archive.Plain(archive.BodyIndex, indexer.Encode(room))}
@@ -69,6 +73,8 @@ type earlierIndexes struct {
 	// slots holds each message's group in uris, or changed.
 	slots  []int
 	groups int
+	// readdressed means that the changed messages differ only in their addresses.
+	readdressed bool
 }
 
 const changed = -1

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/mqrescue/mqrescue/internal/archive"
-	"github.com/mqrescue/mqrescue/internal/body/inspect"
 )
 
 // NoTime stands in a [Row] for an unknown Sent, or an Expires of never.
@@ -45,51 +44,6 @@ func newRows(count int) []Row {
 		return (*rows)[:count]
 	}
 	return make([]Row, count, count+count/4)
-}
-
-var inspectors = sync.Pool{New: func() any { return new(inspect.Inspector) }}
-
-// deriveTraits returns the stored form of each distinct set of traits, and
-// which of them each message has. It inspects only the messages for which known has none.
-func deriveTraits(messages []Message, known []*Traits) (distinct []string, slots []uint16) {
-	inspector, _ := inspectors.Get().(*inspect.Inspector)
-	defer inspectors.Put(inspector)
-	seen := map[string]uint16{}
-	slots = make([]uint16, len(messages))
-	var key []byte
-	for i := range messages {
-		m := &messages[i]
-		if i < len(known) && known[i] != nil {
-			key = append(key[:0], known[i].stored...)
-		} else {
-			key = appendTraits(key[:0], m, inspectMessage(inspector, m))
-		}
-		slot, ok := seen[string(key)]
-		if !ok {
-			slot = uint16(len(distinct))
-			distinct = append(distinct, string(key))
-			seen[distinct[slot]] = slot
-		}
-		slots[i] = slot
-	}
-	return distinct, slots
-}
-
-func deriveRows(messages []Message) []Row {
-	rows := make([]Row, 0, len(messages))
-	for len(rows) < len(messages) {
-		part := messages[len(rows):min(len(rows)+maxBlockMessages, len(messages))]
-		distinct, slots := deriveTraits(part, nil)
-		traits := make([]*Traits, len(distinct))
-		for i, stored := range distinct {
-			traits[i], _ = parseTraits([]byte(stored)) // These bytes were written a moment ago.
-		}
-		for i := range part {
-			m := &part[i]
-			rows = append(rows, Row{traits[slots[i]], int32(len(rows)), int32(len(m.Body)), milliseconds(m.Sent), milliseconds(m.Expires)})
-		}
-	}
-	return rows
 }
 
 func appendRows(b []byte, messages []Message, slots []uint16) []byte {

@@ -16,12 +16,9 @@ const releasedInspector = 1
 // traitsUpgrader derives the traits of a first-release block again, but only for
 // the messages whose traits can differ. Most blocks need no body read.
 type traitsUpgrader struct {
-	inspector inspect.Inspector
-	// known lets blocks share their upgraded traits, by the stored form.
-	known     map[string]*Traits
-	knownSize int
+	deriver deriver
 
-	key, properties            []byte
+	properties                 []byte
 	labels, extensions, bodies Column
 }
 
@@ -130,17 +127,8 @@ func (u *traitsUpgrader) derive(m *Message, old *Traits) *Traits {
 		m.MSMQ.Encrypted = old.Encrypted && !old.WCF
 	}
 	m.Origin = Origin{File: old.Source, Carved: old.Carved, Redacted: old.Redacted}
-	if u.key = appendTraits(u.key[:0], m, inspectMessage(&u.inspector, m)); string(u.key) == old.stored {
-		return old
+	if t := u.deriver.traits(m); t.stored != old.stored {
+		return t
 	}
-	t := u.known[string(u.key)]
-	if t == nil {
-		if u.known == nil || u.knownSize > maxDictionarySize {
-			u.known, u.knownSize = map[string]*Traits{}, 0
-		}
-		t, _ = parseTraits(u.key) // These bytes were written a moment ago.
-		u.known[t.stored] = t
-		u.knownSize += 2*len(t.stored) + 256 + 32*len(t.Addresses)
-	}
-	return t
+	return old
 }

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	"github.com/mqrescue/mqrescue/internal/body/dotnet"
 )
 
 // GUID is in the packet layout of MS-DTYP 2.3.4.2: its first three groups are little-endian.
@@ -45,16 +47,7 @@ func (g GUID) swapped() GUID {
 // IsZero reports whether g is the null GUID.
 func (g GUID) IsZero() bool { return g == GUID{} }
 
-func (g GUID) String() string { return string(g.appendText(make([]byte, 0, 36))) }
-
-func (g GUID) appendText(b []byte) []byte {
-	g = g.swapped()
-	b = hex.AppendEncode(b, g[:4])
-	for _, group := range [...][]byte{g[4:6], g[6:8], g[8:10], g[10:]} {
-		b = hex.AppendEncode(append(b, '-'), group)
-	}
-	return b
-}
+func (g GUID) String() string { return string(dotnet.AppendGUID(make([]byte, 0, 36), g[:])) }
 
 // MessageID is the MessageIdentifier of MS-MQMQ 2.2.18.1.3.
 type MessageID struct {
@@ -86,6 +79,6 @@ func (id MessageID) Bytes() (b [20]byte) {
 }
 
 func (id MessageID) String() string {
-	b := append(id.Source.appendText(make([]byte, 0, 48)), '\\')
+	b := append(dotnet.AppendGUID(make([]byte, 0, 48), id.Source[:]), '\\')
 	return string(strconv.AppendUint(b, uint64(id.Number), 10))
 }

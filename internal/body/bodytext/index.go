@@ -8,6 +8,7 @@ import (
 	"github.com/mqrescue/mqrescue/internal/archive"
 	"github.com/mqrescue/mqrescue/internal/body/bodypath"
 	"github.com/mqrescue/mqrescue/internal/body/readable"
+	"github.com/mqrescue/mqrescue/internal/body/wcf"
 )
 
 // version is stored in an index. Raise it whenever some body would get another
@@ -111,6 +112,21 @@ func (x *Indexer) AddKnown(form Form) { x.index.Forms = append(x.index.Forms, fo
 // Add adds a body. hidden is given each text of it that may hold a URI which its bytes do not spell out.
 func (x *Indexer) Add(body readable.Body, hidden func(text []byte)) {
 	form, seen := x.reader.survey(body)
+	x.add(body, form, seen, hidden)
+}
+
+// AddReaddressed is Add for a body that the earlier index covers but for its addresses.
+// Those are text, so the binary values of a WCF body need no second look.
+func (x *Indexer) AddReaddressed(body readable.Body, earlier Form, hidden func(text []byte)) {
+	if earlier&^(Typed|Escaped) != 0 || !wcf.IsFramed(body.Data) || x.reader.unpacker.holdsBase64(body.Data) {
+		x.Add(body, hidden)
+		return
+	}
+	x.add(body, earlier&Typed|x.reader.markedForm(body.Data), true, hidden)
+}
+
+// add takes a body's form, and whether the keys of its binary values have been seen.
+func (x *Indexer) add(body readable.Body, form Form, seen bool, hidden func(text []byte)) {
 	x.finder.add(body.Data)
 	if !seen || form&(Coded|Dictionary) != 0 || form&Escaped != 0 && x.reader.escapesAny(body.Data, mayBeInURIOrID) {
 		form |= x.reader.Texts(body, func(text []byte, storage bodypath.Storage) bool {

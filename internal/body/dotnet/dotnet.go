@@ -4,7 +4,6 @@ package dotnet
 
 import (
 	"encoding/binary"
-	"encoding/hex"
 	"fmt"
 	"math"
 	"math/big"
@@ -108,9 +107,11 @@ const GUIDSize = 16
 
 // AppendGUID reads 16 bytes in the order of Guid.ToByteArray.
 func AppendGUID(out, b []byte) []byte {
-	out = hex.AppendEncode(out, []byte{b[3], b[2], b[1], b[0]})
-	for _, group := range [...][]byte{{b[5], b[4]}, {b[7], b[6]}, b[8:10], b[10:]} {
-		out = hex.AppendEncode(append(out, '-'), group)
+	const digits = "0123456789abcdef"
+	text := [...]byte{8: '-', 13: '-', 18: '-', 23: '-', 35: 0}
+	// These are the places of each byte's digits. The first three groups are little-endian.
+	for i, at := range [...]uint8{6, 4, 2, 0, 11, 9, 16, 14, 19, 21, 24, 26, 28, 30, 32, 34} {
+		text[at], text[at+1] = digits[b[i]>>4], digits[b[i]&15]
 	}
-	return out
+	return append(out, text[:]...)
 }

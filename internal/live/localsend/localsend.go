@@ -46,8 +46,9 @@ type Transport struct {
 // Open makes the acknowledgment queue of a journal, or finds it again with whatever arrived meanwhile.
 func (t *Transport) Open(token string) error {
 	path := "." + AckQueuePrefix + token
-	machine, err := t.Service.Machine()
-	if t.machine = machine.Name; t.machine == "" { // Only an administrator may ask the service.
+	machine, _ := t.Service.Machine() // Only an administrator may ask the service.
+	if t.machine = machine.Name; t.machine == "" {
+		var err error
 		if t.machine, err = os.Hostname(); err != nil {
 			return err
 		}

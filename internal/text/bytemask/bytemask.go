@@ -1,6 +1,8 @@
 // Package bytemask marks where the bytes of a small set stand in a text, one bit to a byte.
 package bytemask
 
+import "math/bits"
+
 // Set is a set of ASCII bytes. A byte is in it if its two halves select a common bit.
 // The kernel relies on this layout.
 type Set struct{ low, high [16]byte }
@@ -40,6 +42,17 @@ func (s *Set) Mark(reuse Mask, text []byte) Mask {
 
 // Ahead returns word i as it would be if the text started n bytes later. n is from 1 to 63.
 func (m Mask) Ahead(i int, n uint) uint64 { return m[i]>>n | m[i+1]<<(64-n) }
+
+// Next returns the first marked position from at on, or one past the text if there is none.
+func (m Mask) Next(at int) int {
+	i := at / 64
+	word := m[i] >> (at % 64) << (at % 64)
+	for word == 0 && i+1 < len(m) {
+		i++
+		word = m[i]
+	}
+	return 64*i + bits.TrailingZeros64(word)
+}
 
 func (s *Set) markPortable(words []uint64, text []byte) {
 	for i := range words {

@@ -11,6 +11,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"math/bits"
+
+	"github.com/mqrescue/mqrescue/internal/text/bytemask"
 )
 
 // Limits on a document.
@@ -61,11 +63,13 @@ type Scanner struct {
 	emptyTag  bool
 	rootSeen  bool
 	reference [4]byte
+	// stops and nameEnds mark the document from the first Skip on, and are empty before.
+	stops, nameEnds bytemask.Mask
 }
 
 // Reset starts on a document, which may begin with a byte-order mark.
 func (s *Scanner) Reset(doc []byte) {
-	*s = Scanner{doc: doc, open: s.open[:0], Attributes: s.Attributes[:0]}
+	*s = Scanner{doc: doc, open: s.open[:0], Attributes: s.Attributes[:0], stops: s.stops[:0], nameEnds: s.nameEnds[:0]}
 	s.End = len(doc) - len(bytes.TrimPrefix(doc, []byte("\uFEFF")))
 }
 
@@ -102,45 +106,6 @@ func (s *Scanner) Next() Kind {
 		s.delimited(Done, "<?", "?>")
 	}
 	return Done
-}
-
-// Skip reads to the end of the element that is open.
-func (s *Scanner) Skip() {
-	for depth := s.Depth(); s.Depth() >= depth; {
-		if s.passPlain(depth); s.Next() == Done {
-			return
-		}
-	}
-}
-
-// passPlain passes over what nearly all of a payload is made of: text without references,
-// and tags that hold only a name. It leaves the end of the element at depth to Next.
-func (s *Scanner) passPlain(depth int) {
-	if s.emptyTag || s.Err != nil || len(s.open) == 0 {
-		return
-	}
-	doc, at, open := s.doc, s.End, s.open
-	for {
-		tag := at + textLength(doc[at:])
-		if tag+1 >= len(doc) || doc[tag] != '<' {
-			break
-		}
-		at = tag
-		if doc[tag+1] == '/' {
-			end := closes(doc, tag, open[len(open)-1])
-			if end == 0 || len(open) <= depth {
-				break
-			}
-			at, open = end, open[:len(open)-1]
-			continue
-		}
-		end := s.nameEnd(tag + 1)
-		if end == tag+1 || end == len(doc) || doc[end] != '>' || len(open) == MaxDepth {
-			break
-		}
-		at, open = end+1, append(open, doc[tag+1:end])
-	}
-	s.End, s.open = at, open
 }
 
 // textLength returns the place of the first < or & in text. It looks at eight bytes at a time, and gives up
