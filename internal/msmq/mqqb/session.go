@@ -92,6 +92,8 @@ type Session struct {
 	arrived chan struct{}
 	// acknowledged belongs to the holder of writing.
 	acknowledged counts
+	// handling is held from giving a message to the handler until it is counted.
+	handling chan struct{}
 
 	mu                 sync.Mutex
 	window, peerWindow uint16
@@ -112,7 +114,8 @@ func newSession(conn net.Conn, c Config) *Session {
 	in.Reset(conn)
 	return &Session{
 		conn: conn, in: in, config: c, window: c.Window,
-		writing: make(chan struct{}, 1), arrived: make(chan struct{}, 1), recoverable: map[uint16]uint32{},
+		writing: make(chan struct{}, 1), arrived: make(chan struct{}, 1), handling: make(chan struct{}, 1),
+		recoverable: map[uint16]uint32{},
 	}
 }
 
@@ -196,10 +199,9 @@ func (s *Session) receive(h Handler) error {
 	return s.read(func(p *msmq.Packet) error {
 		switch p.Kind {
 		case msmq.KindUser:
-			if err := h.Message(&p.User); err != nil {
+			if err := s.handOver(h, &p.User); err != nil {
 				return err
 			}
-			s.count(p.User.Recoverable)
 		case msmq.KindSessionAck:
 		default:
 			return fmt.Errorf("%w: a handshake packet came in an open session", ErrProtocol)
@@ -211,6 +213,16 @@ func (s *Session) receive(h Handler) error {
 		h.Acknowledged(s.tags)
 		return err
 	})
+}
+
+func (s *Session) handOver(h Handler, m *msmq.UserMessage) error {
+	s.handling <- struct{}{}
+	defer func() { <-s.handling }()
+	err := h.Message(m)
+	if err == nil {
+		s.count(m.Recoverable)
+	}
+	return err
 }
 
 func (s *Session) count(recoverable bool) {
@@ -304,6 +316,12 @@ func (s *Session) header(first, n uint64) msmq.SessionHeader {
 // will come. Run returns when the peer closes its side, or a moment later.
 func (s *Session) Finish(h Handler) {
 	time.AfterFunc(closeWait, s.Abort)
+	// The message that is being handled may be the reason to finish, and must be acknowledged too.
+	select {
+	case s.handling <- struct{}{}:
+		<-s.handling
+	case <-time.After(closeWait):
+	}
 	_ = s.acknowledge(h) // Run reports a failure to commit.
 	// Closing with bytes unread would reset the connection, and could cost the peer that acknowledgment.
 	if half, ok := s.conn.(interface{ CloseWrite() error }); !ok || half.CloseWrite() != nil {
