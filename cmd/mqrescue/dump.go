@@ -58,6 +58,7 @@ func runDump(cmd *cobra.Command, a *app, o dumpOptions, args []string) error {
 	}
 	defer in.Close()
 	in.progressLabel = "Reading"
+	in.HashWhileReading()
 	onlyCopy := len(live) > 0 || in.HasStream()
 	w, err := a.createArchive(o.output, in.Paths(), onlyCopy)
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"hash"
 	"io"
 	"math"
 	"path/filepath"
@@ -35,6 +36,10 @@ type File struct {
 	// waits in peeked, behind the bytes that told its kind.
 	pipe   *pipe
 	peeked io.ReadCloser
+
+	// hashes has each reading hash the file, and hashed is the result of the last that reached its end.
+	hashes bool
+	hashed atomic.Pointer[dump.Input]
 
 	archive         *dump.Reader
 	position, count atomic.Int64
@@ -77,7 +82,10 @@ func (f *File) openStored() (io.ReadCloser, error) {
 		f.pipe.taken = true
 		return io.NopCloser(&counter{Reader: f.pipe, position: &f.position}), nil
 	}
-	content := io.NewSectionReader(f.stored, 0, math.MaxInt64)
+	var content io.Reader = io.NewSectionReader(f.stored, 0, math.MaxInt64)
+	if f.hashes {
+		content = &hashingReader{Reader: content, file: f, hash: sha256.New()}
+	}
 	return readCloser{&counter{Reader: content, ctx: f.ctx, position: &f.position}, f.stored.Close}, nil
 }
 
@@ -138,14 +146,35 @@ func (f *File) digest(buffer []byte) (dump.Input, error) {
 	if f.Kind == LiveQueue {
 		return dump.Input{Name: f.Name}, nil
 	}
+	if known := f.hashed.Load(); known != nil {
+		return *known, nil
+	}
+	f.hashes = false
 	content, err := f.openStored()
 	if err != nil {
 		return dump.Input{}, err
 	}
 	defer content.Close()
-	hash := sha256.New()
-	size, err := io.CopyBuffer(hash, content, buffer)
-	return dump.Input{Name: f.Name, Size: size, SHA256: hex.EncodeToString(hash.Sum(nil))}, err
+	sum := sha256.New()
+	size, err := io.CopyBuffer(sum, content, buffer)
+	return dump.Input{Name: f.Name, Size: size, SHA256: hex.EncodeToString(sum.Sum(nil))}, err
+}
+
+// hashingReader gives its file a digest once all of it has been read.
+type hashingReader struct {
+	io.Reader
+	file *File
+	hash hash.Hash
+	size int64
+}
+
+func (r *hashingReader) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	r.hash.Write(p[:n])
+	if r.size += int64(n); errors.Is(err, io.EOF) {
+		r.file.hashed.Store(&dump.Input{Name: r.file.Name, Size: r.size, SHA256: hex.EncodeToString(r.hash.Sum(nil))})
+	}
+	return n, err
 }
 
 func (f *File) close() {

@@ -21,6 +21,13 @@ func (s *Set) Lineage() ([]dump.Input, []dump.Finding, error) {
 	return digests, findings, err
 }
 
+// HashWhileReading spares [Set.Lineage] a second reading of the JSON inputs, which are the large ones that are read once.
+func (s *Set) HashWhileReading() {
+	for _, f := range s.OfKind(JSON) {
+		f.hashes = true
+	}
+}
+
 // Finish records the lineage in w, and closes it.
 func (s *Set) Finish(w *dump.Writer) error {
 	digests, findings, err := s.Lineage()
