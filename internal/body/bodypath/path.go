@@ -5,6 +5,7 @@ package bodypath
 import (
 	"bytes"
 	"errors"
+	"slices"
 	"strings"
 )
 
@@ -160,6 +161,14 @@ func (p Pattern) Matches(path Path) bool {
 		}
 	}
 	return true
+}
+
+// MayMatchBeneath reports whether the pattern can name a value inside the one at path.
+func (p Pattern) MayMatchBeneath(path Path) bool {
+	if !p.anchored {
+		return p.header == ""
+	}
+	return len(path) < len(p.steps) && slices.EqualFunc(p.steps[:len(path)], path, step.matches)
 }
 
 // Covers reports whether the pattern names the value at path or anything that holds it.

@@ -28,7 +28,18 @@ type Value struct {
 	// Identity, unless 0, is the same for every path that leads to this value.
 	// Only a walk with a [Focus] reaches a value twice.
 	Identity int64
+	Place    Place
+
+	// Nesting counts the strings that the value lies inside.
+	Nesting int
+	// Document is set for a string that is itself XML or JSON. Its values are visited next.
+	Document bool
+	// Fault says why that document cannot be read to its end.
+	Fault error
 }
+
+// Place is where a value is spelled in the document that holds it. In JSON it takes in the quotes.
+type Place struct{ Start, End int }
 
 // Trail is the state of a walk. The reader of a format calls its methods.
 type Trail struct {
@@ -39,6 +50,8 @@ type Trail struct {
 	Focus *Focus
 	// Stopped is set once Visit has returned false.
 	Stopped bool
+	// Place is that of the next value.
+	Place Place
 
 	identity int64
 }
@@ -73,7 +86,7 @@ func (t *Trail) EmitAs(storage Storage, text []byte) {
 	if t.identity != 0 {
 		t.identity++
 	}
-	if !t.Stopped && !t.Visit(Value{t.Path, text, storage, t.identity}) {
+	if !t.Stopped && !t.Visit(Value{Path: t.Path, Text: text, Storage: storage, Identity: t.identity, Place: t.Place}) {
 		t.Stopped = true
 	}
 }
@@ -88,10 +101,14 @@ func (t *Trail) EmitShared(storage Storage, text []byte, offset int) {
 
 // Focus says which patterns a walk is for, so that it can end early and can
 // follow every path that they might name. Its methods work on nil, which wants
-// every value once. It is safe for concurrent use.
+// every value once. Each goroutine needs its own copy.
 type Focus struct {
 	// Inward keeps a walk from following a .NET reference back to an object that it is inside.
 	Inward bool
+	// ToTheEnd keeps a walk from ending early, so that it meets every fault.
+	ToTheEnd bool
+	// Shortened is set once a walk has been told that it may end early.
+	Shortened bool
 
 	lastSteps []step
 	longest   int
@@ -129,7 +146,7 @@ func (f *Focus) Steps() int {
 // begins. If the text holds none at all, that is its end, so that a fault in it
 // is still noticed.
 func (f *Focus) Horizon(text []byte) int {
-	if f == nil || f.names == nil {
+	if f == nil || f.names == nil || f.ToTheEnd {
 		return len(text)
 	}
 	last := -1
@@ -147,6 +164,7 @@ func (f *Focus) Horizon(text []byte) int {
 	if last < 0 || bytes.Contains(text[last:], []byte(`\u`)) || bytes.Contains(text[last:], []byte("&#")) {
 		return len(text)
 	}
+	f.Shortened = true
 	return last
 }
 

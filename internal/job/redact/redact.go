@@ -35,6 +35,7 @@ type Redactor struct {
 func New(keep []bodypath.Pattern) *Redactor {
 	focus := bodypath.NewFocus(keep)
 	focus.Inward = true // Otherwise keeping an order's lines, which refer to their order, would keep the order too.
+	focus.ToTheEnd = true
 	return &Redactor{keep: keep, focus: focus}
 }
 

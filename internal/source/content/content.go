@@ -30,6 +30,7 @@ type Reader struct {
 	finder  busheader.Finder
 	bodies  dump.Column
 	scratch []byte
+	focus   bodypath.Focus
 	met     map[foundValue]bool
 }
 

@@ -3,12 +3,12 @@ package content
 import (
 	"cmp"
 	"errors"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/body/bodypath"
-	"github.com/mqrescue/mqrescue/internal/body/busheader"
 )
 
 // Extractor finds the values that some paths name. It is safe for concurrent use.
@@ -48,39 +48,91 @@ func NewExtractor(results [][]bodypath.Pattern) *Extractor {
 // ReadsBodies reports whether a path leads into the bodies of b. MassTransit keeps its headers there.
 func (e *Extractor) ReadsBodies(b *dump.Block) bool { return len(e.inBody) > 0 || MayComeFromBus(b) }
 
-var errCodePage = errors.New("a value is in an unknown code page, so only its ASCII characters compare")
+var (
+	errCodePage = errors.New("a value is in an unknown code page, so only its ASCII characters compare")
+	errWithheld = errors.New("the message is redacted")
+)
 
-// Extract fills results with the values in m, in their order there. An error
-// says why some part of m that may hold more could not be looked into.
-func (r *Reader) Extract(e *Extractor, m *dump.Message, t *dump.Traits, results [][]string) (err error) {
+// Found is what a message holds for one result of an [Extractor].
+type Found struct {
+	// Values are in the message's order.
+	Values []string
+	// Unknown says why a part of the message that may hold values could not be read. It is nil if
+	// Values are all that there are, so only then does an empty list mean that the message has none.
+	Unknown error
+}
+
+// Find fills results with what m holds.
+func (r *Reader) Find(e *Extractor, m *dump.Message, t *dump.Traits, results []Found) {
 	clear(results)
+	if len(e.inBody) > 0 {
+		r.focus = *e.focus
+		r.focus.ToTheEnd = t.Undecodable != ""
+		r.findInBody(e, m, t, results)
+		// Only a walk to the end shows that no fault hides a missing value.
+		if r.focus.Shortened && slices.ContainsFunc(e.inBody, func(w wanted) bool { return results[w.result].Values == nil }) {
+			clear(results)
+			r.focus.ToTheEnd = true
+			r.findInBody(e, m, t, results)
+		}
+	}
 	if len(e.inHeaders) > 0 {
-		var headers busheader.Headers
-		headers, err = r.Headers(m)
-		for _, h := range headers.All {
-			for _, w := range e.inHeaders {
-				if name, _ := w.Header(); strings.EqualFold(name, h.Name) {
-					results[w.result] = append(results[w.result], strings.Clone(h.Value))
-				}
+		r.findInHeaders(e, m, results)
+	}
+	for i := 0; i < len(results) && t.Redacted; i++ {
+		if results[i].Values == nil && slices.ContainsFunc(slices.Concat(e.inBody, e.inHeaders), func(w wanted) bool { return w.result == i }) {
+			results[i].Unknown = errWithheld
+		}
+	}
+}
+
+// Extract is Find for a caller that takes one reason for all results.
+func (r *Reader) Extract(e *Extractor, m *dump.Message, t *dump.Traits, results [][]string) (err error) {
+	found := make([]Found, len(results))
+	r.Find(e, m, t, found)
+	for i, f := range found {
+		results[i], err = f.Values, cmp.Or(err, f.Unknown)
+	}
+	return err
+}
+
+func (r *Reader) findInHeaders(e *Extractor, m *dump.Message, results []Found) {
+	headers, err := r.Headers(m)
+	for _, w := range e.inHeaders {
+		found := &results[w.result]
+		found.Unknown = cmp.Or(found.Unknown, err)
+	}
+	for _, h := range headers.All {
+		for _, w := range e.inHeaders {
+			if name, _ := w.Header(); strings.EqualFold(name, h.Name) {
+				results[w.result].Values = append(results[w.result].Values, strings.Clone(h.Value))
 			}
 		}
 	}
-	if len(e.inBody) == 0 {
-		return err
-	}
+}
+
+func (r *Reader) findInBody(e *Extractor, m *dump.Message, t *dump.Traits, results []Found) {
 	clear(r.met)
-	walkErr := r.walk(m, t, e.focus, func(v bodypath.Value) bool {
+	err := r.walk(m, t, &r.focus, func(v bodypath.Value) bool {
 		for i, done := 0, -1; i < len(e.inBody); i++ {
-			if w := &e.inBody[i]; w.result != done && w.Matches(v.Path) && r.isNew(foundValue{w.result, v.Identity}) {
-				results[w.result], done = append(results[w.result], string(v.Text)), w.result
-				if !utf8.Valid(v.Text) {
-					err = errCodePage
-				}
+			w := &e.inBody[i]
+			if v.Fault != nil && w.MayMatchBeneath(v.Path) {
+				results[w.result].Unknown = v.Fault
+			}
+			if w.result == done || !w.Matches(v.Path) || !r.isNew(foundValue{w.result, v.Identity}) {
+				continue
+			}
+			found := &results[w.result]
+			found.Values, done = append(found.Values, string(v.Text)), w.result
+			if !utf8.Valid(v.Text) {
+				found.Unknown = errCodePage
 			}
 		}
 		return true
 	})
-	return cmp.Or(walkErr, err)
+	for _, w := range e.inBody {
+		results[w.result].Unknown = cmp.Or(err, results[w.result].Unknown)
+	}
 }
 
 // isNew counts a value of a shared .NET object once, however many paths lead to it.
