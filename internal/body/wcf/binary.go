@@ -28,6 +28,14 @@ func (r *binaryReader) next() nodeKind {
 	return kind
 }
 
+func (r *binaryReader) skip() {
+	for outer := r.depth - 1; r.depth > outer; {
+		if r.next() == nodeNone {
+			return
+		}
+	}
+}
+
 func (r *binaryReader) readNode() nodeKind {
 	if r.closing {
 		r.closing = false

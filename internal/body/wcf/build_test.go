@@ -18,6 +18,8 @@ const (
 	openTo       = "\x44\x0c\x1e\x00\x82"
 	openBody     = "\x01\x56\x0e"
 	closeAll     = "\x01\x01"
+
+	anonymousReplyTo = "\x44\x2c\x44\x2a\xab\x14\x01"
 )
 
 var moveToNew = moveHost("192.0.2.1", "mq.example", FieldVia, FieldTo)

@@ -40,15 +40,6 @@ func (c *cursor) byte() byte {
 	return c.data[c.at-1]
 }
 
-// accept passes over the given bytes if they come next.
-func (c *cursor) accept(expected string) bool {
-	if c.left() < len(expected) || string(c.data[c.at:c.at+len(expected)]) != expected {
-		return false
-	}
-	c.at += len(expected)
-	return true
-}
-
 func (c *cursor) take(n int) []byte {
 	if n < 0 || n > c.left() {
 		c.fail(errTruncated)

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"math/rand/v2"
-	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -14,7 +13,7 @@ import (
 
 func fuzzSeeds(t testing.TB) [][]byte {
 	seeds := typicalBodies(2)
-	seeds = append(seeds, binaryBody(oldURI, openAction+chars("a")+stockAnonymous+openTo+chars(oldURI),
+	seeds = append(seeds, binaryBody(oldURI, openAction+chars("a")+anonymousReplyTo+openTo+chars(oldURI),
 		"\x40\x01p\x04\x01k\x98\x01v\x5f\x01n\x2e\x03nil\x86\x01\x5f\x01m\x09\x01c\x01u\x08\x00\x81\x01"))
 	for _, s := range loadSamples(t) {
 		seeds = append(seeds, s.body)
@@ -22,16 +21,12 @@ func fuzzSeeds(t testing.TB) [][]byte {
 	return seeds
 }
 
-// checkBody holds the fast paths to the plain ones, and the splice to the printer.
+// checkBody holds the parser and the splice to the printer.
 func checkBody(t *testing.T, body []byte) {
 	t.Helper()
-	var fast, plain Parser
-	err, plainErr := fast.parse(body), plain.parseAny(body)
-	if !errors.Is(err, plainErr) || !reflect.DeepEqual(fast.summary, plain.summary) ||
-		!reflect.DeepEqual(fast.values, plain.values) || !slices.Equal(fast.pieces, plain.pieces) {
-		t.Fatalf("%q: the stock path gives %+v, %v, and the general one %+v, %v", body, fast.summary, err, plain.summary, plainErr)
-	}
-	if !fast.summary.WCF {
+	var p Parser
+	err := p.parse(body)
+	if !p.summary.WCF {
 		return
 	}
 	// Render reads every record in full, where the parser skips.

@@ -80,20 +80,10 @@ func (p *Parser) Parse(body []byte) *Summary {
 }
 
 func (p *Parser) parse(body []byte) error {
-	if p.parseStock(body) {
-		return nil
-	}
-	return p.parseAny(body)
-}
-
-func (p *Parser) start(body []byte) {
 	p.summary = Summary{WCF: IsFramed(body), Addresses: p.summary.Addresses[:0]}
 	p.values, p.pieces, p.pieceEnds, p.characters = p.values[:0], p.pieces[:0], p.pieceEnds[:0], p.characters[:0]
 	p.headersRead = 0
-}
-
-func (p *Parser) parseAny(body []byte) error {
-	if p.start(body); !p.summary.WCF {
+	if !p.summary.WCF {
 		return nil
 	}
 	p.summary.Addresses = append(p.summary.Addresses, Address{Field: FieldVia})

@@ -117,14 +117,6 @@ func TestParseDoesNotAllocate(t *testing.T) {
 	}
 }
 
-func TestStockBodiesTakeTheFastPath(t *testing.T) {
-	for _, body := range append(typicalBodies(5), readTestdata(t, "01-article.bin"), readTestdata(t, "21-typed-values-and-arrays.bin")) {
-		if !new(Parser).parseStock(body) {
-			t.Errorf("%q took the general path", body)
-		}
-	}
-}
-
 func TestStaticDictionaryIsInOrder(t *testing.T) {
 	id := 0
 	for line := range bytes.Lines(dictionaryFile) {

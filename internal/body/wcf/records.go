@@ -71,6 +71,9 @@ func (r record) hasOnlyInlineName() bool {
 	return r >= prefixElementA && r <= prefixElementZ || r == shortElement
 }
 
+// isShortName reports whether a size byte stands alone and is not zero.
+func isShortName(size byte) bool { return size-1 < 0x7F }
+
 // base returns a text record's type without withEndElement.
 func (r record) base() record { return r &^ withEndElement }
 
