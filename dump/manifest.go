@@ -20,6 +20,8 @@ type Manifest struct {
 	OnlyCopy bool `json:"only_copy,omitempty"`
 	// Rewritten is set when the messages are those of Inputs with their addresses changed.
 	Rewritten bool `json:"rewritten,omitempty"`
+	// NewHosts are the hosts and CIDR blocks that the rules of that rewriting send messages to.
+	NewHosts []string `json:"new_hosts,omitempty"`
 	// Redacted is set when the messages are those of another archive with their content withheld.
 	Redacted bool `json:"redacted,omitempty"`
 
@@ -29,6 +31,8 @@ type Manifest struct {
 	Inputs   []Input   `json:"inputs,omitempty"`
 	// Findings are those that the messages alone cannot show, such as a capture's failed connections.
 	Findings []Finding `json:"findings,omitempty"`
+	// Plan is set in a saved change, which 'mqrescue ticket -o' writes.
+	Plan json.RawMessage `json:"plan,omitempty"`
 }
 
 // Input identifies a file that an archive was made from.

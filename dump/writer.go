@@ -30,8 +30,9 @@ type WriterOptions struct {
 	// OnlyCopy says that the source cannot be read again. The unfinished file
 	// is then never deleted, by this writer or by a later one.
 	OnlyCopy bool
-	// Rewritten and Redacted go into the manifest.
+	// Rewritten, Redacted and NewHosts go into the manifest.
 	Rewritten, Redacted bool
+	NewHosts            []string
 	// Fast compresses in about half the time, for a file that is 5 to 10% larger.
 	Fast bool
 }
@@ -73,7 +74,7 @@ func Create(path string, o WriterOptions) (*Writer, error) {
 	w := &Writer{
 		manifest: Manifest{
 			Tool: o.Tool, Command: o.Command, Created: time.Now().UTC(),
-			OnlyCopy: o.OnlyCopy, Rewritten: o.Rewritten, Redacted: o.Redacted,
+			OnlyCopy: o.OnlyCopy, Rewritten: o.Rewritten, Redacted: o.Redacted, NewHosts: o.NewHosts,
 		},
 		queue: make(chan chan queued, parallel.Workers()), drained: make(chan struct{}),
 		room: semaphore.NewWeighted(maxQueuedBytes),
@@ -289,6 +290,9 @@ func (w *Writer) AddInput(input Input) { w.manifest.Inputs = append(w.manifest.I
 
 // AddFinding records a finding that the messages alone cannot show.
 func (w *Writer) AddFinding(f Finding) { w.manifest.Findings = append(w.manifest.Findings, f) }
+
+// SetPlan records the plan of a saved change, which is JSON.
+func (w *Writer) SetPlan(plan []byte) { w.manifest.Plan = plan }
 
 // Sync returns when every message so far is on disk, where [Reader] finds it
 // even if the file is never finished.
