@@ -1,5 +1,6 @@
 // Package dotnet spells .NET's binary values as its XML writers do, so that a
-// value reads the same in whichever format it was stored.
+// value reads the same in whichever format it was stored. It also reads
+// those spellings, and renames .NET's types.
 package dotnet
 
 import (
@@ -52,8 +53,17 @@ func AppendDecimal(out, data []byte) []byte {
 	var magnitude [12]byte
 	binary.BigEndian.PutUint32(magnitude[:], binary.LittleEndian.Uint32(data[4:]))
 	binary.BigEndian.PutUint64(magnitude[4:], binary.LittleEndian.Uint64(data[8:]))
-	digits := new(big.Int).SetBytes(magnitude[:]).String()
-	if negative && digits != "0" {
+	number := new(big.Int).SetBytes(magnitude[:])
+	if negative {
+		number.Neg(number)
+	}
+	return AppendScaled(out, number, scale)
+}
+
+// AppendScaled writes a number with its last digits after the point.
+func AppendScaled(out []byte, number *big.Int, scale int) []byte {
+	digits, negative := strings.CutPrefix(number.String(), "-")
+	if negative {
 		out = append(out, '-')
 	}
 	if scale == 0 {
@@ -66,10 +76,12 @@ func AppendDecimal(out, data []byte) []byte {
 // TicksPerSecond is the unit of DateTime and TimeSpan.
 const TicksPerSecond = 10_000_000
 
+const secondsBeforeUnix = 62_135_596_800
+
 // AppendDateTime reads the result of DateTime.ToBinary. A local time is stored
 // in UTC and printed so, and the output does not depend on the machine.
 func AppendDateTime(out []byte, bits uint64) []byte {
-	const secondsBeforeUnix, zoneShift = 62_135_596_800, 62
+	const zoneShift = 62
 	ticks := int64(bits & (1<<zoneShift - 1))
 	moment := time.Unix(ticks/TicksPerSecond-secondsBeforeUnix, ticks%TicksPerSecond*100).UTC()
 	out = moment.AppendFormat(out, "2006-01-02T15:04:05.9999999")
