@@ -31,12 +31,14 @@ func (b *batch) take() batch {
 	return full
 }
 
-// Blocks groups the messages of file into blocks. Errors keep their place
-// among the messages.
+// Blocks groups the messages of one input into blocks, and gives those without an id
+// their [Identity]. Errors keep their place among the messages.
 func Blocks(file string, messages iter.Seq2[Message, error]) iter.Seq2[*Block, error] {
 	return func(yield func(*Block, error) bool) {
 		var pending batch
 		var first int64
+		var numbers numbering
+		defer numbers.Close()
 		flush := func() bool {
 			if len(pending.messages) == 0 {
 				return true
@@ -46,6 +48,9 @@ func Blocks(file string, messages iter.Seq2[Message, error]) iter.Seq2[*Block, e
 			return yield(b, nil)
 		}
 		for m, err := range messages {
+			if err == nil {
+				err = numbers.identify(&m)
+			}
 			if err != nil && (!flush() || !yield(nil, err) || !IsDamage(err)) {
 				return
 			}

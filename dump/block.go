@@ -100,7 +100,7 @@ func (b *Block) Keep(keep func(Row) bool) {
 // decompressing a body, so Body may be nil. Do not change them.
 func (b *Block) Headers() ([]Message, error) {
 	if b.messages == nil && b.stored != nil {
-		messages, err := b.stored.readHeaders(b.all)
+		messages, err := b.stored.readIdentified(b.all)
 		if err != nil {
 			return nil, b.failure(err)
 		}
@@ -142,7 +142,7 @@ func (b *Block) Messages() ([]Message, error) {
 
 // Edit returns a block of the messages as edit leaves them, and b stays as it was.
 // i counts the rows of b. edit must replace what m points to, never write into
-// it, and may report false only for a message that it has not touched.
+// it, and may report false only for a message that it has not touched. Each message keeps its [Identity].
 func (b *Block) Edit(edit func(i int, m *Message) (touched bool)) (*Block, error) {
 	unread := b.messages == nil
 	messages, err := b.Messages()
@@ -157,9 +157,13 @@ func (b *Block) Edit(edit func(i int, m *Message) (touched bool)) (*Block, error
 	edited := NewBlock(b.file, b.first, messages)
 	edited.inherited = make([]*Traits, len(messages))
 	for i, row := range b.Rows() {
+		before := messages[i]
 		if !edit(i, &messages[i]) {
 			edited.inherited[i] = row.Traits
+			continue
 		}
+		before.KeepIdentity()
+		messages[i].Origin.Fingerprint = before.Origin.Fingerprint
 	}
 	edited.earlier = b.stored.earlierIndexes(edited.inherited)
 	return edited, nil

@@ -22,7 +22,7 @@ type blockLoader struct {
 // load returns the block that a record holds, and any damage that cost no
 // message. For an intact record of another kind it returns nothing.
 func (l *blockLoader) load(record *archive.Record) (b *Block, harmless *DamageError, err error) {
-	b = &Block{file: l.name, first: record.First, offset: record.Offset, stored: &storedBlock{file: l.file, record: record}}
+	b = &Block{file: l.name, first: record.First, offset: record.Offset, stored: &storedBlock{file: l.file, record: record, unnumbered: l.unnumbered}}
 	if record.Kind != archive.Block {
 		return nil, nil, b.failure(l.file.Check(record))
 	}
@@ -83,7 +83,7 @@ func (l *blockLoader) check(b *Block) (err error) {
 	if err := l.file.Check(b.stored.record); err != nil {
 		return err
 	}
-	if b.messages, err = b.stored.readHeaders(b.all); err != nil {
+	if b.messages, err = b.stored.readIdentified(b.all); err != nil {
 		return err
 	}
 	if err := b.stored.decodeIndexes(); errors.Is(err, archive.ErrCorrupt) {

@@ -141,6 +141,10 @@ type Origin struct {
 	Offset  int64  `json:"offset,omitempty"`
 	Suspect string `json:"suspect,omitempty"`
 
+	// Fingerprint keeps the message's [Identity]. It is set once the message has been
+	// changed, and from its first reading on if it has no id.
+	Fingerprint Fingerprint `json:"fingerprint,omitzero"`
+
 	// Redacted is set when content has been withheld. Such a message is never sent.
 	Redacted bool `json:"redacted,omitempty"`
 }

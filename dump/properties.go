@@ -231,3 +231,32 @@ func decodeOrigins(section []byte, messages []Message) error {
 	}
 	return c.Err()
 }
+
+// encodeFingerprints returns a bit for each message, and then the fingerprints of those
+// whose bit is set. It returns nil if no message has one.
+func encodeFingerprints(messages []Message) (b []byte) {
+	for i := range messages {
+		if f := &messages[i].Origin.Fingerprint; !f.IsZero() {
+			if b == nil {
+				b = make([]byte, (len(messages)+7)/8)
+			}
+			b[i/8] |= 1 << (i % 8)
+			b = append(b, f[:]...)
+		}
+	}
+	return b
+}
+
+func decodeFingerprints(section []byte, messages []Message) error {
+	if len(section) == 0 {
+		return nil
+	}
+	c := archive.Cursor{Rest: section}
+	present := c.Take(uint64(len(messages)+7) / 8)
+	for i := 0; i < len(messages) && c.Err() == nil; i++ {
+		if f := &messages[i].Origin.Fingerprint; present[i/8]&(1<<(i%8)) != 0 {
+			copy(f[:], c.Take(uint64(len(f))))
+		}
+	}
+	return c.Err()
+}

@@ -18,6 +18,8 @@ type Reader struct {
 	closer io.Closer
 	// manifest reads it on first use.
 	manifest func() (Manifest, bool)
+	// unnumbered is nil for the reader that finds its result.
+	unnumbered func() (repeats, error)
 }
 
 // Open opens the archive at path. Damage shows when its messages are read.
@@ -38,7 +40,11 @@ func Open(path string) (*Reader, error) {
 // NewReader reads an archive of size bytes from content. Errors call it name.
 func NewReader(name string, content io.ReaderAt, size int64) *Reader {
 	file := archive.File{ReaderAt: content, Size: size}
-	return &Reader{name: name, file: file, manifest: sync.OnceValues(func() (Manifest, bool) { return findManifest(file) })}
+	return &Reader{
+		name: name, file: file,
+		manifest:   sync.OnceValues(func() (Manifest, bool) { return findManifest(file) }),
+		unnumbered: sync.OnceValues((&Reader{name: name, file: file}).findRepeats),
+	}
 }
 
 // Close closes the file that [Open] opened.

@@ -3,7 +3,6 @@ package dump
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/mqrescue/mqrescue/internal/archive"
 	"github.com/mqrescue/mqrescue/internal/parallel"
@@ -17,6 +16,8 @@ type storedBlock struct {
 	traits []*Traits
 	// lostSpares is set when damaged sections were dropped from record, which must then not be copied.
 	lostSpares bool
+	// unnumbered is that of the block's [Reader].
+	unnumbered func() (repeats, error)
 }
 
 var scratchColumns parallel.Pool[Column]
@@ -32,9 +33,6 @@ func encodeBlock(full batch, effort archive.Effort) (*archive.Record, error) {
 	}
 	distinct, slots := deriveTraits(messages, full.traits)
 	record := &archive.Record{Kind: archive.Block, Count: len(messages)}
-	if slices.ContainsFunc(messages, func(m Message) bool { return m.Origin.Redacted }) {
-		record.Version = archive.RedactedVersion
-	}
 	// Rows hardly compress, and every command reads them.
 	record.Sections = append(record.Sections, archive.Plain(archive.Rows, appendRows(appendFingerprints(nil, distinct), messages, slots)))
 	add := func(id archive.SectionID, content []byte) {
@@ -51,6 +49,9 @@ func encodeBlock(full batch, effort archive.Effort) (*archive.Record, error) {
 	add(archive.Traits, encodeTraits(distinct))
 	add(archive.Properties, properties)
 	add(archive.Origins, encodeOrigins(messages))
+	if fingerprints := encodeFingerprints(messages); fingerprints != nil {
+		record.Sections = append(record.Sections, archive.Plain(archive.Fingerprints, fingerprints))
+	}
 
 	column := scratchColumns.Get()
 	defer column.recycle()
@@ -142,7 +143,13 @@ func (s *storedBlock) readHeaders(rows []Row) ([]Message, error) {
 	if section, err = s.read(archive.Origins, section); err != nil {
 		return nil, err
 	}
-	return messages, decodeOrigins(section, messages)
+	if err := decodeOrigins(section, messages); err != nil {
+		return nil, err
+	}
+	if section, err = s.read(archive.Fingerprints, section); err != nil {
+		return nil, err
+	}
+	return messages, decodeFingerprints(section, messages)
 }
 
 // readTexts hands out the values of a column as parts of one string.
@@ -162,7 +169,7 @@ func (s *storedBlock) readTexts(id archive.SectionID, set func(int, string)) err
 
 // copy returns the block's record with its checked bytes, ready to be written again.
 func (s *storedBlock) copy() (*archive.Record, error) {
-	record := &archive.Record{Kind: archive.Block, Version: s.record.Version, Count: s.record.Count}
+	record := &archive.Record{Kind: archive.Block, Count: s.record.Count}
 	for _, section := range s.record.Sections {
 		var err error
 		if section.Stored, err = section.ReadStored(s.file, nil); err != nil {

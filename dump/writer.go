@@ -47,6 +47,7 @@ type Writer struct {
 	effort   archive.Effort
 	pending  batch
 	messages int64
+	numbers  numbering
 
 	// queue holds the records in file order while they are being encoded.
 	queue chan chan queued
@@ -216,20 +217,23 @@ func (w *Writer) encode(full batch) {
 }
 
 // Write adds a message. A failure to store it may show only in a later call.
-func (w *Writer) Write(m Message) error { return w.write(&m, nil) }
+func (w *Writer) Write(m Message) error { return w.write(m, nil) }
 
-func (w *Writer) write(m *Message, traits *Traits) error {
+func (w *Writer) write(m Message, traits *Traits) error {
 	if err := w.usable(); err != nil {
 		return err
 	}
 	if err := m.CheckSize(); err != nil {
 		return fmt.Errorf("cannot archive message %d: %w", w.messages+1, err)
 	}
+	if err := w.numbers.identify(&m); err != nil {
+		return err
+	}
 	if len(m.Body) >= blockTargetSize {
 		w.flush() // In a block of its own, it is compressed where it lies.
 	}
 	w.messages++
-	if w.pending.add(m, traits) {
+	if w.pending.add(&m, traits) {
 		w.flush()
 	}
 	return nil
@@ -243,7 +247,7 @@ func (w *Writer) WriteBlock(b *Block) error {
 		return err
 	}
 	// Short blocks, as a listener syncs them, are worth packing anew.
-	if b.stored != nil && !b.narrowed && b.stored.hasIndexes() && b.stored.record.Size() >= minCopiedSize {
+	if b.stored != nil && !b.narrowed && b.stored.hasIndexes() && b.stored.record.Size() >= minCopiedSize && b.stored.isIdentified() {
 		record, err := b.stored.copy()
 		if err != nil {
 			return b.failure(err)
@@ -259,7 +263,7 @@ func (w *Writer) WriteBlock(b *Block) error {
 	}
 	messages, err := b.Messages()
 	for i := 0; i < len(messages) && err == nil; i++ {
-		err = w.write(&messages[i], b.knownTraits(i))
+		err = w.write(messages[i], b.knownTraits(i))
 	}
 	return err
 }
@@ -309,6 +313,7 @@ func (w *Writer) Sync() error {
 
 func (w *Writer) stop() {
 	w.closed = true
+	w.numbers.Close()
 	close(w.queue)
 	<-w.drained
 }

@@ -5,19 +5,14 @@ package archive
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"hash/crc32"
 )
 
-// Version is the latest format version that this release reads. A record is
-// written with the first unless a reader of that would misread it.
-const (
-	Version      = 2
-	firstVersion = 1
-	// RedactedVersion keeps the first release from sending messages whose content was withheld.
-	RedactedVersion = 2
-)
+// Version is the format version that this release writes. It reads every earlier one too.
+const Version = 3
 
 // Limits on what a record may claim, checked before anything is allocated.
 const (
@@ -52,7 +47,8 @@ type ID [8]byte
 
 // Record is the head of a record, which says what follows it.
 type Record struct {
-	Kind    Kind
+	Kind Kind
+	// Version is that of a record that was read. Zero is written as the latest.
 	Version uint16
 	Archive ID
 	// First counts the messages before this record, and Count those in it.
@@ -77,7 +73,7 @@ func checksum(b []byte) uint32 { return crc32.Checksum(b, crc32.MakeTable(crc32.
 // the two marks will do, so that damage to one does not hide the file's kind.
 func Sniff(prefix []byte) bool {
 	return bytes.HasPrefix(prefix, []byte(skippableMagic)) ||
-		len(prefix) > signatureAt && bytes.HasPrefix(prefix[signatureAt:], []byte(signature+"H\x01\x00"))
+		len(prefix) >= fixedSize && bytes.HasPrefix(prefix[signatureAt:], []byte(signature+"H")) && prefix[13] == 0
 }
 
 func headSize(sections int) int { return fixedSize + sections*entrySize + checksumSize }
@@ -103,7 +99,7 @@ func (r *Record) Append(b []byte) []byte {
 func (r *Record) AppendFrame(b []byte) (frame, bodies []byte) {
 	le, start := binary.LittleEndian, len(b)
 	b = le.AppendUint32(append(b, skippableMagic...), uint32(r.frameSize()))
-	b = le.AppendUint16(append(append(b, signature...), byte(r.Kind)), max(r.Version, firstVersion))
+	b = le.AppendUint16(append(append(b, signature...), byte(r.Kind)), cmp.Or(r.Version, Version))
 	b = append(le.AppendUint16(b, uint16(len(r.Sections))), r.Archive[:]...)
 	b = le.AppendUint32(le.AppendUint64(b, uint64(r.First)), uint32(r.Count))
 	for _, s := range r.Sections {

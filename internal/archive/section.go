@@ -29,6 +29,7 @@ const (
 	Origins
 	URIs
 	BodyIndex
+	Fingerprints
 )
 
 // IsIndex says whether the section only speeds up a search, and can be made again from the messages.

@@ -94,6 +94,7 @@ func writable(t time.Time) time.Time {
 }
 
 func encodeRecord(line *bytes.Buffer, m *dump.Message, t *dump.Traits) error {
+	m.KeepIdentity() // The line may be edited.
 	r := record{
 		ID: m.ID, Label: m.Label, Destination: m.Destination, ResponseQueue: m.ResponseQueue, AdminQueue: m.AdminQueue,
 		Via: t.Via, To: t.To, Action: t.Action, Sent: writable(m.Sent), Expires: writable(m.Expires),
