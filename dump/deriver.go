@@ -67,7 +67,7 @@ func deriveRows(messages []Message) []Row {
 	rows := newRows(len(messages))
 	for i := range messages {
 		m := &messages[i]
-		rows[i] = Row{d.traits(m), int32(i), int32(len(m.Body)), milliseconds(m.Sent), milliseconds(m.Expires)}
+		rows[i] = Row{d.traits(m), int32(i), int32(len(m.Body)), milliseconds(m.Sent), milliseconds(m.Deadline()), milliseconds(m.Expires)}
 	}
 	return rows
 }

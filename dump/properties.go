@@ -118,7 +118,7 @@ func decodeProperties(section []byte, rows []Row, messages []Message) error {
 			}
 		}
 		m.AppSpecific, m.BodyType = uint32(numbers[0]), uint32(numbers[1])
-		m.Sent, m.Expires = timeOf(rows[i].Sent, numbers[2]), timeOf(rows[i].Expires, numbers[3])
+		m.Sent, m.Expires = timeOf(rows[i].Sent, numbers[2]), timeOf(rows[i].byTimers, numbers[3])
 		m.MSMQ = msmq.read(&c, mask&hasMSMQ != 0)
 		m.JMS = jms.read(&c, mask&hasJMS != 0)
 		m.Unknown = unknown.read(&c, mask&hasUnknown != 0)

@@ -18,8 +18,10 @@ type Row struct {
 	Index int32
 	// Size is the length of the body.
 	Size int32
-	// Sent and Expires are Unix milliseconds, or NoTime.
+	// Sent and Expires are Unix milliseconds, or NoTime. Expires is [Message.Deadline].
 	Sent, Expires int64
+	// byTimers is [Message.Expires].
+	byTimers int64
 }
 
 func milliseconds(t time.Time) int64 {
@@ -53,6 +55,7 @@ func appendRows(b []byte, messages []Message, slots []uint16) []byte {
 		func(i int) int64 { return int64(len(messages[i].Body)) },
 		func(i int) int64 { return milliseconds(messages[i].Sent) },
 		func(i int) int64 { return milliseconds(messages[i].Expires) },
+		func(i int) int64 { return milliseconds(messages[i].Deadline()) },
 	} {
 		for i := range values {
 			values[i] = value(i)
@@ -76,6 +79,14 @@ func decodeRows(c *archive.Cursor, count int, traits []*Traits, scratch []int64)
 		// Field by field, since building a Row and copying it stalls on the two short stores.
 		row := &rows[i]
 		row.Traits, row.Index, row.Size, row.Sent, row.Expires = traits[slots[i]], int32(i), int32(sizes[i]), sent[i], expires[i]
+		row.byTimers = expires[i]
+	}
+	// Older archives end before the deadlines.
+	if len(c.Rest) > 0 {
+		c.Numbers(expires)
+		for i := range rows {
+			rows[i].Expires = expires[i]
+		}
 	}
 	return rows, c.Err()
 }

@@ -59,10 +59,11 @@ func (d difference) finding(messages int) dump.Finding {
 		differsKind:             {"kind-changed", "--transactional changes the kind of message."},
 		differsPriority:         {"priority-dropped", "The priority becomes 0, as MSMQ demands of transactional messages."},
 		differsRecoverable:      {"made-recoverable", "Express messages are sent as recoverable, so that a restart of the receiver cannot lose them."},
-		differsRenewed:          {"renewed", "Messages that have expired, or have under an hour left, start their original lifetime again, or one hour if that is longer."},
-		differsLabel:            {"label-changed", "The label is cut to MSMQ's 249 characters, or has NUL characters replaced."},
-		differsClass:            {"class-reset", "Copies are sent as normal messages, without the class that says what became of the original, such as why a dead letter failed."},
-		differsHeaders:          {"headers-dropped", "Source journaling, tracing, multi-queue lists, a sender id that is no SID and unknown headers are left out, as they concern the old sender."},
+		differsRenewed: {"renewed", "Messages that have expired, or have under an hour left, start their original lifetime again, or one hour if that is longer. " +
+			"A lifetime in NServiceBus's headers is removed."},
+		differsLabel:   {"label-changed", "The label is cut to MSMQ's 249 characters, or has NUL characters replaced."},
+		differsClass:   {"class-reset", "Copies are sent as normal messages, without the class that says what became of the original, such as why a dead letter failed."},
+		differsHeaders: {"headers-dropped", "Source journaling, tracing, multi-queue lists, a sender id that is no SID and unknown headers are left out, as they concern the old sender."},
 	}[d]
 	return dump.Finding{Code: f[0], Messages: messages, Text: f[1]}
 }

@@ -6,6 +6,7 @@ import (
 	"unicode/utf16"
 
 	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/body/busheader"
 	"github.com/mqrescue/mqrescue/internal/msmq"
 	"github.com/mqrescue/mqrescue/internal/msmq/address"
 	"github.com/mqrescue/mqrescue/internal/msmq/mqmessage"
@@ -26,7 +27,8 @@ type outgoing struct {
 }
 
 func expired(m *dump.Message, now time.Time) bool {
-	return !m.Expires.IsZero() && m.Expires.Unix() <= now.Unix()
+	deadline := m.Deadline()
+	return !deadline.IsZero() && deadline.Unix() <= now.Unix()
 }
 
 func (o *Options) isTransactional(m *dump.Message) bool {
@@ -60,6 +62,7 @@ func (out *outgoing) prepare(m *dump.Message, o *Options, transactional bool, no
 	d.add(differsLabel, out.Label != m.Label)
 	d.add(differsClass, m.Class != 0)
 	out.setLife(m, o.Renew, now)
+	out.setBusLife(o.Renew, now)
 	if m.MSMQ != nil {
 		out.carryProperties(m.MSMQ, o)
 		out.carrySender(m, o)
@@ -113,7 +116,7 @@ func (out *outgoing) setLife(m *dump.Message, renew bool, now time.Time) {
 			return
 		}
 		m = &dump.Message{Sent: now, Expires: now.Add(max(m.Expires.Sub(m.Sent), minLife)), MSMQ: m.MSMQ}
-	case !expired(m, now):
+	case m.Expires.Unix() > now.Unix():
 		out.differences.add(differsLittleLife, true)
 	default:
 		// Only a message in doubt gets here. It goes as expired as it is, to keep its place in the sequence.
@@ -126,6 +129,18 @@ func (out *outgoing) setLife(m *dump.Message, renew bool, now time.Time) {
 	}
 	if out.receive != msmq.Infinite {
 		out.properties.TimeToBeReceived = &out.receive
+	}
+}
+
+// setBusLife removes a lifetime that a service bus counts from its own time of sending, and that no copy starts again.
+func (out *outgoing) setBusLife(renew bool, now time.Time) {
+	switch expiry := busheader.Expiry(out.Extension); {
+	case expiry.IsZero() || expiry.Sub(now) >= minLife:
+	case renew:
+		out.Extension = busheader.WithoutExpiry(out.Extension)
+		out.differences.add(differsRenewed, true)
+	default:
+		out.differences.add(differsLittleLife, true)
 	}
 }
 

@@ -34,7 +34,7 @@ func (o *mapOptions) register(cmd *cobra.Command) {
 	flags.StringVar(&o.worksheet, "map-sheet", "", "the `name` of the worksheet, if several could hold the map")
 	flags.BoolVar(&o.returnToSource, "return-to-source", false, "address each NServiceBus or Rebus error message to the queue in which it failed")
 	flags.StringSliceVar(&o.fields, "fields", nil,
-		"change this `LIST` of "+strings.Join(addrfield.All(), ", ")+", or all (default destination,via,to)")
+		"change only this `LIST` of "+strings.Join(addrfield.All(), ", ")+" (default all)")
 }
 
 func (o *mapOptions) given() bool { return len(o.maps)+len(o.mapFiles) > 0 || o.returnToSource }

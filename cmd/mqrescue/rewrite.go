@@ -29,18 +29,21 @@ func newRewriteCommand(a *app) *cobra.Command {
 		Short: "Change the addresses in messages, offline",
 		Long: `Write the messages to a new archive with their addresses mapped. A rule maps a
 host, a CIDR block or a whole queue. Each address is mapped once, by its most
-specific rule, and no other byte of a body changes but the lengths around it.
+specific rule, wherever it routes: destination, Via and To, reply addresses and
+bus headers. No other byte of a body changes but the lengths around it.
 
-A body that cannot be changed safely (XML-signed, encrypted, undecodable) is kept
-as it is and counted as refused. Its destination is still mapped. Exit code 3
-says that something was refused or damaged. MSMQ's transport signature is no
-obstacle: a changed message loses it, and the report counts those.
+A body that cannot be changed safely (XML-signed, encrypted, undecodable, or about
+to outgrow WCF's default limit) is kept as it is and counted as refused. Its
+destination is still mapped. Exit code 3 says that something was refused or
+damaged. MSMQ's transport signature is no obstacle: a changed message loses it,
+and the report counts those.
 
 --return-to-source addresses the messages of an NServiceBus or Rebus error queue
-to the queues in which they failed, and then applies any rules.`,
+to the queues in which they failed, and then applies any rules. A message that
+names no such queue is listed, and left out of the new archive.`,
 		Example: `  mqrescue rewrite stuck.mqa --map 192.0.2.1=198.51.100.1 -o fixed.mqa
   mqrescue rewrite stuck.mqa --map 'app1\private$\orders=app2\private$\orders2' -o fixed.mqa
-  mqrescue rewrite archives --map-file moves.xlsx --fields all --dry-run
+  mqrescue rewrite archives --map-file moves.xlsx --dry-run
   mqrescue rewrite errors.mqa --return-to-source -o retry.mqa`,
 		Args: needInputs,
 		RunE: func(cmd *cobra.Command, args []string) error { return runRewrite(cmd.Context(), a, o, args) },

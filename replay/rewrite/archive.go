@@ -73,7 +73,7 @@ func (r *Rewriter) eachBlock(in Source, o ArchiveOptions, write func(*dump.Block
 		return next, err
 	}) {
 		if err == nil {
-			err = write(next.block)
+			err = write(LeaveOut(next.block, next.outcomes))
 		}
 		switch {
 		case err == nil:

@@ -24,8 +24,7 @@ const (
 	fromField
 	headerField
 
-	everyField    = headerField<<1 - 1
-	defaultFields = destinationField | viaField | toField
+	everyField = headerField<<1 - 1
 	// The fields by where they are kept: in MSMQ's own properties, or in a WCF body.
 	transportFields = destinationField | responseField | adminField | deadLetterField
 	wcfFields       = viaField | toField | replyToField | faultToField | fromField
@@ -43,13 +42,11 @@ func fieldNamed(name string) fieldSet {
 
 func parseFields(names []string) (fieldSet, error) {
 	if len(names) == 0 {
-		return defaultFields, nil
+		return everyField, nil
 	}
-	// The names that JSON Lines and WS-Addressing use are taken too.
-	aliases := strings.NewReplacer("_queue", "", "replyto", "reply-to", "faultto", "fault-to", "deadletter", "dead-letter", "headers", "header", "_", "-")
 	var set fieldSet
 	for _, name := range names {
-		plain := aliases.Replace(strings.ToLower(strings.TrimSpace(name)))
+		plain := strings.ToLower(strings.TrimSpace(name))
 		field := fieldNamed(plain)
 		if plain == "all" {
 			field = everyField

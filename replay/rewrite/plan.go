@@ -124,7 +124,7 @@ func (w *worker) plan(t *dump.Traits) *plan {
 				p.left = append(p.left, a)
 			}
 			continue
-		case t.Redacted:
+		case t.Redacted || len(w.rules.Rules()) == 0:
 		case len(m.Rules) == 0:
 			p.Unmapped = append(p.Unmapped, a)
 		case m.Err != nil:

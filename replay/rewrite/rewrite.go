@@ -17,14 +17,15 @@ import (
 	"github.com/mqrescue/mqrescue/internal/addrmap"
 )
 
-// Options say what to change. The zero value changes destination, via and to.
+// Options say what to change. The zero value changes every field.
 type Options struct {
-	// Fields holds the names of [dump.Address.Field], or "all".
+	// Fields holds the names of [dump.Address.Field], or "all", which is the default.
 	Fields []string
 	// Sheets hold further rules. [Rewriter.Archive] records their files in the manifest.
 	Sheets []Sheet
 	// ReturnToSource addresses each message of an NServiceBus or Rebus error queue
 	// to the queue in which it failed, before any rule applies. It needs no rule.
+	// A message that names no such queue is refused, and left out of the output.
 	ReturnToSource bool
 }
 
@@ -102,6 +103,21 @@ type Outcome struct {
 	unread bool
 	// poison and secured are set for a WCF body that is malformed, and one that is signed or encrypted.
 	poison, secured bool
+}
+
+// LeaveOut narrows a block that [Rewriter.Block] returned to the messages that belong in the output.
+// One that could not be returned to its source does not: it would go into the error queue again.
+func LeaveOut(b *dump.Block, outcomes []*Outcome) *dump.Block {
+	isLeftOut := func(o *Outcome) bool { return o != nil && o.unreturned != nil }
+	if !slices.ContainsFunc(outcomes, isLeftOut) {
+		return b
+	}
+	i := -1
+	b.Keep(func(dump.Row) bool {
+		i++
+		return !isLeftOut(outcomes[i])
+	})
+	return b
 }
 
 // Message returns m with its addresses mapped. It changes nothing that m points to.

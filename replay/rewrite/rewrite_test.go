@@ -109,10 +109,10 @@ func TestOnlyTheChosenFieldsChange(t *testing.T) {
 	want := oldMessage()
 	want.Destination, want.Body = newQueue, textBody(newURI, newURI, oldURI, oldURI)
 	input := oldMessage()
-	got, outcome := newRewriter(t, "", moveHost).Message(input)
+	got, outcome := newRewriter(t, "destination via to", moveHost).Message(input)
 	left := []dump.Address{{Field: "response", Value: oldQueue}, {Field: "reply-to", Value: oldURI}, {Field: "header", Value: "q@192.0.2.1"}}
 	if !reflect.DeepEqual(got, want) || !slices.Equal(outcome.left, left) || len(outcome.Changes) != 3 {
-		t.Errorf("default fields: %+v, %+v", got, outcome)
+		t.Errorf("three fields: %+v, %+v", got, outcome)
 	}
 
 	want.ResponseQueue, want.Body = newQueue, textBody(newURI, newURI, newURI, oldURI)
@@ -189,8 +189,8 @@ func TestOnlySecuredBodiesAreCalledAcceptable(t *testing.T) {
 }
 
 func TestFieldBitsFollowTheNames(t *testing.T) {
-	got := fmt.Sprint(transportFields.names(), wcfFields.names(), headerField.names(), defaultFields.names(), len(everyField.names()) == len(fieldNames))
-	if want := "[destination response admin dead-letter] [via to reply-to fault-to from] [header] [destination via to] true"; got != want {
+	got := fmt.Sprint(transportFields.names(), wcfFields.names(), headerField.names(), len(everyField.names()) == len(fieldNames))
+	if want := "[destination response admin dead-letter] [via to reply-to fault-to from] [header] true"; got != want {
 		t.Error(got)
 	}
 }
@@ -200,10 +200,10 @@ func TestQueuesThatOnlyTheRarerPropertiesName(t *testing.T) {
 	input := dump.Message{Destination: `DIRECT=OS:other\q`, MSMQ: &dump.MSMQ{
 		DeadLetterQueue: deadLetters, MultiQueue: &dump.MSMQMultiQueue{Destinations: []string{oldQueue}, AdminQueues: []string{oldQueue}},
 	}}
-	m, o := newRewriter(t, "", moveHost).Message(input)
+	m, o := newRewriter(t, "destination via to", moveHost).Message(input)
 	left := []dump.Address{{Field: "dead-letter", Value: deadLetters}, {Field: "admin", Value: oldQueue}}
 	if m.MSMQ.MultiQueue.Destinations[0] != newQueue || !slices.Equal(o.left, left) {
-		t.Errorf("default fields: %+v", o)
+		t.Errorf("three fields: %+v", o)
 	}
 	m, o = newRewriter(t, "all", moveHost).Message(input)
 	if m.MSMQ.DeadLetterQueue != `new.example\private$\dead` || m.MSMQ.MultiQueue.AdminQueues[0] != newQueue || len(o.Changes) != 3 {
@@ -221,7 +221,7 @@ func TestQueueThatAURICannotName(t *testing.T) {
 
 func TestQueueListsFollowTheirField(t *testing.T) {
 	lists := dump.MSMQMultiQueue{Destinations: []string{oldQueue, `DIRECT=OS:other\q`}, ResponseQueues: []string{oldQueue}}
-	m, _ := newRewriter(t, "", moveHost).Message(dump.Message{Destination: oldQueue, MSMQ: &dump.MSMQ{MultiQueue: &lists}})
+	m, _ := newRewriter(t, "destination via to", moveHost).Message(dump.Message{Destination: oldQueue, MSMQ: &dump.MSMQ{MultiQueue: &lists}})
 	if got := m.MSMQ.MultiQueue; got.Destinations[0] != newQueue || got.ResponseQueues[0] != oldQueue || lists.Destinations[0] != oldQueue {
 		t.Errorf("got %+v, and the input holds %+v", got, lists)
 	}
@@ -242,7 +242,7 @@ func TestUntouchedBlockIsPassedOn(t *testing.T) {
 }
 
 func TestSummary(t *testing.T) {
-	r := newRewriter(t, "", moveHost, "idle=x")
+	r := newRewriter(t, "destination via to", moveHost, "idle=x")
 	s := r.NewSummary()
 	cut := dump.Message{Destination: oldQueue, Body: oldMessage().Body[:20]}
 	messages := []dump.Message{oldMessage(), oldMessage(), cut}

@@ -62,14 +62,16 @@ func (s *Summary) Add(o *Outcome) {
 		s.StillOld++
 	}
 	if o.unreturned != nil {
-		if s.notReturned++; len(s.unreturned) < maxTableRows {
+		s.notReturned++
+		if len(s.unreturned) < maxTableRows {
 			s.unreturned = append(s.unreturned, Unreturned{clip(o.unreturned.ID), clip(o.unreturned.Label), o.unreturned.Reason})
 		}
 	}
 	if o.BreaksSignature {
 		s.SignaturesDropped++
 	}
-	if s.pending[o]++; len(s.pending) >= maxPending || len(o.Changes)+len(o.Unmapped)+len(o.left) > maxPending {
+	s.pending[o]++
+	if len(s.pending) >= maxPending || len(o.Changes)+len(o.Unmapped)+len(o.left) > maxPending {
 		s.flush()
 	}
 }
@@ -180,8 +182,8 @@ func (s *Summary) Findings() []dump.Finding {
 		"These messages name an old address in a label or header whose name or form is not known to route, so it stays as it is. "+
 			"Check whether the application sends there.")
 	add("no-source", s.notReturned,
-		"These messages do not say where they failed, so they are still addressed to the queue that held them. "+
-			`To leave them out, rewrite with --where "failed_queue LIKE '%@%'".`)
+		"These messages do not name the queue and machine where they failed, so they are left out of the output. "+
+			"Where the machine is missing, name it with a rule such as --map localhost=app1 or --map .=app1; otherwise replay them from the input with --where and --to.")
 	refused := "These messages are kept, with the part that could not be changed as it was."
 	if s.refusedSecured > 0 {
 		refused += fmt.Sprintf(" WCF signed or encrypted the body of %d of them. By its published source, a default service ignores the host in To and checks the path, "+
@@ -190,7 +192,7 @@ func (s *Summary) Findings() []dump.Finding {
 	add("refused", s.Refused-s.notReturned, refused)
 	add("poison", s.poison,
 		"These WCF bodies are cut short or malformed, so they are poison: by its published source, a default service faults on the first one "+
-			`and stays down until it is removed. Leave them out of a replay with --where "NOT poison".`)
+			"and stays down until it is removed. replay holds them back.")
 	add("signature-invalidated", s.SignaturesDropped,
 		"MSMQ's transport signature covered what was changed, so it was dropped. The sender's SID stays, which is what a default WCF service checks. "+
 			"Only a queue that demands authentication rejects an unsigned copy.")

@@ -16,9 +16,14 @@ func (h Headers) ForRetry(label string, extension []byte) (string, []byte) {
 	if h.Bus != NServiceBus {
 		return label, extension
 	}
+	return replaceFailedQueues(label, func(labelTag) string { return "" }), h.without(extension, isFailureHeader)
+}
+
+// without returns the extension that h was read from, less some of NServiceBus's headers.
+func (h Headers) without(extension []byte, unwanted func(name string) bool) []byte {
 	var edits []splice.Edit
 	for _, header := range h.All {
-		if header.end > 0 && isFailureHeader(header.Name) {
+		if header.end > 0 && unwanted(header.Name) {
 			start := header.start
 			for xmlscan.IsSpace(extension[start-1]) {
 				start--
@@ -26,10 +31,10 @@ func (h Headers) ForRetry(label string, extension []byte) (string, []byte) {
 			edits = append(edits, splice.Edit{Start: start, End: header.end})
 		}
 	}
-	if len(edits) > 0 {
-		extension = splice.Apply(extension, edits)
+	if len(edits) == 0 {
+		return extension
 	}
-	return replaceFailedQueues(label, func(labelTag) string { return "" }), extension
+	return splice.Apply(extension, edits)
 }
 
 func isFailureHeader(name string) bool {

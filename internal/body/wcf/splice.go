@@ -71,6 +71,9 @@ func (s *Splicer) splice(body []byte, move func(field string, old []byte) []byte
 	if !s.readsBack(result) {
 		return nil, errNotReproduced
 	}
+	if outgrows(s.before.envelopes, s.after.envelopes) {
+		return nil, errOutgrows
+	}
 	return result, nil
 }
 

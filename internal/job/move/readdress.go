@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/addrmap/addrfield"
 	"github.com/mqrescue/mqrescue/internal/msmq/address"
 	"github.com/mqrescue/mqrescue/internal/safefile"
 	"github.com/mqrescue/mqrescue/internal/source/input"
@@ -93,12 +93,6 @@ func (r *run) checkMerge(old []string) error {
 		len(r.oldPaths), strings.Join(old[:min(len(old), 3)], " and "), option.Name("Select"), option.Name("Merge"))
 }
 
-// keepReturned leaves out the messages for which no source was found. They still name the error queue, and must not be sent to it again.
-func (r *run) keepReturned(b *dump.Block) error {
-	b.Keep(func(row dump.Row) bool { return !r.oldPaths[queuePath(row.Traits.Destination)] })
-	return nil
-}
-
 // rewriter maps the source queue and the old destinations to the new one, unless a rule of the job maps them.
 // It is nil if there is nothing to map, as when dead letters go to their own destination again.
 func (j *Job) rewriter(old []string) (*rewrite.Rewriter, error) {
@@ -116,7 +110,12 @@ func (j *Job) rewriter(old []string) (*rewrite.Rewriter, error) {
 	if len(rules) == 0 && !j.Rewrite.ReturnToSource {
 		return nil, nil
 	}
-	return rewrite.New(rules, j.Rewrite)
+	options := j.Rewrite
+	if len(j.Rules) == 0 && len(options.Fields) == 0 {
+		// Only the messages move. The queue that they leave may still be where replies are expected.
+		options.Fields = []string{addrfield.Destination, addrfield.Via, addrfield.To}
+	}
+	return rewrite.New(rules, options)
 }
 
 func isOneQueue(a address.Address) bool {

@@ -62,9 +62,6 @@ func (r *run) replayOptions(round Round) replay.Options {
 func (r *run) send(ctx context.Context, round Round) (err error) {
 	o := r.replayOptions(round)
 	o.Resend.Repeated = r.resendsDoubtful()
-	if r.Rewrite.ReturnToSource {
-		o.Select = r.keepReturned
-	}
 	if r.Replayed, err = replay.Run(ctx, round.Rewritten(), o); r.Replayed != nil {
 		r.count(r.Replayed.Counts)
 	}

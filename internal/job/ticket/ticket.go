@@ -209,7 +209,7 @@ func (t *Ticket) survey(b *dump.Block) (*survey, error) {
 
 func (t *Ticket) add(s *survey) error {
 	if t.outlook != nil {
-		if err := t.outlook.forecast.Add(s.rewritten); err != nil {
+		if err := t.outlook.forecast.Add(rewrite.LeaveOut(s.rewritten, s.outcomes)); err != nil {
 			return err
 		}
 	}
