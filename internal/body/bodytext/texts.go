@@ -68,7 +68,7 @@ func (r *Reader) emitContent(v *visitor, c readable.Content) {
 		return
 	case c.Charset != "":
 		v.emit(c.Data, bodypath.AsText)
-	case c.Gzip:
+	case c.Packed():
 		v.emit(c.Data, bodypath.AsBytes)
 	}
 	if isText && !utf8.Valid(c.Data) {
@@ -135,7 +135,7 @@ func (r *Reader) emitInner(v *visitor, data []byte) {
 		r.inner = new(Reader)
 	}
 	c := r.inner.decoder.Open(readable.Body{Data: data})
-	if c.Gzip {
+	if c.Packed() {
 		v.size += len(c.Data)
 	}
 	v.depth++

@@ -3,7 +3,9 @@ package readable
 import (
 	"cmp"
 	"encoding/hex"
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -35,12 +37,6 @@ type View struct {
 	Fault error
 }
 
-// Decode prints a body about which nothing else is known.
-func Decode(body []byte) View {
-	d := new(Decoder)
-	return d.Print(d.Open(Body{Data: body}))
-}
-
 // Dump shows the bytes as they are.
 func Dump(body []byte) View { return View{Form: HexForm, Description: "bytes", Text: hexDump(body)} }
 
@@ -55,7 +51,7 @@ func hexDump(body []byte) string {
 // printed as far as they can be read, and then as bytes.
 func (d *Decoder) Print(c Content) View {
 	view := d.printKind(c)
-	if view.Fault != nil && c.Kind != Bytes && c.Kind != XML && c.Kind != JSON {
+	if view.Fault != nil && c.Kind != Bytes && c.Kind != XML && c.Kind != JSON && c.Kind != Zip {
 		if view.Text != "" {
 			view.Text += "\n\nThe body cannot be read further. The whole body:\n"
 		}
@@ -64,10 +60,14 @@ func (d *Decoder) Print(c Content) View {
 	if c.padding > 2 { // Two are the end of a C string.
 		view.Description += ", padded with " + phrase.Count(c.padding, "NUL")
 	}
-	if c.Gzip {
-		view.Description += ", decompressed from gzip"
+	for _, l := range slices.Backward(c.layers) {
+		view.Description += ", decompressed from " + string(l.method)
 	}
-	if view.Fault = cmp.Or(c.Fault, view.Fault); c.Fault != nil || view.Fault != nil && c.Kind != Bytes {
+	view.Fault = cmp.Or(c.Fault, view.Fault)
+	switch {
+	case errors.Is(view.Fault, ErrClosed):
+		view.Description += "; " + view.Fault.Error()
+	case view.Fault != nil && !errors.Is(view.Fault, ErrUnknownFormat):
 		view.Description += "; undecodable: " + view.Fault.Error()
 	}
 	return view
@@ -111,10 +111,29 @@ func (d *Decoder) printKind(c Content) (view View) {
 		view.Fault = d.documents[0].check(c.Kind, c.Data)
 	case PlainText, JMSMap, JMSStream:
 		return printText(c)
+	case Zip:
+		return d.printFiles(c.Files)
 	case Bytes:
 		view = Dump(c.Data)
 		view.Fault = ErrUnknownFormat
 	}
+	return view
+}
+
+func (d *Decoder) printFiles(files []File) View {
+	view := View{Form: TextForm, Description: "ZIP archive of " + phrase.Count(len(files), "file")}
+	var text strings.Builder
+	for _, f := range files {
+		if text.Len() > 5*maxDumpSize {
+			text.WriteString("The other files are not shown; 'mqrescue export --as bodies' writes the archive.\n")
+			break
+		}
+		inner, file := d.openFile(f)
+		part := inner.Print(file)
+		fmt.Fprintf(&text, "%q: %s\n%s\n\n", f.Name, part.Description, part.Text)
+		view.Fault = cmp.Or(view.Fault, part.Fault)
+	}
+	view.Text = text.String()
 	return view
 }
 

@@ -3,11 +3,7 @@
 package readable
 
 import (
-	"bytes"
 	"errors"
-	"io"
-
-	"github.com/klauspost/compress/gzip"
 
 	"github.com/mqrescue/mqrescue/internal/body/bodypath"
 	"github.com/mqrescue/mqrescue/internal/body/nrbf"
@@ -38,22 +34,21 @@ const (
 	PlainText       Kind = "text"
 	JMSMap          Kind = "jms-map"
 	JMSStream       Kind = "jms-stream"
+	Zip             Kind = "zip" // of several files; one file is a body like any other
 	Bytes           Kind = "bytes"
 )
 
 // Kinds lists them.
 func Kinds() []Kind {
-	return []Kind{WCF, BinaryXML, XML, JSON, BinaryFormatter, Scalar, PlainText, JMSMap, JMSStream, Bytes, Empty}
+	return []Kind{WCF, BinaryXML, XML, JSON, BinaryFormatter, Scalar, PlainText, JMSMap, JMSStream, Zip, Bytes, Empty}
 }
 
 // The texts of faults hold nothing from the message, so that reports can group by them.
 var (
-	// ErrUnknownFormat is the fault of a body of the kind Bytes.
+	// ErrUnknownFormat is the fault of a body of the kind Bytes, and of one that only passes for text.
 	ErrUnknownFormat = errors.New("the body is in no known format")
 
-	errGzipDamaged  = errors.New("the gzip stream is damaged or cut short")
-	errGzipTooLarge = errors.New("the body decompresses to more than 16 MiB")
-	errListing      = errors.New("the items of the JMS message are malformed")
+	errListing = errors.New("the items of the JMS message are malformed")
 )
 
 // Content is a body whose kind is known.
@@ -62,22 +57,35 @@ type Content struct {
 	// Data is decompressed. Text and scalars are in UTF-8, without a byte-order
 	// mark or padding, except for text in an unknown code page.
 	Data []byte
-	Gzip bool
+	// Files are those of a Zip, whose Data is the archive.
+	Files []File
 	// Charset names the encoding that Data was converted from, if any.
 	Charset string
-	// Fault says why Data is only the start of a compressed body.
+	// Fault says why a packed body could not be opened, or only in part.
 	Fault error
 
 	bodyType uint32
-	padding  int
+	// layers begin with the outermost, and unpacked is what the innermost held.
+	layers   []layer
+	unpacked []byte
+	// mark and padding count the bytes of unpacked before and after the text.
+	mark, padding int
+	// encode undoes the conversion from Charset.
+	encode func(text []byte) ([]byte, error)
 }
+
+// Packed reports whether the body was compressed, or seems to be.
+func (c Content) Packed() bool { return len(c.layers) > 0 || c.Kind == Zip || c.Fault != nil }
 
 // Decoder reads one body at a time, and its results are valid until the next
 // Open. The zero value is ready. It reuses its memory, so keep one for each goroutine.
 type Decoder struct {
-	gzip     gzip.Reader
-	inflated bytes.Buffer
-	text     []byte
+	unpackers [maxLayers]unpacker
+	layers    [maxLayers]layer
+	text      []byte
+	// files reads the files of a Zip. It leaves packed ones closed, which bounds the work.
+	files    *Decoder
+	isInside bool
 
 	objects nrbf.Reader
 	// documents[0] reads the body, and each next one a document inside a string of the one before.
@@ -94,15 +102,10 @@ func (d *Decoder) Open(b Body) Content {
 		c.Kind, c.Data, d.text = Scalar, text, text
 		return c
 	}
-	if bytes.HasPrefix(b.Data, []byte(gzipSignature)) {
-		if plain, err := d.gunzip(b.Data); len(plain) > 0 || err == nil {
-			c.Data, c.Gzip, c.Fault = plain, true, err
-		} else {
-			c.Kind, c.Fault = Bytes, err
-			return c
-		}
-	}
+	d.unpack(&c)
+	c.unpacked = c.Data
 	switch {
+	case c.Kind != "":
 	case len(c.Data) == 0:
 		c.Kind = Empty
 	case b.JMSKind == "Map":
@@ -116,9 +119,30 @@ func (d *Decoder) Open(b Body) Content {
 	case d.documents[0].xml.IsBinaryXML(c.Data):
 		c.Kind = BinaryXML
 	default:
-		d.openText(&c)
+		d.openText(&c, b.JMSKind == "Text")
 	}
 	return c
+}
+
+// unpack sets the kind only of a body that has nothing more to be opened.
+func (d *Decoder) unpack(c *Content) {
+	c.layers = d.layers[:0]
+	for i := 0; i < maxLayers && !d.isInside; i++ {
+		if !d.unpackers[i].unpack(c) || c.Kind != "" {
+			return
+		}
+	}
+	if HasSignature(c.Data) && !nrbf.IsStream(c.Data) && !wcf.IsFramed(c.Data) || hasUsualZlibHeader(c.Data) && !isText(c.Data) {
+		c.Kind, c.Fault = Bytes, ErrClosed
+	}
+}
+
+// openFile returns a file of a Zip, and the Decoder that reads it.
+func (d *Decoder) openFile(f File) (*Decoder, Content) {
+	if d.files == nil {
+		d.files = &Decoder{isInside: true}
+	}
+	return d.files, d.files.Open(Body{Data: f.Data})
 }
 
 // Unpack is [wcf.Walker.Unpack]. It returns nothing for another kind of body.
@@ -127,28 +151,4 @@ func (d *Decoder) Unpack(c Content) (envelopes, attachments [][]byte) {
 		return nil, nil
 	}
 	return d.documents[0].xml.Unpack(c.Data)
-}
-
-const (
-	gzipSignature = "\x1f\x8b\x08"
-	maxGzipSize   = 16 << 20
-)
-
-// gunzip returns what it could decompress, also when it fails. NULs may pad the stream.
-func (d *Decoder) gunzip(data []byte) ([]byte, error) {
-	d.inflated.Reset()
-	for source := bytes.NewReader(data); len(bytes.TrimLeft(data[len(data)-source.Len():], "\x00")) > 0; {
-		err := d.gzip.Reset(source)
-		if err == nil {
-			d.gzip.Multistream(false)
-			_, err = d.inflated.ReadFrom(io.LimitReader(&d.gzip, int64(maxGzipSize+1-d.inflated.Len())))
-		}
-		if err != nil {
-			return d.inflated.Bytes(), errGzipDamaged
-		}
-		if d.inflated.Len() > maxGzipSize {
-			return d.inflated.Bytes()[:maxGzipSize], errGzipTooLarge
-		}
-	}
-	return d.inflated.Bytes(), nil
 }

@@ -2,23 +2,28 @@ package readable
 
 import (
 	"bytes"
-	"encoding/json"
 	"regexp"
 	"slices"
+	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/ianaindex"
+	"golang.org/x/text/encoding/unicode/utf32"
 
 	"github.com/mqrescue/mqrescue/internal/text/charset"
 	"github.com/mqrescue/mqrescue/internal/text/utf7"
-	"github.com/mqrescue/mqrescue/internal/text/xmlscan"
 )
 
 const byteOrderMark = "\uFEFF"
 
 // openText sets the kind of a body that has no signature, and converts it to UTF-8 if it is text.
-func (d *Decoder) openText(c *Content) {
+// isDecoded says that its sender stored characters, so that what they declare no longer applies.
+func (d *Decoder) openText(c *Content, isDecoded bool) {
 	c.Kind = Bytes
 	encoding := charset.Detect(c.Data)
 	plausible := isAssignedText
@@ -28,12 +33,12 @@ func (d *Decoder) openText(c *Content) {
 		encoding, plausible = charset.UTF16LE, isText
 	}
 	switch {
-	case d.openUTF7(c):
+	case d.openUTF7(c), openUTF32(c), !isDecoded && openAsDeclared(c):
 	case encoding != charset.UTF8 && d.openUTF16(c, encoding, plausible):
-	case (markupKind(trimMark(c.Data)) != PlainText || utf8.Valid(c.Data)) && d.openNarrow(c):
+	case (markupKind(trimMark(c.Data)) != PlainText || utf8.Valid(c.Data)) && openNarrow(c):
 	case d.openUTF16(c, charset.UTF16LE, isOneScript):
 	default:
-		d.openNarrow(c)
+		openNarrow(c)
 	}
 }
 
@@ -61,8 +66,59 @@ func (d *Decoder) openUTF16(c *Content, encoding charset.Encoding, plausible fun
 	if kind == PlainText && (!plausible(text) || bytes.ContainsRune(text, utf8.RuneError)) {
 		return false
 	}
-	c.Kind, c.Charset, c.Data, c.padding = kind, "UTF-16", text, 2*(len(d.text)-len(bytes.TrimRight(d.text, "\x00")))
+	c.Kind, c.Charset, c.Data, c.encode = kind, "UTF-16", text, encodeUTF16LE
+	if encoding == charset.UTF16BE {
+		c.encode = encodeUTF16BE
+	}
+	c.noteEnds(d.text, 2)
 	return true
+}
+
+func encodeUTF16LE(text []byte) ([]byte, error) { return charset.UTF16LE.AppendEncoded(nil, text), nil }
+func encodeUTF16BE(text []byte) ([]byte, error) { return charset.UTF16BE.AppendEncoded(nil, text), nil }
+func encodeUTF7(text []byte) ([]byte, error)    { return utf7.AppendEncoded(nil, text), nil }
+
+// noteEnds measures the mark and the padding of decoded text, each of whose units took so many bytes.
+func (c *Content) noteEnds(decoded []byte, unit int) {
+	c.padding = unit * (len(decoded) - len(bytes.TrimRight(decoded, "\x00")))
+	if hasPrefix(decoded, byteOrderMark) {
+		c.mark = unit
+		if unit == 1 {
+			c.mark = len(byteOrderMark)
+		}
+	}
+}
+
+// convert decodes c, and keeps the result if accept does.
+func (c *Content) convert(name string, e encoding.Encoding, unit int, accept func(text []byte) bool) bool {
+	decoded, err := e.NewDecoder().Bytes(c.Data[:len(c.Data)-len(c.Data)%unit])
+	text := trimMark(bytes.TrimRight(decoded, "\x00"))
+	if err != nil || !accept(text) {
+		return false
+	}
+	c.Kind, c.Charset, c.Data = markupKind(text), name, text
+	c.encode = func(text []byte) ([]byte, error) { return e.NewEncoder().Bytes(text) }
+	c.noteEnds(decoded, unit)
+	return true
+}
+
+// openUTF32 asks for a mark or an ASCII character first, since an array of small numbers is UTF-32 too.
+func openUTF32(c *Content) bool {
+	const unit = 4
+	if len(c.Data) < 2*unit {
+		return false
+	}
+	order, first := utf32.LittleEndian, c.Data[:unit]
+	switch {
+	case string(first) == "\x00\x00\xfe\xff", string(first[:3]) == "\x00\x00\x00" && first[3] < utf8.RuneSelf:
+		order = utf32.BigEndian
+	case string(first) == "\xff\xfe\x00\x00", string(first[1:]) == "\x00\x00\x00" && first[0] < utf8.RuneSelf:
+	default:
+		return false
+	}
+	return c.convert("UTF-32", utf32.UTF32(order, utf32.IgnoreBOM), unit, func(text []byte) bool {
+		return markupKind(text) != PlainText || len(text) > 1 && isCleanText(text) && isAssignedText(text)
+	})
 }
 
 // openUTF7 opens the JSON of Rebus 0.x. UTF-7 spells every bracket as a run that begins with +A.
@@ -73,23 +129,20 @@ func (d *Decoder) openUTF7(c *Content) bool {
 	d.text = utf7.AppendDecoded(d.text[:0], c.Data)
 	kind := markupKind(d.text)
 	if kind != PlainText {
-		c.Kind, c.Charset, c.Data = kind, "UTF-7", d.text
+		c.Kind, c.Charset, c.Data, c.encode = kind, "UTF-7", d.text, encodeUTF7
 	}
 	return kind != PlainText
 }
 
 // openNarrow opens text in which ASCII takes one byte.
-func (d *Decoder) openNarrow(c *Content) bool {
-	trimmed := bytes.TrimRight(c.Data, "\x00")
-	text, name := trimMark(trimmed), ""
+func openNarrow(c *Content) bool {
+	text := trimMark(bytes.TrimRight(c.Data, "\x00"))
 	kind := markupKind(text)
 	if kind == PlainText && !isText(text) {
 		return false
 	}
-	if kind == XML && !utf8.Valid(text) {
-		text, name = decodeAsDeclared(text)
-	}
-	c.Kind, c.Charset, c.Data, c.padding = kind, name, text, len(c.Data)-len(trimmed)
+	c.noteEnds(c.Data, 1)
+	c.Kind, c.Data = kind, text
 	return true
 }
 
@@ -98,44 +151,79 @@ func trimMark(text []byte) []byte { return bytes.TrimPrefix(text, []byte(byteOrd
 // head returns enough of a text to tell how it begins.
 func head(text []byte) []byte { return text[:min(len(text), 256)] }
 
-var declaration = regexp.MustCompile(`^\s*<\?xml[^>]*\sencoding\s*=\s*["']([\w.:-]+)["']`)
+var declaration = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^\s*<\?xml[^>]*\sencoding\s*=\s*["']([\w.:-]+)["']`)
+})
 
-// decodeAsDeclared converts XML from the code page that it names. It returns other XML as it is.
-func decodeAsDeclared(doc []byte) (text []byte, name string) {
-	if match := declaration.FindSubmatch(head(doc)); match != nil && !bytes.HasPrefix(bytes.ToLower(match[1]), []byte("utf")) {
-		if encoding, err := htmlindex.Get(string(match[1])); err == nil {
-			if text, err = encoding.NewDecoder().Bytes(doc); err == nil {
-				return text, string(match[1])
-			}
-		}
+// ebcdicDeclaration is "<?xm" as a mainframe writes it.
+const ebcdicDeclaration = "\x4c\x6f\xa7\x94"
+
+// openAsDeclared converts XML from the code page that it names.
+func openAsDeclared(c *Content) bool {
+	start, isEBCDIC := head(c.Data), hasPrefix(c.Data, ebcdicDeclaration)
+	if isEBCDIC {
+		start, _ = charmap.CodePage037.NewDecoder().Bytes(start) // Every byte has a character.
+	} else if !hasPrefix(skipSpace(start), "<?xml") || bytes.Contains(start, []byte(`"utf-8"`)) {
+		return false
 	}
-	return doc, ""
+	match := declaration().FindSubmatch(start)
+	if match == nil {
+		return false
+	}
+	name := string(match[1])
+	if strings.EqualFold(name, "utf-7") {
+		c.Kind, c.Charset, c.Data, c.encode = XML, "UTF-7", utf7.AppendDecoded(nil, c.Data), encodeUTF7
+		return true
+	}
+	e := codePage(name)
+	if e == nil && isEBCDIC {
+		e, name = charmap.CodePage037, "IBM037" // The others differ in a few signs and accents.
+	}
+	// Text in a code page of single bytes is hardly ever valid UTF-8 by chance, so then the declaration is wrong.
+	_, singleBytes := e.(*charmap.Charmap)
+	isUTF8 := utf8.Valid(c.Data)
+	return e != nil && !(singleBytes && isUTF8) && c.convert(name, e, 1, func(text []byte) bool {
+		return !isUTF8 || !bytes.ContainsRune(text, utf8.RuneError)
+	})
 }
 
-// markupKind tells XML and JSON, whole or damaged, from other text by how they begin.
-func markupKind(text []byte) Kind {
-	text = skipSpace(text)
-	if len(text) < 2 || text[0] != '<' && text[0] != '{' && text[0] != '[' && text[0] != '"' || bytes.ContainsFunc(text[:min(len(text), 16)], isControl) {
-		return PlainText
+// codePage returns nil for a name that is unknown, or Unicode's.
+func codePage(name string) encoding.Encoding {
+	if name = strings.ToLower(name); strings.HasPrefix(name, "utf") || strings.HasPrefix(name, "unicode") || strings.HasPrefix(name, "ucs") {
+		return nil
 	}
-	second, _ := utf8.DecodeRune(text[1:])
-	next, _ := utf8.DecodeRune(skipSpace(text[1:]))
-	switch {
-	case text[0] == '<':
-		if unicode.IsLetter(second) || second == '_' || second == '?' || second == '!' {
-			return XML
-		}
-	case text[0] == '{' && next == '"', text[0] == '[' && (next == '{' || next == '"'), json.Valid(text):
-		return JSON
+	if e, err := htmlindex.Get(name); err == nil && e != encoding.Replacement {
+		return e
 	}
-	return PlainText
+	e, _ := ianaindex.IANA.Encoding(name)
+	return e
 }
 
-func skipSpace(text []byte) []byte {
-	for len(text) > 0 && xmlscan.IsSpace(text[0]) {
-		text = text[1:]
+// isCleanText tells UTF-8 without control characters. Its last character may be cut.
+func isCleanText(text []byte) bool {
+	for len(text) > 0 {
+		if c := text[0]; c >= ' ' && c < utf8.RuneSelf || c == '\t' || c == '\r' || c == '\n' {
+			text = text[1:]
+			continue
+		}
+		character, size := utf8.DecodeRune(text)
+		if size == 1 || character == utf8.RuneError {
+			return !utf8.FullRune(text)
+		}
+		text = text[size:]
 	}
-	return text
+	return true
+}
+
+// IsUnknown tells a body in no known format, also one that passes for text. Protocol Buffers and MessagePack
+// do if they hold mostly strings. The first has control characters that no text protocol uses as
+// separators, and the second begins with the mark of a map or an array.
+func (c Content) IsUnknown() bool {
+	if c.Kind != PlainText || c.Charset != "" {
+		return c.Kind == Bytes
+	}
+	isTag := func(b byte) bool { return b >= 0x04 && b <= 0x08 || b >= 0x0e && b <= 0x19 }
+	return slices.ContainsFunc(c.Data, isTag) || len(c.Data) > 0 && c.Data[0] >= 0x80 && c.Data[0] <= 0x9f
 }
 
 func isControl(r rune) bool { return unicode.IsControl(r) && !unicode.IsSpace(r) }

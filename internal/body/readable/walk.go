@@ -3,6 +3,7 @@ package readable
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"regexp"
 	"slices"
 
@@ -15,10 +16,13 @@ import (
 // maxNesting is how many documents may lie in each other's strings.
 const maxNesting = 3
 
+var errNesting = errors.New("documents lie in each other's strings more than three deep")
+
 // Walk visits each value in order until visit returns false. An error says why
 // some of the body could not be read; the values before that were visited.
 //
-// A string that is itself whole XML or JSON is visited, and then its values are.
+// A string that is itself XML or JSON is visited, and then its values are. A fault
+// among those is in the string's [bodypath.Value], and the walk goes on after it.
 func (d *Decoder) Walk(c Content, visit func(bodypath.Value) bool) error {
 	return d.WalkFor(nil, c, visit)
 }
@@ -47,10 +51,38 @@ func (d *Decoder) WalkFor(focus *bodypath.Focus, c Content, visit func(bodypath.
 		d.trail.EmitAs(scalarStorage(c.bodyType), c.Data)
 	case PlainText:
 		d.trail.Emit(c.Data)
+	case Zip:
+		for i := 0; i < len(c.Files) && !d.trail.Stopped; i++ {
+			inner, file := d.openFile(c.Files[i])
+			err = cmp.Or(err, inner.WalkFor(focus, file, visit))
+			d.trail.Stopped = inner.trail.Stopped
+		}
 	case Bytes:
+	}
+	if c.IsUnknown() {
 		err = ErrUnknownFormat
 	}
 	return cmp.Or(c.Fault, err)
+}
+
+// Damage says why a body in a known format cannot be read to its end, and is
+// quicker than a walk. A body that is merely not ours to read has none.
+func (d *Decoder) Damage(c Content) error {
+	var err error
+	switch {
+	case c.Fault != nil:
+		err = c.Fault
+	case c.Kind == XML, c.Kind == JSON:
+		err = d.documents[0].check(c.Kind, c.Data)
+	case c.Kind == BinaryFormatter:
+		err = d.objects.Check(c.Data)
+	case c.Kind != PlainText && c.Kind != Bytes:
+		err = d.Walk(c, func(bodypath.Value) bool { return true })
+	}
+	if errors.Is(err, ErrClosed) || errors.Is(err, ErrUnknownFormat) {
+		return nil
+	}
+	return err
 }
 
 func (d *Decoder) visitValue(v bodypath.Value) bool {
@@ -58,21 +90,31 @@ func (d *Decoder) visitValue(v bodypath.Value) bool {
 	if d.nesting > 0 && len(v.Path) == d.documents[d.nesting].outside {
 		return true
 	}
+	v.Nesting = d.nesting
+	kind := PlainText
+	if len(v.Text) > 1 && mayBeginDocument[v.Text[0]] && v.Storage == bodypath.AsText {
+		kind = nestedKind(v.Text)
+	}
+	if kind == PlainText {
+		return d.visit(v)
+	}
+	if d.nesting == maxNesting {
+		v.Fault = errNesting
+		return d.visit(v)
+	}
+	inner := &d.documents[d.nesting+1]
+	v.Document, v.Fault = true, inner.check(kind, v.Text)
 	if !d.visit(v) {
 		return false
 	}
-	text := skipSpace(v.Text)
-	if len(text) == 0 || text[0] != '<' && text[0] != '{' && text[0] != '[' && text[0] != byteOrderMark[0] || d.nesting == maxNesting {
-		return true
-	}
 	d.nesting++
-	if kind, inner := markupKind(trimMark(text)), &d.documents[d.nesting]; kind != PlainText && inner.check(kind, text) == nil {
-		inner.outside = len(v.Path)
-		_ = inner.walk(kind, text, &d.trail) // It has been checked.
-	}
+	inner.outside = len(v.Path)
+	_ = inner.walk(kind, v.Text, &d.trail) // The value has reported the fault.
 	d.nesting--
 	return !d.trail.Stopped
 }
+
+var mayBeginDocument = [256]bool{'<': true, '{': true, '[': true, '/': true, ' ': true, '\t': true, '\r': true, '\n': true, 0xEF: true}
 
 func walkListing(c Content, trail *bodypath.Trail) error {
 	items, err := listing.Parse(string(c.Data), c.Kind == JMSMap)
@@ -102,6 +144,9 @@ type documentWalker struct {
 }
 
 func (w *documentWalker) check(kind Kind, doc []byte) error {
+	if kind == JSON {
+		return w.json.Check(doc)
+	}
 	return w.walk(kind, doc, &bodypath.Trail{Visit: func(bodypath.Value) bool { return true }})
 }
 
@@ -141,8 +186,10 @@ func (w *documentWalker) walkJSON(doc []byte, trail *bodypath.Trail) error {
 			}
 			continue
 		case jsonscan.String:
+			trail.Place = bodypath.Place{Start: s.Start - 1, End: s.End}
 			trail.Emit(w.unescaped())
 		case jsonscan.Bare:
+			trail.Place = bodypath.Place{Start: s.Start, End: s.End}
 			trail.Emit(s.Text)
 		}
 		if !s.InObject() {

@@ -60,9 +60,9 @@ func TestWalk(t *testing.T) {
 		{"<3 you", 0, "text; .=<3 you"},
 		{binaryXML, 0, "binary-xml; a/n=12345; a/s=xy; a/i=1; a/i=2"},
 		{binaryXML + "\x00\x00\x00", 0, "binary-xml; a/n=12345; a/s=xy; a/i=1; a/i=2"},
-		{gzipped(t, []byte(binaryXML)) + "\x00\x00", 0, "binary-xml; a/n=12345; a/s=xy; a/i=1; a/i=2"},
-		{gzipped(t, []byte(wide(`{"a":1}`))), 0, "json; a=1"},
-		{strings.TrimSuffix(gzipped(t, []byte(`{"a":1}`)), "\x00"), 0, "json; a=1; the gzip stream is damaged or cut short"},
+		{gzipOf(t, []byte(binaryXML)) + "\x00\x00", 0, "binary-xml; a/n=12345; a/s=xy; a/i=1; a/i=2"},
+		{gzipOf(t, []byte(wide(`{"a":1}`))), 0, "json; a=1"},
+		{strings.TrimSuffix(gzipOf(t, []byte(`{"a":1}`)), "\x00"), 0, "json; a=1; the gzip stream is damaged or cut short"},
 		{wide("你好"), typeLPWSTR, "text; .=你好"},
 		{wide("订单已提交等待处理"), 0, "text; .=订单已提交等待处理"},
 		{wide("Заказ отправлен"), 0, "text; .=Заказ отправлен"},
@@ -99,7 +99,7 @@ func TestEveryWCFEncodingHoldsThePrintedValues(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		view := Decode(body)
+		view := decode(body)
 		if view.Form != XMLForm {
 			continue
 		}

@@ -90,7 +90,7 @@ func IsSpace(c byte) bool { return c == ' ' || c == '\t' || c == '\n' || c == '\
 // StringLength returns the length, with both quotes, of the string that b starts with, or -1 if it is not closed.
 func StringLength(b []byte) int {
 	for at := 1; ; at++ {
-		quote := bytes.IndexByte(b[at:], '"')
+		quote := bytes.IndexByte(b[at:], b[0])
 		if quote < 0 {
 			return -1
 		}

@@ -3,6 +3,7 @@ package jsonscan
 import (
 	"bytes"
 	"errors"
+	"unicode"
 	"unicode/utf8"
 )
 
@@ -22,7 +23,7 @@ type Kind uint8
 // The kinds of tokens.
 const (
 	Done Kind = iota // the end of the text, or a failure: see Scanner.Err
-	Open             // of an object or array
+	Open             // of an object, an array, or the arguments of new Date(...)
 	Close
 	Key
 	String
@@ -32,6 +33,9 @@ const (
 
 // Scanner yields the tokens, at every depth, of one or more values that follow
 // each other. Its fields describe the latest token.
+//
+// It takes what Json.NET takes: single quotes, names without quotes, comments,
+// spare commas, undefined and constructors.
 type Scanner struct {
 	// Text is a Key or String as spelled, without its quotes, or a Bare value.
 	Text []byte
@@ -51,6 +55,17 @@ func (s *Scanner) Reset(doc []byte) {
 
 // InObject reports whether the innermost open value is an object.
 func (s *Scanner) InObject() bool { return len(s.closers) > 0 && s.closers[len(s.closers)-1] == '}' }
+
+// Depth returns the number of open values.
+func (s *Scanner) Depth() int { return len(s.closers) }
+
+// Check reads a whole text, and returns Err.
+func (s *Scanner) Check(doc []byte) error {
+	s.Reset(doc)
+	for s.Next() != Done {
+	}
+	return s.Err
+}
 
 // Next reads a token.
 func (s *Scanner) Next() Kind {
@@ -74,25 +89,64 @@ func (s *Scanner) read() Kind {
 			return s.unexpected()
 		}
 		return s.value()
-	case next == s.closers[len(s.closers)-1]:
+	}
+	closer := s.closers[len(s.closers)-1]
+	if next != closer && s.last != Open {
+		if next != ',' {
+			return s.unexpected()
+		}
+		s.End++
+		next = s.peek()
+	}
+	switch {
+	case next == closer:
 		s.closers, s.End = s.closers[:len(s.closers)-1], s.End+1
 		return Close
-	case s.last != Open && !s.accept(','):
-		return s.unexpected()
-	case !s.InObject():
+	case closer != '}':
 		return s.value()
-	case !s.accept('"'):
+	case next == '"', next == '\'':
+		return s.quoted(Key)
+	}
+	if !s.name() {
 		return s.unexpected()
 	}
-	return s.quoted(Key)
+	return Key
 }
 
-// peek passes over white space, and returns 0 at the end.
+// name reads a name that has no quotes.
+func (s *Scanner) name() bool {
+	rest := bytes.TrimLeftFunc(s.doc[s.End:], func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) || r == '_' || r == '$' })
+	s.Start, s.End = s.End, len(s.doc)-len(rest)
+	s.Text = s.doc[s.Start:s.End]
+	return len(s.Text) > 0
+}
+
+// peek passes over white space and comments, and returns 0 at the end.
 func (s *Scanner) peek() byte {
-	for ; s.End < len(s.doc); s.End++ {
-		if c := s.doc[s.End]; !IsSpace(c) {
-			return c
+	if s.End < len(s.doc) && s.doc[s.End] > ' ' && s.doc[s.End] < utf8.RuneSelf && s.doc[s.End] != '/' {
+		return s.doc[s.End]
+	}
+	return s.skip()
+}
+
+func (s *Scanner) skip() byte {
+	for s.End < len(s.doc) {
+		rest := s.doc[s.End:]
+		character, size := utf8.DecodeRune(rest)
+		switch {
+		case unicode.IsSpace(character):
+		case bytes.HasPrefix(rest, []byte("//")):
+			if size = bytes.IndexAny(rest, "\r\n"); size < 0 {
+				size = len(rest)
+			}
+		case bytes.HasPrefix(rest, []byte("/*")):
+			if size = bytes.Index(rest[2:], []byte("*/")) + len("/**/"); size < len("/**/") {
+				size, s.Err = len(rest), ErrTruncated
+			}
+		default:
+			return rest[0]
 		}
+		s.End += size
 	}
 	return 0
 }
@@ -114,9 +168,12 @@ func (s *Scanner) unexpected() Kind {
 
 func (s *Scanner) value() Kind {
 	switch s.peek() {
-	case '"':
-		s.End++
+	case '"', '\'':
 		return s.quoted(String)
+	case ',':
+		if len(s.closers) > 0 {
+			return Null
+		}
 	case '{':
 		return s.open('}')
 	case '[':
@@ -134,14 +191,13 @@ func (s *Scanner) open(closer byte) Kind {
 	return Open
 }
 
-// quoted reads from after the opening quote.
 func (s *Scanner) quoted(kind Kind) Kind {
-	length := StringLength(s.doc[s.End-1:])
+	length := StringLength(s.doc[s.End:])
 	if length < 0 {
 		s.End = len(s.doc)
 		return s.unexpected()
 	}
-	s.Start, s.End = s.End, s.End-1+length
+	s.Start, s.End = s.End+1, s.End+length
 	s.Text = s.doc[s.Start : s.End-1]
 	return kind
 }
@@ -156,12 +212,16 @@ func (s *Scanner) bare() Kind {
 	switch {
 	case len(s.Text) == 0, s.End == len(s.doc) && len(s.closers) > 0: // The last digits may be missing.
 		return s.unexpected()
-	case s.Text[0]-'0' <= 9, s.Text[0] == '-':
+	case s.Text[0]-'0' <= 9, s.Text[0] == '-', s.Text[0] == '.':
 		return Bare
 	}
 	switch string(s.Text) {
-	case "null":
+	case "null", "undefined":
 		return Null
+	case "new":
+		if s.peek() != 0 && s.name() && s.peek() == '(' {
+			return s.open(')')
+		}
 	case "true", "false", "NaN", "Infinity": // .NET writes the last two.
 		return Bare
 	}

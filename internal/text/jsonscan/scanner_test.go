@@ -24,7 +24,8 @@ func scanStrings(doc []byte) (texts []string, err error) {
 func TestScannerFaults(t *testing.T) {
 	for doc, want := range map[string]error{
 		`{"a":1} {"b":NaN}`: nil, `{"a":12`: ErrTruncated, `{"a":"x\"`: ErrTruncated, `{"a"`: ErrTruncated, `[1,`: ErrTruncated,
-		`{"a" 1}`: ErrMalformed, `{a:1}`: ErrMalformed, `[1 2]`: ErrMalformed, `[1}`: ErrMalformed, `[word]`: ErrMalformed, `{"a":}`: ErrMalformed,
+		`{"a" 1}`: ErrMalformed, `{a-b:1}`: ErrMalformed, `{,}`: ErrMalformed, `[1 2]`: ErrMalformed, `[1}`: ErrMalformed, `[word]`: ErrMalformed, `{"a":}`: ErrMalformed,
+		`/* c */ {a: 'it\'s "so"', $é1: [.5,,undefined,], d: new Date(1), // c` + "\n\u00a0}": nil, `{a:1 /* c`: ErrTruncated, `[1] /* c`: ErrTruncated,
 		strings.Repeat("[", MaxDepth+1): ErrLimit,
 	} {
 		if _, err := scanStrings([]byte(doc)); !errors.Is(err, want) {

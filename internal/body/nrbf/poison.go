@@ -1,0 +1,13 @@
+package nrbf
+
+// Check says why a stream cannot be read to its end, without visiting its values.
+func (r *Reader) Check(data []byte) error {
+	r.index(data)
+	return r.err
+}
+
+// IsPoison reports whether BinaryFormatter itself fails on a stream that is undecodable for this reason.
+// The other reasons are limits of this package, and trailing bytes, which it never looks at.
+func IsPoison(reason string) bool {
+	return reason == errTruncated.Error() || reason == errMalformed.Error()
+}
