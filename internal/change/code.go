@@ -1,0 +1,107 @@
+package change
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"slices"
+	"strings"
+
+	"github.com/mqrescue/mqrescue/internal/msmq/address"
+	"github.com/mqrescue/mqrescue/internal/text/option"
+)
+
+// A code is 60 bits in Crockford's alphabet, which lacks the letters that are mistaken for digits.
+const (
+	codeAlphabet = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
+	codeLength   = 12
+	digitBits    = 5
+)
+
+// Code returns the approval code, such as 7K3M-Q9XD-2TPA, for sending the messages on some terms. It is a hash
+// of messages, queues and hosts, to which a hash of each decision is added by exclusive or. So [Digest.Decisions]
+// can read the decisions out of it where no plan was saved.
+func (d *Digest) Code(t Terms) string {
+	code := d.undecided(t)
+	for _, decision := range sortedSet(t.Decisions) {
+		code ^= shortHash([]byte(decision))
+	}
+	return spell(code)
+}
+
+func (d *Digest) undecided(t Terms) uint64 {
+	b := appendNumbers(d.appendQueues([]byte("plan"), t.To), d.rest[:]...)
+	for _, host := range sortedSet(t.Hosts) {
+		b = appendText(b, host)
+	}
+	return shortHash(b)
+}
+
+// Decisions returns those of the possible decisions, at most 64, with which the queue or the hosts of t have
+// this code, if any do.
+func (d *Digest) Decisions(code string, t Terms, possible []string) (decisions []string, found bool) {
+	// This is Gaussian elimination. A mix is the exclusive or of the hashes of the decisions that it has bits for.
+	type mix struct{ hash, decisions uint64 }
+	var basis []mix
+	reduce := func(m mix) mix {
+		for _, b := range basis {
+			if m.hash^b.hash < m.hash {
+				m = mix{m.hash ^ b.hash, m.decisions ^ b.decisions}
+			}
+		}
+		return m
+	}
+	for i, decision := range possible {
+		basis = append(basis, reduce(mix{shortHash([]byte(decision)), 1 << i}))
+	}
+	rest := reduce(mix{hash: valueOf(code) ^ d.undecided(t)})
+	if rest.hash != 0 {
+		return nil, false
+	}
+	for i, decision := range possible {
+		if rest.decisions&(1<<i) != 0 {
+			decisions = append(decisions, decision)
+		}
+	}
+	return decisions, true
+}
+
+// EarlierCode returns the code that earlier releases gave, which their tickets and journals hold. It covers no
+// decision, and of the hosts only whether some were left out.
+func (d *Digest) EarlierCode(to string, hostsLeftOut bool) string {
+	return spell(shortHash(d.appendQueues(appendNumbers(nil, bit(hostsLeftOut)), to)))
+}
+
+func sortedSet(words []string) []string { return slices.Compact(slices.Sorted(slices.Values(words))) }
+
+func shortHash(b []byte) uint64 {
+	hashed := sha256.Sum256(b)
+	return binary.BigEndian.Uint64(hashed[:]) >> (64 - codeLength*digitBits)
+}
+
+func spell(value uint64) string {
+	var code [codeLength]byte
+	for i := range slices.Backward(code[:]) {
+		code[i] = codeAlphabet[value%(1<<digitBits)]
+		value >>= digitBits
+	}
+	return string(code[:4]) + "-" + string(code[4:8]) + "-" + string(code[8:])
+}
+
+func valueOf(code string) (value uint64) {
+	for _, digit := range strings.ReplaceAll(code, "-", "") {
+		value = value<<digitBits | uint64(strings.IndexRune(codeAlphabet, digit))
+	}
+	return value
+}
+
+// ReadCode returns a code as a ticket spells it, from one that was typed in any letter case, with any
+// dashes or spaces, or with letters for 0 and 1.
+func ReadCode(typed string) (string, error) {
+	code := strings.NewReplacer("-", "", "\u2010", "", "\u2011", "", "\u2013", "", " ", "", "O", "0", "I", "1", "L", "1").
+		Replace(strings.ToUpper(strings.TrimSpace(typed)))
+	if len(code) != codeLength || strings.Trim(code, codeAlphabet) != "" {
+		return "", option.Errorf("%s %s is not an approval code; copy it from the ticket, where it looks like 7K3M-Q9XD-2TPA",
+			option.Name("Approved"), address.Quote(typed))
+	}
+	return spell(valueOf(code)), nil
+}
