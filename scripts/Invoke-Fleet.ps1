@@ -13,7 +13,11 @@ It has been run against stand-ins only, not through real remoting.
 Export every outgoing queue of each sender. The export stays on the sender, and a copy comes to FOLDER\SENDER.mqa.
 
 .PARAMETER Remove
-Check which originals have a confirmed copy by -Journal, and with -Execute remove them. Receipts come to FOLDER\SENDER.mqa.receipt.
+Check which originals have a confirmed copy, and with -Execute remove them. Receipts come to FOLDER\SENDER.mqa.receipt,
+where 'mqrescue ticket CHANGE.mqa' finds them.
+
+.PARAMETER Journal
+With -Remove: the replay's journal. By default it is that of the saved change, CHANGE.mqa.journal.
 
 .PARAMETER Pause
 With -Collect: old hosts whose outgoing queues are paused first, and stay paused.
@@ -28,14 +32,14 @@ A name for this piece of work, such as the ticket's number.
 .\Invoke-Fleet.ps1 -Collect -ComputerName (Get-Content senders.txt) -Change CHG0012345 -Folder exports
 
 .EXAMPLE
-.\Invoke-Fleet.ps1 -Remove -ComputerName (Get-Content senders.txt) -Change CHG0012345 -Folder exports -Journal CHG.mqa.journal -Execute
+.\Invoke-Fleet.ps1 -Remove -ComputerName (Get-Content senders.txt) -Change CHG0012345 -Folder exports -Execute
 #>
 [CmdletBinding()]
 param(
     [Parameter(Mandatory, ParameterSetName = 'Collect')][switch]$Collect,
     [Parameter(ParameterSetName = 'Collect')][string[]]$Pause,
     [Parameter(Mandatory, ParameterSetName = 'Remove')][switch]$Remove,
-    [Parameter(Mandatory, ParameterSetName = 'Remove')][string]$Journal,
+    [Parameter(ParameterSetName = 'Remove')][string]$Journal,
     [Parameter(ParameterSetName = 'Remove')][switch]$Execute,
     [Parameter(ParameterSetName = 'Remove')][string[]]$Resume,
     [Parameter(Mandatory)][AllowEmptyString()][string[]]$ComputerName,
@@ -91,12 +95,15 @@ function Receive-File($Session, [string]$From, [string]$To, [switch]$Replace) {
     }
 }
 
+# Join-Path would fail on a drive that the sender has and this machine has not.
+function Join-RemotePath([string]$Directory, [string]$Name) { [IO.Path]::Combine($Directory, $Name) }
+
 function Test-RemoteFile($Session, [string]$File) {
     Invoke-Command -Session $Session -ArgumentList $File -ScriptBlock { param($File) Test-Path -LiteralPath $File }
 }
 
 function Invoke-Collect($Session, [string]$Directory, [string]$Archive) {
-    $export, $mark = (Join-Path $Directory 'stuck.mqa'), (Join-Path $Directory 'stuck.whole')
+    $export, $mark = (Join-RemotePath $Directory 'stuck.mqa'), (Join-RemotePath $Directory 'stuck.whole')
     if ($Pause) { Set-OutgoingQueues $Session $Directory 'pause' $Pause }
     $detail = 'This export is from an earlier run.'
     if (-not (Test-RemoteFile $Session $export)) {
@@ -114,15 +121,15 @@ function Invoke-Collect($Session, [string]$Directory, [string]$Archive) {
 }
 
 function Invoke-Remove($Session, [string]$Directory, [string]$Archive) {
-    if (-not (Test-RemoteFile $Session (Join-Path $Directory 'stuck.mqa'))) {
+    if (-not (Test-RemoteFile $Session (Join-RemotePath $Directory 'stuck.mqa'))) {
         throw "It has no export for $Change. Use the -Change and the account of the -Collect run."
     }
-    Copy-Item -ToSession $Session -LiteralPath $Journal -Destination (Join-Path $Directory 'replay.journal') -Force
+    Copy-Item -ToSession $Session -LiteralPath $Journal -Destination (Join-RemotePath $Directory 'replay.journal') -Force
     $arguments = 'remove', 'stuck.mqa', '--journal', 'replay.journal', '--format', 'json'
     if ($Execute) { $arguments += '--execute' }
     $run = Invoke-Mqrescue $Session $Directory $arguments
     $report = $run.Output | ConvertFrom-Json
-    $receipt = Join-Path $Directory 'stuck.mqa.receipt'
+    $receipt = Join-RemotePath $Directory 'stuck.mqa.receipt'
     if ($Execute -and (Test-RemoteFile $Session $receipt)) { Receive-File $Session $receipt "$Archive.receipt" -Replace }
     if ($Execute -and $Resume -and $run.Code -eq 0) { Set-OutgoingQueues $Session $Directory 'resume' $Resume }
     $removed = if ($Execute) { "Removed: $($report.removed)." } else { "Would remove, with -Execute: $($report.would_remove)." }
@@ -138,7 +145,7 @@ function Invoke-Sender([string]$Name) {
             param($Change)
             (New-Item -ItemType Directory -Force -Path (Join-Path (Join-Path $env:LOCALAPPDATA 'mqrescue') $Change)).FullName
         }
-        Copy-Item -ToSession $session -LiteralPath $Exe -Destination (Join-Path $directory 'mqrescue.exe') -Force
+        Copy-Item -ToSession $session -LiteralPath $Exe -Destination (Join-RemotePath $directory 'mqrescue.exe') -Force
         $archive = Join-Path $Folder (($Name -replace '[^\w.-]', '_') + '.mqa')
         if ($Collect) { Invoke-Collect $session $directory $archive } else { Invoke-Remove $session $directory $archive }
     } finally {
@@ -151,7 +158,8 @@ try {
     if ($senders.Count -eq 0) { throw '-ComputerName names no sender.' }
     if (-not $Exe) { $Exe = Join-Path (Split-Path $PSScriptRoot) 'mqrescue.exe' }
     if (-not (Test-Path -LiteralPath $Exe -PathType Leaf)) { throw "There is no $Exe. Name the program with -Exe." }
-    if ($Remove -and -not (Test-Path -LiteralPath $Journal -PathType Leaf)) { throw "There is no journal $Journal." }
+    if (-not $Journal) { $Journal = "$Change.mqa.journal" }
+    if ($Remove -and -not (Test-Path -LiteralPath $Journal -PathType Leaf)) { throw "There is no journal $Journal. Name the replay's journal with -Journal." }
     $Folder = (New-Item -ItemType Directory -Force -Path $Folder).FullName
 } catch {
     $Host.UI.WriteErrorLine("Invoke-Fleet: $($_.Exception.Message)")

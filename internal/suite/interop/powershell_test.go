@@ -248,8 +248,9 @@ func TestFleetScriptAccountsForEverySender(t *testing.T) {
 	f.write("j", "the journal")
 	f.run(2, "", "-Remove -Journal absent.journal")
 	f.run(0, "web1=done", "-Remove -Journal j -Resume 192.0.2.15")
-	f.run(0, "web1=done", "-Remove -Journal j -Resume 192.0.2.15 -Execute")
+	f.write("CHG1.mqa.journal", "the change's journal")
+	f.run(0, "web1=done", "-Remove -Resume 192.0.2.15 -Execute")
 	const remove = "remove stuck.mqa --journal replay.journal --format json"
 	f.holds("web1/calls", collected+remove+"\n"+remove+" --execute\nqueues --format json\nqueues resume 192.0.2.15\n")
-	f.holds("exports/web1.mqa.receipt", "the journal")
+	f.holds("exports/web1.mqa.receipt", "the change's journal")
 }

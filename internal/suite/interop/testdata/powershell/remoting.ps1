@@ -9,6 +9,12 @@ function global:New-PSSession([string]$ComputerName) {
 
 function global:Remove-PSSession { }
 
+# The real Join-Path fails on a drive that this machine lacks, as a sender's may be.
+function global:Join-Path([string]$Path, [string]$ChildPath) {
+    if ($Path.StartsWith("$env:FLEET/") -and $Path.Contains('/mqrescue/')) { throw "Cannot find the drive of $Path" }
+    Microsoft.PowerShell.Management\Join-Path $Path $ChildPath
+}
+
 # The block is compiled anew in a runspace of its own, so that it sees none of the caller's variables.
 function global:Invoke-Command($Session, [scriptblock]$ScriptBlock, [object[]]$ArgumentList) {
     $env:LOCALAPPDATA = $Session.Profile
