@@ -194,5 +194,6 @@ func (r *binaryReader) readArray() {
 		r.fail(errBinaryXML)
 		return
 	}
-	r.node.text = text{record: kind, data: r.take(count * kind.valueSize())}
+	values := r.take(count * kind.valueSize())
+	r.node.text = text{record: kind, data: values, place: span{r.at - len(values), r.at}}
 }

@@ -50,6 +50,8 @@ const (
 	errEncrypted     fault = "the body is encrypted"
 	errViaTooLong    fault = "the new Via is longer than the 2048 bytes that WCF accepts"
 	errMIMEChecked   fault = "the MTOM part states its own length or digest"
+	errOutgrows      fault = "the envelope would grow past the 65,536 bytes that a default WCF service accepts"
+	errNotInXML      fault = "the new value has a control character, which XML cannot hold"
 	errNotReproduced fault = "the changed body did not read back as intended"
 )
 

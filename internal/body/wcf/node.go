@@ -37,7 +37,7 @@ type text struct {
 	record record       // in binary XML; 0 in text XML
 	token  xmlscan.Kind // in text XML; StartTag for an attribute's value
 	data   []byte
-	place  span // of the whole record or token
+	place  span // of the whole record or token, or between an attribute's quotes
 	entry  int  // in the string table, or noEntry
 }
 
@@ -52,12 +52,13 @@ type nodeReader interface {
 // textReader reads text XML.
 type textReader struct {
 	scanner xmlscan.Scanner
+	doc     []byte
 	node    *node
 }
 
 func (r *textReader) reset(doc []byte, n *node) {
 	r.scanner.Reset(doc)
-	r.node = n
+	r.doc, r.node = doc, n
 }
 
 func (r *textReader) next() nodeKind {
@@ -73,7 +74,8 @@ func (r *textReader) next() nodeKind {
 		n.attributes = n.attributes[:0]
 		for _, a := range s.Attributes {
 			prefix, local := xmlscan.SplitName(a.Name)
-			n.attributes = append(n.attributes, attribute{qualifiedName{prefix, local}, text{token: token, data: a.Value}})
+			value := text{token: token, data: a.Value, place: span{a.Start, a.Start + len(a.Value)}}
+			n.attributes = append(n.attributes, attribute{qualifiedName{prefix, local}, value})
 		}
 		return nodeStart
 	}

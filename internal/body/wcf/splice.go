@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"slices"
 
-	"github.com/mqrescue/mqrescue/internal/text/charset"
 	"github.com/mqrescue/mqrescue/internal/text/splice"
 	"github.com/mqrescue/mqrescue/internal/text/xmlscan"
 )
@@ -13,21 +12,8 @@ import (
 // binary singleton it allocates only the result.
 type Splicer struct {
 	before, after Parser
-	deflater      deflater
-
-	wanted       [][]byte // parallel to the addresses of before
-	replacements []replacement
-	tableEdits   []tableEdit
-	bodyEdits    []splice.Edit
-	xmlEdits     []splice.Edit
-	scratch      []byte
-}
-
-// replacement is the new text of one piece of a header.
-type replacement struct {
-	piece
-	envelope int
-	text     []byte
+	rewrapper
+	wanted [][]byte // parallel to the addresses of before
 }
 
 // Splice offers each address of a body to move, which returns the new address,
@@ -64,21 +50,20 @@ func (s *Splicer) splice(body []byte, move func(field string, old []byte) []byte
 	case len(s.wanted[0]) > maxViaLength:
 		return nil, errViaTooLong
 	}
-	if err := s.planEdits(); err != nil {
+	s.planReplacements()
+	if err := s.rewrap(&s.before.unwrapper); err != nil {
 		return nil, err
 	}
 	result := splice.Apply(body, s.bodyEdits)
 	if !s.readsBack(result) {
 		return nil, errNotReproduced
 	}
-	if outgrows(s.before.envelopes, s.after.envelopes) {
-		return nil, errOutgrows
-	}
 	return result, nil
 }
 
 func (s *Splicer) offer(move func(field string, old []byte) []byte) (changed bool) {
-	s.wanted, s.scratch = s.wanted[:0], s.scratch[:0]
+	s.reset()
+	s.wanted = s.wanted[:0]
 	for _, address := range s.before.summary.Addresses {
 		wanted := address.Value
 		if moved := move(address.Field, wanted); moved != nil && !bytes.Equal(moved, wanted) {
@@ -89,42 +74,11 @@ func (s *Splicer) offer(move func(field string, old []byte) []byte) (changed boo
 	return changed
 }
 
-// keep takes scratch with something appended, and returns what was appended.
-func (s *Splicer) keep(grown []byte) []byte {
-	added := grown[len(s.scratch):len(grown):len(grown)]
-	s.scratch = grown
-	return added
-}
-
-func (s *Splicer) planEdits() error {
-	s.bodyEdits = s.bodyEdits[:0]
+func (s *Splicer) planReplacements() {
 	if via := s.wanted[0]; !bytes.Equal(via, s.before.via) {
 		place := s.before.viaPlace
 		s.bodyEdits = append(s.bodyEdits, splice.Edit{Start: place.start, End: place.end, With: s.keep(appendSized(s.scratch, via))})
 	}
-	s.planReplacements()
-	s.planTableEdits()
-	replacements, tableEdits := s.replacements, s.tableEdits
-	for index := range s.before.envelopes {
-		var r, t int
-		for r < len(replacements) && replacements[r].envelope == index {
-			r++
-		}
-		for t < len(tableEdits) && tableEdits[t].envelope == index {
-			t++
-		}
-		if r+t > 0 {
-			if err := s.planEnvelope(&s.before.envelopes[index], tableEdits[:t], replacements[:r]); err != nil {
-				return err
-			}
-		}
-		replacements, tableEdits = replacements[r:], tableEdits[t:]
-	}
-	return nil
-}
-
-func (s *Splicer) planReplacements() {
-	s.replacements = s.replacements[:0]
 	for i := range s.before.values {
 		value, wanted := &s.before.values[i], s.wanted[i+1]
 		if bytes.Equal(wanted, value.address.of(value.text)) {
@@ -133,69 +87,20 @@ func (s *Splicer) planReplacements() {
 		padded := append(append(s.scratch, value.text[:value.address.start]...), wanted...)
 		padded = s.keep(append(padded, value.text[value.address.end:]...))
 		ends := s.before.pieceEnds[value.pieces.start:value.pieces.end]
-		splice.Spread(value.text, padded, ends, func(piece int, text []byte) {
-			s.replacements = append(s.replacements,
-				replacement{piece: s.before.pieces[value.pieces.start+piece], envelope: value.envelope, text: text})
+		splice.Spread(value.text, padded, ends, func(i int, text []byte) {
+			piece := s.before.pieces[value.pieces.start+i]
+			edit := splice.Edit{Start: piece.place.start, End: piece.place.end, With: s.keep(piece.appendEncoded(s.scratch, text))}
+			s.replacements = append(s.replacements, replacement{edit, value.envelope, int(piece.entry), text})
 		})
 	}
 }
 
-// planEnvelope works outwards: the XML, its string table, compression and the envelope's size.
-func (s *Splicer) planEnvelope(e *envelope, tableEdits []tableEdit, replacements []replacement) error {
-	if e.checked {
-		return errMIMEChecked
+// appendEncoded writes the piece with new text.
+func (p piece) appendEncoded(out, text []byte) []byte {
+	if p.record == 0 {
+		return xmlscan.AppendReplacement(out, p.token, text)
 	}
-	edits := s.appendTableEdits(s.xmlEdits[:0], e, tableEdits)
-	first := len(edits)
-	for _, r := range replacements {
-		edits = append(edits, splice.Edit{Start: r.place.start, End: r.place.end, With: s.keep(r.appendEncoded(s.scratch))})
-	}
-	e.encoding.Translate(e.xml, edits[first:])
-	shift(edits[first:], e.start)
-	s.xmlEdits = edits
-
-	if s.before.compression != compressionNone {
-		stored, err := s.deflater.compress(s.before.compression, splice.Apply(e.plain, edits))
-		if s.before.session {
-			stored = appendSized(nil, stored)
-		}
-		s.bodyEdits = append(s.bodyEdits, splice.Edit{Start: e.place.start, End: e.place.end, With: stored})
-		return err
-	}
-	start := e.place.end - len(e.plain)
-	if growth := splice.Growth(edits); s.before.session && growth != 0 {
-		s.bodyEdits = append(s.bodyEdits, splice.Edit{Start: e.place.start, End: start, With: s.keep(appendSize(s.scratch, len(e.plain)+growth))})
-	}
-	shift(edits, start)
-	s.bodyEdits = append(s.bodyEdits, edits...)
-	return nil
-}
-
-func shift(edits []splice.Edit, by int) {
-	for i := range edits {
-		edits[i].Start += by
-		edits[i].End += by
-	}
-}
-
-// appendEncoded writes the piece with its new text. A binary record keeps its
-// character encoding, and gets the narrowest length field, as WCF would give it.
-func (r *replacement) appendEncoded(out []byte) []byte {
-	if r.record == 0 {
-		return xmlscan.AppendReplacement(out, r.token, r.text)
-	}
-	kind, data := chars8Text, r.text
-	if r.record.isUnicode() {
-		kind, data = unicodeChars8Text, charset.UTF16LE.AppendEncoded(nil, r.text)
-	}
-	for kind.lengthWidth() < 4 && len(data) >= 1<<(8*kind.lengthWidth()) {
-		kind += chars16Text - chars8Text
-	}
-	out = append(out, byte(kind|r.record&withEndElement))
-	for i := range kind.lengthWidth() {
-		out = append(out, byte(len(data)>>(8*i)))
-	}
-	return append(out, data...)
+	return appendChars(out, p.record, text)
 }
 
 // readsBack parses the result afresh, so that no mistake in the edits can reach a queue.

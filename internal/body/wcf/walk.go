@@ -14,10 +14,12 @@ import (
 // maxWalkedSize bounds the text of a walk, which dictionary strings can multiply.
 const maxWalkedSize = 4 * maxDecodedSize
 
-// Walker visits or prints the text and the attributes of XML in any of its encodings.
+// Walker visits, changes or prints the text and the attributes of XML in any of its encodings.
 // The zero value is ready, and it reuses its memory.
 type Walker struct {
 	unwrapper
+	editing
+	reader  nodeReader
 	trail   *bodypath.Trail
 	pending []byte           // text since the last tag
 	storage bodypath.Storage // of pending
@@ -25,9 +27,14 @@ type Walker struct {
 	printer printer
 }
 
+func (w *Walker) begin(trail *bodypath.Trail) {
+	w.trail, w.walked, w.envelopes = trail, 0, w.envelopes[:0]
+	w.rewrapper.reset()
+}
+
 // WalkFramed visits the envelopes of a body for which IsFramed is true.
 func (w *Walker) WalkFramed(body []byte, trail *bodypath.Trail) error {
-	w.trail, w.walked = trail, 0
+	w.begin(trail)
 	return w.unwrap(body, w.walk)
 }
 
@@ -50,13 +57,13 @@ func (p *preamble) isPacked() bool {
 
 // WalkBinary visits binary XML that has no framing.
 func (w *Walker) WalkBinary(doc []byte, trail *bodypath.Trail) error {
-	w.trail, w.walked = trail, 0
+	w.begin(trail)
 	return w.walk(w.openBare(doc))
 }
 
 // WalkText visits text XML in UTF-8.
 func (w *Walker) WalkText(doc []byte, trail *bodypath.Trail) error {
-	w.trail, w.walked = trail, 0
+	w.begin(trail)
 	w.text.reset(doc, &w.node)
 	return w.walkUntil(&w.text, trail.Focus.Horizon(doc))
 }
@@ -122,10 +129,11 @@ func (w *Walker) walk(reader nodeReader) error {
 func (w *Walker) walkUntil(reader nodeReader, horizon int) error {
 	t, outside := w.trail, len(w.trail.Path)
 	defer func() { t.Path = t.Path[:outside] }()
-	w.pending = w.pending[:0]
+	w.reader = reader
+	w.dropPending()
 	// leaf says that the open element has had no child, so that even empty text is its value.
 	for leaf := false; !t.Stopped; {
-		if w.walked+len(w.pending) > maxWalkedSize || len(w.pending) > maxDecodedSize {
+		if w.walked+len(w.pending) > maxWalkedSize || len(w.pending) > maxDecodedSize || len(w.pieces) > maxPieces {
 			return errRenderedSize
 		}
 		switch reader.next() {
@@ -136,7 +144,7 @@ func (w *Walker) walkUntil(reader nodeReader, horizon int) error {
 			w.add(&w.node.text)
 		case nodeEnd:
 			w.flush(leaf)
-			leaf = false
+			leaf, w.declaredType = false, nil
 			t.Leave()
 			if horizon >= 0 && w.text.scanner.End > horizon {
 				return nil
@@ -156,6 +164,8 @@ func (w *Walker) walkUntil(reader nodeReader, horizon int) error {
 // enter steps into the element just read and visits its attributes. It reports whether the element is xsi:nil.
 func (w *Walker) enter() (isNil bool) {
 	w.trail.Enter(w.node.local)
+	w.declaredType = nil
+	var declaredType []byte
 	for i := 0; i < len(w.node.attributes) && w.walked <= maxWalkedSize; i++ {
 		a := &w.node.attributes[i]
 		if bytes.Equal(a.prefix, xmlns) || len(a.prefix) == 0 && bytes.Equal(a.local, xmlns) {
@@ -165,20 +175,27 @@ func (w *Walker) enter() (isNil bool) {
 		if len(a.prefix) > 0 && string(a.local) == "nil" {
 			isNil = string(w.pending) == "true" || string(w.pending) == "1"
 		}
+		if w.Editing && len(a.prefix) > 0 && string(a.local) == "type" {
+			_, declaredType = xmlscan.SplitName(bytes.Clone(w.pending))
+		}
 		w.trail.Enter(a.local)
 		w.flush(true)
 		w.trail.Leave()
 	}
+	w.declaredType = declaredType
 	return isNil
 }
 
 func (w *Walker) walkArray() {
-	kind, values := w.node.text.record.base(), w.node.text.data
+	kind, values := w.node.text.record.base(), w.node.text.place
 	w.enter()
-	for size := kind.valueSize(); len(values) > 0 && !w.trail.Stopped; values = values[size:] {
-		w.add(&text{record: kind, data: values[:size]})
+	w.inArray = true
+	for at := values.start; at < values.end && !w.trail.Stopped; at += kind.valueSize() {
+		item := span{at, at + kind.valueSize()}
+		w.add(&text{record: kind, data: item.of(w.binary.data), place: item})
 		w.flush(true)
 	}
+	w.inArray = false
 	w.trail.Leave()
 }
 
@@ -190,6 +207,13 @@ func (w *Walker) add(t *text) {
 		w.storage = bodypath.AsText
 	}
 	w.pending = w.dictionary.appendText(w.pending, t, maxDecodedSize)
+	if w.Editing {
+		w.pieces, w.pieceEnds = append(w.pieces, *t), append(w.pieceEnds, len(w.pending))
+	}
+}
+
+func (w *Walker) dropPending() {
+	w.pending, w.storage, w.pieces, w.pieceEnds = w.pending[:0], bodypath.AsText, w.pieces[:0], w.pieceEnds[:0]
 }
 
 func storageOf(kind record) bodypath.Storage {
@@ -208,11 +232,11 @@ func storageOf(kind record) bodypath.Storage {
 func (w *Walker) flush(evenBlank bool) {
 	if !evenBlank {
 		if start, end := xmlscan.Trim(w.pending); start == end {
-			w.pending = w.pending[:0]
+			w.dropPending()
 			return
 		}
 	}
 	w.walked += len(w.pending)
 	w.trail.EmitAs(w.storage, w.pending)
-	w.pending, w.storage = w.pending[:0], bodypath.AsText
+	w.dropPending()
 }

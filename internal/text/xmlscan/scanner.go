@@ -46,6 +46,7 @@ const (
 // Attribute is an attribute whose Value still holds its references.
 type Attribute struct {
 	Name, Value []byte
+	Start       int // of Value, in the document
 }
 
 // Scanner yields the tokens of one document. Its fields describe the latest
@@ -243,7 +244,7 @@ func (s *Scanner) attribute(start int) int {
 	case len(s.Attributes) == MaxAttributes:
 		s.fail(ErrLimit)
 	default:
-		s.Attributes = append(s.Attributes, Attribute{name, value})
+		s.Attributes = append(s.Attributes, Attribute{name, value, at + 1})
 	}
 	return len(s.doc) - len(rest)
 }
