@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/hold"
 	"github.com/mqrescue/mqrescue/internal/msmq"
 )
 
@@ -13,9 +14,11 @@ import (
 type difference uint8
 
 const (
-	differsNoSender difference = iota
+	differsPoison difference = iota
+	differsNoSender
 	differsCertificate
 	differsEncryption
+	differsAcknowledgment
 	differsLittleLife
 	differsDeadLetter
 	differsDeadLetterQueue
@@ -37,6 +40,9 @@ const (
 
 func (d difference) finding(messages int) dump.Finding {
 	f := [differenceKinds][2]string{
+		differsPoison: {"poison", "These bodies are cut short or malformed. MSMQ will confirm them, but their application cannot read them, " +
+			"and a default WCF service faults on the first and stays down until it is removed."},
+		differsAcknowledgment: {"acknowledgment", "These acknowledgments and reports of MSMQ's own arrive as ordinary messages."},
 		differsNoSender: {"no-sender", "These WCF messages go without a sender SID. A service with the default transport security faults on the first " +
 			"and stays down until it is removed, although MSMQ confirms it. Keep the SID, or use --sign; a service with security mode None needs neither."},
 		differsCertificate: {"certificate-dropped", "The sender's certificate is not sent. A WCF service in Certificate mode faults on the first such message " +
@@ -51,7 +57,7 @@ func (d difference) finding(messages int) dump.Finding {
 		differsSignatureStripped: {"signature-stripped", "MSMQ's transport signature and its certificate are stripped, as they cover the old sender and destination. " +
 			"A queue that demands authentication refuses such messages; --sign signs them anew."},
 		differsSignatureReplaced: {"signature-replaced", "The local service signs the copies as the user who runs replay, in place of the original signer."},
-		differsSenderRemoved:     {"sender-removed", "The sender SID is left out, so the queue must admit ANONYMOUS LOGON. Without --keep-sender=false it is sent."},
+		differsSenderRemoved:     {"sender-removed", "The sender SID is left out, so the queue must admit ANONYMOUS LOGON. It is sent unless --keep-sender=false is given, or the local transport runs under a local account."},
 		differsSenderReplaced: {"sender-replaced", "The local service sends the SID of the user who runs replay, and takes no other. " +
 			"That user needs the Send Message right, and is whom the receiving application sees."},
 		differsAdminQueue:       {"admin-queue-replaced", "The admin queue is replaced, so the original sender gets no acknowledgments."},
@@ -74,6 +80,19 @@ func (s *differenceSet) add(d difference, happens bool) {
 	if happens {
 		*s |= 1 << d
 	}
+}
+
+func (s differenceSet) has(d difference) bool { return s&(1<<d) != 0 }
+
+// holds returns the holds that follow from the differences.
+func (s differenceSet) holds() hold.Set {
+	return hold.Poison.If(s.has(differsPoison)) |
+		// A message that never had a SID is for a service that needs none.
+		hold.NoSender.If(s.has(differsNoSender) && s.has(differsSenderRemoved)) |
+		hold.CertificateDropped.If(s.has(differsCertificate)) |
+		hold.EncryptionDropped.If(s.has(differsEncryption)) |
+		hold.Acknowledgment.If(s.has(differsAcknowledgment)) |
+		hold.LittleLife.If(s.has(differsLittleLife) && s.has(differsDeadLetter))
 }
 
 // differenceCounts holds the number of messages with each difference.
@@ -110,8 +129,14 @@ func (o *Options) foresee(p *preview, m *dump.Message, wcf bool, to msmq.Queue, 
 	}
 	p.out.prepare(m, o, o.isTransactional(m), now)
 	differences := p.out.differences
+	hasSID := p.out.properties.SenderIDType == senderSID
+	if hasSID && o.Local != nil && !o.Local.SendsSID(to.String()) {
+		hasSID = false
+		differences.add(differsSenderRemoved, differences.has(differsSenderReplaced))
+		differences &^= 1 << differsSenderReplaced
+	}
 	// A sender that shows a certificate and no SID is in Certificate mode, where the service asks for no SID.
-	differences.add(differsNoSender, wcf && p.out.properties.SenderIDType != senderSID && differences&(1<<differsCertificate) == 0)
+	differences.add(differsNoSender, wcf && !hasSID && !differences.has(differsCertificate))
 	var err error
 	p.packet, err = p.out.appendPacket(p.packet[:0], to, p.longestAdmin, msmq.MessageID{}, msmq.Sequence{})
 	return differences, err

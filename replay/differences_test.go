@@ -42,7 +42,7 @@ func TestWhatACopyKeepsAndLoses(t *testing.T) {
 		{"local", Options{Local: local}, nil, "signature-stripped sender-replaced", true, true, 23 * time.Hour},
 		{"signed", Options{Local: local, Sign: true}, nil, "signature-replaced sender-replaced", true, true, 23 * time.Hour},
 		{"dropped", Options{DropSender: true}, nil, "no-sender dead-letter-dropped signature-stripped sender-removed", false, false, 23 * time.Hour},
-		{"kept after all", Options{DropSender: true, KeepSender: true}, nil, "dead-letter-dropped signature-stripped", true, false, 23 * time.Hour},
+		{"local account", Options{Local: &localStandIn{localAccount: true}}, nil, "no-sender signature-stripped sender-removed", true, true, 23 * time.Hour},
 		{"certificate mode", Options{}, noSID, "certificate-dropped dead-letter-dropped signature-stripped", false, false, 23 * time.Hour},
 		{"no properties", Options{}, func(m *dump.Message) { m.MSMQ = nil }, "no-sender", false, false, 23 * time.Hour},
 		{"a machine's id", Options{}, func(m *dump.Message) { m.MSMQ = &dump.MSMQ{SenderID: make([]byte, 16), SenderIDType: 2} }, "no-sender headers-dropped", false, false, 23 * time.Hour},

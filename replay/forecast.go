@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/hold"
 	"github.com/mqrescue/mqrescue/internal/journal/proof"
 	"github.com/mqrescue/mqrescue/internal/msmq"
 )
@@ -38,7 +39,7 @@ type forecastKind struct {
 type Prospect struct {
 	File, Destination string
 	// Skipped messages are not sent, each for one reason. Otherwise the finding says what their copies
-	// lose or cause, and Harmful is set if a WCF service is known to fault on them for that.
+	// lose or cause, and Harmful is set if they go only because that harm was allowed.
 	Skipped, Harmful bool
 	dump.Finding
 }
@@ -111,68 +112,75 @@ func (f *Forecast) places(to string, allow []string) ([]placement, error) {
 	return places, nil
 }
 
-// Prospects returns what a run would skip, and what its copies would lose. Call it after the last Add. to and
-// allow are as in [Options]; with neither, every host is allowed.
-func (f *Forecast) Prospects(to string, allow []string) ([]Prospect, error) {
+// Verdict is what a first run would do with a message. Its findings count no messages.
+type Verdict struct {
+	// Skip says why the message is not sent. Its code is empty if it is.
+	Skip dump.Finding
+	// Differences say what the copy of a message that is sent loses or causes.
+	Differences []dump.Finding
+	// Harms has the codes of those that would hold it back, had they not been allowed.
+	Harms []string
+}
+
+// Verdicts returns the verdict on each message, in the order of adding. Messages that fare alike share one.
+// Call it after the last Add. to and allow are as in [Options]; with neither, every host is allowed.
+func (f *Forecast) Verdicts(to string, allow []string) ([]*Verdict, error) {
 	places, err := f.places(to, allow)
 	if err != nil {
 		return nil, err
 	}
-	sizes, repeats := make([]int, len(f.kinds)), make([]int, len(f.kinds))
-	for _, kind := range f.kindOf {
-		sizes[kind]++
+	ofKind := make([]*Verdict, len(f.kinds))
+	for i, kind := range f.kinds {
+		ofKind[i] = newVerdict(places[i].skipOf(kind.content), f.examiner.distinct[kind.consequences].differences)
+	}
+	verdicts := make([]*Verdict, len(f.kindOf))
+	for n, kind := range f.kindOf {
+		verdicts[n] = ofKind[kind]
 	}
 	goes := func(n uint32) *target {
-		if kind := f.kindOf[n]; places[kind].skipOf(f.kinds[kind].content) == noSkip {
-			return places[kind].target
+		if verdicts[n].Skip.Code != "" {
+			return nil
 		}
-		return nil
+		return places[f.kindOf[n]].target
 	}
+	repeat := newVerdict(skipRepeat, 0)
 	for group := range f.inquiry.Repeats() {
-		markRepeats(group, func(uint32) *target { return nil }, goes, func(n uint32) { repeats[f.kindOf[n]]++ })
+		markRepeats(group, func(uint32) *target { return nil }, goes, func(n uint32) { verdicts[n] = repeat })
 	}
+	return verdicts, nil
+}
 
-	list := prospectList{rows: map[Prospect]int{}}
-	for i, kind := range f.kinds {
-		of := Prospect{File: kind.file, Destination: kind.addressing.destination}
-		if why := places[i].skipOf(kind.content); why != noSkip {
-			list.addSkip(of, why, sizes[i])
-			continue
+func newVerdict(why skip, differences differenceSet) *Verdict {
+	if why != noSkip {
+		return &Verdict{Skip: skipFinding(why.reason(), 0)}
+	}
+	v := &Verdict{Harms: (differences.holds() & hold.AllowHarmful).Codes()}
+	for d := range differenceKinds {
+		if differences.has(d) {
+			v.Differences = append(v.Differences, d.finding(0))
 		}
-		list.addSkip(of, skipRepeat, repeats[i])
-		list.addConsequences(of, f.examiner.distinct[kind.consequences], sizes[i]-repeats[i])
 	}
-	return list.prospects, nil
+	return v
 }
 
-// prospectList adds up the prospects that differ only in their numbers.
-type prospectList struct {
-	prospects []Prospect
-	rows      map[Prospect]int
-}
-
-func (l *prospectList) add(p Prospect, messages int) {
-	if p.Messages = 0; messages == 0 {
-		return
+// Prospects adds up [Forecast.Verdicts].
+func (f *Forecast) Prospects(to string, allow []string) (list []Prospect, err error) {
+	verdicts, err := f.Verdicts(to, allow)
+	rows := map[Prospect]int{}
+	add := func(p Prospect) {
+		if _, seen := rows[p]; !seen {
+			rows[p], list = len(list), append(list, p)
+		}
+		list[rows[p]].Messages++
 	}
-	row, seen := l.rows[p]
-	if !seen {
-		row = len(l.prospects)
-		l.rows[p], l.prospects = row, append(l.prospects, p)
+	for n, v := range verdicts {
+		kind := &f.kinds[f.kindOf[n]]
+		if v.Skip.Code != "" {
+			add(Prospect{File: kind.file, Destination: kind.addressing.destination, Skipped: true, Finding: v.Skip})
+		}
+		for _, d := range v.Differences {
+			add(Prospect{File: kind.file, Destination: kind.addressing.destination, Harmful: slices.Contains(v.Harms, d.Code), Finding: d})
+		}
 	}
-	l.prospects[row].Messages += messages
-}
-
-func (l *prospectList) addSkip(p Prospect, why skip, messages int) {
-	p.Skipped, p.Finding = true, skipFinding(why.reason(), messages)
-	l.add(p, messages)
-}
-
-func (l *prospectList) addConsequences(p Prospect, c consequences, messages int) {
-	var counts consequenceCounts
-	counts.add(c)
-	for _, finding := range counts.findings() {
-		p.Finding, p.Harmful = finding, finding.Code == c.harm().reason().Code
-		l.add(p, messages)
-	}
+	return list, err
 }

@@ -21,6 +21,8 @@ type LocalTransport interface {
 	// m.MSMQ.Authenticated asks the service to sign the message.
 	// The error wraps ErrNotQueued if the message was certainly not queued.
 	Send(destination string, m *dump.Message) (id string, err error)
+	// SendsSID reports whether a message for a destination gets a sender SID if it asks for one. It needs no Open.
+	SendsSID(destination string) bool
 	// Acks returns acknowledgments that have arrived, without waiting and without removing them.
 	Acks() ([]Ack, error)
 	// Forget removes acknowledgments that are now in the journal.

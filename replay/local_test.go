@@ -17,9 +17,12 @@ type localStandIn struct {
 	acks            []Ack
 	failures        map[string]error
 	paused, settled bool
+	localAccount    bool
 }
 
 func (s *localStandIn) Open(string) error { return nil }
+
+func (s *localStandIn) SendsSID(string) bool { return !s.localAccount }
 
 func (s *localStandIn) Send(_ string, m *dump.Message) (string, error) {
 	if err := s.failures[m.Label]; err != nil {

@@ -50,16 +50,11 @@ type Options struct {
 
 	// Merge allows messages for differently named queues to go To one.
 	Merge bool
-	// Renew gives a new lifetime to messages that have expired, and would be skipped, or have under an hour left.
-	Renew bool
-	// IncludeAcknowledged, IncludeCarved and AllowMismatch send messages that would be skipped: those that a capture
-	// shows as acknowledged, those that were found by their shape alone, and WCF messages addressed to another queue.
-	IncludeAcknowledged, IncludeCarved, AllowMismatch bool
-	// SkipHarmful skips the messages whose copies a WCF service is known to fault on.
-	SkipHarmful bool
+	// Release names the holds that do not keep a message back. Renew is short for adding [Renew] to it.
+	Release Decisions
+	Renew   bool
 	// DropSender leaves out the sender SID that a copy otherwise takes from its original.
-	// KeepSender overrules it.
-	DropSender, KeepSender bool
+	DropSender bool
 	// Sign has the local service sign each copy, for queues that demand authentication. It needs Local.
 	Sign bool
 	// Transactional, unless nil, overrides each message's own kind.
@@ -167,7 +162,7 @@ func (o *Options) check() error {
 		return option.Errorf("%s %v is not a rate; give a number of messages a second", option.Name("Rate"), o.Rate)
 	case o.Sign && o.Local == nil:
 		return option.Errorf("%s needs %s, as only an MSMQ service has a certificate to sign with", option.Name("Sign"), option.Name("Local"))
-	case o.Sign && o.DropSender && !o.KeepSender:
+	case o.Sign && o.DropSender:
 		return option.Errorf("%s and %s exclude each other, as the receiver checks a signature against the sender's SID",
 			option.Name("Sign"), option.Name("DropSender"))
 	}

@@ -60,9 +60,10 @@ func (out *outgoing) prepare(m *dump.Message, o *Options, transactional bool, no
 	d.add(differsPriority, out.Priority != m.Priority && m.Priority != dump.DefaultPriority)
 	d.add(differsRecoverable, !m.Recoverable && !m.Transactional)
 	d.add(differsLabel, out.Label != m.Label)
-	d.add(differsClass, m.Class != 0)
-	out.setLife(m, o.Renew, now)
-	out.setBusLife(o.Renew, now)
+	d.add(differsAcknowledgment, isAcknowledgment(m))
+	d.add(differsClass, m.Class != 0 && !d.has(differsAcknowledgment))
+	out.setLife(m, o.renews(), now)
+	out.setBusLife(o.renews(), now)
 	if m.MSMQ != nil {
 		out.carryProperties(m.MSMQ, o)
 		out.carrySender(m, o)
@@ -90,7 +91,7 @@ func (out *outgoing) carryProperties(q *dump.MSMQ, o *Options) {
 func (out *outgoing) carrySender(m *dump.Message, o *Options) {
 	q, d := m.MSMQ, &out.differences
 	hasSID := len(q.SenderID) > 0 && q.SenderIDType <= senderSID
-	keeps := hasSID && (o.KeepSender || !o.DropSender)
+	keeps := hasSID && !o.DropSender
 	if keeps {
 		out.properties.SenderID, out.properties.SenderIDType = q.SenderID, senderSID
 	}

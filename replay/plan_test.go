@@ -64,7 +64,7 @@ func TestDryRunForetellsTheSkips(t *testing.T) {
 		}
 		w.expect("dry run", codes(dry), strings.Replace(skips, "expired", "equal-content=1 expired", 1))
 		w.expect("real run", codes(w.send(path, Options{}, Counts{Confirmed: 4, Skipped: 8})), skips)
-		w.send(path, Options{Renew: true, IncludeAcknowledged: true, AllowMismatch: true}, Counts{Confirmed: 7, Skipped: 5})
+		w.send(path, Options{Release: Renew | IncludeAcknowledged | AllowMismatch}, Counts{Confirmed: 7, Skipped: 5})
 		w.expect("held", q.labels(), "0 9 10 11 1 2 3")
 		if renewed := q.messages()[5]; renewed.Expires.Sub(renewed.Sent) != 48*time.Hour || time.Since(renewed.Sent) > time.Minute {
 			w.Errorf("renewed from %v to %v", renewed.Sent, renewed.Expires)
@@ -99,7 +99,7 @@ func TestWhatChangesAndWhatStays(t *testing.T) {
 			w.Errorf("expires %v, %+v", got.Expires, got.MSMQ)
 		}
 
-		w.send(w.archive("b.mqa", []dump.Message{m}), Options{KeepSender: true, Transactional: new(true)}, Counts{Confirmed: 1})
+		w.send(w.archive("b.mqa", []dump.Message{m}), Options{Transactional: new(true)}, Counts{Confirmed: 1})
 		if got := q.messages()[1]; !got.Transactional || got.Priority != 0 || !bytes.Equal(got.MSMQ.SenderID, m.MSMQ.SenderID) {
 			w.Errorf("%+v, %+v", got, got.MSMQ)
 		}

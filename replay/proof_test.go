@@ -41,8 +41,8 @@ func TestAForecastAgreesWithTheDryRun(t *testing.T) {
 			options Options
 			want    string
 		}{
-			{Options{Allow: []string{hostA}}, "acknowledged=1 address-mismatch=1 expired=1 no-destination=1 no-sender=2 not-allowed=2 poison=1 repeat=1"},
-			{Options{To: orders, DropSender: true, SkipHarmful: true, IncludeAcknowledged: true}, "address-mismatch=1 expired=1 no-sender=1 no-sender=1 poison=1 repeat=2"},
+			{Options{Allow: []string{hostA}, Release: AllowHarmful}, "acknowledged=1 address-mismatch=1 expired=1 no-destination=1 no-sender=2 not-allowed=2 poison=1 repeat=1"},
+			{Options{To: orders, DropSender: true, Release: IncludeAcknowledged}, "address-mismatch=1 expired=1 no-sender=1 no-sender=1 poison=1 repeat=2"},
 		} {
 			dry, err := w.try(w.ctx, path, c.options)
 			prospects, errForecast := forecastOf(w, messages, c.options).Prospects(c.options.To, c.options.Allow)
@@ -303,7 +303,7 @@ func TestAWaveToOneQueueGoesUnderTheCodeOfAll(t *testing.T) {
 		path, code := w.archive("a.mqa", messages), codeOf(w, messages, "")
 		w.receiver(hostA, peer.Options{})
 		w.send(path, Options{Approved: code, Select: positions(0, 1)}, Counts{Confirmed: 1})
-		report := w.send(path, Options{Approved: code, Allow: []string{}, SkipHarmful: true}, Counts{Confirmed: 1, Skipped: 1})
+		report := w.send(path, Options{Approved: code, Allow: []string{}}, Counts{Confirmed: 1, Skipped: 1})
 		w.expect("skips", codes(report), "certificate-dropped=1")
 	})
 }

@@ -2,10 +2,12 @@ package replay
 
 import (
 	"fmt"
+	"math/bits"
 	"slices"
 	"strings"
 
 	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/hold"
 	"github.com/mqrescue/mqrescue/internal/journal"
 	"github.com/mqrescue/mqrescue/internal/journal/proof"
 	"github.com/mqrescue/mqrescue/internal/msmq"
@@ -29,21 +31,30 @@ const (
 	skipTooLarge
 	skipProperty
 	skipOrderAck
-	skipCarved
-	skipAcknowledged
-	skipExpired
-	skipMismatch
-	skipSealedMismatch
-	skipPoison
-	skipLosesCertificate
-	skipLosesSender
 	skipElsewhere
 	skipRepeat
 	skipRepeatSent
 	skipRepeatConfirmed
 )
 
+// The skips from firstHold on stand for the holds, which a decision can release.
+const firstHold skip = 64
+
+var skipExpired, skipMismatch = skipFor(hold.Expired), skipFor(hold.Mismatch)
+
+// skipFor returns the skip for the first of some holds.
+func skipFor(holds hold.Set) skip {
+	if holds == 0 {
+		return noSkip
+	}
+	return firstHold + skip(bits.TrailingZeros16(uint16(holds)))
+}
+
 func (s skip) reason() journal.Reason {
+	if s >= firstHold {
+		h := hold.Set(1) << (s - firstHold)
+		return journal.Reason{Code: h.Code(), Text: h.Text()}
+	}
 	r := [...][2]string{
 		skipRedacted:      {"redacted", "the message comes from 'mqrescue redact', which has withheld its content; replay the archive that it was made from"},
 		skipJMS:           {"jms", "JMS messages go back through WebLogic's own import; write the file with 'mqrescue export --as weblogic'"},
@@ -57,17 +68,7 @@ func (s skip) reason() journal.Reason {
 		skipTooLarge:   {"too-large", "the message and its headers exceed MSMQ's limit of 4 MiB; deliver it another way, from 'mqrescue export --as bodies'"},
 		skipProperty: {"bad-property", "MSMQ cannot carry the priority (0 to 7), correlation id (40 hex digits) or response queue (one format name); " +
 			"correct it in the output of 'mqrescue export'"},
-		skipOrderAck:     {"order-ack", "the message is one of MSMQ's own order acknowledgments, which no application reads"},
-		skipCarved:       {"carved", "the message was found by its shape alone, so it may have been read already, or not be whole; look at it, then send it with --include-carved"},
-		skipAcknowledged: {"acknowledged", "the capture shows the receiver acknowledging it, so it may have arrived; send it anyway with --include-acknowledged"},
-		skipExpired:      {"expired", "the message has expired; send it with a new lifetime with --renew"},
-		skipMismatch: {"address-mismatch", "neither Via nor To names the target's queue path, so a WCF service would refuse it; " +
-			"change them with 'mqrescue rewrite', or send it anyway with --allow-mismatch"},
-		skipSealedMismatch: {"address-mismatch", "neither Via nor To names the target's queue path, so a WCF service would refuse it, and the body cannot be " +
-			"rewritten, as it is signed, encrypted or undecodable; send it to a queue with the old name, or with --allow-mismatch to a service with AddressFilterMode.Any"},
-		skipPoison:           {"poison", "the WCF body is cut short or malformed, and a service with the default settings would fault on it and stay down"},
-		skipLosesCertificate: {"certificate-dropped", "the copy would lose the sender's certificate, and a WCF service in Certificate mode would fault on it and stay down"},
-		skipLosesSender:      {"no-sender", "the copy would lose the sender's SID, and a WCF service with the default security would fault on it and stay down"},
+		skipOrderAck: {"order-ack", "the message is one of MSMQ's own order acknowledgments, which no application reads"},
 		skipElsewhere: {"sent-elsewhere", "an earlier run on this journal sent it to another queue, so it is not in this one; " +
 			"to send it here as well, add --resend all or name a new --journal"},
 		skipRepeat: {proof.RepeatCode, "this archive holds the same id and content once more for the same destination, and only one is sent"},

@@ -175,7 +175,7 @@ func (rt *route) next(m *dump.Message, now time.Time) (journal.Entry, bool) {
 	rt.queue, rt.progress = rt.queue[1:], now
 	rt.run.done++
 	old := rt.run.journal.Entry(int(position))
-	if expired(m, now) && !rt.options.Renew {
+	if expired(m, now) && !rt.options.renews() {
 		rt.run.recordExpiry(int(position), rt.id)
 		return old, false
 	}

@@ -226,7 +226,7 @@ func (n *night) rehearse() {
 
 func (n *night) replayToAnotherQueue() {
 	a := n.draw()
-	a.options.Allow, a.options.To, a.options.AllowMismatch = nil, orders+"2", true
+	a.options.Allow, a.options.To, a.options.Release = nil, orders+"2", AllowMismatch
 	n.runAndCheck(n.ctx, a)
 }
 

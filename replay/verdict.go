@@ -1,11 +1,14 @@
 package replay
 
 import (
+	"cmp"
 	"errors"
 	"math"
+	"strings"
 	"time"
 
 	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/hold"
 	"github.com/mqrescue/mqrescue/internal/msmq"
 	"github.com/mqrescue/mqrescue/internal/msmq/address"
 )
@@ -18,18 +21,14 @@ const maxRememberedTraits = 4096
 
 // addressing is the part of a message's traits that decides where it may go.
 type addressing struct {
-	destination, via, to string
-	// sealed is set for a WCF body whose addresses cannot be rewritten.
-	wcf, sealed                                   bool
-	jms, redacted, carved, orderAck, acknowledged bool
+	destination, via, to         string
+	wcf, jms, redacted, orderAck bool
 }
 
 func addressingOf(t *dump.Traits) addressing {
 	return addressing{
 		destination: t.Destination, via: t.Via, to: t.To,
-		wcf: t.WCF, sealed: t.BodySigned || t.Encrypted || t.Undecodable != "",
-		jms: t.JMS, redacted: t.Redacted, carved: t.Carved,
-		orderAck: msmq.Class(t.Class) == msmq.ClassOrderAck, acknowledged: t.Acknowledged == dump.AckSeen,
+		wcf: t.WCF, jms: t.JMS, redacted: t.Redacted, orderAck: msmq.Class(t.Class) == msmq.ClassOrderAck,
 	}
 }
 
@@ -37,8 +36,8 @@ func addressingOf(t *dump.Traits) addressing {
 type placement struct {
 	// target may be nil if there is a refusal.
 	target *target
-	// refusal rules them out. caution is a reason that an option would overrule.
-	refusal, caution skip
+	// refusal rules them out. held is a reason that a decision would overrule.
+	refusal, held skip
 }
 
 func (o *Options) place(a addressing, targets *targets) (p placement, err error) {
@@ -51,53 +50,42 @@ func (o *Options) place(a addressing, targets *targets) (p placement, err error)
 	if p.target, p.refusal, err = targets.find(a.destination); p.refusal != noSkip || err != nil {
 		return p, err
 	}
-	switch {
-	case a.orderAck:
+	if a.orderAck {
 		p.refusal = skipOrderAck
-	case a.carved && !o.IncludeCarved:
-		p.caution = skipCarved
-	case a.acknowledged && !o.IncludeAcknowledged:
-		p.caution = skipAcknowledged
-	case o.AllowMismatch || !a.wcf || !address.NamesOtherPath(a.via, a.to, p.target.Address):
-	case a.sealed:
-		p.caution = skipSealedMismatch
-	default:
-		p.caution = skipMismatch
 	}
+	p.held = skipFor(hold.Mismatch.If(a.wcf && address.NamesOtherPath(a.via, a.to, p.target.Address)) &^ o.released())
 	return p, nil
 }
 
 // skipOf returns the first reason not to send a message, given the one that its content has.
-func (p placement) skipOf(content skip) skip {
+func (p placement) skipOf(content skip) skip { return cmp.Or(p.refusal, content, p.held) }
+
+// holdsOf returns the holds that apply to a message wherever it goes, given how its copy differs.
+func holdsOf(m *dump.Message, differences differenceSet, now time.Time) hold.Set {
+	return differences.holds() |
+		hold.Carved.If(m.Origin.Carved) |
+		hold.Expired.If(expired(m, now)) |
+		hold.Acknowledged.If(m.Acknowledged == dump.AckSeen) |
+		hold.FateUnknown.If(m.Acknowledged == dump.AckUnknown && m.Origin.Frame > 0 && !m.Origin.Carved)
+}
+
+// isAcknowledgment tells MSMQ's own messages from dead letters and journal copies, which have the same classes.
+func isAcknowledgment(m *dump.Message) bool {
+	class := msmq.Class(m.Class)
 	switch {
-	case p.refusal != noSkip:
-		return p.refusal
-	case content != noSkip && p.caution != skipCarved:
-		return content
+	case class == msmq.ClassNormal:
+		return false
+	case m.Origin.Frame > 0 || m.Origin.Outgoing:
+		return true // A dead letter never travels.
+	case m.Transactional || strings.Contains(m.Origin.Queue, ";") || m.MSMQ != nil && (m.MSMQ.DeadLetter || m.MSMQ.Journal):
+		return false
 	}
-	return p.caution
+	// A negative one has its original's body, and names that one's id and destination.
+	return !class.Negative() || strings.Trim(m.CorrelationID, "0") != "" && m.ResponseQueue != ""
 }
 
 // consequences are what sending a copy entails.
-type consequences struct {
-	differences differenceSet
-	poison      bool
-}
-
-// harm returns the way in which a WCF service is known to fault on the copy.
-// A message that never had a SID is taken to be for a service that needs none.
-func (c consequences) harm() skip {
-	has := func(d difference) bool { return c.differences&(1<<d) != 0 }
-	switch {
-	case c.poison:
-		return skipPoison
-	case has(differsCertificate):
-		return skipLosesCertificate
-	case has(differsNoSender) && has(differsSenderRemoved):
-		return skipLosesSender
-	}
-	return noSkip
-}
+type consequences struct{ differences differenceSet }
 
 // examiner judges the content of one message after another.
 type examiner struct {
@@ -117,8 +105,8 @@ func newExaminer(o *Options) *examiner {
 // examine returns why a message cannot go to a queue as it is, and what follows if it does.
 func (x *examiner) examine(m *dump.Message, t *dump.Traits, to msmq.Queue, now time.Time) (skip, consequencesID) {
 	differences, err := x.options.foresee(&x.preview, m, t.WCF, to, now)
-	c := consequences{differences, t.Poison}
-	why := noSkip
+	differences.add(differsPoison, t.Poison)
+	why := skipFor(holdsOf(m, differences, now) &^ x.options.released())
 	switch {
 	case m.MSMQ != nil && m.MSMQ.Encrypted:
 		why = skipEncrypted
@@ -126,12 +114,8 @@ func (x *examiner) examine(m *dump.Message, t *dump.Traits, to msmq.Queue, now t
 		why = skipTooLarge
 	case err != nil:
 		why = skipProperty
-	case expired(m, now) && !x.options.Renew:
-		why = skipExpired
-	case x.options.SkipHarmful:
-		why = c.harm()
 	}
-	return why, x.number(c)
+	return why, x.number(consequences{differences})
 }
 
 func (x *examiner) number(c consequences) consequencesID {
@@ -141,7 +125,7 @@ func (x *examiner) number(c consequences) consequencesID {
 	case len(x.distinct) > math.MaxUint16:
 		// The last number stands for all that the rest entail, so that no warning is lost.
 		id = math.MaxUint16
-		x.distinct[id] = consequences{x.distinct[id].differences | c.differences, x.distinct[id].poison || c.poison}
+		x.distinct[id] = consequences{x.distinct[id].differences | c.differences}
 	default:
 		id = consequencesID(len(x.distinct))
 		x.numbers[c], x.distinct = id, append(x.distinct, c)
@@ -150,25 +134,9 @@ func (x *examiner) number(c consequences) consequencesID {
 }
 
 // consequenceCounts holds the number of messages with each consequence.
-type consequenceCounts struct {
-	differences differenceCounts
-	poison      int
-}
+type consequenceCounts struct{ differenceCounts }
 
-func (n *consequenceCounts) add(c consequences) {
-	if n.differences.add(c.differences); c.poison {
-		n.poison++
-	}
-}
-
-func (n *consequenceCounts) findings() (list []dump.Finding) {
-	if n.poison > 0 {
-		list = append(list, dump.Finding{Code: skipPoison.reason().Code, Messages: n.poison, Text: "Poison: these WCF bodies are cut short or malformed. " +
-			"MSMQ will confirm them, but a service with the default settings faults on the first and stays down until it is removed. " +
-			"'mqrescue analyze' says what is wrong; leave them out with --where."})
-	}
-	return append(list, n.differences.findings()...)
-}
+func (n *consequenceCounts) add(c consequences) { n.differenceCounts.add(c.differences) }
 
 // markRepeats lets one of a group of equal messages go to each target: the one that is there already, or else the first.
 // stands returns the target that a message has been sent to, and goes the one that it is about to be sent to; either may be nil.

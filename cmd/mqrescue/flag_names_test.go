@@ -14,7 +14,7 @@ import (
 
 func TestEveryOptionOfReplayIsSpelledAsOneOfItsFlags(t *testing.T) {
 	flags := newReplayCommand(&app{}).Flags()
-	withoutFlag := []string{"SettleOnly", "SkipHarmful", "Progress", "Warn"}
+	withoutFlag := []string{"SettleOnly", "Release", "Progress", "Warn"}
 	for field := range reflect.TypeFor[replay.Options]().Fields() {
 		spelled := flagFor(option.Name(field.Name))
 		name := strings.FieldsFunc(spelled[2:], func(r rune) bool { return r == ' ' || r == '=' })[0]
@@ -36,7 +36,7 @@ func TestFlagsThatAreLeftOutMeanTheLibrarysDefaults(t *testing.T) {
 		if err == nil {
 			err = o.readWords()
 		}
-		if err != nil || o.Timeout != want.Timeout || o.DropSender != want.DropSender || o.KeepSender == want.DropSender {
+		if err != nil || o.Timeout != want.Timeout || o.DropSender != want.DropSender {
 			t.Errorf("%q gives %+v, %v", args, o.Options, err)
 		}
 	}

@@ -22,12 +22,12 @@ import (
 type moveOptions struct {
 	from, dir string
 	// signposts is the folder in which unfinished moves say where their files are.
-	signposts               string
-	exclusive, allowHarmful bool
-	where                   whereOptions
-	maps                    mapOptions
-	replay                  replayOptions
-	report                  reportOptions
+	signposts string
+	exclusive bool
+	where     whereOptions
+	maps      mapOptions
+	replay    replayOptions
+	report    reportOptions
 }
 
 func newMoveCommand(a *app) *cobra.Command {
@@ -37,8 +37,8 @@ func newMoveCommand(a *app) *cobra.Command {
 		Short: "Move a live queue's messages to another destination, in one command",
 		Long: `Pause an outgoing queue, dump it, rewrite host and path, replay, remove the
 originals whose copies are confirmed, and restore the queue's state. A local
-queue can be moved too; stop the program that reads it first. A message whose
-copy a WCF service is known not to accept is neither sent nor removed.
+queue can be moved too; stop the program that reads it first. A message that
+replay would hold back is neither sent nor removed.
 
 The archives and journal are kept in a folder. After a crash or Ctrl-C, run the
 same command in the same place: it settles what was sent, sends nothing twice,
@@ -66,7 +66,6 @@ and moves the rest. Without --execute it only reports what it would do.`,
 	flags.StringVar(&o.from, "from", "", "the queue that holds the messages: for an outgoing queue, its destination's `name`")
 	flags.StringVar(&o.replay.To, "to", "", "the `name` of the queue that they should go to")
 	flags.StringSliceVar(&o.replay.Allow, "allow", nil, "with --return-to-source, send to this `host` or CIDR range as well as to this machine; may be repeated")
-	flags.BoolVar(&o.allowHarmful, "allow-harmful", false, "move messages although a default WCF service is known to fault on their copies")
 	flags.StringVar(&o.dir, "dir", "", "keep the archives and journal in this `folder` (default: mqrescue-move-QUEUE, here)")
 	flags.BoolVar(&o.replay.Execute, "execute", false, "move them; without this, change nothing")
 	flags.BoolVar(&o.exclusive, "exclusive", false, exclusiveUsage)
@@ -88,7 +87,6 @@ func runMove(ctx context.Context, a *app, service mqrt.Service, o moveOptions) e
 	if job.Replay, done, err = a.readyOptions(o.replay); err != nil {
 		return err
 	}
-	job.Replay.SkipHarmful = !o.allowHarmful
 	if o.maps.returnToSource {
 		job.Replay.Allow = slices.Concat(job.Replay.Allow, ownNames(job.From))
 	}

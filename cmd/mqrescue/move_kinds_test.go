@@ -10,6 +10,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/mqrescue/mqrescue/internal/hold"
 	"github.com/mqrescue/mqrescue/internal/live/mqrt"
 	"github.com/mqrescue/mqrescue/internal/live/mqrt/mqrttest"
 	"github.com/mqrescue/mqrescue/internal/msmq/peer"
@@ -47,13 +48,13 @@ func TestMoveKeepsWhatTheServiceWouldNotAccept(t *testing.T) {
 		t.Fatalf("copies without a SID were sent: %q", labelsOf(s.to))
 	}
 
-	s.options.replay.DropSender, s.options.replay.AllowMismatch = false, true
+	s.options.replay.DropSender, s.options.replay.Release = false, hold.AllowMismatch
 	s.expect(moveOutcome{Total: 2, Confirmed: 1, Removed: 1, Kept: 1, incomplete: true})
 	if got := s.to.Messages[0]; got.SenderIDType != mqrt.SenderSID || !bytes.Equal(got.Body, wcfBodyFor("net.msmq://198.51.100.7/private/orders2")) {
 		t.Errorf("the copy has sender id type %d and the body %q", got.SenderIDType, got.Body)
 	}
 
-	s.options.allowHarmful = true
+	s.options.replay.Release |= hold.Poison
 	s.expect(moveOutcome{Total: 1, Confirmed: 1, Removed: 1, incomplete: true}) // The cut body is refused by the rewrite.
 	s.checkFinished()
 }

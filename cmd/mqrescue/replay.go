@@ -18,6 +18,7 @@ type replayOptions struct {
 	replay.Options
 	confirm, transactional, transport string
 	resend                            []string
+	keepSender                        bool
 	// typed says which flags were given. It is nil unless the options come from a command line.
 	typed func(flag string) bool
 
@@ -39,7 +40,9 @@ The first message to each destination goes alone, and the rest follow once the
 receiver confirms that it reached the queue. A journal beside the archive records
 every step, so the same command resumes after Ctrl-C, a crash or a power loss.
 
-Copies keep their sender SID and remaining life. The dry run counts what they lose.
+A message that would harm its service, vanish unread or arrive twice is held back,
+and its finding names the flag that releases it. Copies keep their remaining life
+and, on the wire, their sender SID. The dry run counts what they lose.
 
 Exit code 3 says that something was rejected, in doubt, skipped or not sent.`,
 		Example: `  mqrescue replay fixed.mqa --to 'DIRECT=TCP:198.51.100.1\private$\orders'
@@ -71,7 +74,6 @@ Exit code 3 says that something was rejected, in doubt, skipped or not sent.`,
 	flags.StringSliceVar(&o.Allow, "allow", nil, "send each message to its own destination, if that is on this `host` or in this CIDR range; may be repeated")
 	flags.BoolVar(&o.Execute, "execute", false, "send; without it nothing is dialled or written")
 	flags.BoolVar(&o.list, "list", false, "list every message with its old id, new id and outcome")
-	flags.BoolVar(&o.IncludeCarved, "include-carved", false, "send messages that 'mqrescue carve' found")
 	flags.StringVar(&o.Approved, "approved", "", "send nothing unless the ticket with this `code` covers it")
 	sheets.register(cmd)
 	o.registerDelivery(cmd)
@@ -100,10 +102,8 @@ func (o *replayOptions) registerDelivery(cmd *cobra.Command) {
 	flags.StringVar(&o.transport, "transport", "", "send by `wire|local` (default: local where an MSMQ service runs)")
 	flags.StringSliceVar(&o.resend, "resend", nil, "send these `kinds` of message anew, at the risk of doubling: in-doubt, accepted, confirmed, repeated or all")
 	flags.BoolVar(&o.Merge, "merge", false, "let --to take messages that were meant for differently named queues")
-	flags.BoolVar(&o.Renew, "renew", false, "give a new lifetime to messages that have expired, or have under an hour left")
-	flags.BoolVar(&o.IncludeAcknowledged, "include-acknowledged", false, "send captured messages that their receiver acknowledged")
-	flags.BoolVar(&o.AllowMismatch, "allow-mismatch", false, "send WCF messages whose Via and To name another queue")
-	flags.BoolVar(&o.KeepSender, "keep-sender", true, "give each copy its original's sender SID; --keep-sender=false leaves it out")
+	registerDecisions(cmd, &o.Release)
+	flags.BoolVar(&o.keepSender, "keep-sender", true, "give each copy its original's sender SID; --keep-sender=false leaves it out")
 	flags.BoolVar(&o.Sign, "sign", false, "have the local MSMQ service sign each copy, for queues that demand authentication")
 }
 
@@ -147,7 +147,7 @@ func (o *replayOptions) readWords() error {
 
 // readZeros bridges flags, where a typed zero means none, and replay.Options, where zero is the default.
 func (o *replayOptions) readZeros() {
-	o.DropSender = !o.KeepSender
+	o.DropSender = !o.keepSender
 	if o.Retries == 0 {
 		o.Retries = -1
 	}

@@ -29,7 +29,7 @@ func localTransportAt(ackListen, ackAddress string) (replay.LocalTransport, erro
 	if err != nil {
 		return nil, fmt.Errorf("--transport local: %w", err)
 	}
-	transport := &localsend.Transport{Service: service}
+	transport := &localsend.Transport{Service: service, LocalAccount: localsend.RunsUnderLocalAccount()}
 	if ackListen != "" {
 		endpoint, err := netip.ParseAddrPort(ackListen)
 		if err != nil || endpoint.Addr().IsUnspecified() || endpoint.Port() != 1801 {

@@ -62,7 +62,6 @@ nor accepted in the queue that it was meant for.`,
 	flags.StringVar(&o.replay.Approved, "approved", "", "have the closing record check that the replay ran under this `code`")
 	ofReplay := &cobra.Command{}
 	o.replay.registerDelivery(ofReplay)
-	ofReplay.Flags().BoolVar(&o.replay.IncludeCarved, "include-carved", false, "send messages that 'mqrescue carve' found")
 	for _, name := range decidingFlags() {
 		flags.AddFlag(ofReplay.Flags().Lookup(name))
 	}
@@ -74,7 +73,7 @@ nor accepted in the queue that it was meant for.`,
 
 // decidingFlags are replay's flags that settle what a ticket leaves to decide. The ticket takes them, and its commands repeat them.
 func decidingFlags() []string {
-	return []string{"renew", "include-acknowledged", "include-carved", "allow-mismatch", "keep-sender", "transport", "sign"}
+	return []string{"renew", "include-acknowledged", "include-carved", "allow-mismatch", "allow-harmful", "keep-sender", "transport", "sign"}
 }
 
 // givenFlags returns those of some flags that were given, as they would be typed again.

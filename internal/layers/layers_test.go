@@ -62,7 +62,7 @@ var layers = [][]string{
 	{"internal/msmq", "internal/jms"},
 	{"dump"},
 	{"internal/body", "internal/archive"},
-	{"internal/search", "internal/safefile", "internal/parallel", "internal/text", "internal/addrmap/addrfield"},
+	{"internal/search", "internal/safefile", "internal/parallel", "internal/text", "internal/addrmap/addrfield", "internal/hold"},
 }
 
 const featureLayer = 4

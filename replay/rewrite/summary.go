@@ -23,6 +23,8 @@ const maxPending = 512
 type Summary struct {
 	// Rewritten, Unchanged and Refused add up to Messages.
 	Messages, Rewritten, Unchanged, Refused int64
+	// LeftOut counts the refused messages that are not in the output, as they could not be returned to their source.
+	LeftOut int64
 	// StillOld counts the messages that name an old address in a field that was not chosen,
 	// or in a bus header that is not known to route.
 	StillOld int64
@@ -38,7 +40,6 @@ type Summary struct {
 	unread, unlisted                  int64
 	inOtherFields, inOtherHeaders     int64
 	unreturned                        []Unreturned
-	notReturned                       int64
 	poison, refusedSecured            int64
 }
 
@@ -62,7 +63,7 @@ func (s *Summary) Add(o *Outcome) {
 		s.StillOld++
 	}
 	if o.unreturned != nil {
-		s.notReturned++
+		s.LeftOut++
 		if len(s.unreturned) < maxTableRows {
 			s.unreturned = append(s.unreturned, Unreturned{clip(o.unreturned.ID), clip(o.unreturned.Label), o.unreturned.Reason})
 		}
@@ -181,7 +182,7 @@ func (s *Summary) Findings() []dump.Finding {
 	add("old-address-in-other-header", s.inOtherHeaders,
 		"These messages name an old address in a label or header whose name or form is not known to route, so it stays as it is. "+
 			"Check whether the application sends there.")
-	add("no-source", s.notReturned,
+	add("no-source", s.LeftOut,
 		"These messages do not name the queue and machine where they failed, so they are left out of the output. "+
 			"Where the machine is missing, name it with a rule such as --map localhost=app1 or --map .=app1; otherwise replay them from the input with --where and --to.")
 	refused := "These messages are kept, with the part that could not be changed as it was."
@@ -189,7 +190,7 @@ func (s *Summary) Findings() []dump.Finding {
 		refused += fmt.Sprintf(" WCF signed or encrypted the body of %d of them. By its published source, a default service ignores the host in To and checks the path, "+
 			"so it should accept those after a move to another host, but not after a queue is renamed.", s.refusedSecured)
 	}
-	add("refused", s.Refused-s.notReturned, refused)
+	add("refused", s.Refused-s.LeftOut, refused)
 	add("poison", s.poison,
 		"These WCF bodies are cut short or malformed, so they are poison: by its published source, a default service faults on the first one "+
 			"and stays down until it is removed. replay holds them back.")

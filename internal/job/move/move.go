@@ -307,6 +307,9 @@ func (r *run) newRound(ctx context.Context) error {
 	if err := r.readdress(ctx, *round); err != nil {
 		return err
 	}
+	if r.Rewritten != nil {
+		r.Removal.Unconfirmed += int(r.Rewritten.LeftOut)
+	}
 	return r.deliver(ctx, round, false)
 }
 

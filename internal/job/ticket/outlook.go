@@ -186,7 +186,7 @@ func (t *Ticket) planFindings(l Layout) (findings []dump.Finding) {
 	if t.outlook.to != "" && t.mergesQueues() {
 		findings = append(findings, dump.Finding{Code: "queues-merged", Text: "The messages were meant for several queues, and the commands send all of them to " + t.outlook.to + "."})
 	}
-	if n := t.plan.all.expiring; n > 0 && !t.options.Replay.Renew {
+	if n := t.plan.all.expiring; n > 0 && !t.options.Replay.Renew && !t.options.Replay.Release.Has(replay.Renew) {
 		findings = append(findings, dump.Finding{Code: "expiring", Messages: int(n),
 			Text: "These messages expire within a day of this ticket. After that, replay skips them unless --renew is added."})
 	}

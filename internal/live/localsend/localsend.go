@@ -32,6 +32,8 @@ type Transport struct {
 	// AckHost, if set, is the address by which receivers reach this machine.
 	// Otherwise they are given its name.
 	AckHost string
+	// LocalAccount is the result of [RunsUnderLocalAccount].
+	LocalAccount bool
 
 	// machine is the name of this computer, or of the cluster role that the service runs in.
 	machine string
@@ -41,6 +43,7 @@ type Transport struct {
 	admin                                  mqrt.Queue
 	destinations                           map[string]mqrt.Queue
 	deadLetterPaths                        map[string]string
+	ownDestinations                        map[string]bool
 }
 
 // Open makes the acknowledgment queue of a journal, or finds it again with whatever arrived meanwhile.

@@ -175,13 +175,14 @@ func SamePath(a, b Address) bool {
 	return a.pathKey() == b.pathKey()
 }
 
-// NamesOtherPath reports whether a WCF body has a Via or a To, and neither has the path of queue.
+// NamesOtherPath reports whether a WCF body is addressed to another path than that of queue.
+// A service goes by To. Via counts only where To names no queue, as with a logical address.
 func NamesOtherPath(via, to string, queue Address) bool {
-	hasPath := func(text string) bool {
-		a, err := Parse(text)
-		return err == nil && SamePath(a, queue)
+	named, err := Parse(to)
+	if err != nil || !named.HasQueue() {
+		named, err = Parse(via)
 	}
-	return queue.HasQueue() && (via != "" || to != "") && !hasPath(via) && !hasPath(to)
+	return queue.HasQueue() && (via != "" || to != "") && (err != nil || !SamePath(named, queue))
 }
 
 // HostOf returns the host of an address, or "" when it has none or does not parse.

@@ -1,0 +1,6 @@
+//go:build !windows
+
+package localsend
+
+// RunsUnderLocalAccount is false where no MSMQ service runs.
+func RunsUnderLocalAccount() bool { return false }
