@@ -55,6 +55,9 @@ func randomMessage(r *rand.Rand, maxBody int) dump.Message {
 			File: text(), Line: int64(number()), Frame: int64(number()), Time: instant(), Sender: text(), Receiver: text(),
 			Machine: text(), Queue: text(), Outgoing: r.IntN(2) == 0, LookupID: number(), BodySHA256: text()},
 	}
+	if m.ID == "" || r.IntN(2) == 0 {
+		m.Origin.Fingerprint = dump.Fingerprint(randomBytes(r, len(dump.Fingerprint{})))
+	}
 	switch r.IntN(4) {
 	case 0:
 		m.MSMQ = &dump.MSMQ{Signature: randomBytes(r, r.IntN(3)), Hops: uint8(number())}

@@ -36,6 +36,9 @@ func TestEditLeavesItsBlockAndWritesFreshTraits(t *testing.T) {
 			return i%3 == 0
 		}
 		for i := range want {
+			if i%3 == 0 {
+				want[i].KeepIdentity()
+			}
 			move(i, &want[i])
 		}
 		edited, err := b.Edit(move)

@@ -37,9 +37,9 @@ func TestExportsFromTheField(t *testing.T) {
 	for name, want := range map[string][]string{
 		"dotnet-names.jsonl": {
 			`"destination":"DIRECT=OS:old\\private$\\orders","response_queue":"DIRECT=OS:web\\private$\\replies","sent":"2025-03-14T02:07:00Z"`,
-			`"correlation_id":"2222222222223333444455555555555509000000","app_specific":7,"body_type":768,"class":0,"body"`,
+			`"correlation_id":"2222222222223333444455555555555509000000","app_specific":7,"body_type":768,"class":0,"origin"`,
 		},
-		"powershell-array.json":   {`"priority":3`, `"body_type":768,"class":0,"body":"PG8+MTwvbz4="`, `"body":"PG8+Mjwvbz4="`},
+		"powershell-array.json":   {`"priority":3`, `"body_type":768`, `"body":"PG8+MTwvbz4="`, `"body":"PG8+Mjwvbz4="`},
 		"powershell-5-date.jsonl": {`"sent":"2025-03-14T02:07:00Z"`},
 	} {
 		text, err := os.ReadFile("testdata/" + name)

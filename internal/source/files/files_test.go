@@ -21,7 +21,7 @@ import (
 const fullRecord = `{"id":"11111111-2222-3333-4444-555555555555\\7","label":"Größe \"<1>\"","destination":"DIRECT=TCP:192.0.2.1\\private$\\orders",` +
 	`"response_queue":"r","admin_queue":"a","sent":"2026-01-02T03:04:05.000000006Z","expires":"9999-12-31T23:59:59Z","priority":0,` +
 	`"recoverable":false,"transactional":true,"correlation_id":"00112233445566778899aabbccddeeff00112233","app_specific":4294967295,` +
-	`"body_type":8,"class":2,"acknowledged":"rejected","msmq":{"hops":1},"origin":{"machine":"m","lookup_id":"18446744073709551615"},` +
+	`"body_type":8,"class":2,"acknowledged":"rejected","msmq":{"hops":1},"origin":{"machine":"m","lookup_id":"18446744073709551615","fingerprint":"00112233445566778899"},` +
 	`"extension":"AAE=","Ticket":{"n":12345678901234567890},"body":"+/8="}`
 
 func readAll(r io.Reader) (messages []dump.Message, errs []error) {
@@ -52,7 +52,7 @@ func TestARecordComesBackToTheByte(t *testing.T) {
 }
 
 func TestDefaults(t *testing.T) {
-	messages, _ := readAll(strings.NewReader("\n" + `{"body":"","label":null,"via":"ignored"}`))
+	messages, _ := readAll(strings.NewReader("\n" + `{"body":"","label":null,"via":""}`))
 	want := []dump.Message{{Priority: 3, Recoverable: true, Origin: dump.Origin{File: "in.jsonl", Line: 2}}}
 	if !reflect.DeepEqual(messages, want) {
 		t.Errorf("got %+v", messages)
@@ -63,11 +63,14 @@ func TestRecordsOfOtherTools(t *testing.T) {
 	for keys, want := range map[string]string{
 		`"correlation_id":"00112233-4455-6677-8899-aabbccddeeff\\258"`: `"correlation_id":"33221100554477668899aabbccddeeff02010000"`,
 		`"correlation_id":"order-17"`:                                  `"correlation_id":"order-17"`,
-		`"msmq":{"hops":1,"new":[2]}`:                                  `"msmq":{"hops":1},"origin":{"file":"in.jsonl","line":1},"msmq_as_read":{"hops":1,"new":[2]}`,
-		`"jms":{"properties":[{"name":"a","x":1}]}`:                    `"jms_as_read":{"properties":[{"name":"a","x":1}]}`,
-		`"sent":"2026-01-02T03:04:05.5+0100"`:                          `"sent":"2026-01-02T02:04:05.5Z"`,
-		`"expires":"9999-12-31T23:59:59-05:00"`:                        `"expires":"9999-12-31T16:59:59-12:00"`,
-		`"sent":"0000-01-01T00:00:00+23:59"`:                           `"sent":"0000-01-01T00:00:00+23:59"`,
+		`"msmq":{"hops":1,"new":[2]}`:                                  `"msmq_as_read":{"hops":1,"new":[2]}`,
+		`"msmq":{"Hops":"2","journal":"True","transaction":{"number":3.0,"sequence_id":18446744073709551615}}`: `"msmq":{"journal":true,"hops":2,"transaction":{"sequence_id":"18446744073709551615","number":3}},"origin"`,
+		`"origin":{"line":"7","lookup_id":9}`:       `"origin":{"line":7,"lookup_id":"9",`,
+		`"origin":"Oslo"`:                           `"mqrescue_origin":{"file":"in.jsonl","line":1,"fingerprint"`,
+		`"jms":{"properties":[{"name":"a","x":1}]}`: `"jms_as_read":{"properties":[{"name":"a","x":1}]}`,
+		`"sent":"2026-01-02T03:04:05.5+0100"`:       `"sent":"2026-01-02T02:04:05.5Z"`,
+		`"expires":"9999-12-31T23:59:59-05:00"`:     `"expires":"9999-12-31T16:59:59-12:00"`,
+		`"sent":"0000-01-01T00:00:00+23:59"`:        `"sent":"0000-01-01T00:00:00+23:59"`,
 	} {
 		messages, errs := readAll(strings.NewReader(`{"body":"",` + keys + "}"))
 		first := written(t, messages)

@@ -13,7 +13,7 @@ import (
 var ownKeys = [...]string{
 	"body", "extension", "id", "label", "destination", "response_queue", "admin_queue", "correlation_id", "state", "sent", "expires",
 	"priority", "app_specific", "body_type", "class", "recoverable", "transactional", "acknowledged", "msmq", "jms", "origin",
-	"via", "to", "action",
+	"via", "to", "action", spareOriginKey,
 }
 
 // keyInfo is what the spelling of a key means.

@@ -30,6 +30,7 @@ type recordParser struct {
 	// unread and misread tell of the keys that the last record kept without using them.
 	unread  []unreadKey
 	misread error
+	derived derived
 }
 
 type member struct {
@@ -43,7 +44,7 @@ func (p *recordParser) parse(record []byte, origin dump.Origin) (dump.Message, e
 	}
 	clear(p.seen)
 	clear(p.aliased[:])
-	p.unread, p.misread = nil, nil
+	p.unread, p.misread, p.derived = nil, nil, derived{}
 	m := dump.Message{Priority: dump.DefaultPriority, Recoverable: true, Origin: origin}
 	err := p.setMembers(&m, record)
 	if err != nil && !errors.Is(err, errManyKeys) && !json.Valid(record) {
@@ -113,6 +114,13 @@ func (p *recordParser) setOwn(m *dump.Message, key string, value []byte) error {
 	case key == "":
 		return errUnknownKey
 	case string(value) == "null":
+		return nil
+	case slices.Contains(derivedKeys[:], key):
+		stated, err := text(value)
+		if err != nil {
+			return errUnknownKey
+		}
+		p.derived[slices.Index(derivedKeys[:], key)] = &stated
 		return nil
 	case key == "msmq" && bytes.Equal(value, p.lastMSMQ.text):
 		m.MSMQ = p.lastMSMQ.value
@@ -271,24 +279,25 @@ func setField(m *dump.Message, key string, value []byte) (err error) {
 		m.MSMQ, err = object[dump.MSMQ](value)
 	case "jms":
 		m.JMS, err = object[dump.JMS](value)
-	case "origin":
+	case "origin", spareOriginKey:
 		return setOrigin(m, value)
-	case "via", "to", "action":
-		if !isPlainString(value) && !json.Valid(value) {
-			err = errors.New("is not JSON")
-		}
 	default:
 		err = errUnknownKey
 	}
 	return err
 }
 
-// setOrigin treats an origin of another shape as the user's own key.
+// spareOriginKey holds the origin of a message whose record uses "origin" for something else.
+const spareOriginKey = "mqrescue_origin"
+
+// setOrigin treats an origin of another shape as the user's own key, unless it holds a fingerprint.
 func setOrigin(m *dump.Message, value []byte) error {
 	origin, err := object[dump.Origin](value)
-	if err != nil {
+	if err != nil && memberOf(value, "fingerprint") == nil {
 		return errUnknownKey
 	}
-	m.Origin = *origin
-	return nil
+	if origin != nil {
+		m.Origin = *origin
+	}
+	return err
 }

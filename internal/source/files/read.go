@@ -3,6 +3,7 @@ package files
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"iter"
@@ -25,6 +26,7 @@ type JSONReader struct {
 	Document bool
 
 	unread unreadKeys
+	copies copies
 }
 
 // rawRecord is the text of a record and the line on which it starts, or why there is none.
@@ -43,17 +45,30 @@ var chunks parallel.Pool[chunk]
 
 type parsedRecord struct {
 	message dump.Message
-	// whole is set unless damage is in the place of the message.
-	whole  bool
-	damage error
-	unread []unreadKey
+	line    int64
+	// whole is set unless fault is in the place of the message.
+	whole   bool
+	fault   error
+	unread  []unreadKey
+	derived derived
+	claim   claim
+}
+
+// damage returns the record's fault with its place.
+func (r *parsedRecord) damage(file string) error {
+	d := &dump.DamageError{File: file, Offset: -1, Place: fmt.Sprintf("line %d", r.line), Err: r.fault}
+	if !r.whole && !errors.Is(r.fault, errUnclosedArray) {
+		d.Lost = 1
+	}
+	return d
 }
 
 // Messages yields the messages of r. A bad record is a [dump.DamageError], and reading goes on.
 // A message that states no origin gets name and its line number.
 func (j *JSONReader) Messages(name string, r io.Reader) iter.Seq2[dump.Message, error] {
 	return func(yield func(dump.Message, error) bool) {
-		j.unread = unreadKeys{file: name}
+		j.unread, j.copies = unreadKeys{file: name}, copies{}
+		defer j.copies.claims.Close()
 		sizeOf := func(c *chunk) int64 { return int64(len(c.text)) }
 		parse := func(c *chunk) ([]parsedRecord, error) { return c.parse(name), nil }
 		for records, err := range parallel.Map(j.chunks(textfile.NewReader(r)), parallel.Budget/4, sizeOf, parse) {
@@ -64,7 +79,11 @@ func (j *JSONReader) Messages(name string, r io.Reader) iter.Seq2[dump.Message, 
 			for i := range records {
 				record := &records[i]
 				j.unread.add(record.unread)
-				if record.damage != nil && !yield(dump.Message{}, record.damage) || record.whole && !yield(record.message, nil) {
+				if err := j.copies.separate(record); err != nil {
+					yield(dump.Message{}, err)
+					return
+				}
+				if record.fault != nil && !yield(dump.Message{}, record.damage(name)) || record.whole && !yield(record.message, nil) {
 					return
 				}
 			}
@@ -72,8 +91,10 @@ func (j *JSONReader) Messages(name string, r io.Reader) iter.Seq2[dump.Message, 
 	}
 }
 
-// Findings name the keys that look like properties and were not taken as such, once the messages have been read.
-func (j *JSONReader) Findings() []dump.Finding { return j.unread.findings() }
+// Findings say what may not have been taken as it was meant, once the messages have been read.
+func (j *JSONReader) Findings() []dump.Finding {
+	return append(j.unread.findings(), j.copies.findings(j.unread.file)...)
+}
 
 func (j *JSONReader) chunks(text *bufio.Reader) iter.Seq2[*chunk, error] {
 	split := splitLines
@@ -108,19 +129,17 @@ func (c *chunk) parse(name string) []parsedRecord {
 	var parser recordParser
 	parsed := make([]parsedRecord, len(c.records))
 	for i, record := range c.records {
-		p, lost, err := &parsed[i], 1, record.err
-		if err == nil {
-			p.message, err = parser.parse(record.text, dump.Origin{File: name, Line: record.line})
+		p := &parsed[i]
+		p.line, p.fault = record.line, record.err
+		if p.fault == nil {
+			p.message, p.fault = parser.parse(record.text, dump.Origin{File: name, Line: record.line})
 		}
-		if p.whole = err == nil; p.whole {
-			p.unread, lost, err = parser.unread, 0, parser.misread
-		} else if err == errUnclosedArray { //nolint:errorlint // It is never wrapped.
-			lost = 0
-		}
-		if err != nil {
-			p.damage = &dump.DamageError{File: name, Offset: -1, Place: fmt.Sprintf("line %d", record.line), Lost: lost, Err: err}
+		if p.fault == nil {
+			p.whole, p.unread, p.fault, p.derived = true, parser.unread, parser.misread, parser.derived
+			p.claim = takeClaim(&p.message)
 		}
 	}
+	checkDerived(parsed)
 	clear(c.records)
 	c.records, c.text = c.records[:0], c.text[:0]
 	chunks.Put(c, cap(c.text))

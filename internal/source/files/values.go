@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,7 +15,6 @@ import (
 	"unicode/utf8"
 
 	fastbase64 "github.com/segmentio/asm/base64"
-	fastjson "github.com/segmentio/encoding/json"
 
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/text/jsonscan"
@@ -36,7 +36,7 @@ func text(value []byte) (string, error) {
 		return s, nil
 	}
 	var s string
-	err := fastjson.Unmarshal(value, &s)
+	err := json.Unmarshal(value, &s)
 	return s, err
 }
 
@@ -182,13 +182,68 @@ func object[T dump.MSMQ | dump.JMS | dump.Origin](value []byte) (*T, error) {
 	if len(value) > maxNestedValues && jsonscan.CountValues(value) > maxNestedValues {
 		return nil, fmt.Errorf("holds more than the limit of %d values; remove some", maxNestedValues)
 	}
-	v := new(T)
-	if rest, err := fastjson.Parse(value, v, fastjson.DisallowUnknownFields); err == nil && len(rest) == 0 {
+	if v, err := decodeStrictly[T](value); err == nil {
 		return v, nil
 	}
-	v = new(T)
+	value = requoted(value, reflect.TypeFor[T](), false)
+	if v, err := decodeStrictly[T](value); err == nil {
+		return v, nil
+	}
+	v := new(T)
 	if err := json.Unmarshal(value, v); err != nil {
 		return nil, fmt.Errorf("is not as 'mqrescue export' writes it (%w); correct it, or use the release that wrote it", err)
 	}
 	return v, errExtraKeys
+}
+
+func decodeStrictly[T dump.MSMQ | dump.JMS | dump.Origin](value []byte) (*T, error) {
+	v, decoder := new(T), json.NewDecoder(bytes.NewReader(value))
+	decoder.DisallowUnknownFields()
+	err := decoder.Decode(v)
+	if err == nil && decoder.InputOffset() < int64(len(value)) {
+		err = errNotObject
+	}
+	return v, err
+}
+
+// requoted spells the numbers and truth values in value as a t has them, since other tools add
+// and drop quotes, and write 3.0 for 3. inQuotes says that export writes this number as text.
+func requoted(value []byte, t reflect.Type, inQuotes bool) []byte {
+	if t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	bare := strings.TrimSpace(string(unquote(value)))
+	switch zero := reflect.Zero(t); {
+	case t.Kind() == reflect.Struct:
+		return requotedMembers(value, t)
+	case t.Kind() == reflect.Bool && (strings.EqualFold(bare, "true") || strings.EqualFold(bare, "false")):
+		return []byte(strings.ToLower(bare))
+	case !zero.CanInt() && !zero.CanUint():
+		return value
+	}
+	digits := strings.TrimSuffix(bare, ".0")
+	switch {
+	case !json.Valid([]byte(digits)) || strings.Trim(digits, "-0123456789") != "":
+		return value
+	case !inQuotes:
+		return []byte(digits)
+	}
+	return strconv.AppendQuote(nil, digits)
+}
+
+func requotedMembers(object []byte, t reflect.Type) []byte {
+	var members map[string]json.RawMessage
+	if json.Unmarshal(object, &members) != nil || members == nil {
+		return object
+	}
+	for field := range t.Fields() {
+		name, options, _ := strings.Cut(field.Tag.Get("json"), ",")
+		for key, value := range members {
+			if strings.EqualFold(key, name) {
+				members[key] = requoted(value, field.Type, strings.HasSuffix(options, "string"))
+			}
+		}
+	}
+	changed, _ := json.Marshal(members) // Each member is valid JSON.
+	return changed
 }

@@ -40,6 +40,7 @@ type record struct {
 	MSMQ          *dump.MSMQ      `json:"msmq,omitempty"`
 	JMS           *dump.JMS       `json:"jms,omitempty"`
 	Origin        dump.Origin     `json:"origin,omitzero"`
+	SpareOrigin   dump.Origin     `json:"mqrescue_origin,omitzero"`
 	Extension     []byte          `json:"extension,omitempty"`
 }
 
@@ -104,7 +105,7 @@ func encodeRecord(line *bytes.Buffer, m *dump.Message, t *dump.Traits) error {
 		Acknowledged: json.RawMessage([...]string{"", "true", "false", `"rejected"`}[m.Acknowledged%4]),
 	}
 	if _, taken := m.Unknown["origin"]; taken {
-		r.Origin = dump.Origin{}
+		r.Origin, r.SpareOrigin = dump.Origin{}, r.Origin
 	}
 	encoder := json.NewEncoder(line)
 	encoder.SetEscapeHTML(false)
