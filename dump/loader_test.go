@@ -20,7 +20,7 @@ func indexedMessages() (messages []dump.Message) {
 		for k := range uint64(20) {
 			body = fmt.Appendf(body, "%o ", (i*20+k)*0x9E3779B97F4A7C15>>43)
 		}
-		messages = append(messages, dump.Message{Destination: "q", Body: body})
+		messages = append(messages, dump.Message{ID: fmt.Sprint(i), Destination: "q", Body: body})
 	}
 	return messages
 }

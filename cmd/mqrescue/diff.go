@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mqrescue/mqrescue/internal/job/compare"
+	"github.com/mqrescue/mqrescue/internal/text/phrase"
 	"github.com/mqrescue/mqrescue/reports"
 )
 
@@ -18,6 +19,7 @@ type diffOptions struct {
 	input  inputOptions
 	report reportOptions
 	ignore []string
+	values bool
 }
 
 func newDiffCommand(a *app) *cobra.Command {
@@ -25,12 +27,15 @@ func newDiffCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "diff A B",
 		Short: "List the messages that only one input holds, or that changed",
-		Long: `Compare two inputs of any kind, field by field. Messages are paired by id, and
-by content where ids were renewed or are missing. Order does not matter.
+		Long: `Compare two inputs of any kind, field by field. A message is paired with itself,
+however it was rewritten or repaired, or else with a copy that has its content
+under a new id. Order does not matter.
 
 The exit code is 0 if every message has an equal partner, and 1 if not.
-For each message, diff needs about 100 bytes of memory and 500 in a temporary file.`,
+For each message, diff needs about 100 bytes of memory and 500 in a temporary file.
+With --values, that file also holds the bodies.`,
 		Example: `  mqrescue diff stuck.mqa fixed.mqa --top 10
+  mqrescue diff stuck.mqa repaired.mqa --values
   mqrescue diff incident.pcap queue.mqa
   mqrescue diff fixed.mqa received.mqa --ignore sent,expires,admin_queue,msmq`,
 		Args: func(cmd *cobra.Command, args []string) error {
@@ -44,6 +49,7 @@ For each message, diff needs about 100 bytes of memory and 500 in a temporary fi
 	o.input.register(cmd)
 	o.report.register(cmd)
 	cmd.Flags().StringSliceVar(&o.ignore, "ignore", nil, "leave this `LIST` of fields out of the comparison")
+	cmd.Flags().BoolVar(&o.values, "values", false, "also list each value that changed inside a body or its headers")
 	return cmd
 }
 
@@ -61,15 +67,24 @@ func runDiff(cmd *cobra.Command, a *app, o diffOptions, args []string) error {
 		in.progressLabel, sides[i] = "Comparing", in
 	}
 	c, err := compare.Diff(sides[0].Blocks(), sides[1].Blocks(), compare.Options{
-		Ignore: o.ignore, OnDamage: func(err error) { _ = a.noteDamage(err) },
+		Ignore: o.ignore, Values: o.values, OnDamage: func(err error) { _ = a.noteDamage(err) },
 	})
 	if err != nil {
 		return err
 	}
 	defer c.Close()
+	doc := diffReport(a, c, args, o.report.format)
+	if o.values {
+		doc.Add(valuesTable(c.Values()))
+	}
 	// A reader that leaves early, as head does, must not turn the answer into "equal".
-	if err := a.report(diffReport(a, c, args, o.report.format), o.report); err != nil && !isClosedPipe(err) {
+	if err := a.report(doc, o.report); err != nil && !isClosedPipe(err) {
 		return err
+	}
+	if c.Unread > 0 {
+		a.incomplete()
+		a.warnf("the values of %s are not listed, since a body or its headers could not be read to the end; look at them with 'mqrescue show --body'",
+			phrase.Count(c.Unread, "changed message"))
 	}
 	if c.OnlyA+c.OnlyB+c.Changed > 0 {
 		return errNoMatch
@@ -179,6 +194,29 @@ func changedMessagesTable(changes iter.Seq2[compare.Change, error]) reports.Tabl
 					reports.Text(c.A.ID), reports.Text(c.A.Label), reports.Text(c.A.File), reports.Number(c.A.Number),
 					reports.Text(c.B.File), reports.Number(c.B.Number), reports.JSON(text),
 				}, errors.Join(readErr, err)) {
+					return
+				}
+			}
+		},
+	}
+}
+
+func valuesTable(values iter.Seq2[compare.Value, error]) reports.Table {
+	cell := func(text *string) reports.Cell {
+		if text == nil {
+			return reports.Cell{}
+		}
+		return reports.Text(*text)
+	}
+	return reports.Table{
+		Key: "values", Title: "Values that changed",
+		Columns: []reports.Column{
+			{Key: "number", Title: "No. in A"}, {Key: "path", Title: "Path"}, {Key: "old", Title: "Old"}, {Key: "new", Title: "New"},
+			{Key: "id", Title: "Id", Optional: true},
+		},
+		Stream: func(yield func([]reports.Cell, error) bool) {
+			for v, err := range values {
+				if !yield([]reports.Cell{reports.Number(v.Message.Number), reports.Text(v.Path), cell(v.Old), cell(v.New), reports.Text(v.Message.ID)}, err) {
 					return
 				}
 			}

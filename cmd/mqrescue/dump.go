@@ -2,12 +2,16 @@ package main
 
 import (
 	"context"
+	"errors"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/job/collect"
+	"github.com/mqrescue/mqrescue/internal/job/compare"
+	"github.com/mqrescue/mqrescue/internal/source/input"
 	"github.com/mqrescue/mqrescue/reports"
 )
 
@@ -17,6 +21,7 @@ type dumpOptions struct {
 	queue   queueSourceOptions
 	jolokia jolokiaSourceOptions
 	report  reportOptions
+	except  []string
 }
 
 func newDumpCommand(a *app) *cobra.Command {
@@ -28,6 +33,7 @@ func newDumpCommand(a *app) *cobra.Command {
 in the order given. An input may also be the name of a queue on this Windows
 machine, or a WebLogic queue behind Jolokia. Queues are only peeked at.`,
 		Example: `  mqrescue dump incident.pcap -o stuck.mqa
+  mqrescue dump incident.pcap --except queue.mqa -o lost.mqa
   mqrescue dump --raw bodies -o stuck.mqa
   mqrescue dump 'DIRECT=TCP:192.0.2.1\private$\orders' --pause -o stuck.mqa`,
 		RunE: func(cmd *cobra.Command, args []string) error { return runDump(cmd, a, o, args) },
@@ -37,6 +43,7 @@ machine, or a WebLogic queue behind Jolokia. Queues are only peeked at.`,
 	o.queue.register(cmd)
 	o.jolokia.register(cmd)
 	o.report.register(cmd)
+	cmd.Flags().StringArrayVar(&o.except, "except", nil, "leave out the messages that this `INPUT` holds, as diff pairs them")
 	return cmd
 }
 
@@ -60,7 +67,14 @@ func runDump(cmd *cobra.Command, a *app, o dumpOptions, args []string) error {
 	in.progressLabel = "Reading"
 	in.HashWhileReading()
 	onlyCopy := len(live) > 0 || in.HasStream()
-	w, err := a.createArchive(o.output, in.Paths(), onlyCopy)
+	if onlyCopy && len(o.except) > 0 {
+		return errors.New("--except reads the inputs twice, which a live queue or a pipe does not allow; dump them to an archive first")
+	}
+	held, exceptPaths, err := findHeld(ctx, a, in, o.except)
+	if err != nil {
+		return err
+	}
+	w, err := a.createArchive(o.output, append(in.Paths(), exceptPaths...), onlyCopy)
 	if err != nil {
 		return err
 	}
@@ -68,7 +82,7 @@ func runDump(cmd *cobra.Command, a *app, o dumpOptions, args []string) error {
 
 	findings, err := copyLiveSources(a, w, in, live)
 	if err == nil {
-		err = eachBlock(a, in.Blocks(), w.WriteBlock)
+		err = eachBlock(a, input.Selected(in.Blocks(), held.LeaveOut), w.WriteBlock)
 	}
 	if err == nil {
 		err = in.Finish(w)
@@ -79,8 +93,26 @@ func runDump(cmd *cobra.Command, a *app, o dumpOptions, args []string) error {
 		return err
 	}
 	doc := &reports.Document{Title: "Dump"}
-	doc.Add(append(archiveFacts(o.output.path, w.Count()), a.damageFacts()...), findingsPart(append(findings, in.Findings()...)))
+	facts := archiveFacts(o.output.path, w.Count())
+	if held != nil {
+		facts = append(facts, reports.Fact{Key: "left_out", Label: "Left out by --except", Value: reports.Count(held.LeftOut)})
+	}
+	doc.Add(append(facts, a.damageFacts()...), findingsPart(slices.Concat(findings, in.Findings(), held.Findings())))
 	return a.report(doc, o.report)
+}
+
+// findHeld pairs every message of in, selected or not, since the partner of one that --where leaves out is no other's copy.
+func findHeld(ctx context.Context, a *app, in *inputs, names []string) (held *compare.Held, paths []string, err error) {
+	if len(names) == 0 {
+		return nil, nil, nil
+	}
+	except, err := a.openInputs(ctx, names, inputOptions{})
+	if err != nil {
+		return nil, nil, err
+	}
+	defer except.Close()
+	held, err = compare.FindHeld(in.Set.Blocks(), except.Blocks(), func(err error) { _ = a.noteDamage(err) })
+	return held, except.Paths(), err
 }
 
 func openLiveSources(ctx context.Context, a *app, o dumpOptions, args []string) (live []collect.Source, paths []string, err error) {

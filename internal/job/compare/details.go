@@ -37,18 +37,18 @@ func (l *list) add(name, value string) {
 	*l = append(append(*l, value...), 0)
 }
 
-// Details are a message's id and compared fields, as a list.
-type Details string
+// details are a message's id and compared fields, as a list.
+type details string
 
 // next returns the first field and those after it. The name is empty at the end.
-func (d Details) next() (name, value string, rest Details) {
+func (d details) next() (name, value string, rest details) {
 	name, after, _ := strings.Cut(string(d), "\x00")
 	value, after, _ = strings.Cut(after, "\x00")
-	return name, value, Details(after)
+	return name, value, details(after)
 }
 
-// Value returns the first value of a field, or "".
-func (d Details) Value(wanted string) string {
+// value returns the first value of a field, or "".
+func (d details) value(wanted string) string {
 	for d != "" {
 		var name, value string
 		name, value, d = d.next()
@@ -63,8 +63,8 @@ func (d Details) Value(wanted string) string {
 // and other long values are given by their size and the start of their SHA-256.
 type Field struct{ Name, A, B string }
 
-// Changes returns the fields in which a and b differ, in name order.
-func Changes(a, b Details) []Field {
+// differences returns the fields in which a and b differ, in name order.
+func differences(a, b details) []Field {
 	// Most fields are equal and in the same place on both sides, and those need no sorting.
 	all := make([]Field, 0, 8)
 	for a != "" || b != "" {
@@ -104,8 +104,8 @@ func joinValues(first, second string) string {
 	return first + ", " + second
 }
 
-// OnlyAddresses reports whether a pair with these changes is equal once its addresses are blanked, ids aside.
-func OnlyAddresses(a, b *Record, changes []Field) bool {
+// onlyAddresses reports whether a pair with these changes is equal once its addresses are blanked, ids aside.
+func onlyAddresses(a, b *record, changes []Field) bool {
 	// The blanked digests cover the label, the body and the extension. The queues under msmq are among the address fields too.
 	accounted := append(addressFields(), "id", "label", "body", "extension", "msmq.dead_letter_queue",
 		"msmq.multi_queue.destinations", "msmq.multi_queue.admin_queues", "msmq.multi_queue.response_queues")

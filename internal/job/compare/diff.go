@@ -6,13 +6,14 @@ import (
 	"iter"
 
 	"github.com/mqrescue/mqrescue/dump"
-	"github.com/mqrescue/mqrescue/internal/parallel"
 )
 
 // Options say how to compare. The zero value compares every field and ends at the first damage.
 type Options struct {
 	// Ignore names fields to leave out, such as sent, msmq or jms.properties.region.
 	Ignore []string
+	// Values keeps the bodies in the temporary file, for [Comparison.Values].
+	Values bool
 	// OnDamage, if set, is told of each [dump.DamageError], and the comparison goes on without the lost messages.
 	OnDamage func(error)
 }
@@ -27,10 +28,12 @@ type Comparison struct {
 	AddressesOnly int64
 	// Fields counts the changed pairs by the name of each field that differs.
 	Fields map[string]int64
+	// Unread counts, once Values has ended, the changed pairs whose values could not be read.
+	Unread int64
 
 	// b holds only the messages that had no equal partner.
-	a, b  Side
-	store Store
+	a, b  side
+	store store
 }
 
 // Change is a pair of messages that differ.
@@ -48,17 +51,17 @@ type Message struct {
 	ID, Label, Destination string
 }
 
-// Diff pairs the messages of a and b: by id, and then by content. Each message
+// Diff pairs the messages of a and b: by identity, and then copies by content. Each message
 // has at most one partner, so one that is twice in a and once in b leaves one over.
 //
-// It reads each input once and keeps no body. For each message of a, and each
+// It reads each input once. For each message of a, and each
 // of b without an equal partner, it keeps about 100 bytes in memory and the
 // other fields in a temporary file. Close the result to remove that file.
 func Diff(a, b iter.Seq2[*dump.Block, error], o Options) (*Comparison, error) {
 	c := &Comparison{Fields: map[string]int64{}}
 	err := c.read(a, b, o)
 	if err == nil {
-		Pair(&c.a, &c.b)
+		pair(&c.a, &c.b, true)
 		err = c.count()
 	}
 	if err != nil {
@@ -71,48 +74,33 @@ func Diff(a, b iter.Seq2[*dump.Block, error], o Options) (*Comparison, error) {
 func (c *Comparison) Close() error { return c.store.Close() }
 
 func (c *Comparison) read(a, b iter.Seq2[*dump.Block, error], o Options) error {
-	reader, err := NewReader(o.Ignore)
+	reader, err := newReader(o.Ignore, o.Values)
 	if err != nil {
 		return err
 	}
-	each := func(blocks iter.Seq2[*dump.Block, error], visit func(Entry) error) error {
-		for entries, err := range parallel.Map(blocks, parallel.Budget, (*dump.Block).Size, reader.Read) {
-			if dump.IsDamage(err) && o.OnDamage != nil {
-				o.OnDamage(err)
-				continue
-			}
-			for i := 0; i < len(entries) && err == nil; i++ {
-				err = visit(entries[i])
-			}
-			if err != nil {
-				return err
-			}
-		}
-		return nil
-	}
-	if err := each(a, func(e Entry) error { return c.store.Add(&c.a, e) }); err != nil {
+	if err := reader.each(a, o.OnDamage, func(e entry) error { return c.store.add(&c.a, e) }); err != nil {
 		return err
 	}
-	index := NewIndex(&c.a)
-	return each(b, func(e Entry) error {
-		if index.TakeEqual(&e.Record) {
+	index := newIndex(&c.a, exactKey)
+	return reader.each(b, o.OnDamage, func(e entry) error {
+		if index.takeEqual(&e.record) {
 			return nil
 		}
-		return c.store.Add(&c.b, e)
+		return c.store.add(&c.b, e)
 	})
 }
 
 func (c *Comparison) count() error {
-	c.OnlyB = int64(c.b.Len())
-	for _, a := range c.a.All() {
-		switch a.Partner {
-		case Unpaired:
+	c.OnlyB = int64(c.b.length)
+	for _, a := range c.a.all() {
+		switch a.partner {
+		case unpaired:
 			c.OnlyA++
-		case Equal:
+		case equal:
 			c.Same++
 		default:
 			c.OnlyB--
-			if err := c.countPair(a, c.b.At(a.Partner)); err != nil {
+			if err := c.countPair(a, c.b.at(a.partner)); err != nil {
 				return err
 			}
 		}
@@ -120,34 +108,34 @@ func (c *Comparison) count() error {
 	return nil
 }
 
-func (c *Comparison) countPair(a, b *Record) error {
-	if !a.SameID(b) {
+func (c *Comparison) countPair(a, b *record) error {
+	if a.id != b.id {
 		c.ByContent++
 	}
-	if a.SameFields(b) {
+	if a.fields == b.fields {
 		c.Same++
 		return nil
 	}
 	c.Changed++
 	detailsA, detailsB, err := c.details(a, b)
-	changes := Changes(detailsA, detailsB)
+	changes := differences(detailsA, detailsB)
 	for _, f := range changes {
 		c.Fields[f.Name]++
 	}
-	if OnlyAddresses(a, b, changes) {
+	if onlyAddresses(a, b, changes) {
 		c.AddressesOnly++
 	}
 	return err
 }
 
-func (c *Comparison) details(a, b *Record) (ofA, ofB Details, err error) {
-	ofA, errA := c.store.Details(a)
-	ofB, errB := c.store.Details(b)
+func (c *Comparison) details(a, b *record) (ofA, ofB details, err error) {
+	ofA, errA := c.store.details(a)
+	ofB, errB := c.store.details(b)
 	return ofA, ofB, cmp.Or(errA, errB)
 }
 
-func (c *Comparison) message(r *Record, d Details) Message {
-	return Message{File: c.store.File(r), Number: r.Number, ID: d.Value("id"), Label: d.Value("label"), Destination: d.Value("destination")}
+func (c *Comparison) message(r *record, d details) Message {
+	return Message{File: c.store.file(r), Number: r.Number, ID: d.value("id"), Label: d.value("label"), Destination: d.value("destination")}
 }
 
 // OnlyInA yields the messages of A that have no partner, in input order.
@@ -156,13 +144,13 @@ func (c *Comparison) OnlyInA() iter.Seq2[Message, error] { return c.unpaired(&c.
 // OnlyInB yields the messages of B that have no partner, in input order.
 func (c *Comparison) OnlyInB() iter.Seq2[Message, error] { return c.unpaired(&c.b) }
 
-func (c *Comparison) unpaired(side *Side) iter.Seq2[Message, error] {
+func (c *Comparison) unpaired(side *side) iter.Seq2[Message, error] {
 	return func(yield func(Message, error) bool) {
-		for _, r := range side.All() {
-			if r.Partner != Unpaired {
+		for _, r := range side.all() {
+			if r.partner != unpaired {
 				continue
 			}
-			if d, err := c.store.Details(r); !yield(c.message(r, d), err) || err != nil {
+			if d, err := c.store.details(r); !yield(c.message(r, d), err) || err != nil {
 				return
 			}
 		}
@@ -172,14 +160,20 @@ func (c *Comparison) unpaired(side *Side) iter.Seq2[Message, error] {
 // Changes yields the pairs that differ, in the order of A.
 func (c *Comparison) Changes() iter.Seq2[Change, error] {
 	return func(yield func(Change, error) bool) {
-		for _, a := range c.a.All() {
-			if a.Partner < 0 || a.SameFields(c.b.At(a.Partner)) {
-				continue
-			}
-			b := c.b.At(a.Partner)
+		for a, b := range c.changedPairs() {
 			detailsA, detailsB, err := c.details(a, b)
-			change := Change{A: c.message(a, detailsA), B: c.message(b, detailsB), Fields: Changes(detailsA, detailsB)}
+			change := Change{A: c.message(a, detailsA), B: c.message(b, detailsB), Fields: differences(detailsA, detailsB)}
 			if !yield(change, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+func (c *Comparison) changedPairs() iter.Seq2[*record, *record] {
+	return func(yield func(a, b *record) bool) {
+		for _, a := range c.a.all() {
+			if a.partner >= 0 && a.fields != c.b.at(a.partner).fields && !yield(a, c.b.at(a.partner)) {
 				return
 			}
 		}

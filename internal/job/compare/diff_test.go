@@ -1,11 +1,13 @@
 package compare
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"iter"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -18,7 +20,7 @@ func diffInput(messages ...dump.Message) iter.Seq2[*dump.Block, error] {
 	return func(yield func(*dump.Block, error) bool) { yield(dump.NewBlock("input", 0, messages), nil) }
 }
 
-func diffListing[T Message | Change](t *testing.T, listing iter.Seq2[T, error]) (all []T) {
+func diffListing[T Message | Change | Value](t *testing.T, listing iter.Seq2[T, error]) (all []T) {
 	t.Helper()
 	for item, err := range listing {
 		if err != nil {
@@ -88,6 +90,8 @@ func TestDiffNamesEachField(t *testing.T) {
 		MSMQ: &dump.MSMQ{Journal: true, Transaction: &dump.MSMQTransaction{First: true, Number: 4}},
 		JMS:  &dump.JMS{Type: "t", Properties: []dump.JMSValue{{Name: "p"}}},
 	}}
+	a[0].KeepIdentity()
+	b[0].Origin = a[0].Origin
 	want := "A1B1:admin_queue:app_specific:body:body_type:class:correlation_id:destination:expires:extension:jms.properties.p:jms.type:" +
 		"label:msmq.journal:msmq.transaction.first:priority:recoverable:response_queue:sent:state:transactional"
 	if got := diffText(t, a, b); !strings.HasSuffix(got, "; "+want) {
@@ -205,5 +209,75 @@ func TestDiffGoesOnAfterDamageOnlyIfAsked(t *testing.T) {
 	c, err := Diff(damaged, diffInput(), Options{OnDamage: func(error) { reported++ }})
 	if err != nil || reported != 1 || c.OnlyA != 1 {
 		t.Errorf("%+v, %v, %d reported", c, err, reported)
+	}
+}
+
+func TestDiffPairsByIdentity(t *testing.T) {
+	clone := func(body string, sent int64) dump.Message {
+		return dump.Message{ID: "1", Body: []byte(body), Sent: time.Unix(sent, 0)}
+	}
+	if got := diffText(t, []dump.Message{clone("x", 1)}, []dump.Message{clone("y", 2)}); !strings.HasSuffix(got, "; A1 B1") {
+		t.Errorf("the messages of cloned senders: %s", got)
+	}
+	before := []dump.Message{{Body: []byte("x")}, {Body: []byte("y")}}
+	after := slices.Clone(before)
+	for i := range after {
+		after[i].KeepIdentity()
+		after[i].Body = before[1-i].Body
+	}
+	if got := diffText(t, before, after); !strings.HasSuffix(got, "; A1B1:body A2B2:body") {
+		t.Errorf("repaired messages without ids: %s", got)
+	}
+}
+
+func TestHeldMessagesAreLeftOut(t *testing.T) {
+	// Each message is ID/BODY.
+	parse := func(list string) (messages []dump.Message) {
+		for text := range strings.FieldsSeq(list) {
+			id, body, _ := strings.Cut(text, "/")
+			messages = append(messages, dump.Message{ID: id, Body: []byte(body)})
+		}
+		return messages
+	}
+	for _, c := range [][3]string{
+		{"1/x 2/x 3/z", "2/x", "1/x 3/z"},
+		{"1/x 2/x", "9/x", "2/x"},
+		{"1/x 1/y", "1/y 1/z", "1/x"},
+		{"1/x 1/x", "1/x", ""},
+	} {
+		held, err := FindHeld(diffInput(parse(c[0])...), diffInput(parse(c[1])...), nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		b := dump.NewBlock("", 0, parse(c[0]))
+		err = held.LeaveOut(b)
+		left, _ := b.Messages()
+		if err != nil || fmt.Sprint(left) != fmt.Sprint(parse(c[2])) || int(held.LeftOut) != len(parse(c[0]))-len(left) {
+			t.Errorf("%s except %s: %v, %v", c[0], c[1], left, err)
+		}
+	}
+}
+
+func TestValuesThatDiffer(t *testing.T) {
+	for _, c := range [][3]string{
+		{`{"a":[1,2],"b":"x"}`, `{"b":"x","a":[1,3,4]}`, "a:2>3 a:->4 unread 0"},
+		{`<o><c>EUR</c><d>1</d></o>`, `<o><c>NOK</c></o>`, "o/c:EUR>NOK o/d:1>- unread 0"},
+		{`{"s":"<c>1</c>"}`, `{"s":"<c>2</c>"}`, "s/c:1>2 unread 0"},
+		{`{"a":1,"b":2}`, `{"a":1,`, "unread 1"},
+	} {
+		side := func(body string) iter.Seq2[*dump.Block, error] {
+			return diffInput(dump.Message{ID: "1", Body: []byte(body)})
+		}
+		comparison, err := Diff(side(c[0]), side(c[1]), Options{Values: true})
+		if err != nil {
+			t.Fatal(err)
+		}
+		got := ""
+		for _, v := range diffListing(t, comparison.Values()) {
+			got += fmt.Sprintf("%s:%s>%s ", v.Path, *cmp.Or(v.Old, new("-")), *cmp.Or(v.New, new("-")))
+		}
+		if got += fmt.Sprint("unread ", comparison.Unread); got != c[2] {
+			t.Errorf("%s to %s: got %s", c[0], c[1], got)
+		}
 	}
 }

@@ -7,56 +7,53 @@ import (
 	"encoding/binary"
 	"iter"
 	"slices"
+
+	"github.com/mqrescue/mqrescue/dump"
 )
 
-// Record is what memory holds of a message. It has no pointers, so millions cost the collector nothing.
-type Record struct {
-	// fields covers all that is compared but the id. blanked covers what the
-	// sender's application wrote, without its addresses.
-	id, fields, blanked digest
-	// These only suggest partners, so half a digest will do. content is blanked with the addresses.
-	content, body uint64
-	destination   uint32
+// record is what memory holds of a message. It has no pointers, so millions cost the collector nothing.
+type record struct {
+	identity dump.Identity
+	// fields covers all that is compared but the id.
+	fields digest
+	// These tell copies, so half a digest will do. id is 0 for none. content covers what the sender's
+	// application wrote and the destination, and blanked the first without its addresses.
+	id, content, blanked, body uint64
+	sent                       uint32
 
-	// Partner is the position of the partner on the other side, or else Unpaired or Equal.
-	Partner int32
+	// partner is the position of the partner on the other side, or else unpaired or equal.
+	partner int32
 	// Number counts from 1 in the message's file.
 	Number int64
-	// The details lie at offset in the store.
-	offset     int64
-	size, file int32
+	// The details lie at offset in the store, and what is kept of the message's inside follows them.
+	offset                 int64
+	size, insideSize, file int32
 }
 
-// Values of [Record.Partner].
+// Values of record.partner.
 const (
-	Unpaired = -1
-	// Equal marks a record whose partner was the same in everything, and was not kept.
-	Equal = -2
+	unpaired = -1
+	// equal marks a record whose partner was the same in everything, and was not kept.
+	equal = -2
 )
-
-// SameID reports whether r and other have the same id, or both none.
-func (r *Record) SameID(other *Record) bool { return r.id == other.id }
-
-// SameFields reports whether r and other are equal, ids aside.
-func (r *Record) SameFields(other *Record) bool { return r.fields == other.fields }
 
 func (d digest) half() uint64 { return binary.LittleEndian.Uint64(d[:]) }
 
 // key returns zero for a record that it cannot pair.
-type key func(*Record) uint64
+type key func(*record) uint64
 
 func withID(k key) key {
-	return func(r *Record) uint64 {
-		if r.id == (digest{}) {
+	return func(r *record) uint64 {
+		if r.id == 0 {
 			return 0
 		}
-		return r.id.half() ^ k(r)
+		return r.id ^ k(r)
 	}
 }
 
-// Index finds unpaired records by key, each once and in input order.
-type Index struct {
-	side    *Side
+// index finds unpaired records by key, each once and in input order.
+type index struct {
+	side    *side
 	entries []indexEntry
 }
 
@@ -67,66 +64,64 @@ type indexEntry struct {
 	taken int32
 }
 
-func newIndex(side *Side, k key) Index {
-	entries := make([]indexEntry, 0, side.Len())
-	for position, r := range side.All() {
-		if value := k(r); r.Partner == Unpaired && value != 0 {
+func newIndex(side *side, k key) index {
+	entries := make([]indexEntry, 0, side.length)
+	for position, r := range side.all() {
+		if value := k(r); r.partner == unpaired && value != 0 {
 			entries = append(entries, indexEntry{key: value, position: position})
 		}
 	}
 	slices.SortFunc(entries, func(a, b indexEntry) int {
 		return cmp.Or(cmp.Compare(a.key, b.key), cmp.Compare(a.position, b.position))
 	})
-	return Index{side, entries}
+	return index{side, entries}
 }
 
-func (x Index) take(value uint64, fits func(*Record) bool) (position int32, found bool) {
+func (x index) take(value uint64, fits func(*record) bool) (position int32, found bool) {
 	first, found := slices.BinarySearchFunc(x.entries, value, func(e indexEntry, value uint64) int { return cmp.Compare(e.key, value) })
 	if !found {
 		return 0, false
 	}
 	next := first + int(x.entries[first].taken)
-	if next == len(x.entries) || x.entries[next].key != value || fits != nil && !fits(x.side.At(x.entries[next].position)) {
+	if next == len(x.entries) || x.entries[next].key != value || fits != nil && !fits(x.side.at(x.entries[next].position)) {
 		return 0, false
 	}
 	x.entries[first].taken++
 	return x.entries[next].position, true
 }
 
-func exactKey(r *Record) uint64 { return r.id.half() ^ r.fields.half() }
+func identityKey(r *record) uint64 { return digest(r.identity).half() }
 
-// NewIndex returns an index of side for [Index.TakeEqual].
-func NewIndex(side *Side) Index { return newIndex(side, exactKey) }
+func exactKey(r *record) uint64 { return identityKey(r) ^ r.fields.half() }
 
-// TakeEqual marks a record that is the same as r in everything, if one is left.
-func (x Index) TakeEqual(r *Record) bool {
-	position, found := x.take(exactKey(r), func(other *Record) bool { return r.SameID(other) && r.SameFields(other) })
+// takeEqual marks a record that is the same as r in everything, if one is left. x must go by exactKey.
+func (x index) takeEqual(r *record) bool {
+	position, found := x.take(exactKey(r), func(other *record) bool { return r.identity == other.identity && r.fields == other.fields })
 	if found {
-		x.side.At(position).Partner = Equal
+		x.side.at(position).partner = equal
 	}
 	return found
 }
 
-// Pair gives partners to the records that have none. It tries the strictest
-// likeness first, so that repeats meet their nearest partners.
-func Pair(a, b *Side) {
-	content := func(r *Record) uint64 { return r.content }
-	blanked := func(r *Record) uint64 { return r.blanked.half() }
-	for _, k := range []key{
-		withID(content),
-		withID(blanked),
-		withID(func(*Record) uint64 { return 0 }),
-		func(r *Record) uint64 { return r.fields.half() },
-		func(r *Record) uint64 { return r.content ^ uint64(r.destination) },
-		content,
-		blanked,
-	} {
+// pair gives partners to the records that have none: the same message if the other side holds it, and otherwise
+// a copy of it, the most alike first. With edits, it also pairs what another tool may have changed.
+func pair(a, b *side, edits bool) {
+	blanked := func(r *record) uint64 { return r.blanked }
+	// Another tool, like an earlier release's rewrite, leaves the id but does not keep the identity.
+	keys := []key{identityKey, withID(blanked)}
+	if edits {
+		// The time of sending tells such a message from one that a cloned sender gave the same id.
+		keys = append(keys, withID(func(r *record) uint64 { return uint64(r.sent) }))
+	}
+	// A copy has a new id.
+	keys = append(keys, func(r *record) uint64 { return r.fields.half() }, func(r *record) uint64 { return r.content }, blanked)
+	for _, k := range keys {
 		pairBy(a, b, k, k)
 	}
 	// Raw bodies have no id and are labelled by file name, so only the body can tell.
-	body := func(r *Record) uint64 { return r.body }
-	bodyWithoutID := func(r *Record) uint64 {
-		if r.id != (digest{}) {
+	body := func(r *record) uint64 { return r.body }
+	bodyWithoutID := func(r *record) uint64 {
+		if r.id != 0 {
 			return 0
 		}
 		return r.body
@@ -135,17 +130,17 @@ func Pair(a, b *Side) {
 	pairBy(a, b, body, bodyWithoutID)
 }
 
-func pairBy(a, b *Side, keyA, keyB key) {
-	var index *Index
-	for position, r := range b.All() {
-		if r.Partner != Unpaired {
+func pairBy(a, b *side, keyA, keyB key) {
+	var x *index
+	for position, r := range b.all() {
+		if r.partner != unpaired {
 			continue
 		}
-		if index == nil {
-			index = new(newIndex(a, keyA))
+		if x == nil {
+			x = new(newIndex(a, keyA))
 		}
-		if partner, found := index.take(keyB(r), nil); found {
-			r.Partner, a.At(partner).Partner = partner, position
+		if partner, found := x.take(keyB(r), nil); found {
+			r.partner, a.at(partner).partner = partner, position
 		}
 	}
 }
@@ -153,35 +148,32 @@ func pairBy(a, b *Side, keyA, keyB key) {
 // chunkLength keeps a growing side from being copied.
 const chunkLength = 4096
 
-// Side holds the records of one input. The zero value is empty.
-type Side struct {
-	chunks [][]Record
+// side holds the records of one input. The zero value is empty.
+type side struct {
+	chunks [][]record
 	length int32
 }
 
-// Len returns the number of records.
-func (s *Side) Len() int32 { return s.length }
-
-// At returns the record at a position.
-func (s *Side) At(position int32) *Record {
+// at returns the record at a position.
+func (s *side) at(position int32) *record {
 	return &s.chunks[position/chunkLength][position%chunkLength]
 }
 
-// All yields the records in input order.
-func (s *Side) All() iter.Seq2[int32, *Record] {
-	return func(yield func(int32, *Record) bool) {
+// all yields the records in input order.
+func (s *side) all() iter.Seq2[int32, *record] {
+	return func(yield func(int32, *record) bool) {
 		for position := range s.length {
-			if !yield(position, s.At(position)) {
+			if !yield(position, s.at(position)) {
 				return
 			}
 		}
 	}
 }
 
-func (s *Side) add(r Record) {
+func (s *side) add(r record) {
 	if s.length%chunkLength == 0 {
-		s.chunks = append(s.chunks, make([]Record, chunkLength))
+		s.chunks = append(s.chunks, make([]record, chunkLength))
 	}
-	*s.At(s.length) = r
+	*s.at(s.length) = r
 	s.length++
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"hash/crc32"
+	"iter"
 	"maps"
 	"slices"
 	"strconv"
@@ -15,6 +16,7 @@ import (
 	"github.com/mqrescue/mqrescue/internal/addrmap/addrfield"
 	"github.com/mqrescue/mqrescue/internal/body/busheader"
 	"github.com/mqrescue/mqrescue/internal/body/wcf"
+	"github.com/mqrescue/mqrescue/internal/parallel"
 )
 
 // The fields have the names of the JSON Lines record, or else those of [dump.Address].
@@ -44,13 +46,17 @@ func addressFields() (names []string) {
 	return names
 }
 
-// Reader turns blocks into entries. It is safe for concurrent use.
-type Reader struct{ ignored map[string]bool }
+// reader turns blocks into entries. It is safe for concurrent use.
+type reader struct {
+	ignored map[string]bool
+	// keepsInside has each entry hold what values are read from.
+	keepsInside bool
+}
 
-// NewReader returns a reader that leaves out the named fields, and those that describe the journey.
-func NewReader(ignore []string) (*Reader, error) {
+// newReader returns a reader that leaves out the named fields, and those that describe the journey.
+func newReader(ignore []string, keepsInside bool) (*reader, error) {
 	known := append(addressFields(), strings.Fields(otherFields)...)
-	r := &Reader{ignored: map[string]bool{}}
+	r := &reader{ignored: map[string]bool{}, keepsInside: keepsInside}
 	for _, name := range slices.Concat(ignore, strings.Fields(transitFields)) {
 		name = strings.TrimSpace(name)
 		if group, _, _ := strings.Cut(name, "."); !slices.Contains(known, group) {
@@ -63,7 +69,7 @@ func NewReader(ignore []string) (*Reader, error) {
 
 // builder is the state for one block.
 type builder struct {
-	*Reader
+	*reader
 	wcf        wcf.Splicer
 	bus        busheader.Splicer
 	own, other list
@@ -77,29 +83,51 @@ type sharedKey struct {
 	jms    *dump.JMS
 }
 
-// Entry is a record with its details, which a [Store] parts.
-type Entry struct {
-	Record
+// entry is a record with its details, which a store parts.
+type entry struct {
+	record
 	file, own, shared string
+	inside            []byte
 }
 
-// Read returns an entry for each message of a block. The error may be a [dump.DamageError].
-func (r *Reader) Read(block *dump.Block) ([]Entry, error) {
+// each visits the entries of blocks in order. onDamage, unless nil, lets it go on after damage.
+func (r *reader) each(blocks iter.Seq2[*dump.Block, error], onDamage func(error), visit func(entry) error) error {
+	for entries, err := range parallel.Map(blocks, parallel.Budget, (*dump.Block).Size, r.read) {
+		if dump.IsDamage(err) && onDamage != nil {
+			onDamage(err)
+			continue
+		}
+		for i := 0; i < len(entries) && err == nil; i++ {
+			err = visit(entries[i])
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// read returns an entry for each message of a block. The error may be a [dump.DamageError].
+func (r *reader) read(block *dump.Block) ([]entry, error) {
 	messages, err := block.Messages()
 	if err != nil {
 		return nil, err
 	}
-	b := builder{Reader: r, blankURI: []byte("net.msmq://-/-")}
+	b := builder{reader: r, blankURI: []byte("net.msmq://-/-")}
 	shared := map[sharedKey]string{}
-	entries := make([]Entry, len(messages))
+	entries := make([]entry, len(messages))
 	for i, row := range block.Rows() {
 		m, e := &messages[i], &entries[i]
-		e.file, e.Number, e.Partner = block.File(), block.First()+int64(row.Index)+1, Unpaired
+		e.file, e.Number, e.partner = block.File(), block.First()+int64(row.Index)+1, unpaired
 		key := sharedKey{row.Traits, m.MSMQ, m.JMS}
 		if _, known := shared[key]; !known {
-			if shared[key], err = b.sharedFields(key); err != nil {
-				return nil, fmt.Errorf("%s, message %d: %w", e.file, e.Number, err)
-			}
+			shared[key], err = b.sharedFields(key)
+		}
+		if err == nil && r.keepsInside {
+			e.inside, err = packInside(m)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s, message %d: %w", e.file, e.Number, err)
 		}
 		e.shared = shared[key]
 		b.fill(e, m, row.Traits)
@@ -113,7 +141,7 @@ func (b *builder) add(to *list, name, value string) {
 	}
 }
 
-func (b *builder) fill(e *Entry, m *dump.Message, t *dump.Traits) {
+func (b *builder) fill(e *entry, m *dump.Message, t *dump.Traits) {
 	// The content comes first in the list, so that a digest can cover it alone.
 	b.own = b.own[:0]
 	b.add(&b.own, "label", m.Label)
@@ -123,14 +151,14 @@ func (b *builder) fill(e *Entry, m *dump.Message, t *dump.Traits) {
 	named := len(b.own)
 	e.body = b.addBytes(&b.own, "body", m.Body).half()
 	b.addBytes(&b.own, "extension", m.Extension)
-	e.content = digestOf(b.own).half()
+	e.content = digestOf(b.own).half() ^ uint64(crc32.ChecksumIEEE([]byte(m.Destination)))
 
 	b.other = append(b.other[:0], b.own[labelled:named]...)
 	b.add(&b.other, "label", blankLabel(m.Label))
 	body, extension := b.blank(m, t)
 	b.addBytes(&b.other, "body", body)
 	b.addBytes(&b.other, "extension", extension)
-	e.blanked = digestOf(b.other)
+	e.blanked = digestOf(b.other).half()
 
 	b.add(&b.own, "sent", instant(m.Sent))
 	b.add(&b.own, "expires", instant(m.Expires))
@@ -148,10 +176,13 @@ func (b *builder) fill(e *Entry, m *dump.Message, t *dump.Traits) {
 		id = strings.ToLower(id) // a GUID
 	}
 	if id != "" {
-		e.id = digestOf([]byte(id))
+		e.id = digestOf([]byte(id)).half()
 	}
 	b.own.add("id", id)
-	e.own, e.destination = string(b.own), crc32.ChecksumIEEE([]byte(m.Destination))
+	e.own, e.identity = string(b.own), m.Identity()
+	if !b.ignored["sent"] {
+		e.sent = uint32(m.Sent.Unix())
+	}
 }
 
 func (b *builder) addBytes(to *list, name string, data []byte) digest {

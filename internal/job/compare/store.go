@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/safefile"
 	"github.com/mqrescue/mqrescue/internal/text/option"
 )
@@ -15,8 +16,8 @@ const storeMemory = 8 << 20
 // readAhead saves system calls, as records are mostly read in the order of writing.
 const readAhead = 8 << 10
 
-// Store keeps the details of records. The zero value is ready.
-type Store struct {
+// store keeps the details of records. The zero value is ready.
+type store struct {
 	files   []string
 	scratch *safefile.Scratch
 	// recent follows the written bytes of scratch.
@@ -31,13 +32,13 @@ type window struct {
 	data   []byte
 }
 
-func (w *window) holds(r *Record) bool {
-	return w.offset <= r.offset && r.offset+int64(r.size) <= w.offset+int64(len(w.data))
+func (w *window) holds(offset, size int64) bool {
+	return w.offset <= offset && offset+size <= w.offset+int64(len(w.data))
 }
 
-// Add puts an entry's record on a side, and keeps its details.
-func (s *Store) Add(side *Side, e Entry) error {
-	if side.Len() == math.MaxInt32 {
+// add puts an entry's record on a side, and keeps its details.
+func (s *store) add(side *side, e entry) error {
+	if side.length == math.MaxInt32 {
 		return option.Errorf("there are too many messages to compare; narrow them with %s", option.Name("Where"))
 	}
 	if len(s.recent) >= storeMemory {
@@ -48,14 +49,15 @@ func (s *Store) Add(side *Side, e Entry) error {
 	if len(s.files) == 0 || s.files[len(s.files)-1] != e.file {
 		s.files = append(s.files, e.file)
 	}
-	r := e.Record
+	r := e.record
 	r.file, r.offset, r.size = int32(len(s.files)-1), s.written+int64(len(s.recent)), int32(len(e.own)+len(e.shared))
-	s.recent = append(append(s.recent, e.own...), e.shared...)
+	r.insideSize = int32(len(e.inside))
+	s.recent = append(append(append(s.recent, e.own...), e.shared...), e.inside...)
 	side.add(r)
 	return nil
 }
 
-func (s *Store) spill() (err error) {
+func (s *store) spill() (err error) {
 	if s.scratch == nil {
 		if s.scratch, err = safefile.CreateScratch(); err != nil {
 			return err
@@ -68,31 +70,46 @@ func (s *Store) spill() (err error) {
 	return nil
 }
 
-// File returns the input that r was read from.
-func (s *Store) File(r *Record) string { return s.files[r.file] }
+// file returns the input that r was read from.
+func (s *store) file(r *record) string { return s.files[r.file] }
 
-// Details returns the fields of r.
-func (s *Store) Details(r *Record) (Details, error) {
-	if r.offset >= s.written {
-		return Details(s.recent[r.offset-s.written:][:r.size]), nil
+// details returns the fields of r.
+func (s *store) details(r *record) (details, error) {
+	data, err := s.read(r.offset, int64(r.size))
+	return details(data), err
+}
+
+// inside returns as much of r's message as its values are read from.
+func (s *store) inside(r *record) (dump.Message, error) {
+	data, err := s.read(r.offset+int64(r.size), int64(r.insideSize))
+	if err != nil {
+		return dump.Message{}, err
+	}
+	return unpackInside(data)
+}
+
+// read returns bytes that are valid until the next call.
+func (s *store) read(offset, size int64) ([]byte, error) {
+	if offset >= s.written {
+		return s.recent[offset-s.written:][:size], nil
 	}
 	w := &s.windows[0]
-	if !w.holds(r) {
+	if !w.holds(offset, size) {
 		s.windows[0], s.windows[1] = s.windows[1], s.windows[0]
 	}
-	if !w.holds(r) {
-		size := int(min(max(int64(r.size), readAhead), s.written-r.offset))
-		w.offset, w.data = r.offset, slices.Grow(w.data[:0], size)[:size]
+	if !w.holds(offset, size) {
+		room := int(min(max(size, readAhead), s.written-offset))
+		w.offset, w.data = offset, slices.Grow(w.data[:0], room)[:room]
 		if _, err := s.scratch.ReadAt(w.data, w.offset); err != nil {
 			w.data = nil
-			return "", fmt.Errorf("cannot read a temporary file: %w", err)
+			return nil, fmt.Errorf("cannot read a temporary file: %w", err)
 		}
 	}
-	return Details(w.data[r.offset-w.offset:][:r.size]), nil
+	return w.data[offset-w.offset:][:size], nil
 }
 
 // Close removes the temporary file.
-func (s *Store) Close() error {
+func (s *store) Close() error {
 	if s.scratch == nil {
 		return nil
 	}
