@@ -3,6 +3,7 @@ module github.com/mqrescue/mqrescue
 go 1.26.0
 
 require (
+	github.com/gofrs/flock v0.13.2
 	github.com/google/gopacket v1.1.19
 	github.com/klauspost/compress v1.20.5
 	github.com/olekukonko/tablewriter v1.1.5

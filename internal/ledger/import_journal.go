@@ -1,0 +1,300 @@
+package ledger
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/mqrescue/mqrescue/internal/archive"
+	"github.com/mqrescue/mqrescue/internal/msmq"
+)
+
+// The files named import_* are the only ones that know the journals of the first two releases, which have version 1.
+// Such a journal is one log with many runs. The ledger keeps it as it is, and this file reads it into notes.
+
+// spareSuffix ends the copies of journals that the second release kept in the state folder.
+const spareSuffix = ".mqrescue-spare"
+
+// The kinds of record in version 1, after its header.
+const (
+	oldRun = iota + 2
+	oldClock
+	oldLane
+	oldReason
+	oldPlanned
+	oldSent
+	oldIdentified
+	oldStored
+	oldSettled
+	oldResend
+	oldOperator
+	oldReceiver
+	oldClosed
+	oldClaimed
+	oldWanted
+	oldAsked
+)
+
+// The flags of oldSent.
+const (
+	oldTransactional = 1 << iota
+	oldUnprovable
+	oldHasFirstHash
+	oldHasFingerprint
+)
+
+// oldJournal is the header of a journal, and the checksums of its frames.
+type oldJournal struct {
+	archive Archive
+	sums    []uint32
+	// firstRelease is set unless its first run names its operator.
+	firstRelease bool
+}
+
+// agreesWith reports whether one journal continues the other. Two copies may also have gone on each in its own way.
+func (j *oldJournal) agreesWith(other *oldJournal) bool {
+	if j == nil || other == nil {
+		return j == other
+	}
+	shared := min(len(j.sums), len(other.sums))
+	return slices.Equal(j.sums[:shared], other.sums[:shared])
+}
+
+func (g *log) archive() Archive {
+	if g.old != nil {
+		return g.old.archive
+	}
+	return g.run.Archive
+}
+
+func (g *log) journalID() msmq.GUID {
+	if g.old != nil {
+		return g.id
+	}
+	return g.run.JournalID
+}
+
+func (l *Ledger) importSpares() error {
+	folder := filepath.Join(filepath.Dir(l.folder), "journals")
+	entries, _ := os.ReadDir(folder)
+	for _, entry := range entries {
+		if filepath.Ext(entry.Name()) == spareSuffix {
+			if err := l.loadFile(filepath.Join(folder, entry.Name()), spareFile); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// addOldFrame is addFrame for a frame without a tag.
+func addOldFrame(found []*log, s span, frame []byte) ([]*log, error) {
+	i := slices.IndexFunc(found, func(g *log) bool { return g.old != nil })
+	if i < 0 {
+		c := archive.Cursor{Rest: frame[frameHeaderSize:]}
+		id, a := readOldHeader(&c)
+		if c.Err() != nil {
+			return nil, errRecord
+		}
+		// The first run starts in the same frame: with a clock, itself, and since the second release its operator.
+		hasOperator := c.Uint() == oldClock && c.Uint() > 0 && c.Uint() == oldRun && c.Uint() == oldOperator
+		i, found = len(found), append(found, &log{id: id, old: &oldJournal{archive: a, firstRelease: !hasOperator}})
+	}
+	g := found[i]
+	s.first, g.old.sums = g.frames, append(g.old.sums, storedChecksum(frame))
+	g.extend(s)
+	return found, nil
+}
+
+func readOldHeader(c *archive.Cursor) (id msmq.GUID, a Archive) {
+	if kind, v := c.Uint(), c.Uint(); kind != tagMark || v != 1 {
+		c.Fail()
+	}
+	a.Messages = atMost(c, MaxMessages)
+	inputs := atMost(c, maxInputs)
+	id = readGUID(c)
+	copy(a.SHA256[:], c.Take(uint64(len(a.SHA256))))
+	a.Name = c.Text()
+	a.Inputs = readInputs(c, inputs)
+	return id, a
+}
+
+// oldDecoder trusts no field.
+type oldDecoder struct {
+	ledger  *Ledger
+	log     *log
+	visit   func(*note)
+	now     time.Time
+	runs    []*Run
+	lanes   []*oldLaneState
+	reasons []*Reason
+	// last has, for each position, the run and the lane that last sent it. Lane 0 means none.
+	last []struct{ run, lane uint16 }
+	note note
+}
+
+// oldLaneState is a lane as it was at this point of the journal.
+type oldLaneState struct {
+	*Lane
+	rehearsal            bool
+	plain, transactional uint32
+}
+
+func (l *Ledger) readOld(g *log, visit func(*note)) error {
+	d := &oldDecoder{ledger: l, log: g, visit: visit, lanes: []*oldLaneState{{}}, reasons: []*Reason{nil}}
+	return l.eachFrame(g, 0, func(frame []byte) error {
+		c := &archive.Cursor{Rest: frame[frameHeaderSize:]}
+		if d.last == nil {
+			readOldHeader(c)
+			d.last = make([]struct{ run, lane uint16 }, g.old.archive.Messages)
+		}
+		for len(c.Rest) > 0 {
+			kind := c.Uint()
+			if len(d.runs) == 0 && kind != oldClock && kind != oldRun || len(d.runs) > math.MaxUint16 {
+				return errRecord
+			}
+			d.decode(c, kind)
+		}
+		return recordError(c)
+	})
+}
+
+func (d *oldDecoder) run() *Run { return d.runs[len(d.runs)-1] }
+
+func (d *oldDecoder) decode(c *archive.Cursor, kind uint64) {
+	switch kind {
+	case oldClock:
+		d.now = time.Unix(int64(c.Uint()), 0).UTC()
+		if len(d.runs) > 0 && (len(c.Rest) == 0 || c.Rest[0] != oldRun) {
+			d.run().Updated = d.now
+		}
+	case oldRun:
+		d.startRun()
+	case oldOperator:
+		r := d.run()
+		r.Started, r.User, r.Machine, r.Approval = time.Unix(0, int64(c.Uint())).UTC(), c.Text(), c.Text(), c.Text()
+		r.order = max(r.order, r.Started.UnixNano())
+	case oldLane:
+		lane := Lane{Local: c.Uint() != 0, SequenceID: c.Uint(), GUID: readGUID(c), Destination: c.Text()}
+		lane.Source = lane.GUID
+		d.lanes = append(d.lanes, &oldLaneState{Lane: d.ledger.internLane(lane)})
+	case oldReceiver:
+		lane, met, port := d.lanes[d.laneNumber(c)], Receiver(atMost(c, int(Rehearsal))), atMost(c, math.MaxUint16)
+		if lane.Lane != nil {
+			lane.Receiver, lane.Port, lane.rehearsal = met, port, met == Rehearsal
+		}
+	case oldReason:
+		d.reasons = append(d.reasons, &Reason{c.Text(), c.Text()})
+	case oldResend:
+		d.visit(&note{kind: resendRecord, step: step{bits: uint8(c.Uint())}})
+	case oldPlanned:
+		d.readPlanned(c)
+	case oldSent:
+		d.readSent(c)
+	case oldIdentified, oldStored, oldSettled, oldWanted:
+		d.readNews(c, kind)
+	case oldClaimed, oldAsked:
+		c.Uint()
+	case oldClosed:
+	default:
+		c.Fail()
+	}
+}
+
+// startRun gives a run the same id in every copy of its journal.
+func (d *oldDecoder) startRun() {
+	sum := sha256.Sum256(appendNumbers(slices.Clone(d.log.id[:]), uint64(len(d.runs)), uint64(d.now.Unix())))
+	name := cmp.Or(d.log.journalName(), PathFor(d.log.old.archive.Name))
+	r := &Run{
+		id: msmq.GUID(sum[:]), order: d.now.UnixNano(), Started: d.now, Updated: d.now,
+		Journal: name, written: name, JournalID: d.log.id, Archive: d.log.old.archive,
+	}
+	if len(d.runs) > 0 {
+		r.order = max(r.order, d.run().order+1)
+		d.run().Running = false
+	}
+	r = d.ledger.internRun(r)
+	r.Running, d.runs = d.log.running, append(d.runs, r)
+}
+
+func (d *oldDecoder) laneNumber(c *archive.Cursor) int {
+	return atMost(c, min(len(d.lanes)-1, math.MaxUint16))
+}
+
+func (d *oldDecoder) show(c *archive.Cursor, n note) {
+	n.time = d.now
+	d.note = n
+	if c.Err() == nil && n.makesSense() {
+		d.visit(&d.note)
+	} else {
+		c.Fail()
+	}
+}
+
+func (d *oldDecoder) readPlanned(c *archive.Cursor) {
+	first := atMost(c, len(d.last))
+	count := atMost(c, len(d.last)-first)
+	s := step{run: d.run(), bits: uint8(c.Uint()), lane: d.lanes[d.laneNumber(c)].Lane, reason: d.reasons[atMost(c, len(d.reasons)-1)]}
+	c.Uint() // The first release named a repeat's twin here, and took different messages for twins.
+	for i := range count {
+		d.show(c, note{kind: plannedRecord, position: first + i, step: s})
+	}
+}
+
+func (d *oldDecoder) readSent(c *archive.Cursor) {
+	position, number, flags := atMost(c, len(d.last)-1), d.laneNumber(c), c.Uint()
+	if number == 0 || c.Err() != nil {
+		c.Fail()
+		return
+	}
+	if flags&(oldHasFirstHash|oldHasFingerprint) != 0 {
+		d.note = note{kind: aliasRecord, position: position}
+		if flags&oldHasFirstHash != 0 {
+			d.note.kind = firstHashRecord
+		}
+		copy(d.note.key[:], c.Take(uint64(len(key{}))))
+		d.visit(&d.note)
+	}
+	lane := d.lanes[number]
+	n := note{kind: sentRecord, position: position, step: step{run: d.run(), lane: lane.Lane}}
+	n.bits = uint8(InDoubt) | flag(flags&oldUnprovable != 0, unprovableBit) | flag(lane.rehearsal && !lane.Local, rehearsedBit)
+	switch {
+	case lane.Local:
+	case flags&oldTransactional != 0:
+		lane.transactional++
+		n.id = TransactionalBase + lane.transactional
+	default:
+		lane.plain++
+		n.id = lane.plain
+	}
+	d.last[position].run, d.last[position].lane = uint16(len(d.runs)-1), uint16(number)
+	d.show(c, n)
+}
+
+// readNews reads what a journal has added about a message after it was sent.
+func (d *oldDecoder) readNews(c *archive.Cursor, kind uint64) {
+	position := atMost(c, len(d.last)-1)
+	if c.Err() != nil || d.last[position].lane == 0 {
+		c.Fail()
+		return
+	}
+	lane := d.lanes[d.last[position].lane]
+	n := note{kind: newsRecord, position: position, step: step{run: d.runs[d.last[position].run], lane: lane.Lane, bits: uint8(InDoubt)}}
+	switch kind {
+	case oldIdentified:
+		n.id, lane.Source = uint32(c.Uint()), readGUID(c)
+	case oldStored:
+		n.bits |= storedBit
+	case oldSettled:
+		n.bits, n.reason = uint8(atMost(c, int(Confirmed))), d.reasons[atMost(c, len(d.reasons)-1)]
+	default: // A later run wanted it on another lane, or with lane 0 on its own again.
+		n.kind, n.run, n.bits = plannedRecord, d.run(), uint8(NotSent)
+		n.lane = cmp.Or(d.lanes[d.laneNumber(c)].Lane, lane.Lane)
+	}
+	n.bits |= flag(n.kind == newsRecord && lane.rehearsal && (!lane.Local || kind == oldSettled), rehearsedBit)
+	d.show(c, n)
+}

@@ -1,0 +1,240 @@
+// Package ledger records what replays have sent, and says what became of a message.
+//
+// Each run of replay appends numbered frames to a log of its own, which never changes afterwards. The ledger is a
+// folder of such logs, and a journal is a file with a copy of those that belong to one archive. So any number of
+// ledgers and journals, however old, add up to the frames that one of them has.
+//
+// A [Query] asks about messages by their identity. A [Journal] is the state of one replay, and writes its next run.
+package ledger
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/mqrescue/mqrescue/internal/msmq"
+	"github.com/mqrescue/mqrescue/internal/safefile"
+)
+
+// StateVariable is the environment variable that names the state folder.
+const StateVariable = "MQRESCUE_STATE"
+
+const (
+	logSuffix = ".log"
+	// An empty file RUN.FRAMES.seen says how long a log has been. Its name outlasts any damage to the log.
+	seenSuffix = ".seen"
+)
+
+// StateFolder returns this user's state folder, or "" for an account without a home.
+func StateFolder() string {
+	if folder := os.Getenv(StateVariable); folder != "" {
+		return folder
+	}
+	if folder, err := os.UserConfigDir(); err == nil {
+		return filepath.Join(folder, "mqrescue")
+	}
+	return ""
+}
+
+// Options say where the records are.
+type Options struct {
+	// State is the state folder, by default [StateFolder].
+	State string
+	// Journals are files, and folders to search. Each must exist.
+	Journals []string
+	// Beside are files, such as archives, in whose folders every journal counts.
+	Beside []string
+}
+
+// Ledger is the ledger and some journals, as they were when they were opened. It is not safe for concurrent use.
+type Ledger struct {
+	// Unread says why a file beside an archive, which may be a journal, is left out. Send nothing unless it is nil.
+	Unread error
+
+	folder string
+	// lock is nil in a ledger that is only read.
+	lock *flock.Flock
+	// logs has those of the earlier releases first, and the others in the order of their runs.
+	logs []*log
+	// files holds what was read, by absolute path.
+	files map[string]*file
+	seen  map[string]int
+
+	runs   map[msmq.GUID]*Run
+	lanes  map[msmq.GUID]*Lane
+	frames frameReader
+}
+
+// Open reads the ledger and the journals, and writes nothing. A ledger that does not exist yet is empty.
+func Open(o Options) (*Ledger, error) {
+	l := newLedger(o)
+	return l, l.load(o)
+}
+
+// Lock opens the ledger for a run that sends, and takes the journals into it.
+// Other such runs wait until [Ledger.Unlock], so that each sees the plans of those before it.
+func Lock(ctx context.Context, o Options) (*Ledger, error) {
+	l := newLedger(o)
+	if l.folder == "" {
+		return nil, l.unusable(errors.New("this account has no home folder"))
+	}
+	l.lock = flock.New(filepath.Join(l.folder, "lock"))
+	err := os.MkdirAll(l.folder, 0o700)
+	if err == nil {
+		_, err = l.lock.TryLockContext(ctx, 20*time.Millisecond)
+	}
+	if ctx.Err() != nil {
+		l.Unlock()
+		return nil, fmt.Errorf("interrupted before anything was sent: %w", ctx.Err())
+	} else if err != nil {
+		return nil, l.unusable(err)
+	}
+	if err = l.load(o); err == nil {
+		err = l.takeIn()
+	}
+	if err != nil {
+		l.Unlock()
+	}
+	return l, err
+}
+
+// Unlock lets the next run start. It may be called again, and on a ledger from [Open].
+func (l *Ledger) Unlock() {
+	if l.lock != nil {
+		_ = l.lock.Unlock()
+	}
+}
+
+func newLedger(o Options) *Ledger {
+	l := &Ledger{files: map[string]*file{}, seen: map[string]int{}, runs: map[msmq.GUID]*Run{}, lanes: map[msmq.GUID]*Lane{}}
+	if state := cmp.Or(o.State, StateFolder()); state != "" {
+		l.folder = filepath.Join(state, "ledger")
+	}
+	return l
+}
+
+func (l *Ledger) unusable(err error) error {
+	return fmt.Errorf("cannot use the ledger, which keeps messages from going twice: %w; "+
+		"set %s to a lasting folder that this user can write to", err, StateVariable)
+}
+
+func (l *Ledger) load(o Options) error {
+	if err := l.loadFolder(); err != nil {
+		return err
+	}
+	if err := l.loadJournals(o); err != nil {
+		return err
+	}
+	for _, g := range l.logs {
+		// The run's own journal may have what the ledger has lost.
+		if g.run != nil && g.covered(anyFile) < max(g.frames, l.seen[g.id.String()]) {
+			_ = l.loadFile(g.run.written, journalFile)
+		}
+	}
+	slices.SortStableFunc(l.logs, func(a, b *log) int { return cmp.Compare(a.order(), b.order()) })
+	return l.checkWhole()
+}
+
+func (l *Ledger) loadFolder() error {
+	if l.folder == "" {
+		return nil
+	}
+	entries, err := os.ReadDir(l.folder)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = nil
+	}
+	for i := 0; i < len(entries) && err == nil; i++ {
+		name := entries[i].Name()
+		if rest, ok := strings.CutSuffix(name, seenSuffix); ok {
+			id, number, _ := strings.Cut(rest, ".")
+			frames, _ := strconv.Atoi(number)
+			l.seen[id] = max(l.seen[id], frames)
+		} else if strings.HasSuffix(name, logSuffix) {
+			err = l.loadFile(filepath.Join(l.folder, name), ledgerFile)
+		}
+	}
+	if err = cmp.Or(err, l.importSpares()); err != nil {
+		return l.unusable(err)
+	}
+	return nil
+}
+
+// checkWhole fails if frames are missing that are known to have been written.
+func (l *Ledger) checkWhole() error {
+	whole := map[string]int{}
+	for _, g := range l.logs {
+		id, frames := g.id.String(), g.covered(anyFile)
+		if frames < g.frames && l.seen[id] == 0 {
+			return describe(g.spans[0].file.name, errors.New("a part of it is missing, so what was sent is no longer known; restore it from a copy"))
+		} else if frames == g.frames {
+			whole[id] = max(whole[id], frames)
+		}
+	}
+	for id, frames := range l.seen {
+		if whole[id] < frames {
+			return fmt.Errorf("the ledger is damaged, and no longer knows all that one run has sent. To mend it, put that replay's journal "+
+				"beside the archive or restore the files %s. If you delete them instead, that run's messages can go again",
+				filepath.Join(l.folder, id+".*"))
+		}
+	}
+	return nil
+}
+
+// takeIn gives the ledger the frames that only a journal has.
+func (l *Ledger) takeIn() error {
+	for _, g := range l.logs {
+		var err error
+		if have := g.covered(inLedger); have < g.frames {
+			err = l.copyIn(g, have)
+		}
+		if err == nil && g.frames > l.seen[g.id.String()] && !g.running {
+			// A run that was killed may have left frames that were never synced.
+			err = errors.Join(g.sync(), l.markSeen(g.id, g.frames))
+		}
+		if err != nil {
+			return l.unusable(err)
+		}
+	}
+	return nil
+}
+
+func (l *Ledger) copyIn(g *log, first int) error {
+	if g.old != nil {
+		first = 0 // Its frames have no numbers.
+	}
+	f, err := safefile.Create(filepath.Join(l.folder, g.id.String()+"."+rand.Text()+logSuffix), safefile.Options{})
+	if err != nil {
+		return err
+	}
+	defer f.Abort()
+	if err := l.copyFrames(f, g, first); err != nil {
+		return err
+	}
+	return f.Commit()
+}
+
+// markSeen records that so many frames of a log are on disk.
+func (l *Ledger) markSeen(id msmq.GUID, frames int) error {
+	path := func(frames int) string { return filepath.Join(l.folder, fmt.Sprint(id, ".", frames, seenSuffix)) }
+	before := l.seen[id.String()]
+	if frames <= before {
+		return nil
+	}
+	if err := cmp.Or(os.WriteFile(path(frames), nil, 0o600), safefile.SyncDir(l.folder)); err != nil {
+		return err
+	}
+	l.seen[id.String()] = frames
+	_ = os.Remove(path(before)) // Of two, the higher one counts.
+	return nil
+}

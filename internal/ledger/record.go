@@ -1,0 +1,304 @@
+package ledger
+
+import (
+	"encoding/binary"
+	"errors"
+	"math"
+	"time"
+
+	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/archive"
+	"github.com/mqrescue/mqrescue/internal/msmq"
+	"github.com/mqrescue/mqrescue/internal/msmq/address"
+)
+
+// A frame's content starts with a tag: tagMark, the version, the run's GUID and the frame's number. Records follow.
+const (
+	tagMark = 1
+	version = 2
+)
+
+type recordKind uint8
+
+// The kinds of record. Runs, lanes and reasons are numbered in the order of their records, and a message by its place in
+// the run's archive, which is written as the step from the one before.
+const (
+	// runRecord comes first for the run itself, with inputsRecord, and again for each run that it quotes.
+	runRecord recordKind = iota + 1
+	inputsRecord
+	clockRecord
+	laneRecord
+	reasonRecord
+	resendRecord
+	// identityRecord comes before all else about a message, and aliasRecord may follow it.
+	identityRecord
+	aliasRecord
+	// plannedRecord is about a message that has not been sent, and newsRecord about the last copy on a lane.
+	plannedRecord
+	sentRecord
+	newsRecord
+	// quotedRecord repeats an attempt from another journal, so that this one travels with the reason for a skip.
+	quotedRecord
+	// firstHashRecord is never written. The importer reports a message's name in the first release by it.
+	firstHashRecord
+)
+
+const maxInputs = 10_000
+
+var (
+	errRecord   = errors.New("a record makes no sense")
+	errNewer    = errors.New("a newer release wrote it; use that release")
+	errUntagged = errors.New("an earlier release wrote the frame")
+)
+
+// key is the start of a message's identity, which is plenty to tell messages apart.
+type key [12]byte
+
+func keyOf(id dump.Identity) key { return key(id[:]) }
+
+// note is a record about a message, or else a resendRecord.
+type note struct {
+	kind     recordKind
+	position int
+	key      key
+	// id is the number that the copy was sent under, if the record tells it.
+	id   uint32
+	time time.Time
+	step
+}
+
+// step is the part of a note that messages share.
+type step struct {
+	// run is nil for news of whichever run used the lane.
+	run    *Run
+	lane   *Lane
+	reason *Reason
+	bits   uint8
+	unsure bool
+}
+
+func bit(set bool) uint64 {
+	if set {
+		return 1
+	}
+	return 0
+}
+
+func appendNumbers(b []byte, numbers ...uint64) []byte {
+	for _, n := range numbers {
+		b = binary.AppendUvarint(b, n)
+	}
+	return b
+}
+
+func appendTexts(b []byte, texts ...string) []byte {
+	for _, text := range texts {
+		b = archive.AppendBytes(b, text)
+	}
+	return b
+}
+
+func appendTag(b []byte, run msmq.GUID, number int) []byte {
+	return appendNumbers(append(append(b, tagMark, version), run[:]...), uint64(number))
+}
+
+func readTag(frame []byte) (run msmq.GUID, number int, records []byte, err error) {
+	c := archive.Cursor{Rest: frame[frameHeaderSize:]}
+	switch mark, v := c.Uint(), c.Uint(); {
+	case mark != tagMark || v < version:
+		return run, 0, nil, errUntagged
+	case v > version:
+		return run, 0, nil, errNewer
+	}
+	run, number = readGUID(&c), atMost(&c, math.MaxInt32-1)
+	return run, number, c.Rest, recordError(&c)
+}
+
+func recordError(c *archive.Cursor) error {
+	if c.Err() != nil {
+		return errRecord
+	}
+	return nil
+}
+
+// atMost reads a number that must not exceed limit.
+func atMost(c *archive.Cursor, limit int) int {
+	if n := c.Uint(); limit >= 0 && n <= uint64(limit) {
+		return int(n)
+	}
+	c.Fail()
+	return 0
+}
+
+func readGUID(c *archive.Cursor) (g msmq.GUID) {
+	copy(g[:], c.Take(uint64(len(g))))
+	return g
+}
+
+func appendRun(b []byte, r *Run) []byte {
+	b = append(append(append(append(b, byte(runRecord)), r.id[:]...), r.JournalID[:]...), r.Archive.SHA256[:]...)
+	b = appendNumbers(b, uint64(r.order), uint64(r.Started.UnixNano()), uint64(r.Archive.Messages), bit(r.SettleOnly), bit(r.aliased))
+	return appendTexts(b, r.User, r.Machine, r.Approval, r.written, r.Archive.Name)
+}
+
+// readRun returns the same Run each time that it meets one.
+func (l *Ledger) readRun(c *archive.Cursor) *Run {
+	r := &Run{id: readGUID(c), JournalID: readGUID(c)}
+	copy(r.Archive.SHA256[:], c.Take(uint64(len(r.Archive.SHA256))))
+	r.order, r.Started, r.Archive.Messages = int64(c.Uint()), time.Unix(0, int64(c.Uint())).UTC(), atMost(c, MaxMessages)
+	r.SettleOnly, r.aliased = c.Uint() != 0, c.Uint() != 0
+	r.User, r.Machine, r.Approval, r.written, r.Archive.Name = c.Text(), c.Text(), c.Text(), c.Text(), c.Text()
+	r.Journal, r.Updated = r.written, r.Started
+	return l.internRun(r)
+}
+
+func (l *Ledger) internRun(r *Run) *Run {
+	if l.runs[r.id] == nil {
+		l.runs[r.id], r.stops = r, map[*Lane]string{}
+	}
+	return l.runs[r.id]
+}
+
+func appendInputs(b []byte, inputs []dump.Input) []byte {
+	inputs = inputs[:min(len(inputs), maxInputs)]
+	b = appendNumbers(append(b, byte(inputsRecord)), uint64(len(inputs)))
+	for _, in := range inputs {
+		b = appendNumbers(appendTexts(b, in.SHA256[:min(len(in.SHA256), 64)]), uint64(in.Messages))
+	}
+	return b
+}
+
+func readInputs(c *archive.Cursor, count int) (inputs []dump.Input) {
+	for range count {
+		inputs = append(inputs, dump.Input{SHA256: c.Text(), Messages: int64(atMost(c, math.MaxInt))})
+	}
+	return inputs
+}
+
+// readStart reads the first frame of a run.
+func (l *Ledger) readStart(id msmq.GUID, records []byte) (*Run, error) {
+	c := archive.Cursor{Rest: records}
+	if recordKind(c.Uint()) != runRecord {
+		return nil, errRecord
+	}
+	r := l.readRun(&c)
+	if r.id != id || recordKind(c.Uint()) != inputsRecord {
+		return nil, errRecord
+	}
+	r.Archive.Inputs = readInputs(&c, atMost(&c, maxInputs))
+	return r, recordError(&c)
+}
+
+// appendLane takes why the run has stopped sending on the lane, or "".
+func appendLane(b []byte, lane *Lane, stopped string) []byte {
+	b = append(append(append(b, byte(laneRecord)), lane.GUID[:]...), lane.Source[:]...)
+	b = appendNumbers(b, bit(lane.Local), lane.SequenceID, uint64(lane.Receiver), uint64(lane.Port))
+	return appendTexts(b, lane.Destination, stopped)
+}
+
+// internLane returns the same Lane each time that it meets one, with what has been learned of it since.
+func (l *Ledger) internLane(read Lane) *Lane {
+	lane := l.lanes[read.GUID]
+	if lane == nil {
+		lane, read.key = &read, address.KeyOf(read.Destination)
+		l.lanes[read.GUID] = lane
+	}
+	if read.Receiver != Unmet {
+		lane.Receiver, lane.Port = read.Receiver, read.Port
+	}
+	if read.Source != read.GUID {
+		lane.Source = read.Source
+	}
+	return lane
+}
+
+// decoder reads one run. It trusts no field.
+type decoder struct {
+	ledger  *Ledger
+	runs    []*Run
+	lanes   []*Lane
+	reasons []*Reason
+	note    note
+}
+
+// read shows each note of a log. The note is used again for the next one.
+func (l *Ledger) read(g *log, visit func(*note)) error {
+	if g.old != nil {
+		return l.readOld(g, visit)
+	}
+	if name := g.journalName(); name != "" {
+		g.run.Journal = name
+	}
+	g.run.Running = g.running
+	d := decoder{ledger: l, runs: []*Run{g.run}, lanes: []*Lane{nil}, reasons: []*Reason{nil}}
+	return l.eachFrame(g, 1, func(frame []byte) error {
+		_, _, records, err := readTag(frame)
+		if err != nil {
+			return err
+		}
+		return d.decode(records, visit)
+	})
+}
+
+func (d *decoder) decode(records []byte, visit func(*note)) error {
+	c, n, run := &archive.Cursor{Rest: records}, &d.note, d.runs[0]
+	for len(c.Rest) > 0 {
+		switch n.kind = recordKind(atMost(c, math.MaxUint8)); n.kind {
+		case identityRecord, aliasRecord, plannedRecord, sentRecord, newsRecord, quotedRecord:
+			if !d.readNote(c) {
+				return errRecord
+			}
+			visit(n)
+		case runRecord:
+			d.runs = append(d.runs, d.ledger.readRun(c))
+		case clockRecord:
+			n.time = time.Unix(int64(c.Uint()), 0).UTC()
+			if n.time.After(run.Updated) {
+				run.Updated = n.time
+			}
+		case laneRecord:
+			lane := d.ledger.internLane(Lane{
+				GUID: readGUID(c), Source: readGUID(c), Local: c.Uint() != 0, SequenceID: c.Uint(),
+				Receiver: Receiver(atMost(c, int(Rehearsal))), Port: atMost(c, math.MaxUint16), Destination: c.Text(),
+			})
+			d.lanes, run.stops[lane] = append(d.lanes, lane), c.Text()
+		case reasonRecord:
+			d.reasons = append(d.reasons, &Reason{c.Text(), c.Text()})
+		case resendRecord:
+			n.bits = uint8(c.Uint())
+			visit(n)
+		default:
+			return errNewer
+		}
+	}
+	return recordError(c)
+}
+
+func (d *decoder) readNote(c *archive.Cursor) (valid bool) {
+	n := &d.note
+	n.position += int(c.Int())
+	if n.position < 0 || n.position >= d.runs[0].Archive.Messages {
+		return false
+	}
+	if n.kind == identityRecord || n.kind == aliasRecord {
+		return copy(n.key[:], c.Take(uint64(len(n.key)))) > 0
+	}
+	n.bits, n.lane, n.reason = uint8(c.Uint()), d.lanes[atMost(c, len(d.lanes)-1)], d.reasons[atMost(c, len(d.reasons)-1)]
+	n.id, n.run = uint32(c.Uint()), d.runs[0]
+	switch n.kind {
+	case newsRecord:
+		n.run = nil
+	case quotedRecord:
+		n.run = d.runs[atMost(c, len(d.runs)-1)]
+	default:
+	}
+	return c.Err() == nil && n.makesSense()
+}
+
+func (n *note) makesSense() bool {
+	state := State(n.bits & stateBits)
+	if n.kind == plannedRecord {
+		return state == NotSent || state == Skipped
+	}
+	return state >= InDoubt && state <= Confirmed && n.lane != nil && (n.lane.Local || n.id <= MaxMessages || n.id-TransactionalBase <= MaxMessages)
+}

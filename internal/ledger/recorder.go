@@ -1,0 +1,250 @@
+package ledger
+
+import (
+	"encoding/binary"
+	"math/rand/v2"
+	"os"
+	"os/user"
+	"time"
+
+	"github.com/mqrescue/mqrescue/internal/msmq"
+)
+
+// recorder turns the notes of a run into records.
+type recorder struct {
+	run *Run
+	now time.Time
+	// identities and aliases have a key for each position. aliases may be nil.
+	identities, aliases []key
+	named               []bool
+
+	// The rest is what the records so far have set up.
+	position    int
+	laneRecords int
+	numbered    map[Reason]int
+	quoted      map[*Run]int
+	buffer      []byte
+	// out is nil in a dry run.
+	out *writer
+}
+
+// Start says how a run begins.
+type Start struct {
+	// Query has been asked about each message of the archive, in order.
+	Query      *Query
+	Approval   string
+	SettleOnly bool
+	// Wrap, which may be nil, stands between the run and its files.
+	Wrap func(File) File
+}
+
+// Begin starts a run by this user on this machine. Unless the ledger is locked, it is a dry run, which writes no file.
+func (j *Journal) Begin(s Start) (err error) {
+	now := time.Now()
+	r := &Run{
+		id: msmq.NewGUID(), order: now.UnixNano(), Started: now, JournalID: j.ID, written: absolute(j.path),
+		Archive: j.archive, Approval: s.Approval, SettleOnly: s.SettleOnly,
+	}
+	for _, earlier := range j.ledger.runs {
+		r.order = max(r.order, earlier.order+1)
+	}
+	// A name that the system will not give stays empty.
+	r.Machine, _ = os.Hostname()
+	if u, err := user.Current(); err == nil {
+		r.User = u.Username
+	}
+	j.recorder = recorder{run: r, numbered: map[Reason]int{{}: 0}, quoted: map[*Run]int{}}
+	if j.ledger.lock != nil {
+		j.identities, j.aliases, j.named = s.Query.identities.keys, s.Query.importer.aliases(), make([]bool, j.Len())
+		r.aliased = j.aliases != nil
+		if j.out, err = j.openFiles(s.Wrap); err != nil {
+			return err
+		}
+		j.out.add(appendInputs(appendRun(nil, r), r.Archive.Inputs))
+	}
+	err = j.Commit() // Readers expect nothing else in the first frame.
+	j.Tick()
+	return err
+}
+
+func (r *recorder) write(record []byte) {
+	r.buffer = record[:0]
+	if r.out != nil {
+		r.out.add(record)
+	}
+}
+
+// Tick records the time, if it has moved on by a second.
+func (j *Journal) Tick() {
+	if now := time.Now().Unix(); now != j.now.Unix() {
+		j.now = time.Unix(now, 0)
+		j.writeClock()
+	}
+}
+
+func (r *recorder) writeClock() {
+	r.write(appendNumbers(append(r.buffer, byte(clockRecord)), uint64(r.now.Unix())))
+}
+
+func (r *recorder) writeLane(lane *Lane, stopped string) {
+	r.write(appendLane(r.buffer, lane, stopped))
+	r.laneRecords++
+	lane.number = r.laneRecords
+}
+
+// record applies a note, and writes it after whatever it refers to.
+func (j *Journal) record(n note) {
+	n.time = j.now
+	j.apply(&n)
+	if j.out == nil {
+		return
+	}
+	var lane int
+	var why Reason
+	if n.lane != nil {
+		if n.lane.number == 0 {
+			j.writeLane(n.lane, "")
+		}
+		lane = n.lane.number
+	}
+	if n.reason != nil {
+		why = *n.reason
+	}
+	reason, known := j.numbered[why]
+	if !known {
+		reason = len(j.numbered)
+		j.numbered[why] = reason
+		j.write(appendTexts(append(j.buffer, byte(reasonRecord)), why.Code, why.Text))
+	}
+	b := appendNumbers(j.about(j.name(j.buffer, n.position), n.kind, n.position), uint64(n.bits), uint64(lane), uint64(reason), uint64(n.id))
+	if n.kind == quotedRecord {
+		b = appendNumbers(b, uint64(j.quoted[n.run]))
+	}
+	j.write(b)
+}
+
+// name appends a message's identity, the first time that the run mentions it.
+func (r *recorder) name(b []byte, position int) []byte {
+	if r.named[position] {
+		return b
+	}
+	r.named[position] = true
+	b = append(r.about(b, identityRecord, position), r.identities[position][:]...)
+	if r.aliases != nil {
+		b = append(r.about(b, aliasRecord, position), r.aliases[position][:]...)
+	}
+	return b
+}
+
+func (r *recorder) about(b []byte, kind recordKind, position int) []byte {
+	b = binary.AppendVarint(append(b, byte(kind)), int64(position-r.position))
+	r.position = position
+	return b
+}
+
+// AddLane gives a destination a sender's identity that has never been used. There may be MaxLanes.
+func (j *Journal) AddLane(destination string, local bool) LaneID {
+	// An OrderAck names no queue, so the ordinal tells the lanes' sequences apart.
+	sequence := uint64(j.now.Unix())<<32 | rand.Uint64N(1<<15)<<16 | uint64(len(j.lanes)+1)
+	guid := msmq.NewGUID()
+	return j.adopt(j.ledger.internLane(Lane{Destination: destination, GUID: guid, Source: guid, SequenceID: sequence, Local: local}))
+}
+
+// Meet records what has answered on a lane, and on which port, if that is news.
+func (j *Journal) Meet(id LaneID, r Receiver, port int) {
+	if lane := j.Lane(id); lane.Receiver != r || lane.Port != port {
+		lane.Receiver, lane.Port = r, port
+		j.writeLane(lane, "")
+	}
+}
+
+// Stop records why the run has given a lane up. It is the last about the lane.
+func (j *Journal) Stop(id LaneID, why string) { j.writeLane(j.Lane(id), why) }
+
+// SetResending records that an explicit resend begins, or with 0 that it has completed.
+func (j *Journal) SetResending(kinds uint8) {
+	j.apply(&note{kind: resendRecord, step: step{bits: kinds}})
+	j.write(appendNumbers(append(j.buffer, byte(resendRecord)), uint64(kinds)))
+}
+
+func (j *Journal) plan(position int, lane LaneID, why Reason) note {
+	n := note{kind: plannedRecord, position: position, step: step{lane: j.Lane(lane), bits: uint8(NotSent), reason: reasonOrNil(why)}}
+	if n.reason != nil && why.Code != DeferredCode {
+		n.bits = uint8(Skipped)
+	}
+	return n
+}
+
+func reasonOrNil(r Reason) *Reason {
+	if r == (Reason{}) {
+		return nil
+	}
+	return new(r)
+}
+
+// Plan records that the run is going to send a message, which keeps other runs from it, or else why it is not.
+func (j *Journal) Plan(position int, lane LaneID, why Reason) {
+	// Each wave of a change leaves out the same messages again.
+	if e := j.entries[position]; (why.Code == NotAllowedCode || why.Code == DeferredCode) && (j.Reason(e) == why || e.State() >= InDoubt) {
+		return
+	}
+	j.record(j.plan(position, lane, why))
+}
+
+// Quote records an attempt of another journal, for whose sake a message is skipped.
+func (j *Journal) Quote(position int, a Attempt) {
+	if j.quoted[a.Run] == 0 {
+		j.quoted[a.Run] = len(j.quoted) + 1
+		j.write(appendRun(j.buffer, a.Run))
+	}
+	j.record(note{kind: quotedRecord, position: position, step: step{run: a.Run, lane: a.lane, bits: uint8(a.State)}})
+}
+
+// Send puts a message in doubt and gives it the next id of a lane that this run has made. Commit before sending it.
+// Unprovable means that no proof of arrival is asked for.
+func (j *Journal) Send(position int, id LaneID, transactional, unprovable bool) Entry {
+	lane := j.Lane(id)
+	n := note{kind: sentRecord, position: position, step: step{lane: lane}}
+	// Where the local service delivers a message shows only in its acknowledgment.
+	n.bits = uint8(InDoubt) | flag(unprovable, unprovableBit) | flag(lane.Receiver == Rehearsal && !lane.Local, rehearsedBit)
+	switch {
+	case lane.Local:
+	case transactional:
+		n.id = TransactionalBase + lane.Transactional + 1
+	default:
+		n.id = lane.Plain + 1
+	}
+	j.record(n)
+	return j.entries[position]
+}
+
+func (j *Journal) news(position int, state State) note {
+	e := j.entries[position]
+	lane := j.Lane(e.Lane)
+	rehearsed := e.Rehearsed() || lane.Receiver == Rehearsal && (!lane.Local || state > InDoubt)
+	return note{kind: newsRecord, position: position, step: step{lane: lane, bits: uint8(state) | flag(rehearsed, rehearsedBit)}}
+}
+
+// Identify records the id that the local service gave a message.
+func (j *Journal) Identify(position int, id msmq.MessageID) {
+	n := j.news(position, InDoubt)
+	if n.lane.Source != id.Source {
+		n.lane.Source, n.lane.number = id.Source, 0
+	}
+	n.id = id.Number
+	j.record(n)
+}
+
+// Store records a session acknowledgment.
+func (j *Journal) Store(position int) {
+	n := j.news(position, InDoubt)
+	n.bits |= storedBit
+	j.record(n)
+}
+
+// Settle moves a sent message to Accepted, Rejected or Confirmed.
+func (j *Journal) Settle(position int, state State, why Reason) {
+	n := j.news(position, state)
+	n.reason = reasonOrNil(why)
+	j.record(n)
+}
