@@ -103,7 +103,7 @@ func (t *Trail) EmitShared(storage Storage, text []byte, offset int) {
 // follow every path that they might name. Its methods work on nil, which wants
 // every value once. Each goroutine needs its own copy.
 type Focus struct {
-	// Inward keeps a walk from following a .NET reference back to an object that it is inside.
+	// Inward keeps a walk from following a .NET reference out of a named object, to one that holds it.
 	Inward bool
 	// ToTheEnd keeps a walk from ending early, so that it meets every fault.
 	ToTheEnd bool
@@ -111,18 +111,18 @@ type Focus struct {
 	Shortened bool
 
 	lastSteps []step
-	longest   int
+	patterns  []Pattern
 	names     *search.Matcher
 }
 
 // NewFocus returns the focus for some patterns.
 func NewFocus(patterns []Pattern) *Focus {
-	f := &Focus{}
+	f := &Focus{patterns: patterns}
 	var names []string
 	for _, p := range patterns {
 		if len(p.steps) > 0 {
 			last := p.steps[len(p.steps)-1]
-			f.lastSteps, f.longest, names = append(f.lastSteps, last), max(f.longest, len(p.steps)), append(names, string(last.local))
+			f.lastSteps, names = append(f.lastSteps, last), append(names, string(last.local))
 		} else if p.header == "" {
 			names = append(names, "")
 		}
@@ -134,12 +134,21 @@ func NewFocus(patterns []Pattern) *Focus {
 	return f
 }
 
-// Steps returns the length of the longest pattern.
-func (f *Focus) Steps() int {
+// Progress returns how many of the last steps of path are the first steps of a pattern,
+// and whether a pattern names path. Only those steps decide what can match beneath it.
+func (f *Focus) Progress(path Path) (steps int, named bool) {
 	if f == nil {
-		return 0
+		return 0, false
 	}
-	return f.longest
+	for _, p := range f.patterns {
+		named = named || p.Matches(path)
+		for n := min(len(p.steps), len(path)); n > steps; n-- {
+			if (Pattern{steps: p.steps[:n], anchored: p.anchored}).Matches(path) {
+				steps = n
+			}
+		}
+	}
+	return steps, named
 }
 
 // Horizon returns an offset in XML or JSON text after which no wanted name

@@ -3,6 +3,7 @@ package dotnet
 import (
 	"cmp"
 	"errors"
+	"iter"
 	"slices"
 	"strings"
 )
@@ -205,16 +206,18 @@ func (n name) replace(assembly string) string {
 	return strings.Join(parts, ",")
 }
 
-// Short renames a class of which only the name without its namespace is known.
-// It also returns the whole name that the rule takes it for, which is empty if no rule fits.
-func (rs Renames) Short(short string) (renamed, whole string) {
+// Short yields the rules that may be for a class of which only the name without its namespace
+// is known: the whole name that each takes it for, and its new short name.
+func (rs Renames) Short(short string) iter.Seq2[string, string] {
 	plain, _, _ := strings.Cut(short, "`")
-	for _, r := range rs {
-		if old := ShortName(r.from.typ); old != "" && (old == short || old == plain) {
-			return ShortName(r.to.typ) + short[len(old):], r.from.typ
+	return func(yield func(whole, renamed string) bool) {
+		for _, r := range rs {
+			old := ShortName(r.from.typ)
+			if old != "" && (old == short || old == plain) && !yield(r.from.typ, ShortName(r.to.typ)+short[len(old):]) {
+				return
+			}
 		}
 	}
-	return short, ""
 }
 
 // ShortName returns a type's name without its namespace and the classes that it is nested in.

@@ -123,7 +123,7 @@ func TestWorkIsBounded(t *testing.T) {
 		want   error
 	}{
 		"a long chain":           {stream(chain...), errTooDeep},
-		"paths that double":      {stream(append(doubling, "\x06"+word(65)+"\x01x")...), errTooLarge},
+		"paths that double":      {stream(append(doubling, "\x06"+word(65)+"\x01x")...), nil},
 		"a string used often":    {stream("\x10"+word(1)+word(2000), long, strings.Repeat("\x09"+word(2), 1999)), errTooLarge},
 		"two billion nulls":      {stream("\x10" + word(1) + word(1<<31-1) + "\x0e" + word(1<<31-1)), nil},
 		"two billion numbers":    {stream("\x0f" + word(1) + word(1<<31-1) + "\x09"), errTruncated},

@@ -1,14 +1,8 @@
 package nrbf
 
 import (
-	"encoding/base64"
-	"fmt"
 	"math"
-	"strconv"
 	"unicode/utf8"
-
-	"github.com/mqrescue/mqrescue/internal/body/bodypath"
-	"github.com/mqrescue/mqrescue/internal/body/dotnet"
 )
 
 // primitive is a type of MS-NRBF 2.1.2.3.
@@ -32,9 +26,26 @@ const (
 	unsigned64 primitive = 16
 	null       primitive = 17
 	text       primitive = 18
+)
 
-	// reference is not in the format. It marks a value that is an object.
-	reference primitive = 255
+// These kinds are not in the format.
+const (
+	// These are what [Reader.resolve] makes of an array or a struct that people take for one value.
+	characters primitive = iota + text + 1
+	byteArray
+	guid
+	decimalStruct
+	dateTimeStruct
+	dateTimeOffset
+	versionStruct
+	sqlBoolean
+	sqlDateTime
+	sqlDecimal
+	sqlMoney
+
+	// reference marks an object of the stream, and made one that stands for a part of a DataTable.
+	reference
+	made
 )
 
 // size is 0 for a type whose values differ in size, and for an unknown one.
@@ -89,106 +100,3 @@ func (r *Reader) primitives(kind primitive, count int32) value {
 }
 
 func (r *Reader) bytes(v value) []byte { return r.data[v.at : v.at+v.n] }
-
-// localKind is the bit of a DateTime that marks the sender's local time.
-const localKind = 1 << 63
-
-func (r *Reader) appendPrimitive(out []byte, v value) []byte {
-	content := r.bytes(v)
-	switch bits := dotnet.Bits(content); v.kind {
-	case boolean:
-		return strconv.AppendBool(out, bits != 0)
-	case signed8, signed16, signed32, signed64:
-		return dotnet.AppendSigned(out, content)
-	case unsigned8, unsigned16, unsigned32, unsigned64:
-		return strconv.AppendUint(out, bits, 10)
-	case single:
-		return dotnet.AppendFloat(out, float64(math.Float32frombits(uint32(bits))), 32)
-	case double:
-		return dotnet.AppendFloat(out, math.Float64frombits(bits), 64)
-	case timeSpan:
-		return dotnet.AppendDuration(out, int64(bits))
-	case dateTime:
-		return appendDateTime(out, bits)
-	}
-	return append(out, content...)
-}
-
-// appendDateTime gives a local time no zone: the stream holds the sender's clock and not its offset.
-func appendDateTime(out []byte, bits uint64) []byte {
-	if bits&localKind != 0 {
-		bits &= ticksMask
-	}
-	return dotnet.AppendDateTime(out, bits)
-}
-
-const ticksMask = 1<<62 - 1
-
-// appendScalar appends v if people take it for a single value.
-func (r *Reader) appendScalar(out []byte, v value) (_ []byte, ok bool) {
-	o := r.object(v)
-	switch {
-	case v.kind == null, v.kind == reference && o == nil:
-		return out, false
-	case o == nil:
-		return r.appendPrimitive(out, v), true
-	case o.class != nil:
-		return r.appendStruct(out, o)
-	case !o.isArray, o.content.kind == character:
-		return append(out, r.bytes(o.content)...), true
-	case o.content.kind == unsigned8:
-		return base64.StdEncoding.AppendEncode(out, r.bytes(o.content)), true
-	}
-	return out, false
-}
-
-// storage takes a value that appendScalar accepts.
-func (r *Reader) storage(v value) bodypath.Storage {
-	switch o := r.object(v); {
-	case o == nil:
-	case o.class != nil && o.class.shape.form == formWrapper:
-		v = o.values[0]
-	case o.class != nil && o.class.shape.form == formDecimal:
-		return bodypath.AsNumber
-	case o.class != nil:
-		return bodypath.AsBinary
-	case o.content.kind == unsigned8:
-		return bodypath.AsBytes
-	default:
-		return bodypath.AsText
-	}
-	switch v.kind {
-	case character, text, decimal:
-		return bodypath.AsText
-	case boolean, timeSpan, dateTime:
-		return bodypath.AsBinary
-	}
-	return bodypath.AsNumber
-}
-
-// appendStruct appends a GUID, a time or a number that is stored as an object.
-func (r *Reader) appendStruct(out []byte, o *object) (_ []byte, ok bool) {
-	if len(o.values) != len(o.class.members) {
-		return out, false
-	}
-	switch o.class.shape.form {
-	case formWrapper:
-		return r.appendPrimitive(out, o.values[0]), true
-	case formDecimal: // flags, hi, lo and mid, which is the order of a DECIMAL
-		return dotnet.AppendDecimal(out, r.data[o.values[0].at:][:16]), true
-	case formGUID:
-		if first, last := o.values[0], o.values[len(o.values)-1]; last.at+last.n-first.at == dotnet.GUIDSize {
-			return dotnet.AppendGUID(out, r.data[first.at:first.at+dotnet.GUIDSize]), true
-		}
-	case formDateTime:
-		return appendDateTime(out, dotnet.Bits(r.bytes(o.values[1]))), true
-	case formDateTimeOffset:
-		minutes, sign := dotnet.Signed(r.bytes(o.values[1])), '+'
-		ticks := dotnet.Bits(r.bytes(o.values[0]))&ticksMask + uint64(minutes*60*dotnet.TicksPerSecond)
-		if minutes < 0 {
-			minutes, sign = -minutes, '-'
-		}
-		return fmt.Appendf(dotnet.AppendDateTime(out, ticks&ticksMask), "%c%02d:%02d", sign, minutes/60, minutes%60), true
-	}
-	return out, false
-}

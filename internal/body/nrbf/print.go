@@ -16,7 +16,8 @@ const maxIndent = 32
 // read. An object that several members refer to is printed once, with a number.
 func (r *Reader) Print(data []byte) (string, error) {
 	p := printer{Reader: r}
-	p.print(r.index(data), 0)
+	r.index(data)
+	p.print(r.root, 0)
 	if !bytes.HasPrefix(p.out, []byte(indent)) {
 		p.out = bytes.TrimPrefix(p.out, []byte(" ")) // the space between a name and its value, where there is no name
 	}
@@ -31,6 +32,7 @@ type printer struct {
 // print continues the current line with v, and puts what v holds on the lines below.
 func (p *printer) print(v value, depth int) {
 	var isScalar bool
+	v = p.resolve(v)
 	p.text, isScalar = p.appendScalar(p.text[:0], v)
 	switch o := p.object(v); {
 	case isScalar && len(p.text) == 0:
@@ -44,22 +46,22 @@ func (p *printer) print(v value, depth int) {
 	case o == nil:
 		p.write(" (missing)")
 	case o.seen:
-		p.write(fmt.Sprintf(" see #%d", v.n))
+		p.write(fmt.Sprintf(" see #%d", o.id))
 	case depth > maxDepth:
 		p.fail(errTooDeep)
 	default:
-		p.printObject(o, v.n, depth)
+		p.printObject(o, depth)
 	}
 }
 
-func (p *printer) printObject(o *object, id int32, depth int) {
+func (p *printer) printObject(o *object, depth int) {
 	o.seen = true
-	isCollection := o.isArray || o.class.shape.form == formCollection
+	isCollection := o.isArray || o.class.shape.form == formCollection || o.class.shape.form == formPair
 	if !isCollection {
 		p.write(" " + string(o.class.plainName()))
 	}
 	if o.references > 1 {
-		p.write(fmt.Sprintf(" #%d", id))
+		p.write(fmt.Sprintf(" #%d", o.id))
 	}
 	before := len(p.out)
 	p.parts(o, func(part part) { p.printPart(part, depth+1) })
@@ -73,7 +75,7 @@ func (p *printer) printPart(part part, depth int) {
 		p.newLine(depth, string(part.name)+":")
 	} else if part.key.kind == 0 {
 		p.newLine(depth, "-")
-	} else if key, ok := p.appendScalar(p.text[:0], part.key); ok {
+	} else if key, ok := p.appendScalar(p.text[:0], p.resolve(part.key)); ok {
 		p.newLine(depth, "["+string(key)+"]:")
 	} else {
 		p.newLine(depth, string(keyStep)+":")

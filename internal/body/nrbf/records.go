@@ -1,13 +1,12 @@
-// Package nrbf reads what .NET's BinaryFormatter writes (MS-NRBF), which is also
+// Package nrbf reads and edits what .NET's BinaryFormatter writes (MS-NRBF), which is also
 // the body of a message sent with BinaryMessageFormatter.
 //
-// The stream is only read: no type is looked up and nothing is instantiated.
+// No type is looked up and nothing is instantiated.
 // Records refer to later ones, so a Reader first indexes the whole stream and
 // then follows it from its root.
 package nrbf
 
 import (
-	"bytes"
 	"encoding/binary"
 	"errors"
 	"math"
@@ -31,6 +30,7 @@ var (
 	errRemoting  = errors.New("the BinaryFormatter stream is a remoting call")
 	errTrailing  = errors.New("other bytes follow the BinaryFormatter stream")
 	errTooDeep   = errors.New("the BinaryFormatter objects are nested more than 1,024 deep")
+	errColumns   = errors.New("the columns of a DataTable in the BinaryFormatter stream cannot be told")
 	errTooLarge  = errors.New("the BinaryFormatter stream holds too many values")
 )
 
@@ -83,7 +83,7 @@ type value struct {
 	kind primitive
 	// at is its offset in the stream, and that of a primitive's bytes.
 	at int32
-	// n is the size of a primitive, the id that a reference names, or the length of a run of nulls.
+	// n is the size of a primitive, the id that a reference names, the index of a made object, or the length of a run of nulls.
 	n int32
 }
 
@@ -97,10 +97,12 @@ type object struct {
 	// values are the members or the other items. A damaged stream leaves them short.
 	values []value
 
-	references int
-	seen       bool
-	// openAt is the length of the path, plus 1, at which the object is being visited.
-	openAt int
+	// at is the offset of the id in its record.
+	at, id     int32
+	references int32
+	// view, unless 0, is the index of the made object that is shown in its place.
+	view int32
+	marks
 }
 
 // Reader reads one stream at a time. The zero value is ready, and it reuses its memory.
@@ -109,13 +111,20 @@ type Reader struct {
 	at   int
 	err  error
 
+	root value
+	// objects holds those of the stream, which stored counts, and then the made ones.
 	objects []object
-	byID    map[int32]int
+	stored  int
+	// lastLibrary is the highest id of a library.
+	lastLibrary int32
+	byID        map[int32]int
 	// values backs the objects' values, and unfinished holds those of the objects still being read.
 	values, unfinished []value
 	count              int
 	workLeft           int64
 	text               []byte
+	// names, unless nil, collects the places that name a type.
+	names *typeNames
 }
 
 // fail keeps the first failure, after which every read returns zero.
@@ -175,20 +184,31 @@ func (r *Reader) spend(n int) {
 	}
 }
 
-// index reads every record, and returns a reference to the root.
-func (r *Reader) index(data []byte) (root value) {
+// index prepares a stream for being followed from its root.
+func (r *Reader) index(data []byte) {
+	r.read(data, nil)
+	for i := range r.stored {
+		if c := r.objects[i].class; c != nil && c.shape.form == formTables {
+			r.makeTables(i)
+		}
+	}
+}
+
+// read reads every record.
+func (r *Reader) read(data []byte, names *typeNames) {
 	if r.byID == nil {
 		r.byID = map[int32]int{}
 	}
 	clear(r.byID)
-	*r = Reader{data: data, byID: r.byID, objects: r.objects[:0], values: r.values[:0], unfinished: r.unfinished[:0], text: r.text}
+	*r = Reader{data: data, byID: r.byID, objects: r.objects[:0], values: r.values[:0], unfinished: r.unfinished[:0], text: r.text, names: names}
 	r.workLeft = min(maxWork, baseWork+workPerByte*int64(len(data)))
 	if !IsStream(data) || len(data) > math.MaxInt32 {
 		r.fail(errMalformed)
-		return value{kind: null}
+		r.root = value{kind: null}
+		return
 	}
 	r.byte()
-	root, r.at = value{kind: reference, n: r.int32()}, headerSize
+	r.root, r.at = value{kind: reference, n: r.int32()}, headerSize
 	for r.err == nil && (r.at == len(data) || data[r.at] != recordMessageEnd) {
 		r.record(0)
 	}
@@ -199,11 +219,11 @@ func (r *Reader) index(data []byte) (root value) {
 			break
 		}
 	}
-	r.countReferences(root)
+	r.stored = len(r.objects)
+	r.countReferences(r.root)
 	for _, o := range r.objects {
 		r.countReferences(o.values...)
 	}
-	return root
 }
 
 func (r *Reader) countReferences(values ...value) {
@@ -218,6 +238,9 @@ func (r *Reader) countReferences(values ...value) {
 
 // object returns what v refers to, or nil.
 func (r *Reader) object(v value) *object {
+	if v.kind == made {
+		return &r.objects[v.n]
+	}
 	if v.kind != reference {
 		return nil
 	}
@@ -234,8 +257,9 @@ func (r *Reader) record(depth int) value {
 	}
 	kind := r.byte()
 	for ; kind == recordBinaryLibrary; kind = r.byte() {
-		r.int32()
-		r.string()
+		id := r.int32()
+		r.lastLibrary = max(r.lastLibrary, id)
+		r.names.addLibrary(id, r.primitive(text))
 	}
 	at := int32(r.at)
 	switch kind {
@@ -256,6 +280,7 @@ func (r *Reader) record(depth int) value {
 	}
 	id := r.int32()
 	o := r.describe(kind)
+	o.at, o.id = at, id
 	if _, taken := r.byID[id]; taken {
 		r.fail(errMalformed)
 	}
@@ -281,11 +306,10 @@ func (r *Reader) describe(kind byte) (o object) {
 		} else {
 			r.fail(errMalformed)
 		}
-	case recordSystemClassWithMembersAndTypes:
-		o.class = r.readClass()
-	case recordClassWithMembersAndTypes:
-		o.class = r.readClass()
-		r.int32() // its library
+	case recordSystemClassWithMembersAndTypes, recordClassWithMembersAndTypes:
+		name := r.primitive(text)
+		o.class = r.readClass(r.bytes(name))
+		r.readLibraryOf(name, kind == recordClassWithMembersAndTypes)
 	case recordArraySingleObject, recordArraySingleString:
 		o.isArray, o.length = true, r.length()
 	case recordArraySinglePrimitive:
@@ -329,11 +353,8 @@ func (r *Reader) readTypeInfo(binaryType byte) primitive {
 			r.fail(errMalformed)
 		}
 		return kind
-	case typeSystemClass:
-		r.string()
-	case typeClass:
-		r.string()
-		r.int32()
+	case typeSystemClass, typeClass:
+		r.readLibraryOf(r.primitive(text), binaryType == typeClass)
 	case typePrimitiveArray:
 		r.byte()
 	}
@@ -343,8 +364,17 @@ func (r *Reader) readTypeInfo(binaryType byte) primitive {
 	return 0
 }
 
-func (r *Reader) readClass() *class {
-	c := &class{name: r.string()}
+// readLibraryOf reads the id of a type's library, which the types of mscorlib do not have.
+func (r *Reader) readLibraryOf(name value, hasLibrary bool) {
+	var library value
+	if hasLibrary {
+		library = r.primitive(signed32)
+	}
+	r.names.addType(name, library)
+}
+
+func (r *Reader) readClass(name []byte) *class {
+	c := &class{name: name}
 	count := int(r.length())
 	if count > len(r.data)-r.at {
 		r.fail(errTruncated)
@@ -353,11 +383,12 @@ func (r *Reader) readClass() *class {
 		return c
 	}
 	c.members = make([]member, count)
-	c.system = bytes.HasPrefix(c.name, []byte("System."))
 	for i := range c.members {
-		stored := r.string()
-		c.members[i].name, c.system = sourceName(stored), c.system || bytes.Contains(stored, []byte("Collection`1+"))
-		c.members[i].inherited = bytes.IndexByte(stored, '+') > 0
+		stored := r.primitive(text)
+		c.members[i] = memberOf(r.bytes(stored))
+		if c.members[i].base != nil {
+			r.names.addInherited(&c.members[i], stored)
+		}
 	}
 	for i, binaryType := range r.take(count) {
 		c.members[i].kind = r.readTypeInfo(binaryType)
