@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/mqrescue/mqrescue/internal/journal"
+	"github.com/mqrescue/mqrescue/internal/msmq"
 	"github.com/mqrescue/mqrescue/internal/msmq/address"
 )
 
@@ -79,7 +80,7 @@ func (rt *route) canaryFailure() error {
 	if rt.lane.Local {
 		wayBack += ", and check that the server resolves its name"
 	}
-	causes := "no such queue; no permission (the sender's account needs Send Message, or ANONYMOUS LOGON if the copy has no sender SID); " +
+	causes := "no such queue; no permission (" + msmq.NackAccessDenied.Fix() + "); " +
 		"the wrong kind of queue (transactional or not); or acknowledgments are blocked on their way back, and wait in the server's outgoing queue " +
 		"for this machine (" + wayBack + ")" + rt.wrongMachineAdvice()
 	e := rt.run.journal.Entry(int(rt.unanswered[0]))

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"slices"
 	"time"
 
@@ -143,19 +142,18 @@ func (wr *wireRoute) noteFailure(err error) (wait time.Duration, retry bool) {
 }
 
 func explainFailure(endpoint string, established bool, err error) error {
-	var dial *net.OpError
+	failure := mqqb.FailureOf(err)
 	switch {
-	case errors.Is(err, mqqb.ErrRefused):
-		return fmt.Errorf("%s refused the session; it may be at its limit of connections, or in hardened mode, which admits only HTTP", endpoint)
-	case errors.As(err, &dial) && dial.Op == "dial":
-		return fmt.Errorf("cannot connect to %s: %w; check the address, and that no firewall blocks the port. "+
-			"MSMQ must run at that very address: a cluster role has one of its own", endpoint, dial.Err)
+	case failure == mqqb.Refused:
+		return fmt.Errorf("%s refused the session; %s", endpoint, failure.Advice())
+	case failure != mqqb.NotMSMQ:
+		return fmt.Errorf("cannot connect to %s: %w; %s", endpoint, cmp.Or(errors.Unwrap(err), err), failure.Advice())
 	case errors.Is(err, errForeignMessage):
 		return fmt.Errorf("%s: %w; replay from another machine, or through the MSMQ service that the message is meant for", endpoint, err)
 	case errors.Is(err, errNotKept):
 		return fmt.Errorf("%s: %w", endpoint, err)
 	case !established:
-		return fmt.Errorf("the handshake with %s failed: %w; check that MSMQ is what listens on that port", endpoint, err)
+		return fmt.Errorf("the handshake with %s failed: %w; %s", endpoint, err, failure.Advice())
 	case errors.Is(err, io.EOF):
 		err = errors.New("the receiver closed it")
 	}

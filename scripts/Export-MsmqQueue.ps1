@@ -36,7 +36,8 @@ function Format-Time([DateTime]$utc) { '"' + $utc.ToString('s') + 'Z"' }
 function Format-Unsigned([int]$number) { [BitConverter]::ToUInt32([BitConverter]::GetBytes($number), 0) }
 
 function Format-Queue($other) {
-    if ($other -eq $null) { '""' } else { Format-Text $other.get_FormatName() }
+    # With a queue on its left, -eq would read through that queue.
+    if ($null -eq $other) { '""' } else { Format-Text $other.get_FormatName() }
 }
 
 # Format-Hex20 turns GUID\number into the 40 hex digits of its bytes.
@@ -74,7 +75,10 @@ function Format-Message($m) {
         ('"privacy_level":' + [int]$m.get_UseEncryption()), ('"encrypted":' + (Format-Flag ($m.get_UseEncryption() -and $key.Length -gt 0))))
     $sid = $m.get_SenderId()
     if ($sid.Length -gt 0) { $msmq += '"sender_id_type":1,"sender_id":' + (Format-Bytes $sid) }
-    if ($transactional) { $msmq += '"transaction":{"first":' + (Format-Flag $first) + ',"last":' + (Format-Flag $last) + '}' }
+    if ($transactional) {
+        $transaction = Format-Unsigned $m.get_TransactionId().Split('\')[1]
+        $msmq += '"transaction":{"id":' + $transaction + ',"first":' + (Format-Flag $first) + ',"last":' + (Format-Flag $last) + '}'
+    }
 
     # MSMQ gives a timer as the seconds left. The time to reach the queue runs only until the message has arrived.
     $unlimited = 4294967294

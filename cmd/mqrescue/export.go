@@ -15,10 +15,11 @@ import (
 )
 
 type exportOptions struct {
-	input  inputOptions
-	as     string
-	output string
-	force  bool
+	input          inputOptions
+	as             string
+	output         string
+	force          bool
+	includePending bool
 }
 
 func newExportCommand(a *app) *cobra.Command {
@@ -28,8 +29,9 @@ func newExportCommand(a *app) *cobra.Command {
 		Short: "Write messages as JSON Lines, body files or WebLogic XML",
 		Long: `Write messages out. JSON Lines keep every property, and every command reads
 them back. "bodies" writes one file a message into the folder given with -o.
-"weblogic" writes the XML that WebLogic's console imports; pause the destination
-for production before you import it.`,
+"weblogic" writes the XML that WebLogic's Administration Console imports, or from
+14.1.2 on its Remote Console; pause the destination for production first. The file
+leaves out what has expired, is held by a consumer or is not committed (exit code 3).`,
 		Example: `  mqrescue export stuck.mqa -o stuck.jsonl
   mqrescue export stuck.mqa --where 'size > 65536' --as bodies -o large`,
 		Args: needInputs,
@@ -39,6 +41,7 @@ for production before you import it.`,
 	cmd.Flags().StringVar(&o.as, "as", "jsonl", "the `form` to write: jsonl, bodies or weblogic")
 	cmd.Flags().StringVarP(&o.output, "output", "o", "", "write to this `path` instead of standard output")
 	cmd.Flags().BoolVar(&o.force, "force", false, "replace the output if it exists")
+	cmd.Flags().BoolVar(&o.includePending, "include-pending", false, "with --as weblogic, also write messages that have expired, are held by a consumer or are not committed")
 	return cmd
 }
 
@@ -49,7 +52,7 @@ func runExport(cmd *cobra.Command, a *app, o exportOptions, args []string) error
 	case "jsonl":
 		write = exportJSONLines
 	case "weblogic":
-		write = exportWebLogic
+		write = o.exportWebLogic
 	case "bodies":
 		if toStdout {
 			return errors.New("--as bodies writes one file a message; name their folder with -o")

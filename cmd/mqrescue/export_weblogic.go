@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"io"
+	"time"
 
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/source/weblogic"
@@ -10,8 +11,11 @@ import (
 
 // exportWebLogic leaves the document unclosed when the input fails, so that
 // nothing takes a piped export for a whole one.
-func exportWebLogic(a *app, out io.Writer, in *inputs) error {
+func (o exportOptions) exportWebLogic(a *app, out io.Writer, in *inputs) error {
 	w := weblogic.NewWriter(out)
+	if !o.includePending {
+		w.Withhold(time.Now())
+	}
 	for m, err := range in.Messages() {
 		if err == nil && m.Origin.Redacted {
 			return errors.New("these messages were redacted, and importing them would deliver what is left; export the archive that they were made from")
@@ -25,12 +29,15 @@ func exportWebLogic(a *app, out io.Writer, in *inputs) error {
 			return err
 		}
 	}
-	for _, f := range w.Findings() {
+	for _, f := range append(w.LeftOut(), w.Findings()...) {
 		a.warnf("%s (messages: %d)", f.Text, f.Messages)
+	}
+	if len(w.LeftOut()) > 0 {
+		a.incomplete()
 	}
 	// This is advice for a person. For scripts, a faithful export leaves standard error empty.
 	if isTerminal(a.stderr) {
-		a.warnf("before you import this, pause the destination for production in WebLogic's console, as Oracle's help asks")
+		a.warnf("%s", weblogic.ImportAdvice)
 	}
 	return w.Close()
 }

@@ -19,7 +19,6 @@ import (
 	"golang.org/x/term"
 
 	"github.com/mqrescue/mqrescue/dump"
-	"github.com/mqrescue/mqrescue/internal/msmq/address"
 	"github.com/mqrescue/mqrescue/internal/source/weblogic"
 	"github.com/mqrescue/mqrescue/internal/source/weblogic/jolokia"
 	"github.com/mqrescue/mqrescue/internal/text/safetext"
@@ -40,6 +39,9 @@ type jolokiaOptions struct {
 	user, passwordFile, caFile string
 	origin                     string
 	timeout                    time.Duration
+	allowHTTP                  bool
+
+	failures []dump.Finding
 }
 
 func (o *jolokiaOptions) register(cmd *cobra.Command) {
@@ -49,42 +51,31 @@ func (o *jolokiaOptions) register(cmd *cobra.Command) {
 	flags.StringVar(&o.passwordFile, "password-file", "", "read the Jolokia password from the first line of this `file`")
 	flags.StringVar(&o.caFile, "ca-file", "", "verify Jolokia's TLS certificate against the authorities in this PEM or DER `file`")
 	flags.StringVar(&o.origin, "jolokia-origin", "", "send this `URL` as the Origin header, for an agent whose access policy has strict checking")
+	flags.BoolVar(&o.allowHTTP, "jolokia-allow-http", false, "send the password to another machine over plain http, where it can be read on the way")
 	flags.DurationVar(&o.timeout, "jolokia-timeout", jolokia.DefaultTimeout, "wait this long for each answer from Jolokia")
 }
 
 func (o *jolokiaOptions) given() bool { return len(o.urls) > 0 }
 
-// destinations asks every server. One that fails is reported, and it is an
-// error only if all do.
-func (o *jolokiaOptions) destinations(ctx context.Context, a *app) (all []weblogic.Destination, failures []dump.Finding, err error) {
+// cluster dials nothing. The servers that fail later are added to o.failures.
+func (o *jolokiaOptions) cluster(ctx context.Context, a *app) (c weblogic.Cluster, err error) {
 	urls, err := o.distinctURLs()
 	if err != nil {
-		return nil, nil, err
+		return c, err
 	}
-	options, err := o.serverOptions(ctx, a)
+	options, err := o.serverOptions(ctx, a, urls)
 	if err != nil {
-		return nil, nil, err
+		return c, err
 	}
 	for _, u := range urls {
-		if ip, _ := address.ParseIP(u.Hostname()); options.User != "" && u.Scheme == "http" && !ip.IsLoopback() && u.Hostname() != "localhost" {
-			a.warnf("%s is not https, so the password crosses the network unencrypted", u)
-		}
 		server, err := weblogic.NewServer(u.String(), options)
 		if err != nil {
-			return nil, nil, err
+			return c, err
 		}
-		found, err := server.Destinations(ctx)
-		if ctx.Err() != nil {
-			return nil, nil, context.Cause(ctx)
-		} else if err != nil {
-			failures = append(failures, a.serverFailed(u.String(), err))
-		}
-		all = append(all, found...)
+		c.Servers = append(c.Servers, server)
 	}
-	if len(failures) == len(urls) {
-		return nil, nil, errors.New("no Jolokia server could be read")
-	}
-	return all, failures, nil
+	c.Failed = func(url string, err error) { o.failures = append(o.failures, a.serverFailed(url, err)) }
+	return c, nil
 }
 
 func (o *jolokiaOptions) distinctURLs() ([]*url.URL, error) {
@@ -123,8 +114,8 @@ func (a *app) serverFailed(url string, err error) dump.Finding {
 	return dump.Finding{Code: "server-failed", Text: "What this server holds is missing. " + text}
 }
 
-func (o *jolokiaOptions) serverOptions(ctx context.Context, a *app) (s jolokia.Options, err error) {
-	s = jolokia.Options{Origin: strings.TrimSuffix(o.origin, "/"), User: cmp.Or(o.user, os.Getenv(userVariable)), Timeout: o.timeout}
+func (o *jolokiaOptions) serverOptions(ctx context.Context, a *app, urls []*url.URL) (s jolokia.Options, err error) {
+	s = jolokia.Options{Origin: strings.TrimSuffix(o.origin, "/"), User: cmp.Or(o.user, os.Getenv(userVariable)), Timeout: o.timeout, AllowHTTP: o.allowHTTP}
 	if o.timeout <= 0 {
 		return s, errors.New("--jolokia-timeout must be above zero, such as 30s")
 	}
@@ -136,6 +127,11 @@ func (o *jolokiaOptions) serverOptions(ctx context.Context, a *app) (s jolokia.O
 	}
 	if s.User == "" && o.passwordFile != "" {
 		return s, errors.New("--password-file needs --user")
+	}
+	for _, u := range urls { // before the password is asked for
+		if err := s.Check(u); err != nil {
+			return s, fmt.Errorf("%w; use https or an SSH tunnel to 127.0.0.1, or add --jolokia-allow-http", err)
+		}
 	}
 	if o.caFile != "" {
 		if s.RootCAs, err = readAuthorities(o.caFile); err != nil {

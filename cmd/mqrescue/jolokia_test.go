@@ -92,7 +92,7 @@ func TestJolokiaCluster(t *testing.T) {
 		{"open sesame", dump + "--user guest --jolokia " + plain.URL, exitFailed, []string{"HTTP 403", "role 'jolokia'"}},
 		{"open sesame", dump + "--jolokia " + plain.URL + "/strict", exitFailed, []string{"--jolokia-origin"}},
 		{"open sesame", dump + "--jolokia-origin admin.example --jolokia " + plain.URL + "/strict", exitFailed, []string{"a scheme and a host"}},
-		{"open sesame", dump + "--jolokia-origin https://admin.example/ --jolokia " + plain.URL + "/strict", exitDone, []string{`"messages": 1`}},
+		{"open sesame", dump + "--jolokia-origin https://admin.example/ --jolokia " + plain.URL + "/strict", exitIncomplete, []string{`"messages": 1`, "only one server"}},
 		{"", dump + both, exitFailed, []string{"no terminal"}},
 		{"", dump + "--jolokia http://operator:sesame@127.0.0.1/", exitFailed, []string{"must not hold"}},
 		{"", dump + both + " --user operator:sesame", exitFailed, []string{"must not hold"}},

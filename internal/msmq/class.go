@@ -70,7 +70,10 @@ func (c Class) explain() (meaning, fix string) {
 	case NackQuota:
 		return "the queue is over its quota", "drain the queue or raise its quota"
 	case NackAccessDenied:
-		return "access denied", "give the sender's account the Send Message right on the queue, or ANONYMOUS LOGON if the message has no sender SID"
+		return "access denied", "give the sender's account the Send Message right on the queue, or ANONYMOUS LOGON if the message has no sender SID. " +
+			// MS-MQQB 3.1.5.8.3 looks the account up before it looks at the queue's rights.
+			"No right helps if the receiver cannot look the SID up, as with a deleted or local account, or one of another forest: " +
+			"then replay with --transport local under a domain account or, unless a default WCF service reads the queue, with --keep-sender=false"
 	case NackHopCount:
 		return "passed too many routing servers", "use a direct format name"
 	case NackBadSignature:

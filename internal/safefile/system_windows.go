@@ -31,7 +31,8 @@ func createPrivate(path string) error {
 	if err != nil {
 		return err
 	}
-	descriptor, err := windows.SecurityDescriptorFromString("D:P(A;;FA;;;" + user.User.Sid.String() + ")")
+	// A file server may know this user by another name, and makes that one the owner (OW).
+	descriptor, err := windows.SecurityDescriptorFromString("D:P(A;;FA;;;" + user.User.Sid.String() + ")(A;;FA;;;OW)")
 	if err != nil {
 		return err
 	}

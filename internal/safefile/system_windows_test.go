@@ -28,7 +28,7 @@ func TestPrivateFilesGrantNoGroupAnything(t *testing.T) {
 		t.Fatal(err)
 	}
 	// Wine keeps the rights as a Unix mode, and reports an entry for SYSTEM of its own accord.
-	rights := strings.Replace(descriptor.String(), "(A;;FA;;;SY)", "", 1)
+	rights := strings.NewReplacer("(A;;FA;;;SY)", "", "(A;;FA;;;OW)", "").Replace(descriptor.String())
 	if strings.Count(rights, "(") != 1 || !strings.Contains(rights, "(A;;FA;;;") || strings.Contains(rights, ";WD)") {
 		t.Errorf("the rights are %s", descriptor)
 	}

@@ -138,7 +138,7 @@ func (t *Transport) native(destination string, m *dump.Message) (*mqrt.Message, 
 		n.SenderIDType = mqrt.SenderSID // The service fills in this user's; it takes no other.
 	}
 	if m.MSMQ.Authenticated {
-		n.AuthLevel, n.HashAlg = mqrt.AuthAlways, mqrt.HashSHA256
+		n.AuthLevel = mqrt.AuthAlways // The service chooses the hash: HTTP allows other ones than its own protocol.
 	}
 	if m.MSMQ.DeadLetter {
 		n.Journal, n.DeadLetterQueue = mqrt.JournalDeadLetter, t.ownQueuePath(m.MSMQ.DeadLetterQueue)

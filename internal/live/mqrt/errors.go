@@ -56,9 +56,6 @@ func NotQueued(err error) bool {
 	return code.aboutProperties() || code.aboutSigning()
 }
 
-// CannotSign reports whether a send failed because the service could not sign for this account.
-func CannotSign(err error) bool { return codeOf(err).aboutSigning() }
-
 // aboutSigning reports whether the account's certificate, its key or its SID could not be used.
 func (c Code) aboutSigning() bool {
 	switch c {

@@ -196,7 +196,7 @@ func TestSendingWithACustomDeadLetterQueueOrWithoutACertificate(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 	t.Setenv("MQRT_STANDIN_MODE", "nocert")
-	if _, err := sender.Send(m, true); !CannotSign(err) || !NotQueued(err) {
+	if _, err := sender.Send(m, true); !codeOf(err).aboutSigning() || !NotQueued(err) {
 		t.Errorf("without a certificate: %v", err)
 	}
 }

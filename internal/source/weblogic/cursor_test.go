@@ -286,7 +286,7 @@ func TestMatch(t *testing.T) {
 		"In":      `several modules have a destination named "In"; give one of A!In, B!In`,
 		"jms/out": `no destination is named "jms/out"; give its name in the JMS module, not its JNDI name, such as B!Out, B!OutError`,
 	} {
-		matched, err := Match(all, name)
+		matched, err := match(all, name)
 		var got []string
 		for _, d := range matched {
 			got = append(got, d.Name)

@@ -7,10 +7,8 @@ import (
 	"strings"
 )
 
-// Match picks the destinations that a name stands for. Module!Queue means the
-// queue or all its members, and a member's full name means that member. The
-// module may be left out where only one has such a queue.
-func Match(all []Destination, name string) ([]Destination, error) {
+// match picks the destinations that a name stands for. The module may be left out where only one has such a queue.
+func match(all []Destination, name string) ([]Destination, error) {
 	var matched []Destination
 	for _, d := range all {
 		if slices.Contains([]string{d.Name, d.Queue(), withoutModule(d.Name), withoutModule(d.Queue())}, name) {

@@ -24,6 +24,9 @@ type Server struct {
 // credentials is refused, because URLs go into archives and error messages.
 func NewServer(url string, o jolokia.Options) (*Server, error) {
 	u, err := jolokia.ParseURL(url)
+	if err == nil {
+		err = o.Check(u)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -6,9 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 
-	"golang.org/x/text/encoding/ianaindex"
+	"golang.org/x/net/html/charset"
 
 	"github.com/mqrescue/mqrescue/internal/source/weblogic/xmltree"
 	"github.com/mqrescue/mqrescue/internal/text/textfile"
@@ -135,33 +136,23 @@ func tagLength(s string) int {
 	return -1
 }
 
-// decodeText returns the document as UTF-8. A byte order mark or UTF-16
-// outranks the declaration, which editors leave behind when they save.
+// declaredEncoding does not match after a byte order mark, which so outranks a declaration that an editor left behind.
+var declaredEncoding = regexp.MustCompile(`^\s*<\?xml[^>]*encoding\s*=\s*["']([^"']+)`)
+
+// decodeText returns the document as UTF-8.
 func decodeText(source io.Reader) (io.Reader, error) {
 	raw := bufio.NewReader(source)
 	head, err := raw.Peek(lookahead)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
-	name := declaredEncoding(head)
-	if name == "" || strings.HasPrefix(name, "utf") || strings.HasSuffix(name, "ascii") || name == "unicode" {
+	declared := declaredEncoding.FindSubmatch(bytes.ToLower(head))
+	if declared == nil || bytes.HasPrefix(declared[1], []byte("utf")) {
 		return textfile.NewReader(raw), nil
 	}
-	// Java's own names for the two commonest families.
-	alias := strings.NewReplacer("cp125", "windows-125", "iso8859_", "iso-8859-", "iso8859-", "iso-8859-").Replace(name)
-	encoding, err := ianaindex.IANA.Encoding(alias)
-	if err != nil || encoding == nil {
-		return nil, fmt.Errorf("its XML declaration names the unknown encoding %q; convert the file to UTF-8 and declare that", name)
+	text, err := charset.NewReaderLabel(string(declared[1]), raw)
+	if err != nil {
+		return nil, fmt.Errorf("its XML declaration names the unknown encoding %q; convert the file to UTF-8 and declare that", declared[1])
 	}
-	return encoding.NewDecoder().Reader(raw), nil
-}
-
-func declaredEncoding(head []byte) string {
-	declaration, _, _ := strings.Cut(string(bytes.TrimLeft(head, xmltree.Space)), "?>")
-	_, value, found := strings.Cut(declaration, "encoding")
-	if !found || !strings.HasPrefix(declaration, "<?xml") {
-		return ""
-	}
-	value = strings.TrimLeft(value, xmltree.Space+`="'`)
-	return strings.ToLower(xmltree.Name(value))
+	return text, nil
 }

@@ -3,6 +3,8 @@ package weblogic
 import (
 	"fmt"
 	"io"
+	"slices"
+	"time"
 
 	"github.com/mqrescue/mqrescue/dump"
 )
@@ -19,10 +21,19 @@ type Writer struct {
 	started  bool
 	buffer   []byte
 	findings [remarks]int
+	// now is zero unless messages are withheld.
+	now     time.Time
+	leftOut []dump.Finding
 }
 
 // NewWriter returns a Writer that writes each message to out in one call.
 func NewWriter(out io.Writer) *Writer { return &Writer{out: out} }
+
+// Withhold makes w leave out the messages that [Withheld] names at the time now.
+func (w *Writer) Withhold(now time.Time) { w.now = now }
+
+// LeftOut counts those messages by their reason.
+func (w *Writer) LeftOut() []dump.Finding { return slices.Clip(w.leftOut) }
 
 // UnwritableError says that one message contradicts itself, as after a
 // mistaken edit of JSON Lines. Nothing of it was written, and the [Writer] can go on.
@@ -39,6 +50,14 @@ func (e *UnwritableError) Unwrap() error { return e.Err }
 
 // Write adds one message.
 func (w *Writer) Write(m dump.Message) error {
+	if why := Withheld(&m, w.now); why.Code != "" && !w.now.IsZero() {
+		i := slices.IndexFunc(w.leftOut, func(f dump.Finding) bool { return f.Code == why.Code })
+		if i < 0 {
+			i, w.leftOut = len(w.leftOut), append(w.leftOut, why)
+		}
+		w.leftOut[i].Messages++
+		return nil
+	}
 	e := encoder{out: w.start(), m: m}
 	if err := e.message(); err != nil {
 		return &UnwritableError{ID: m.ID, Err: err}

@@ -54,7 +54,8 @@ func TestScriptsParse(t *testing.T) {
 
 // Windows PowerShell reads a script without a byte order mark in the machine's code page, so only ASCII is safe.
 func TestScriptsUseNothingNewerThanTheirPowerShell(t *testing.T) {
-	const after5 = `[^\x00-\x7F]|&&|\|\||\?\?|\?\.|-Parallel|-AsByteStream`
+	// $null on the right of a comparison makes it filter a collection, and a queue is one.
+	const after5 = `-(eq|ne) +\$null|[^\x00-\x7F]|&&|\|\||\?\?|\?\.|-Parallel|-AsByteStream`
 	for file, newer := range map[string]string{
 		"Invoke-Fleet.ps1": after5, "acceptance/Test-Acceptance.ps1": after5,
 		"Export-MsmqQueue.ps1": after5 + `|\[ordered\]|\[pscustomobject\]|::new\(|-Json|\$PSScriptRoot|\$PSItem| -(not)?in | -sh[lr] |\.(CopyTo|Where|ForEach)\(|IsNullOrWhiteSpace`,

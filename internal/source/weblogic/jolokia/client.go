@@ -34,6 +34,8 @@ var (
 	ErrInterrupted = errors.New("the call was interrupted")
 	// ErrUserInURL refuses credentials where logs and archives would keep them.
 	ErrUserInURL = errors.New("the Jolokia URL must not hold a user name or password")
+	// ErrPlainHTTP refuses to send a password over a network unencrypted.
+	ErrPlainHTTP = errors.New("the password would cross the network unencrypted")
 	// ErrTooLarge means that a reply was over MaxReply.
 	ErrTooLarge = errors.New("the reply is too large")
 )
@@ -52,12 +54,23 @@ type Client struct {
 type Options struct {
 	// User and Password are for basic authentication, which is left out without a User.
 	User, Password string
+	// AllowHTTP lets them go to another machine without TLS.
+	AllowHTTP bool
 	// Origin, unless empty, is sent as the Origin header.
 	Origin string
 	// RootCAs replaces the system's certificate authorities. TLS is always verified.
 	RootCAs *x509.CertPool
 	// Timeout bounds each call. Zero means [DefaultTimeout].
 	Timeout time.Duration
+}
+
+// Check returns [ErrPlainHTTP] if the login must not go to the agent at u.
+func (o Options) Check(u *url.URL) error {
+	loopback := strings.EqualFold(u.Hostname(), "localhost") || net.ParseIP(u.Hostname()).IsLoopback()
+	if o.User != "" && u.Scheme != "https" && !loopback && !o.AllowHTTP {
+		return fmt.Errorf("%s is not https, so %w", u, ErrPlainHTTP)
+	}
+	return nil
 }
 
 // DefaultTimeout leaves a busy server time to page bodies in.

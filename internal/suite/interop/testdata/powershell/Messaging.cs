@@ -96,7 +96,7 @@ namespace System.Messaging
         }
     }
 
-    public class MessageQueue
+    public class MessageQueue : System.Collections.IEnumerable
     {
         // Held is the one queue that exists, under the name and access mode in Exists. Before runs ahead of each peek.
         public static SortedDictionary<long, Message> Held = new SortedDictionary<long, Message>();
@@ -113,6 +113,16 @@ namespace System.Messaging
         public string FormatName { get; }
         public MessagePropertyFilter MessageReadPropertyFilter { get; set; }
         public void Close() { }
+
+        // The real class opens the queue and peeks through it, which fails for a host that cannot be reached.
+        public System.Collections.IEnumerator GetEnumerator() => new Unreachable();
+
+        class Unreachable : System.Collections.IEnumerator
+        {
+            public object Current => null;
+            public bool MoveNext() => throw new MessageQueueException(MessageQueueErrorCode.QueueNotFound);
+            public void Reset() { }
+        }
 
         public Cursor CreateCursor() => opened == Exists ? new Cursor() : throw new MessageQueueException(MessageQueueErrorCode.QueueNotFound);
 
