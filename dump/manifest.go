@@ -18,10 +18,12 @@ type Manifest struct {
 	Created time.Time `json:"created,omitzero"`
 	// OnlyCopy is set when the messages came from a source that cannot be read again.
 	OnlyCopy bool `json:"only_copy,omitempty"`
-	// Rewritten is set when the messages are those of Inputs with their addresses changed.
+	// Rewritten is set when the messages are those of Inputs with their addresses or values changed.
 	Rewritten bool `json:"rewritten,omitempty"`
 	// NewHosts are the hosts and CIDR blocks that the rules of that rewriting send messages to.
 	NewHosts []string `json:"new_hosts,omitempty"`
+	// Repairs are the rules by which that rewriting changed values, as they were typed.
+	Repairs []string `json:"repairs,omitempty"`
 	// Redacted is set when the messages are those of another archive with their content withheld.
 	Redacted bool `json:"redacted,omitempty"`
 

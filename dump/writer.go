@@ -30,9 +30,9 @@ type WriterOptions struct {
 	// OnlyCopy says that the source cannot be read again. The unfinished file
 	// is then never deleted, by this writer or by a later one.
 	OnlyCopy bool
-	// Rewritten, Redacted and NewHosts go into the manifest.
+	// Rewritten, Redacted, NewHosts and Repairs go into the manifest.
 	Rewritten, Redacted bool
-	NewHosts            []string
+	NewHosts, Repairs   []string
 	// Fast compresses in about half the time, for a file that is 5 to 10% larger.
 	Fast bool
 }
@@ -75,7 +75,7 @@ func Create(path string, o WriterOptions) (*Writer, error) {
 	w := &Writer{
 		manifest: Manifest{
 			Tool: o.Tool, Command: o.Command, Created: time.Now().UTC(),
-			OnlyCopy: o.OnlyCopy, Rewritten: o.Rewritten, Redacted: o.Redacted, NewHosts: o.NewHosts,
+			OnlyCopy: o.OnlyCopy, Rewritten: o.Rewritten, Redacted: o.Redacted, NewHosts: o.NewHosts, Repairs: o.Repairs,
 		},
 		queue: make(chan chan queued, parallel.Workers()), drained: make(chan struct{}),
 		room: semaphore.NewWeighted(maxQueuedBytes),

@@ -74,7 +74,7 @@ func (f *Finder) Find(body, extension []byte) ([][]byte, error) {
 // read keeps the routing addresses or, if listing is set, lists every header.
 func (f *Finder) read(body, extension []byte, listing bool) (named Bus, err error) {
 	f.reset()
-	f.listing = listing
+	f.listing, f.inBody = listing, false
 	before := len(f.headers)
 	switch first := firstCharacter(extension); {
 	case first == '<':

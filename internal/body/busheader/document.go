@@ -31,6 +31,7 @@ type document struct {
 type value struct {
 	start, end           int
 	firstPiece, endPiece int
+	spelling             spelling
 }
 
 // piece is a run of plain text or one escape.
@@ -55,7 +56,7 @@ func (d *document) text(p place) []byte { return d.characters[p.start:p.end:p.en
 
 // begin starts a value, which extend fills.
 func (d *document) begin() value {
-	return value{len(d.characters), len(d.characters), len(d.pieces), len(d.pieces)}
+	return value{start: len(d.characters), end: len(d.characters), firstPiece: len(d.pieces), endPiece: len(d.pieces)}
 }
 
 func (d *document) extend(v *value, p piece, text []byte) {
@@ -94,11 +95,12 @@ func (d *document) keep(v value, separator byte, isAddress func([]byte) bool) {
 
 // readXMLValue reads the text of the open element, up to its end. It is empty if the element has children.
 func (d *document) readXMLValue(s *xmlscan.Scanner) value {
-	for v := d.begin(); ; {
+	for v, start := d.begin(), s.Start; ; {
 		switch token := s.Next(); token {
 		case xmlscan.Literal, xmlscan.Reference, xmlscan.CDATA:
 			d.extend(&v, piece{s.Start, s.End, token}, s.Text)
 		case xmlscan.EndTag:
+			v.spelling = spelling{start: start, end: s.End}
 			return v
 		case xmlscan.StartTag:
 			s.Skip()

@@ -15,6 +15,7 @@ type Header struct {
 
 	// start and end enclose an NServiceBus header's element in the extension.
 	start, end int
+	spelling   spelling
 }
 
 // Headers is what a service bus says about a message.
@@ -39,12 +40,13 @@ func (f *Finder) Headers(label string, body, extension []byte) (Headers, error) 
 		return Headers{Bus(summary.Bus), f.headers}, nil
 	}
 	for tag := range labelTags(label) {
-		f.headers = append(f.headers, Header{Name: tag.name, Value: tag.value})
+		start := tag.start + len("<"+tag.name+">")
+		f.headers = append(f.headers, Header{Name: tag.name, Value: tag.value, spelling: spelling{inLabel, start, start + len(tag.value)}})
 	}
-	inLabel := len(f.headers)
+	ofLabel := len(f.headers)
 	bus, err := f.read(body, extension, true)
 	if bus == "" {
-		if f.headers = f.headers[:inLabel]; inLabel > 0 {
+		if f.headers = f.headers[:ofLabel]; ofLabel > 0 {
 			bus = NServiceBus
 		}
 	}
@@ -56,7 +58,11 @@ func (f *Finder) list(name []byte, v value, start, end int) {
 		f.overflowed = true
 		return
 	}
-	f.headers = append(f.headers, Header{string(name), string(f.characters[v.start:v.end]), start, end})
+	v.spelling.part = inExtension
+	if f.inBody {
+		v.spelling.part = inBody
+	}
+	f.headers = append(f.headers, Header{string(name), string(f.characters[v.start:v.end]), start, end, v.spelling})
 	f.characters = f.characters[:0]
 }
 

@@ -48,8 +48,11 @@ func (d *document) readJSONValue(o *jsonObject) value {
 // listJSON lists the current member. A value that is not a string keeps its JSON spelling.
 func (f *Finder) listJSON(o *jsonObject) {
 	v := f.readJSONValue(o)
-	if !o.IsString() && string(o.Value()) != "null" {
-		f.extend(&v, piece{}, o.Value())
+	if string(o.Value()) != "null" {
+		v.spelling = spelling{start: o.offset + o.Start, end: o.offset + o.Start + len(o.Value())}
+		if !o.IsString() {
+			f.extend(&v, piece{}, o.Value())
+		}
 	}
 	f.key = jsonscan.AppendUnescaped(f.key[:0], o.Key)
 	f.list(f.key, v, 0, 0)

@@ -69,10 +69,17 @@ func SpliceLabel(label string, move func(field string, old []byte) []byte) (stri
 		}
 		return label[tag.start:tag.end]
 	})
-	if len(changed) > len(label) && len(utf16.Encode([]rune(changed))) > maxLabelLength {
-		return label, errLabelTooLong
+	if err := checkLabel(label, changed); err != nil {
+		return label, err
 	}
 	return changed, nil
+}
+
+func checkLabel(old, changed string) error {
+	if len(changed) > len(old) && len(utf16.Encode([]rune(changed))) > maxLabelLength {
+		return errLabelTooLong
+	}
+	return nil
 }
 
 // replaceFailedQueues replaces each FailedQ, with its tags.

@@ -61,7 +61,9 @@ func (f *Finder) readJSONEnvelope(body []byte) (e envelope) {
 		switch {
 		case !f.listing || isAnyOf(o.Key, "message"):
 		case isAnyOf(o.Key, "headers"):
-			for inner := newJSONObject(o.Value()); inner.Next(); {
+			inner := newJSONObject(o.Value())
+			inner.offset += o.offset + o.Start
+			for inner.Next() {
 				f.listJSON(&inner)
 			}
 		default:

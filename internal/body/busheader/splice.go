@@ -3,11 +3,9 @@ package busheader
 import (
 	"bytes"
 	"slices"
-	"unicode/utf8"
 
 	"github.com/mqrescue/mqrescue/internal/text/jsonscan"
 	"github.com/mqrescue/mqrescue/internal/text/splice"
-	"github.com/mqrescue/mqrescue/internal/text/utf7"
 	"github.com/mqrescue/mqrescue/internal/text/xmlscan"
 )
 
@@ -39,18 +37,13 @@ func (s *Splicer) Splice(body, extension []byte, move func(field string, old []b
 	if s.planEdits(); len(s.edits) == 0 {
 		return nil, nil, nil
 	}
-	switch {
-	case s.before.inBody:
+	if s.before.inBody {
 		newBody = splice.Apply(body, s.edits)
 		body = newBody
-	case isUTF7Object(extension):
-		if bytes.ContainsRune(s.before.decoded, utf8.RuneError) {
-			return nil, nil, errRebus // Encoding it again would lose what could not be decoded.
+	} else {
+		if newExtension, err = s.before.editExtension(extension, s.edits); err != nil {
+			return nil, nil, err
 		}
-		newExtension = utf7.AppendEncoded(nil, splice.Apply(s.before.decoded, s.edits))
-		extension = newExtension
-	default:
-		newExtension = splice.Apply(extension, s.edits)
 		extension = newExtension
 	}
 	if got, err := s.after.Find(body, extension); err != nil || !slices.EqualFunc(got, s.wanted, bytes.Equal) {

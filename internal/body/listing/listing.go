@@ -10,9 +10,13 @@
 package listing
 
 import (
+	"encoding/base64"
 	"fmt"
 	"strconv"
 	"strings"
+	"unicode/utf16"
+
+	"github.com/mqrescue/mqrescue/internal/body/dotnet"
 )
 
 // Item is one entry. Its Type is empty if it is null.
@@ -71,4 +75,26 @@ func parseItem(text string, named bool) (item Item, ok bool) {
 	text, ok = strings.CutPrefix(text, "= ")
 	item.Value = strings.ReplaceAll(text, "\n\t", "\n")
 	return item, ok && item.Type != ""
+}
+
+// CheckType refuses a new value that an item or a property of a JMS type cannot take.
+func CheckType(jmsType, value string) error {
+	fits := false
+	switch jmsType {
+	case "String":
+		fits = true
+	case "Boolean":
+		fits = value == "true" || value == "false"
+	case "Byte", "Short", "Int", "Long", "Float", "Double":
+		fits = dotnet.FitsType(strings.ToLower(jmsType), value)
+	case "Char":
+		fits = len(utf16.Encode([]rune(value))) == 1
+	case "Bytes":
+		_, err := base64.StdEncoding.DecodeString(value)
+		fits = err == nil
+	}
+	if !fits {
+		return dotnet.ErrDoesNotFit
+	}
+	return nil
 }

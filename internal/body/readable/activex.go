@@ -27,6 +27,7 @@ const (
 	typeUint32   = 19
 	typeInt64    = 20
 	typeUint64   = 21
+	typeLPSTR    = 30
 	typeLPWSTR   = 31
 	typeGUID     = 72
 )
@@ -39,7 +40,7 @@ var bodyTypes = map[uint32]struct {
 	1: {"VT_NULL", 0}, typeInt16: {"VT_I2", 2}, typeInt32: {"VT_I4", 4}, typeSingle: {"VT_R4", 4}, typeDouble: {"VT_R8", 8},
 	typeCurrency: {"VT_CY", 8}, typeDate: {"VT_DATE", 8}, typeBSTR: {"VT_BSTR", 0}, typeBoolean: {"VT_BOOL", 1},
 	typeInt8: {"VT_I1", 1}, typeUint8: {"VT_UI1", 1}, typeUint16: {"VT_UI2", 2}, typeUint32: {"VT_UI4", 4},
-	typeInt64: {"VT_I8", 8}, typeUint64: {"VT_UI8", 8}, 30: {"VT_LPSTR", 0}, typeLPWSTR: {"VT_LPWSTR", 0},
+	typeInt64: {"VT_I8", 8}, typeUint64: {"VT_UI8", 8}, typeLPSTR: {"VT_LPSTR", 0}, typeLPWSTR: {"VT_LPWSTR", 0},
 	68: {"VT_STREAMED_OBJECT", 0}, 69: {"VT_STORED_OBJECT", 0}, typeGUID: {"VT_CLSID", 16},
 	0x300: {"BinaryMessageFormatter", 0}, 0x1011: {"VT_VECTOR | VT_UI1", 0}, 0x2011: {"VT_ARRAY | VT_UI1", 0},
 }
@@ -90,17 +91,20 @@ func appendCurrency(out []byte, signed int64) []byte {
 	return append(strconv.AppendUint(out, amount/10_000, 10), strings.TrimSuffix(fraction, ".")...)
 }
 
+// maxTicks is the end of the year 9999, and comEpochDays is 30 December 1899, both counted as .NET does.
+const maxTicks, comEpochDays = 3155378975999999999, 693_593
+
 // appendDate reads .NET's ticks, or COM's days since 30 December 1899. Read as
 // ticks, any such number of days lies beyond the year 9999.
 func appendDate(out []byte, bits uint64) (_ []byte, ok bool) {
-	const maxTicks, epochDays, maxDays, millisecondsPerDay = 3155378975999999999, 693_593, 2_958_466, 86_400_000
+	const maxDays, millisecondsPerDay = 2_958_466, 86_400_000
 	if bits <= maxTicks {
 		return dotnet.AppendDateTime(out, bits), true
 	}
 	days, fraction := math.Modf(math.Float64frombits(bits))
-	if !(days > -epochDays && days < maxDays) {
+	if !(days > -comEpochDays && days < maxDays) {
 		return out, false
 	}
-	milliseconds := uint64(days+epochDays)*millisecondsPerDay + uint64(math.Round(math.Abs(fraction)*millisecondsPerDay))
+	milliseconds := uint64(days+comEpochDays)*millisecondsPerDay + uint64(math.Round(math.Abs(fraction)*millisecondsPerDay))
 	return dotnet.AppendDateTime(out, milliseconds*(dotnet.TicksPerSecond/1000)), true
 }

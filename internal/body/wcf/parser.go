@@ -79,6 +79,24 @@ func (p *Parser) Parse(body []byte) *Summary {
 	return &p.summary
 }
 
+// CheckEditable reads a whole body, and says why no part of it may be changed.
+func (p *Parser) CheckEditable(body []byte) error {
+	if err := p.parse(body); err != nil {
+		return err
+	}
+	return p.summary.protection()
+}
+
+func (s *Summary) protection() error {
+	switch {
+	case s.Signed:
+		return errSigned
+	case s.Encrypted:
+		return errEncrypted
+	}
+	return nil
+}
+
 func (p *Parser) parse(body []byte) error {
 	p.summary = Summary{WCF: IsFramed(body), Addresses: p.summary.Addresses[:0]}
 	p.values, p.pieces, p.pieceEnds, p.characters = p.values[:0], p.pieces[:0], p.pieceEnds[:0], p.characters[:0]

@@ -43,10 +43,8 @@ func (s *Splicer) splice(body []byte, move func(field string, old []byte) []byte
 		return nil, parseErr
 	case !changed:
 		return nil, nil
-	case s.before.summary.Signed:
-		return nil, errSigned
-	case s.before.summary.Encrypted:
-		return nil, errEncrypted
+	case s.before.summary.protection() != nil:
+		return nil, s.before.summary.protection()
 	case len(s.wanted[0]) > maxViaLength:
 		return nil, errViaTooLong
 	}
