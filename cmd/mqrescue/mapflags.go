@@ -17,10 +17,11 @@ import (
 
 // mapOptions are the flags of a command that maps addresses.
 type mapOptions struct {
-	maps, mapFiles, fields []string
-	columns                []string
-	worksheet              string
-	returnToSource         bool
+	maps, mapFiles, fields   []string
+	columns                  []string
+	worksheet                string
+	returnToSource           bool
+	set, replace, renameType []string
 
 	// sheets holds the map files, once rewriter has read them.
 	sheets []rewrite.Sheet
@@ -37,7 +38,17 @@ func (o *mapOptions) register(cmd *cobra.Command) {
 		"change only this `LIST` of "+strings.Join(addrfield.All(), ", ")+" (default all)")
 }
 
-func (o *mapOptions) given() bool { return len(o.maps)+len(o.mapFiles) > 0 || o.returnToSource }
+// registerRepairs adds the flags that change values.
+func (o *mapOptions) registerRepairs(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringArrayVar(&o.set, "set", nil, "give every value at a path a new text, as `PATH=VALUE` (repeatable)")
+	flags.StringArrayVar(&o.replace, "replace", nil, "replace a part of every value at a path, as `PATH=OLD=NEW` (repeatable)")
+	flags.StringArrayVar(&o.renameType, "rename-type", nil, "rename a .NET type, namespace or assembly, as `OLD=NEW` (repeatable)")
+}
+
+func (o *mapOptions) given() bool {
+	return len(o.maps)+len(o.mapFiles)+len(o.set)+len(o.replace)+len(o.renameType) > 0 || o.returnToSource
+}
 
 // args returns the flags as they would be typed again.
 func (o *mapOptions) args() []string {
@@ -54,6 +65,9 @@ func (o *mapOptions) args() []string {
 	add("--map-columns", strings.Join(o.columns, ","))
 	add("--map-sheet", o.worksheet)
 	add("--fields", strings.Join(o.fields, ","))
+	add("--set", o.set...)
+	add("--replace", o.replace...)
+	add("--rename-type", o.renameType...)
 	if o.returnToSource {
 		args = append(args, "--return-to-source")
 	}
@@ -82,13 +96,15 @@ func (o *mapOptions) rewriter(a *app) (*rewrite.Rewriter, error) {
 		}
 		o.sheets = append(o.sheets, sheet)
 	}
-	return rewrite.New(rules, rewrite.Options{Fields: o.fields, Sheets: o.sheets, ReturnToSource: o.returnToSource})
+	return rewrite.New(rules, rewrite.Options{
+		Fields: o.fields, Sheets: o.sheets, ReturnToSource: o.returnToSource, Set: o.set, Replace: o.replace, RenameType: o.renameType,
+	})
 }
 
 func (o *mapOptions) check() error {
 	switch {
 	case !o.given():
-		return errors.New("say what to change, as in --map 192.0.2.1=198.51.100.1, --map-file moves.csv or --return-to-source")
+		return errors.New("say what to change, as in --map 192.0.2.1=198.51.100.1, --map-file moves.csv, --set Currency=EUR or --return-to-source")
 	case o.fields != nil && len(o.fields) == 0:
 		return errors.New("--fields is empty; name some fields, as in --fields destination,via,to, or all")
 	case len(o.mapFiles) == 0 && (o.columns != nil || o.worksheet != ""):

@@ -39,7 +39,7 @@ func moveReport(job move.Job, result move.Result) *reports.Document {
 	doc.Add(facts)
 	findings := result.Findings
 	if result.Rewritten != nil {
-		doc.Add(changesTable(rewritten.Changes()), refusalsTable(rewritten.Refusals()), unreturnedTable(rewritten.Unreturned()),
+		doc.Add(changesTable(rewritten.Changes()), refusalsTable(rewritten.Refusals()), leftOutTable("not_returned", "Not returned", rewritten.NotReturned),
 			talliesTable("unmapped", "Addresses left as they are (--map changes them)", rewritten.Unmapped()))
 		findings = append(findings, rewritten.Findings()...)
 	}

@@ -25,8 +25,8 @@ type rewriteOptions struct {
 func newRewriteCommand(a *app) *cobra.Command {
 	var o rewriteOptions
 	cmd := &cobra.Command{
-		Use:   "rewrite INPUT... (--map OLD=NEW | --map-file FILE | --return-to-source)... -o B.mqa",
-		Short: "Change the addresses in messages, offline",
+		Use:   "rewrite INPUT... (--map OLD=NEW | --map-file FILE | --set PATH=VALUE | ...) -o B.mqa",
+		Short: "Change the addresses in messages and repair their values, offline",
 		Long: `Write the messages to a new archive with their addresses mapped. A rule maps a
 host, a CIDR block or a whole queue. Each address is mapped once, by its most
 specific rule, wherever it routes: destination, Via and To, reply addresses and
@@ -40,16 +40,25 @@ and the report counts those.
 
 --return-to-source addresses the messages of an NServiceBus or Rebus error queue
 to the queues in which they failed, and then applies any rules. A message that
-names no such queue is listed, and left out of the new archive.`,
+names no such queue is listed, and left out of the new archive.
+
+--set, --replace and --rename-type repair what messages say. PATH is as in
+--extract, and 'mqrescue paths' lists the paths. Only existing values change, and
+a number, date, GUID or truth value keeps its type. In a value, \= is an equals
+sign. A message that cannot be repaired as asked is listed, and left out too.`,
 		Example: `  mqrescue rewrite stuck.mqa --map 192.0.2.1=198.51.100.1 -o fixed.mqa
   mqrescue rewrite stuck.mqa --map 'app1\private$\orders=app2\private$\orders2' -o fixed.mqa
   mqrescue rewrite archives --map-file moves.xlsx --dry-run
-  mqrescue rewrite errors.mqa --return-to-source -o retry.mqa`,
+  mqrescue rewrite errors.mqa --return-to-source -o retry.mqa
+  mqrescue rewrite stuck.mqa --where "Currency = 'EUO'" --extract Currency=Currency --set Currency=EUR --dry-run
+  mqrescue rewrite stuck.mqa --replace CallbackUrl=old.example=new.example -o fixed.mqa
+  mqrescue rewrite errors.mqa --rename-type Shop.Order=Sales.Order --return-to-source -o retry.mqa`,
 		Args: needInputs,
 		RunE: func(cmd *cobra.Command, args []string) error { return runRewrite(cmd.Context(), a, o, args) },
 	}
 	o.input.register(cmd)
 	o.maps.register(cmd)
+	o.maps.registerRepairs(cmd)
 	o.output.register(cmd)
 	o.report.register(cmd)
 	cmd.Flags().BoolVar(&o.dryRun, "dry-run", false, "report what would change, and write nothing")
@@ -114,8 +123,12 @@ func rewriteReport(a *app, o rewriteOptions, rewriter *rewrite.Rewriter, s *rewr
 		}
 	}
 	doc := &reports.Document{Title: "Rewrite"}
-	doc.Add(append(facts, a.damageFacts()...), mapFilesTable(o.maps.sheets), changesTable(changes), refusalsTable(s.Refusals()),
-		unreturnedTable(s.Unreturned()),
+	addresses, edits := changesTable(changes), editsTable(s.Edits())
+	if len(rewriter.Repairs()) > 0 {
+		addresses.Empty, edits.Empty = "", "No value changes."
+	}
+	doc.Add(append(facts, a.damageFacts()...), mapFilesTable(o.maps.sheets), addresses, edits, refusalsTable(s.Refusals()),
+		leftOutTable("not_repaired", "Not repaired", s.NotRepaired), leftOutTable("not_returned", "Not returned", s.NotReturned),
 		talliesTable("left", "Old addresses in other fields", s.Left()),
 		talliesTable("unmapped", "Addresses that no rule maps", s.Unmapped()),
 		unusedRulesTable(s.UnusedRules()), findingsPart(s.Findings()))
@@ -158,6 +171,12 @@ func changesTable(changes []rewrite.Tally) reports.Table {
 	return t
 }
 
+func editsTable(edits []rewrite.Tally) reports.Table {
+	t := changesTable(edits)
+	t.Key, t.Title, t.Empty, t.Columns[0].Key, t.Columns[0].Title = "edits", "Repairs", "", "path", "Path"
+	return t
+}
+
 func refusalsTable(refusals []rewrite.Refusal) reports.Table {
 	t := reports.Table{Key: "refusals", Title: "Refused", Columns: []reports.Column{{Key: "reason", Title: "Reason"}, {Key: "messages", Title: "Messages"}}}
 	for _, r := range refusals {
@@ -166,8 +185,8 @@ func refusalsTable(refusals []rewrite.Refusal) reports.Table {
 	return t
 }
 
-func unreturnedTable(messages []rewrite.Unreturned) reports.Table {
-	t := reports.Table{Key: "not_returned", Title: "Not returned", Columns: []reports.Column{
+func leftOutTable(key, title string, messages []rewrite.Omission) reports.Table {
+	t := reports.Table{Key: key, Title: title, Columns: []reports.Column{
 		{Key: "id", Title: "Id"}, {Key: "label", Title: "Label"}, {Key: "reason", Title: "Reason"},
 	}}
 	for _, m := range messages {

@@ -1,12 +1,14 @@
 package rewrite
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 	"slices"
 	"strings"
 
 	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/change"
 	"github.com/mqrescue/mqrescue/internal/parallel"
 	"github.com/mqrescue/mqrescue/internal/text/safetext"
 )
@@ -35,26 +37,38 @@ type ArchiveOptions struct {
 func (r *Rewriter) Archive(path string, in Source, o ArchiveOptions) (*Summary, error) {
 	if o.DryRun {
 		// Check finds the damage that copying the block would.
-		return r.eachBlock(in, o, (*dump.Block).Check)
+		summary, err := r.eachBlock(in, o, (*dump.Block).Check)
+		if err == nil {
+			err = summary.Err()
+		}
+		return summary, err
 	}
-	o.Rewritten, o.Fast, o.Protect = true, true, slices.Concat(o.Protect, in.Paths())
-	for _, sheet := range r.sheets {
-		o.Protect = append(o.Protect, sheet.Name)
-	}
-	w, err := dump.Create(path, o.WriterOptions)
+	w, err := r.Create(path, in, o.WriterOptions)
 	if err != nil {
 		return nil, err
 	}
 	defer w.Abort()
 	summary, err := r.eachBlock(in, o, w.WriteBlock)
 	if err == nil {
-		err = r.finish(w, in)
+		err = r.Finish(w, in, summary)
 	}
 	if err != nil && o.OnlyCopy && w.Count() > 0 {
 		return nil, fmt.Errorf("%w\nWhat was read so far is kept in %s. To save it: %s",
 			err, w.PartialName(), safetext.Command([]string{"mqrescue", "recover", w.PartialName(), "-o", path}))
 	}
 	return summary, err
+}
+
+// Create and [Rewriter.Finish] are the two ends of Archive, for a caller that writes the blocks itself.
+func (r *Rewriter) Create(path string, in Source, o dump.WriterOptions) (*dump.Writer, error) {
+	o.Rewritten, o.Repairs, o.Fast, o.Protect = true, r.Repairs(), true, slices.Concat(o.Protect, in.Paths())
+	if !r.returnToSource {
+		o.NewHosts = change.NewHosts(r.rules.Rules())
+	}
+	for _, sheet := range r.sheets {
+		o.Protect = append(o.Protect, sheet.Name)
+	}
+	return dump.Create(path, o)
 }
 
 // readAhead bounds the messages that wait for the writer, which is the slower
@@ -89,10 +103,16 @@ func (r *Rewriter) eachBlock(in Source, o ArchiveOptions, write func(*dump.Block
 	return summary, nil
 }
 
-func (r *Rewriter) finish(w *dump.Writer, in Source) error {
+// Finish records the inputs and the repairs, and closes w. If [Summary.Err] is set, it returns that instead.
+func (r *Rewriter) Finish(w *dump.Writer, in Source, s *Summary) error {
 	inputs, findings, err := in.Lineage()
-	if err != nil {
+	if err = cmp.Or(err, s.Err()); err != nil {
 		return err
+	}
+	// A finding passes on to the archives that are made from this one, also redacted ones, so it names no value.
+	if s.repaired > 0 {
+		w.AddFinding(dump.Finding{Code: "repaired", Messages: int(s.repaired),
+			Text: "Values in these messages were repaired, so they no longer say what their senders wrote. 'mqrescue diff --values' compares them with the originals."})
 	}
 	for _, input := range slices.Concat(r.sheets, inputs) {
 		w.AddInput(input)

@@ -77,8 +77,8 @@ func TestReturnToSource(t *testing.T) {
 		m, o := r.Message(input)
 		s := r.NewSummary()
 		s.Add(o)
-		if m.Destination != errorQueue || !bytes.Equal(m.Extension, input.Extension) || s.Refused != 1 || !slices.Equal(s.Unreturned(), []Unreturned{{"7", "", reason}}) {
-			t.Errorf("%q: %+v", failedQueue, s.Unreturned())
+		if m.Destination != errorQueue || !bytes.Equal(m.Extension, input.Extension) || s.Refused != 1 || !slices.Equal(s.NotReturned, []Omission{{"7", "", reason}}) {
+			t.Errorf("%q: %+v", failedQueue, s.NotReturned)
 		}
 	}
 }

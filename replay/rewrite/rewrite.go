@@ -1,4 +1,4 @@
-// Package rewrite changes the addresses of messages offline. Make a [Rewriter]
+// Package rewrite changes the addresses and repairs the values of messages offline. Make a [Rewriter]
 // from rules, or from a map file that [ReadSheet] has read, and call
 // [Rewriter.Archive]. For finer control, pass messages or blocks through the
 // Rewriter, and add each [Outcome] to a [Summary].
@@ -15,6 +15,7 @@ import (
 
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/addrmap"
+	"github.com/mqrescue/mqrescue/internal/body/repair"
 )
 
 // Options say what to change. The zero value changes every field.
@@ -27,15 +28,21 @@ type Options struct {
 	// to the queue in which it failed, before any rule applies. It needs no rule.
 	// A message that names no such queue is refused, and left out of the output.
 	ReturnToSource bool
+
+	// Set, Replace and RenameType are repairs, written as for the flags of those names: PATH=VALUE,
+	// PATH=OLD=NEW and OLD=NEW. They are made before all else, and need no rule. A message that
+	// cannot be repaired as they ask is refused, and left out of the output.
+	Set, Replace, RenameType []string
 }
 
 // Rewriter applies a set of rules. It is safe for concurrent use.
 type Rewriter struct {
-	rules          *addrmap.Map
-	fields         fieldSet
-	sheets         []dump.Input
-	returnToSource bool
-	workers        sync.Pool
+	rules            *addrmap.Map
+	fields           fieldSet
+	sheets           []dump.Input
+	returnToSource   bool
+	repairs          []repair.Rule
+	workers, menders sync.Pool
 }
 
 // New checks the rules. Its error has a line for each one that is invalid,
@@ -45,7 +52,11 @@ func New(rules []Rule, o Options) (*Rewriter, error) {
 	for _, sheet := range o.Sheets {
 		rules, sheets = slices.Concat(rules, sheet.Rules), append(sheets, sheet.File)
 	}
-	if len(rules) == 0 && !o.ReturnToSource {
+	repairs, err := parseRepairs(o)
+	if err != nil {
+		return nil, err
+	}
+	if len(rules)+len(repairs) == 0 && !o.ReturnToSource {
 		return nil, errors.New("there is no rule to apply")
 	}
 	fields, err := parseFields(o.Fields)
@@ -56,7 +67,7 @@ func New(rules []Rule, o Options) (*Rewriter, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Rewriter{rules: checked, fields: fields, sheets: sheets, returnToSource: o.ReturnToSource}, nil
+	return &Rewriter{rules: checked, fields: fields, sheets: sheets, returnToSource: o.ReturnToSource, repairs: repairs}, nil
 }
 
 // Rules returns the rules in their order, without repeats.
@@ -70,11 +81,12 @@ type Status uint8
 
 // Every message has one of these.
 const (
-	// Unchanged means that no rule changes an address in the chosen fields.
+	// Unchanged means that no rule changes a value, or an address in the chosen fields.
 	Unchanged Status = iota
 	// Rewritten means that every change the rules ask for was made.
 	Rewritten
-	// Refused means that some change could not be made safely. The others, such as the destination's, were made.
+	// Refused means that some change could not be made safely. The others, such as the destination's, were made,
+	// unless the message is one for [LeaveOut].
 	Refused
 )
 
@@ -93,8 +105,10 @@ type Outcome struct {
 	// BreaksSignature means that the message changed, and so lost MSMQ's transport signature.
 	BreaksSignature bool
 
-	// unreturned names a message that has no source queue to return to.
-	unreturned *Unreturned
+	// leftOut names a message that could not be repaired, or returned to its source.
+	leftOut *Omission
+	// repaired is set if there are repairs.
+	repaired *repaired
 	// left holds the addresses, in the other fields or in no field, that a rule would change.
 	left []dump.Address
 	// rules holds the positions of the rules that matched.
@@ -106,9 +120,9 @@ type Outcome struct {
 }
 
 // LeaveOut narrows a block that [Rewriter.Block] returned to the messages that belong in the output.
-// One that could not be returned to its source does not: it would go into the error queue again.
+// One that could not be repaired or returned to its source does not: it would only fail again.
 func LeaveOut(b *dump.Block, outcomes []*Outcome) *dump.Block {
-	isLeftOut := func(o *Outcome) bool { return o != nil && o.unreturned != nil }
+	isLeftOut := func(o *Outcome) bool { return o != nil && o.leftOut != nil }
 	if !slices.ContainsFunc(outcomes, isLeftOut) {
 		return b
 	}
@@ -120,7 +134,7 @@ func LeaveOut(b *dump.Block, outcomes []*Outcome) *dump.Block {
 	return b
 }
 
-// Message returns m with its addresses mapped. It changes nothing that m points to.
+// Message returns m with its values repaired and its addresses mapped. It changes nothing that m points to.
 func (r *Rewriter) Message(m dump.Message) (dump.Message, *Outcome) {
 	// A block in memory cannot be damaged.
 	b, outcomes, _ := r.Block(dump.NewBlock("", 0, []dump.Message{m}))
@@ -128,16 +142,22 @@ func (r *Rewriter) Message(m dump.Message) (dump.Message, *Outcome) {
 	return messages[0], outcomes[0]
 }
 
-// Block returns the messages of b with their addresses mapped, and an outcome
+// Block returns the messages of b, repaired and mapped, and an outcome
 // for each of b's rows. If nothing in b can change, it returns b itself without
 // reading a body, which lets a [dump.Writer] copy it. The error may be a [dump.DamageError].
 func (r *Rewriter) Block(b *dump.Block) (*dump.Block, []*Outcome, error) {
 	w := r.worker()
 	defer r.workers.Put(w)
 
+	var err error
+	var repairs []repaired
+	if len(r.repairs) > 0 {
+		if b, repairs, err = r.repairBlock(b); err != nil {
+			return nil, nil, err
+		}
+	}
 	var returns []returning
 	if r.returnToSource {
-		var err error
 		if b, returns, err = w.returnBlock(b); err != nil {
 			return nil, nil, err
 		}
@@ -151,6 +171,9 @@ func (r *Rewriter) Block(b *dump.Block) (*dump.Block, []*Outcome, error) {
 	}
 	for i, returned := range returns {
 		outcomes[i] = w.after(returned, outcomes[i])
+	}
+	for i := range repairs {
+		outcomes[i] = repairs[i].then(outcomes[i])
 	}
 	return mapped, outcomes, nil
 }

@@ -107,6 +107,7 @@ func TestSampleBodies(t *testing.T) {
 
 func TestOnlyTheChosenFieldsChange(t *testing.T) {
 	want := oldMessage()
+	want.KeepIdentity()
 	want.Destination, want.Body = newQueue, textBody(newURI, newURI, oldURI, oldURI)
 	input := oldMessage()
 	got, outcome := newRewriter(t, "destination via to", moveHost).Message(input)

@@ -14,15 +14,12 @@ const (
 	reasonBadSource  = "the header that names the queue in which it failed holds no queue address"
 )
 
-// Unreturned is a message that [Options.ReturnToSource] could not address.
-type Unreturned struct{ ID, Label, Reason string }
-
 // returning is what addressing a message to its source queue did to it.
 type returning struct {
 	old, source string
 	wasSigned   bool
 	// refusal is set in place of the rest if the message stays as it was.
-	refusal Unreturned
+	refusal Omission
 }
 
 // returnBlock returns the messages of b addressed to the queues in which they failed.
@@ -36,7 +33,7 @@ func (w *worker) returnBlock(b *dump.Block) (*dump.Block, []returning, error) {
 }
 
 func (w *worker) returnMessage(m *dump.Message) returning {
-	refuse := func(reason string) returning { return returning{refusal: Unreturned{m.ID, m.Label, reason}} }
+	refuse := func(reason string) returning { return returning{refusal: Omission{m.ID, m.Label, reason}} }
 	if m.Origin.Redacted {
 		return refuse(reasonRedacted)
 	}
@@ -82,7 +79,7 @@ func (w *worker) sourceOf(failedQueue string) (formatName, reason string) {
 func (w *worker) after(r returning, mapped *Outcome) *Outcome {
 	o := *mapped
 	if r.source == "" {
-		o.Status, o.Reason, o.unreturned = Refused, r.refusal.Reason, &r.refusal
+		o.Status, o.Reason, o.leftOut = Refused, r.refusal.Reason, &r.refusal
 		return &o
 	}
 	key := returnKey{mapped, r}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/body/repair"
 )
 
 // Limits on each of a summary's tables. Messages beyond them are counted in a row for each field whose addresses read as otherRow.
@@ -23,8 +24,10 @@ const maxPending = 512
 type Summary struct {
 	// Rewritten, Unchanged and Refused add up to Messages.
 	Messages, Rewritten, Unchanged, Refused int64
-	// LeftOut counts the refused messages that are not in the output, as they could not be returned to their source.
+	// LeftOut counts the refused messages that are not in the output, as they could not be repaired or returned to their source.
 	LeftOut int64
+	// NotRepaired and NotReturned hold the first 50,000 of each.
+	NotRepaired, NotReturned []Omission
 	// StillOld counts the messages that name an old address in a field that was not chosen,
 	// or in a bus header that is not known to route.
 	StillOld int64
@@ -34,18 +37,19 @@ type Summary struct {
 	rewriter *Rewriter
 	pending  map[*Outcome]int64
 	used     []bool
+	uses     []repair.Use
 
-	changes, unmapped, left, refusals table
-	leftFields                        fieldSet
-	unread, unlisted                  int64
-	inOtherFields, inOtherHeaders     int64
-	unreturned                        []Unreturned
-	poison, refusedSecured            int64
+	changes, edits, unmapped, left, refusals table
+	leftFields                               fieldSet
+	unread, unlisted                         int64
+	inOtherFields, inOtherHeaders            int64
+	repaired, notRepaired                    int64
+	poison, refusedSecured                   int64
 }
 
 // NewSummary returns an empty summary for the outcomes of r.
 func (r *Rewriter) NewSummary() *Summary {
-	return &Summary{rewriter: r, pending: map[*Outcome]int64{}, used: make([]bool, len(r.rules.Rules()))}
+	return &Summary{rewriter: r, pending: map[*Outcome]int64{}, used: make([]bool, len(r.rules.Rules())), uses: make([]repair.Use, len(r.repairs))}
 }
 
 // Add counts one message.
@@ -62,11 +66,17 @@ func (s *Summary) Add(o *Outcome) {
 	if len(o.left) > 0 {
 		s.StillOld++
 	}
-	if o.unreturned != nil {
+	switch {
+	case o.repaired != nil && o.repaired.refusal != nil:
 		s.LeftOut++
-		if len(s.unreturned) < maxTableRows {
-			s.unreturned = append(s.unreturned, Unreturned{clip(o.unreturned.ID), clip(o.unreturned.Label), o.unreturned.Reason})
-		}
+		s.notRepaired++
+		s.NotRepaired = appendOmission(s.NotRepaired, o.leftOut)
+	case o.leftOut != nil:
+		s.LeftOut++
+		s.NotReturned = appendOmission(s.NotReturned, o.leftOut)
+	}
+	if o.repaired != nil {
+		s.addRepair(o.repaired)
 	}
 	if o.BreaksSignature {
 		s.SignaturesDropped++
@@ -75,6 +85,29 @@ func (s *Summary) Add(o *Outcome) {
 	if len(s.pending) >= maxPending || len(o.Changes)+len(o.Unmapped)+len(o.left) > maxPending {
 		s.flush()
 	}
+}
+
+func (s *Summary) addRepair(r *repaired) {
+	for i, use := range r.uses {
+		s.uses[i] = max(s.uses[i], use)
+	}
+	listed := true
+	for _, c := range r.edits {
+		listed = s.edits.add(c, 1) && listed
+	}
+	if r.edits != nil {
+		s.repaired++
+	}
+	if !listed {
+		s.unlisted++
+	}
+}
+
+func appendOmission(list []Omission, m *Omission) []Omission {
+	if len(list) == maxTableRows {
+		return list
+	}
+	return append(list, Omission{clip(m.ID), clip(m.Label), m.Reason})
 }
 
 // clip copies text, which may be part of a whole block's, and keeps no more than a label can hold.
@@ -130,6 +163,9 @@ type Tally struct {
 // Changes returns the changes that were made, by field and the most frequent first.
 func (s *Summary) Changes() []Tally { return s.sorted(&s.changes) }
 
+// Edits returns the values that were repaired, the most frequent first. Field is a value's path.
+func (s *Summary) Edits() []Tally { return s.sorted(&s.edits) }
+
 // Unmapped returns the addresses in the chosen fields that no rule matches, in the same order.
 func (s *Summary) Unmapped() []Tally { return s.sorted(&s.unmapped) }
 
@@ -152,16 +188,21 @@ func (s *Summary) Refusals() []Refusal {
 	return refusals
 }
 
-// Unreturned returns the first 50,000 messages that could not be returned to their source, in their order.
-func (s *Summary) Unreturned() []Unreturned { return s.unreturned }
+// Omission is a message that is missing from the output.
+type Omission struct{ ID, Label, Reason string }
 
-// UnusedRules returns the rules that matched no address in the chosen fields.
+// UnusedRules returns the rules that matched no address in the chosen fields, and the repairs that found nothing to replace.
 func (s *Summary) UnusedRules() []Rule {
 	s.flush()
 	var unused []Rule
 	for i, rule := range s.rewriter.rules.Rules() {
 		if !s.used[i] {
 			unused = append(unused, Rule(rule))
+		}
+	}
+	for i, rule := range s.rewriter.repairs {
+		if s.uses[i] != repair.Applied && rule.Kind != repair.Set {
+			unused = append(unused, Rule{rule.Old, rule.New, rule.String()})
 		}
 	}
 	return unused
@@ -182,9 +223,11 @@ func (s *Summary) Findings() []dump.Finding {
 	add("old-address-in-other-header", s.inOtherHeaders,
 		"These messages name an old address in a label or header whose name or form is not known to route, so it stays as it is. "+
 			"Check whether the application sends there.")
-	add("no-source", s.LeftOut,
+	add("no-source", s.LeftOut-s.notRepaired,
 		"These messages do not name the queue and machine where they failed, so they are left out of the output. "+
 			"Where the machine is missing, name it with a rule such as --map localhost=app1 or --map .=app1; otherwise replay them from the input with --where and --to.")
+	add("not-repaired", s.notRepaired,
+		"These messages cannot be repaired as asked, so they are left out of the output. They are still in the input.")
 	refused := "These messages are kept, with the part that could not be changed as it was."
 	if s.refusedSecured > 0 {
 		refused += fmt.Sprintf(" WCF signed or encrypted the body of %d of them. By its published source, a default service ignores the host in To and checks the path, "+
@@ -200,7 +243,7 @@ func (s *Summary) Findings() []dump.Finding {
 	add("body-not-read", s.unread,
 		"These bodies are encrypted or undecodable. They count as unchanged because no rule changes the addresses that can be seen.")
 	add("table-cut", s.unlisted, fmt.Sprintf(
-		"A table reached %d rows or %d MiB, and its further addresses are counted as %q. The totals are exact.", maxTableRows, maxTableBytes>>20, otherRow))
+		"A table reached %d rows or %d MiB, and its further addresses or values are counted as %q. The totals are exact.", maxTableRows, maxTableBytes>>20, otherRow))
 	return findings
 }
 
@@ -216,14 +259,19 @@ func (t *table) add(c Change, messages int64) (listed bool) {
 		t.counts = map[Change]int64{}
 	}
 	if _, listed = t.counts[c]; !listed && len(t.counts) < maxTableRows && t.size < maxTableBytes {
-		t.size += len(c.Old) + len(c.New)
+		t.size += len(c.Field) + len(c.Old) + len(c.New)
 		listed = true
 	}
 	if !listed {
-		if c.Old = otherRow; c.New != "" {
+		c.Old = otherRow
+		if c.New != "" {
 			c.New = otherRow
 		}
-		c.Field, _, _ = strings.Cut(c.Field, ":") // Headers can have any number of names.
+		// Headers and values can have any number of names.
+		c.Field, _, _ = strings.Cut(c.Field, ":")
+		if fieldNamed(c.Field) == 0 {
+			c.Field = otherRow
+		}
 	}
 	t.counts[c] += messages
 	return listed
