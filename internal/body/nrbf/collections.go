@@ -38,16 +38,16 @@ const (
 	indexedItems          // The member dict may hold each item again, under one of its values.
 )
 
-// The first layout that fits counts.
+// The first layout that fits counts. Of two names for one member, the second is mostly Mono's.
 var layouts = [...]layout{
 	{owners: "KeyedCollection Collection", signs: "dict", items: "items", rule: indexedItems},
 	{owners: "Collection ObservableCollection BindingList SynchronizedCollection", items: "items"},
-	{owners: "ReadOnlyCollection CollectionBase ReadOnlyCollectionBase", items: "list"},
+	{owners: "ReadOnlyCollection CollectionBase ReadOnlyCollectionBase", items: "list _list"},
 	{owners: "SyncArrayList ReadOnlyArrayList FixedSizeArrayList IListWrapper SyncIList ReadOnlyList FixedSizeList ArrayList", items: "_list"},
 	{owners: "SyncSortedList SortedList", items: "_list"},
 	{owners: "SynchronizedQueue SyncStack Queue Stack", items: "_q _s"},
 	{owners: "SyncHashtable", items: "ParentTable"},
-	{owners: "DictionaryBase", items: "hashtable"},
+	{owners: "DictionaryBase", items: "hashtable _hashtable"},
 	{owners: "ReadOnlyDictionary", items: "m_dictionary"},
 	{owners: "SortedDictionary", items: "_set"},
 	{owners: "StringDictionary", items: "contents", rule: fixedKeys},

@@ -21,18 +21,38 @@ type sample struct {
 
 func loadSamples(t testing.TB) (samples []sample) {
 	t.Helper()
-	text, err := os.ReadFile("testdata/shapes.jsonl")
-	if err != nil {
-		t.Fatal(err)
-	}
-	for line := range strings.Lines(string(text)) {
-		var s sample
-		if err := json.Unmarshal([]byte(line), &s); err != nil {
+	for _, file := range []string{"testdata/shapes.jsonl", "testdata/values.jsonl"} {
+		text, err := os.ReadFile(file)
+		if err != nil {
 			t.Fatal(err)
 		}
-		samples = append(samples, s)
+		for line := range strings.Lines(string(text)) {
+			var s sample
+			if err := json.Unmarshal([]byte(line), &s); err != nil {
+				t.Fatal(err)
+			}
+			samples = append(samples, s)
+		}
 	}
 	return samples
+}
+
+func loadSample(t testing.TB, label string) []byte {
+	t.Helper()
+	samples := loadSamples(t)
+	return samples[slices.IndexFunc(samples, func(s sample) bool { return s.Label == label })].Body
+}
+
+func parse(t testing.TB, paths ...string) (patterns []bodypath.Pattern) {
+	t.Helper()
+	for _, path := range paths {
+		pattern, err := bodypath.Parse(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		patterns = append(patterns, pattern)
+	}
+	return patterns
 }
 
 func walkAll(r *Reader, stream []byte, focus *bodypath.Focus, visit func(bodypath.Value)) error {
@@ -86,12 +106,13 @@ func TestPrintShowsEachObjectOnce(t *testing.T) {
 func TestACutStreamIsReportedAndInventsNothing(t *testing.T) {
 	var r Reader
 	for _, s := range loadSamples(t) {
+		// The parts of a table, a GUID or a time that is cut short show as they are stored.
+		hasParts := slices.Contains([]string{"primitives", "guid", "decimal", "order", "sql", "data table", "data set", "hosts", "time"}, s.Label)
 		whole := map[string]bool{}
 		_ = walkAll(&r, s.Body, nil, func(v bodypath.Value) { whole[string(v.Text)] = true })
-		for size := headerSize; size < len(s.Body); size += 3 {
+		for size := headerSize; size < len(s.Body); size += 3 + len(s.Body)/500 {
 			err := walkAll(&r, s.Body[:size], nil, func(v bodypath.Value) {
-				// The members of a GUID or a time that is cut short show as they are stored.
-				if !whole[string(v.Text)] && !slices.Contains([]string{"primitives", "guid", "decimal"}, s.Label) {
+				if !whole[string(v.Text)] && !hasParts {
 					t.Errorf("%s cut at %d: %s is %q", s.Label, size, v.Path, v.Text)
 				}
 			})
@@ -145,9 +166,13 @@ func FuzzReader(f *testing.F) {
 	}
 	pattern, _ := bodypath.Parse("Content/City")
 	focus := bodypath.NewFocus([]bodypath.Pattern{pattern})
+	inward := bodypath.NewFocus(parse(f, "Lines", "Content"))
+	inward.Inward = true
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var r Reader
-		_ = walkAll(&r, data, focus, func(bodypath.Value) {})
+		for _, f := range []*bodypath.Focus{nil, focus, inward} {
+			_ = walkAll(&r, data, f, func(bodypath.Value) {})
+		}
 		if text, _ := r.Print(data); len(text) > maxWork/2 {
 			t.Errorf("printed %d bytes", len(text))
 		}

@@ -212,12 +212,12 @@ func appendBits(r *Reader, out []byte, o *object) ([]byte, bool) {
 
 func appendAddress(r *Reader, out []byte, o *object) ([]byte, bool) {
 	const interNetworkV6 = 23
-	v4, v6, scope := o.named("m_Address"), r.array(o.named("m_Numbers"), unsigned16), o.named("m_ScopeId")
-	family := r.object(o.named("m_Family")).named("value__")
-	if v4.kind != signed64 || len(v6) != 16 || scope.kind != signed64 || family.kind != signed32 {
+	v4, scope := o.named("m_Address _addressOrScopeId"), o.named("m_ScopeId _addressOrScopeId")
+	v6, family := r.array(o.named("m_Numbers _numbers"), unsigned16), r.object(o.named("m_Family")).named("value__")
+	if v4.kind.size() < 4 || scope.kind.size() < 4 {
 		return out, false
 	}
-	if r.number(family, 0) != interNetworkV6 {
+	if len(v6) != 16 || r.number(family, interNetworkV6) != interNetworkV6 {
 		return netip.AddrFrom4([4]byte(r.bytes(v4))).AppendTo(out), true
 	}
 	var ordered [16]byte

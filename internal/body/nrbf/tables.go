@@ -108,16 +108,16 @@ type bitArray []byte
 
 func (b bitArray) at(index int) byte { return b[index/8] >> (index % 8) & 1 }
 
-// rowStates gives, for the first two of a row's three bits, the records that it has. The third bit adds one that is being edited.
-// Only a current value goes by its column's name, so that no question is answered from a row that was changed or deleted.
+// rowStates gives, for the first two of a row's three bits, the records that it has. The third bit says that it is being edited.
+// Only what the application reads as row[column] goes by the column's name, so no question is answered from an older value.
 var rowStates = [...]struct {
-	name     string
-	versions []string
+	name             string
+	versions, edited []string
 }{
-	0b00: {"row", []string{""}},
-	0b01: {"added row", []string{""}},
-	0b10: {"changed row", []string{".Original", ""}},
-	0b11: {"deleted row", []string{".Original"}},
+	0b00: {"row", []string{""}, []string{".Current", ""}},
+	0b01: {"added row", []string{""}, []string{".Current", ""}},
+	0b10: {"changed row", []string{".Original", ""}, []string{".Original", ".Current", ""}},
+	0b11: {"deleted row", []string{".Original"}, []string{".Original", ".Proposed"}},
 }
 
 func (r *Reader) makeRows(f fields, number int, columns [][]byte) (_ value, ok bool) {
@@ -133,7 +133,7 @@ func (r *Reader) makeRows(f fields, number int, columns [][]byte) (_ value, ok b
 		state, edited := states.at(3*i)<<1|states.at(3*i+1), states.at(3*i+2)
 		versions := rowStates[state].versions
 		if edited == 1 {
-			versions = append(slices.Clone(versions), ".Proposed")
+			versions = rowStates[state].edited
 		}
 		if record+len(versions) > records || r.count > maxValues {
 			return value{}, false
