@@ -192,7 +192,7 @@ func (b *Block) URIHolders(wanted func(uri []byte) bool) (holders []*Traits, kno
 }
 
 // BodyIndex returns what the archive stores to let a search pass over the block's
-// bodies, in the memory of reuse. It is empty if there is none. docs/archive-format.md describes it.
+// bodies, in the memory of reuse. It is empty if there is none. Package archive describes it.
 func (b *Block) BodyIndex(reuse []byte) ([]byte, error) {
 	if b.stored == nil {
 		return reuse[:0], nil

@@ -1,6 +1,3 @@
-// Package archive is the container of the .mqa format: checksummed records
-// inside a valid zstd stream. It knows nothing of messages.
-// docs/archive-format.md describes the bytes.
 package archive
 
 import (

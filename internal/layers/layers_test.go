@@ -50,7 +50,7 @@ func readGraph(t *testing.T) graph {
 }
 
 // layers lists the folders from the top. A package belongs to the longest one that holds
-// it, and imports only from its own layer and those below. docs/architecture.md shows the same order.
+// it, and imports only from its own layer and those below. docs/development.md shows the same order.
 var layers = [][]string{
 	{"internal/suite", "internal/layers"},
 	{"cmd"},

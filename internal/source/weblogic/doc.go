@@ -3,7 +3,7 @@
 //
 // [Read] and [Writer] stream an export. A [Server] lists and browses the
 // destinations that one Jolokia agent can see. No real WebLogic server was
-// available to check any of this: docs/weblogic.md says what was.
+// available to check any of this: docs/development.md says what was.
 package weblogic
 
 // maxMessageXML bounds the XML of one message. It has room for the largest

@@ -1,6 +1,6 @@
 // Command bench measures a built mqrescue beside ripgrep, zstd, sed, tshark and DuckDB,
 // checks that both sides give the same answers, and prints the Markdown tables
-// of docs/performance.md. Run it with "task bench".
+// of docs/development.md. Run it with "task bench".
 //
 // It exits with 1 when answers differ or a requirement is missed.
 package main
