@@ -28,6 +28,7 @@ type SearchOptions struct {
 	// messages all match by their addresses need not be decompressed.
 	CountOnly bool
 	// Invert makes the messages that hold no pattern the matching ones. They have no hits.
+	// A message that may hold one in a part that cannot be read is not among them.
 	Invert bool
 	// Save, if set, is given each block that has a match, in order, with only the
 	// matching messages left in it. Its error takes the place of the block's result.
@@ -41,6 +42,9 @@ type SearchResult struct {
 	// Unreadable counts the messages in which no pattern was found but might be:
 	// their bodies are encrypted, redacted, damaged or in no known format.
 	Unreadable int
+	// PlainBytes counts those among them whose bodies are in no known format, and were searched
+	// as they are. If it equals Unreadable, the answer is whole.
+	PlainBytes int
 	Matches    []Match
 }
 
@@ -74,8 +78,9 @@ type Hit struct {
 type Searcher struct {
 	query    *bodytext.Query
 	printing bodytext.Printing
-	// uris finds what an archive's index must list for a body to match. It is nil unless every pattern is a URI.
+	// uris finds what an archive's index must list for a body to match. It is nil unless every pattern holds a URI or an IP address.
 	uris              *search.Matcher
+	seeksIPs          bool
 	patterns          []string
 	fields            []string
 	countOnly, invert bool
@@ -97,6 +102,7 @@ func NewSearcher(patterns []string, o SearchOptions) (*Searcher, error) {
 		s.printing = bodytext.NewPrinting(s.patterns)
 	}
 	if keys := uriKeys(patterns); keys != nil {
+		s.seeksIPs = slices.ContainsFunc(keys, uriindex.IsIP)
 		s.uris, err = search.Compile(keys, o.IgnoreCase)
 	}
 	return s, err

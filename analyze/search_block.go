@@ -4,8 +4,10 @@ import (
 	"slices"
 
 	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/addrmap/addrfield"
 	"github.com/mqrescue/mqrescue/internal/body/bodytext"
 	"github.com/mqrescue/mqrescue/internal/body/busheader"
+	"github.com/mqrescue/mqrescue/internal/body/inspect"
 	"github.com/mqrescue/mqrescue/internal/body/readable"
 	"github.com/mqrescue/mqrescue/internal/search"
 )
@@ -34,8 +36,8 @@ type blockScan struct {
 }
 
 type rowOutcome struct {
-	matched, unreadable bool
-	hits, addressHits   []Hit
+	matched, unreadable, plainBytes bool
+	hits, addressHits               []Hit
 }
 
 // maxRememberedAddresses bounds, in bytes, the traits that addressHits keeps alive.
@@ -49,7 +51,7 @@ func (s *blockScan) run(b *dump.Block) (SearchResult, error) {
 	// The cheapest fields go first, since a count needs only one hit in a message.
 	for i, row := range s.rows {
 		t, hits := row.Traits, s.searchAddresses(row.Traits)
-		unreadable := readsBodies && (t.Encrypted || t.Redacted || t.WCF && t.Undecodable != "")
+		unreadable := readsBodies && (t.Encrypted || t.Redacted || t.Undecodable != "") || s.mayMissAddress(t)
 		s.outcome[i] = rowOutcome{matched: len(hits) > 0, unreadable: unreadable, addressHits: hits}
 	}
 	for _, step := range [...]func() error{s.searchProperties, s.searchLabels, s.searchExtensions, s.searchBodies} {
@@ -77,6 +79,13 @@ func (s *blockScan) run(b *dump.Block) (SearchResult, error) {
 		b.Keep(func(dump.Row) bool { i++; return s.selected(&s.outcome[i]) })
 	}
 	return result, nil
+}
+
+// mayMissAddress reports whether a wanted address may lie in a part of the message that could not be read.
+func (s *Searcher) mayMissAddress(t *dump.Traits) bool {
+	hidden := t.Encrypted && !t.WCF || inspect.MayHideAddresses(t.WCF, t.Undecodable)
+	return hidden && (s.wants(addrfield.Via) && t.Via == "" || s.wants(addrfield.To) && t.To == "" ||
+		slices.ContainsFunc([]string{addrfield.ReplyTo, addrfield.FaultTo, addrfield.From, addrfield.Header}, s.wants))
 }
 
 func (s *blockScan) searchAddresses(t *dump.Traits) []Hit {
@@ -108,7 +117,9 @@ func (s *Searcher) listsHits() bool { return !s.countOnly && !s.invert }
 // settled says whether more hits in a message would change nothing.
 func (s *blockScan) settled(o *rowOutcome) bool { return o.matched && !s.listsHits() }
 
-func (s *blockScan) selected(o *rowOutcome) bool { return o.matched != s.invert }
+func (s *blockScan) selected(o *rowOutcome) bool {
+	return o.matched != s.invert && (o.matched || !o.unreadable)
+}
 
 func (s *blockScan) allSettled() bool {
 	for i := range s.outcome {
@@ -169,8 +180,11 @@ func (s *blockScan) count() SearchResult {
 		if s.selected(o) {
 			result.Matched++
 		}
-		if o.unreadable && !o.matched {
+		if !o.matched && (o.unreadable || o.plainBytes) {
 			result.Unreadable++
+		}
+		if !o.matched && !o.unreadable && o.plainBytes {
+			result.PlainBytes++
 		}
 	}
 	return result

@@ -2,10 +2,12 @@ package analyze
 
 import (
 	"bytes"
+	"errors"
 	"slices"
 	"unicode/utf8"
 
 	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/archive/uriindex"
 	"github.com/mqrescue/mqrescue/internal/body/bodytext"
 	"github.com/mqrescue/mqrescue/internal/body/readable"
 	"github.com/mqrescue/mqrescue/internal/search"
@@ -96,7 +98,7 @@ func (s *blockScan) searchBodies() error {
 	}
 	if s.indexed && stored {
 		for i, row := range s.rows {
-			s.outcome[i].unreadable = s.outcome[i].unreadable || s.query.MayMiss(s.index.Forms[row.Index])
+			s.noteForm(&s.outcome[i], s.index.Forms[row.Index])
 		}
 		if !printed && (s.query.RulesOut(&s.index) || s.urisRuleOutBodies()) {
 			return nil
@@ -153,8 +155,13 @@ func (s *blockScan) searchHidden(i int, data []byte) error {
 	if s.indexed || s.query.MayHide(&s.reader, data, form) {
 		form |= s.query.Decode(&s.reader, body, func(text []byte, hit search.Hit) { s.note(o, fieldBody, text, hit, noOffset) })
 	}
-	o.unreadable = o.unreadable || s.query.MayMiss(form)
+	s.noteForm(o, form)
 	return nil
+}
+
+func (s *blockScan) noteForm(o *rowOutcome, form bodytext.Form) {
+	o.unreadable = o.unreadable || s.query.MayMiss(form)
+	o.plainBytes = o.plainBytes || form&bodytext.Foreign != 0
 }
 
 // printingMayAdd is false only for a body that has just been searched without a hit, and whose printed form can have none.
@@ -183,7 +190,7 @@ func (s *blockScan) searchPrinted(i int, data []byte) error {
 	}
 	if o := &s.outcome[i]; s.wants(field) {
 		text, fault := s.printer.Printed(c)
-		o.unreadable = o.unreadable || fault != nil && field == fieldXML
+		o.unreadable = o.unreadable || fault != nil && !errors.Is(fault, readable.ErrUnknownFormat)
 		if hit, ok := s.query.FindUTF8(text); ok {
 			s.note(o, field, text, hit, hit.Start)
 		}
@@ -199,7 +206,7 @@ func (s *blockScan) urisRuleOutBodies() bool {
 	}
 	holders, known, _ := s.block.URIHolders(func(uri []byte) bool { // With an error, known is false.
 		_, found := s.uris.FindUTF8(uri)
-		return found
+		return found || s.seeksIPs && string(uri) == uriindex.OtherIPs
 	})
 	return known && !slices.ContainsFunc(holders, func(t *dump.Traits) bool { return s.listsHits() || len(s.searchAddresses(t)) == 0 })
 }

@@ -93,7 +93,15 @@ func (h hider) nest(doc []byte) dump.Message {
 		}
 	}
 	encoded := base64.StdEncoding.EncodeToString(doc)
-	switch h.IntN(6) {
+	switch h.IntN(10) {
+	case 6:
+		return dump.Message{Body: []byte(h.json(h.json(encoded)))}
+	case 7:
+		return dump.Message{Body: []byte(h.xml(h.json(h.xml(encoded))))}
+	case 8:
+		return dump.Message{Body: []byte("a=" + url.QueryEscape(`{"v":"`+encoded+`"}`))}
+	case 9:
+		return h.binaryXML(append(binary.LittleEndian.AppendUint16([]byte{0xb8}, uint16(2*len(encoded))), charset.UTF16LE.AppendEncoded(nil, []byte(encoded))...))
 	case 0:
 		return h.binaryXML(append(binary.LittleEndian.AppendUint16([]byte{0xa0}, uint16(len(doc))), doc...))
 	case 1:
@@ -209,6 +217,8 @@ func (h hider) value() (pattern string, m dump.Message) {
 		return "addressing/anonymous", h.binaryXML([]byte{0xaa, 20})
 	case 12:
 		pattern = fmt.Sprintf("ORD-%010d", h.Uint32())
+	case 14:
+		pattern = fmt.Sprintf("%d.%d.%d.%d", h.IntN(256), h.IntN(256), h.IntN(256), h.IntN(256))
 	case 13:
 		pattern = fmt.Sprintf("net.msmq://host%d.example/q?a&b", h.Uint32())
 	default:
@@ -393,12 +403,14 @@ func TestSearchCountsTheBodiesThatOnlySeemReadable(t *testing.T) {
 		body       []byte
 		unreadable int
 	}{
+		"PDF": {[]byte("%PDF-1.7"), 1}, "cut JSON": {[]byte(`{"a":"nee`), 1},
 		"zip": {inXML(append([]byte("PK\x03\x04"), noise...)), 1}, "cut gzip": {inXML(gzipped(noise)[:90]), 1},
 		"protobuf": {[]byte("\x08\xed\xa5\x02\x12\x21Fabrikam and Sons, of Springfield"), 1}, "FIX": {[]byte("8=FIX.4.2\x0135=Order\x01"), 0},
 		"MessagePack": {[]byte("\x82\xa7OrderId\xcd\x54\x32\xa4Name\xb1Fabrikam and Sons"), 1},
 		"too deep":    {deep, 1}, "a key or a hash": {inXML(noise), 0},
 	} {
-		if got, _ := searchAll(t, searchableBlock(dump.Message{Body: c.body}), SearchOptions{}, "needle"); got.Matched > 0 || got.Unreadable != c.unreadable {
+		if got, _ := searchAll(t, searchableBlock(dump.Message{Body: c.body}), SearchOptions{}, "needle"); got.Matched > 0 || got.Unreadable != c.unreadable ||
+			(got.PlainBytes == 1) != (name == "protobuf" || name == "MessagePack") {
 			t.Errorf("%s: got %+v", name, got)
 		}
 	}

@@ -51,7 +51,7 @@ func searchAll(t *testing.T, blocks blockSource, o SearchOptions, patterns ...st
 		} else if err != nil {
 			t.Fatal(err)
 		}
-		all = SearchResult{all.Searched + r.Searched, all.Matched + r.Matched, all.Unreadable + r.Unreadable, append(all.Matches, r.Matches...)}
+		all = SearchResult{all.Searched + r.Searched, all.Matched + r.Matched, all.Unreadable + r.Unreadable, all.PlainBytes + r.PlainBytes, append(all.Matches, r.Matches...)}
 	}
 	return all, damage
 }

@@ -4,10 +4,12 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/archive/uriindex"
 )
 
 // uriMessages mention, now and then, an address that is not their own.
@@ -36,6 +38,43 @@ func uriMessages() []dump.Message {
 		}
 	}
 	return messages
+}
+
+func TestTheIndexChangesNoAnswerForAnIPAddress(t *testing.T) {
+	ruledOut := 0
+	for seed := range uint64(12) {
+		h := hider{rand.New(rand.NewPCG(seed, 26))}
+		messages, patterns := []dump.Message{h.padding()}, []string{"203.0.113.9"}
+		// Some blocks have more addresses than the index lists.
+		for range 10 + 20*(seed%4) {
+			ip := fmt.Sprintf("%d.%d.%d.%d", h.IntN(1000), h.IntN(12), h.IntN(300), h.IntN(1000))
+			text := []string{"", "1", "2.", "net.msmq://", "://12", `DIRECT=TCP:`}[h.IntN(6)] + ip + []string{"", "0", ".4.5", "/q"}[h.IntN(4)]
+			m := h.text(text)
+			m.Priority = uint8(h.IntN(8))
+			messages, patterns = append(messages, m), append(patterns, ip, text, text[h.IntN(4):len(text)-h.IntN(4)])
+		}
+		before := slices.Clone(messages)
+		for i := 1; i < len(before); i += 3 {
+			before[i] = dump.Message{Label: "to be replaced", Body: []byte("198.51.100.1")}
+		}
+		for _, archive := range []*dump.Reader{openSearchable(t, searchableArchive(t, messages)), rewrittenArchive(t, before, messages)} {
+			for _, pattern := range patterns {
+				want := decodeEverything(t, messages, pattern, false)
+				got, _ := searchAll(t, archive.Blocks(), SearchOptions{Fields: []string{"body"}}, pattern)
+				if !slices.Equal(positionsOf(got), want) {
+					t.Fatalf("seed %d: %q was found in %v, and by decoding in %v", seed, pattern, positionsOf(got), want)
+				}
+			}
+			for b := range archive.Blocks() {
+				if holders, known, _ := b.URIHolders(func(entry []byte) bool { return string(entry) == uriindex.OtherIPs }); known && len(holders) == 0 {
+					ruledOut++
+				}
+			}
+		}
+	}
+	if ruledOut < 6 || ruledOut == 24 {
+		t.Errorf("%d blocks of 24 listed every address", ruledOut)
+	}
 }
 
 func TestTheURIIndexChangesNoAnswer(t *testing.T) {

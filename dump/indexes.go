@@ -6,7 +6,6 @@ import (
 	"github.com/mqrescue/mqrescue/internal/archive"
 	"github.com/mqrescue/mqrescue/internal/archive/uriindex"
 	"github.com/mqrescue/mqrescue/internal/body/bodytext"
-	"github.com/mqrescue/mqrescue/internal/body/readable"
 	"github.com/mqrescue/mqrescue/internal/parallel"
 )
 
@@ -39,10 +38,7 @@ func addIndexes(record *archive.Record, full batch, slots []uint16) error {
 			continue
 		}
 		m := &full.messages[i]
-		body := readable.Body{Data: m.Body, Type: m.BodyType}
-		if m.JMS != nil {
-			body.JMSKind = m.JMS.BodyKind
-		}
+		body := m.readableBody()
 		slot = int(slots[i])
 		addURIs(m.Body)
 		if earlier != nil && earlier.readdressed {
@@ -125,7 +121,9 @@ func (e *earlierIndexes) handOn(bodies *bodytext.Indexer, uris *uriindex.Builder
 // hasIndexes says whether writing the block anew would give it no index that it lacks.
 func (s *storedBlock) hasIndexes() bool {
 	bodies := s.record.Section(archive.Bodies)
-	return !s.lostSpares && (s.record.Section(archive.BodyIndex) != nil || bodies != nil && bodies.Size < minIndexedSize)
+	section, _ := s.read(archive.BodyIndex, nil) // What cannot be read is made anew.
+	usable, _ := new(bodytext.Index).Decode(section)
+	return !s.lostSpares && (usable || bodies != nil && bodies.Size < minIndexedSize)
 }
 
 func (s *storedBlock) uriHolders(wanted func([]byte) bool) ([]*Traits, error) {

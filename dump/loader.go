@@ -13,7 +13,6 @@ type blockLoader struct {
 	*Reader
 	verify     bool
 	dictionary traitsDictionary
-	upgrader   traitsUpgrader
 	section    []byte
 	numbers    []int64
 	bodies     Column
@@ -50,8 +49,9 @@ func (l *blockLoader) bringUpToDate(b *Block, version uint64) (*Block, error) {
 	if version >= inspect.Version {
 		return b, nil
 	}
-	if version == releasedInspector {
-		return b, b.failure(l.upgrader.upgrade(b))
+	// Version 2 said all there is to say of WCF messages that have no extension.
+	if version == 2 && b.stored.record.Section(archive.Extensions) == nil && !slices.ContainsFunc(b.stored.traits, func(t *Traits) bool { return !t.WCF }) {
+		return b, nil
 	}
 	messages, err := b.Messages()
 	return &Block{file: b.file, first: b.first, offset: b.offset, messages: messages}, err

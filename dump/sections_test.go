@@ -70,7 +70,7 @@ func FuzzTraits(f *testing.F) {
 
 func TestTraitsOfAnOlderInspectorAreDerivedAgain(t *testing.T) {
 	r := withSection(t, archive.Rows, func(rows []byte) []byte {
-		rows[0] = releasedInspector - 1
+		rows[0] = 1
 		return rows
 	})
 	blocks := 0

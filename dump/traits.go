@@ -8,7 +8,7 @@ import (
 	"github.com/mqrescue/mqrescue/internal/addrmap/addrfield"
 	"github.com/mqrescue/mqrescue/internal/archive"
 	"github.com/mqrescue/mqrescue/internal/body/inspect"
-	"github.com/mqrescue/mqrescue/internal/body/wcf"
+	"github.com/mqrescue/mqrescue/internal/body/readable"
 	"github.com/mqrescue/mqrescue/internal/body/withheld"
 )
 
@@ -21,12 +21,12 @@ type Traits struct {
 	// Addresses holds every distinct field and address, those above included.
 	Addresses []Address
 
-	// WCF is set for a body with WCF's framing. Undecodable says why such a
-	// body, or else a service bus's headers, cannot be read to the end.
+	// WCF is set for a body with WCF's framing. Undecodable says why a body in a
+	// known format, or a service bus's headers, cannot be read to the end.
 	WCF         bool
 	Undecodable string
-	// Poison is set for a WCF body that is cut short or malformed. A default
-	// service faults on it, and stays down until the message is removed.
+	// Poison is set for a WCF or BinaryFormatter body that is cut short or malformed.
+	// A default service faults on it, and stays down until the message is removed.
 	Poison bool
 	// BodySigned is set for a WCF body with an XML signature, which an edit would break.
 	// TransportSigned is that of [Message.TransportSigned].
@@ -80,6 +80,14 @@ func (m *Message) TransportSigned() bool {
 
 func (m *Message) transportEncrypted() bool { return m.MSMQ != nil && m.MSMQ.Encrypted }
 
+func (m *Message) readableBody() readable.Body {
+	body := readable.Body{Data: m.Body, Type: m.BodyType}
+	if m.JMS != nil {
+		body.JMSKind = m.JMS.BodyKind
+	}
+	return body
+}
+
 // inspectMessage adds, to what m's content says, the queues that the fixed part of the traits has no place for.
 func inspectMessage(in *inspect.Inspector, m *Message) *inspect.Result {
 	if m.Origin.Redacted {
@@ -87,11 +95,12 @@ func inspectMessage(in *inspect.Inspector, m *Message) *inspect.Result {
 			return inspectionOf(summary)
 		}
 	}
-	body := m.Body
+	body := m.readableBody()
 	if m.transportEncrypted() {
-		body = nil
+		body.Data = nil
 	}
-	found := in.Inspect(m.Label, body, m.Extension)
+	found := in.Inspect(m.Label, body.Data, m.Extension)
+	in.CheckBody(body)
 	if m.MSMQ.namesQueues() {
 		fixed := [...]Address{{addrfield.Destination, m.Destination}, {addrfield.Response, m.ResponseQueue}, {addrfield.Admin, m.AdminQueue}}
 		listed := Message{MSMQ: m.MSMQ}
@@ -137,7 +146,7 @@ func appendInspection(b []byte, found *inspect.Result, messageSize int) []byte {
 		budget -= len(a.Field) + len(a.Value) + 4
 	}
 	if budget < 0 {
-		found = &inspect.Result{Undecodable: "its addresses and action are too long to list"}
+		found = &inspect.Result{Undecodable: inspect.TooManyAddresses}
 	}
 	b = archive.AppendBytes(archive.AppendBytes(b, found.Undecodable), found.Action)
 	b = binary.AppendUvarint(b, uint64(len(found.Addresses)))
@@ -168,7 +177,7 @@ func parseTraits(stored []byte) (*Traits, error) {
 		State: c.Text(), UnitOfOrder: c.Text(), Source: c.Text(), Undecodable: c.Text(), Action: c.Text(),
 		Addresses: make([]Address, 0, 3), stored: string(stored),
 	}
-	t.Poison = t.WCF && wcf.IsPoison(t.Undecodable)
+	t.Poison = inspect.IsPoison(t.WCF, t.Undecodable)
 	named := Message{Destination: t.Destination, ResponseQueue: t.responseQueue, AdminQueue: t.adminQueue}
 	named.MapQueues(func(a Address) string {
 		t.Addresses = append(t.Addresses, a)

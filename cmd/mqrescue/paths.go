@@ -26,7 +26,9 @@ func newPathsCommand(a *app) *cobra.Command {
 of messages in which it finds a value, and an example.
 
 --extract takes a path whole, or only its end: Name and Customer/Name both find
-Order/Customer/Name. The end alone also finds the same value in other formats.`,
+Order/Customer/Name. The end alone also finds the same value in other formats.
+
+The exit code is 3 if a message could not be read to its end, and may hold more.`,
 		Example: `  mqrescue paths error.mqa
   mqrescue show error.mqa --extract customer=Customer/Name --columns id,customer`,
 		Args: needInputs,
@@ -65,9 +67,11 @@ func runPaths(ctx context.Context, a *app, o pathsOptions, args []string) error 
 		{Key: "not_looked_into", Value: reports.Count(survey.Unread.Total())},
 	}, a.damageFacts()...))
 	if total := survey.Unread.Total(); total > 0 {
+		a.incomplete()
 		doc.Add(reports.Note(fmt.Sprintf("%s could not be looked into, or not to the end: %s.", phrase.Count(total, "message"), survey.Unread)))
 	}
 	if survey.Incomplete {
+		a.incomplete()
 		doc.Add(reports.Note(fmt.Sprintf("Some paths are left out: the list holds the first %s, and none longer than 1 KiB. Narrow the input with --where.",
 			phrase.Number(content.MaxPaths))))
 	}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -76,6 +77,9 @@ func runRedact(cmd *cobra.Command, a *app, o redactOptions, args []string) error
 			total.Holders[i] += holders
 		}
 	}
+	if missing := slices.Index(total.Holders, 0); missing >= 0 && total.Unread == 0 && w.Count() > 0 {
+		return fmt.Errorf("--keep: no message holds %s; 'mqrescue paths' lists what they hold", o.keep[missing])
+	}
 	if err := w.Close(); err != nil {
 		return err
 	}
@@ -90,12 +94,13 @@ func redactReport(a *app, o redactOptions, messages int64, total redact.Result) 
 		paths.Rows = append(paths.Rows, []reports.Cell{reports.Text(path), reports.Count(total.Holders[i])})
 		if total.Holders[i] == 0 {
 			findings = append(findings, reports.Finding{Code: "path-not-found",
-				Text: fmt.Sprintf("No message holds %s, so nothing was kept for it. 'mqrescue paths' lists what they hold.", path)})
+				Text: fmt.Sprintf("No message that could be read holds %s, so nothing was kept for it. 'mqrescue paths' lists what they hold.", path)})
 		}
 	}
 	if total.Unread > 0 {
+		a.incomplete()
 		findings = append(findings, reports.Finding{Code: "not-looked-into", Messages: int(total.Unread),
-			Text: "These bodies could not be read to their end. What lies beyond is withheld, also if it is at a kept path."})
+			Text: "These bodies, or documents inside them, could not be read to their end. Nothing is kept from such a document, since a kept path may seem to hold more than it does."})
 	}
 	doc := &reports.Document{Title: "Redaction"}
 	doc.Add(append(archiveFacts(o.output.path, messages), a.damageFacts()...), reports.Facts{

@@ -60,6 +60,13 @@ func secretContents(t *testing.T) (bodies, extensions [][]byte) {
 		xml, soap, soap[:len(soap)-30], "S3CRET", "\xff\x00S3CRET\x01", `{"S3CRET":{"OrderId":"A-1042","x":"S3CRET"},"inner":"{\"a\":\"S3CRET\"}"}`,
 		`{"messageType":["urn:message:Shop:Order"],"destinationAddress":"msmq://h/q","headers":{"User":"S3CRET"},"message":{"card":"S3CRET"}}`,
 		"\x00\x01\x00\x00\x00\xff\xff\xff\xff\x01\x00\x00\x00\x00\x00\x00\x00\x06\x01\x00\x00\x00\x06S3CRET\x0b",
+		// After a missing end, the secret seems to lie beneath the kept name.
+		"<O><OrderId>1<Card>S3CRET</Card></O>", `{"OrderId":{"n":1,"Card":"S3CRET"}`, `{"doc":"<O><OrderId>1<Card>S3CRET</Card></O>"}`,
+		`<string>{"OrderId":{"n":1,"Card":"S3CRET"}</string>`, "\x40\x01O\x40\x07OrderId\x40\x04Card\x99\x06S3CRET\x01",
+		// The kept object refers to another that holds it.
+		objectStream(classRecord(1, "Pick", "OrderId", referenceRecord(3)), classRecord(3, "Id", "Order", referenceRecord(4)),
+			classRecord(4, "Order", "OrderId", referenceRecord(3), "Card", stringRecord(5, secret))),
+		objectStream(classRecord(1, "Order", "OrderId", referenceRecord(3), "Card", stringRecord(4, secret)), classRecord(3, "Id", "Order", referenceRecord(1))),
 		"\x40\x05Order\x40\x04Card\x99\x06S3CRET\x01", string(charset.UTF16LE.AppendEncoded(nil, []byte(xml))),
 	} {
 		var packed bytes.Buffer
@@ -110,7 +117,7 @@ func TestARedactedArchiveHoldsNoSecretAndTheSameAddresses(t *testing.T) {
 	if err := errors.Join(err, w.Close()); err != nil {
 		t.Fatal(err)
 	}
-	runExpecting(t, 0, "redact", secret+".mqa", "--keep", "OrderId", "--extract", "x="+secret, "-o", "out.mqa")
+	runExpecting(t, 3, "redact", secret+".mqa", "--keep", "OrderId", "-o", "out.mqa")
 
 	stored := decompressedSections(t, "out.mqa")
 	if !bytes.Contains(stored, []byte("A-1042")) || !bytes.Contains(stored, []byte("Shop.Order")) {
@@ -137,6 +144,37 @@ func TestARedactedArchiveHoldsNoSecretAndTheSameAddresses(t *testing.T) {
 		if got := distribution(name).Addresses; !bytes.Equal(got, want) || len(want) < 1000 {
 			t.Errorf("%s has other addresses:\n%.900s\nwant\n%.900s", name, got, want)
 		}
+	}
+}
+
+func TestNoAddressKeepsItsUserOrQuery(t *testing.T) {
+	t.Chdir(t.TempDir())
+	const uri = "https://S3CRET:S3CRET@cb.example/q?sig=S3CRET"
+	var m dump.Message
+	plantSecrets(reflect.ValueOf(&m).Elem(), "", []string{".ID", ".State", ".Origin", ".JMS"})
+	lists := []string{uri}
+	m.Destination, m.ResponseQueue, m.AdminQueue, m.Origin.Queue = "DIRECT="+uri, uri, uri, uri
+	m.MSMQ.DeadLetterQueue, m.MSMQ.ReportQueue, m.MSMQ.Transaction.StatusQueue = uri, uri, uri
+	m.MSMQ.MultiQueue = &dump.MSMQMultiQueue{Destinations: lists, AdminQueues: lists, ResponseQueues: lists}
+	m.Extension = []byte(`{"rbs2-msg-type":"Shop.Order","rbs2-source-queue":"` + uri + `","rbs2-return-address":"` + uri + `"}`)
+	m.Body = []byte("\x00\x01\x00\x01\x04\x02" + withLength(uri) + "\x03\x03" + `<Envelope xmlns="http://www.w3.org/2003/05/soap-envelope" ` +
+		`xmlns:a="http://www.w3.org/2005/08/addressing"><Header><a:Action>` + uri + `</a:Action><a:To>` + uri + `</a:To><a:ReplyTo><a:Address>` + uri +
+		`</a:Address></a:ReplyTo></Header><Body/></Envelope>`)
+	w, err := dump.Create("in.mqa", dump.WriterOptions{})
+	if err != nil || errors.Join(w.Write(m), w.Close()) != nil {
+		t.Fatal("the archive cannot be written:", err)
+	}
+	runExpecting(t, 0, "redact", "in.mqa", "-o", "out.mqa")
+	if stored := decompressedSections(t, "out.mqa"); bytes.Contains(stored, []byte(secret)) || bytes.Count(stored, []byte("https://cb.example/q")) < 12 {
+		t.Errorf("the archive holds %q", stored)
+	}
+}
+
+func TestAnInvertedSearchRecordsNoPattern(t *testing.T) {
+	out := filepath.Join(t.TempDir(), "out.mqa")
+	runExpecting(t, 0, "search", "-v", secret, ordersFile, "-o", out)
+	if bytes.Contains(decompressedSections(t, out), []byte(secret)) {
+		t.Error("the archive holds the pattern")
 	}
 }
 

@@ -33,10 +33,11 @@ binary if you give all of it.
 
 It looks in the body, the extension, the label, the addresses and the JMS
 properties. --in all is slower, and adds the rest of what 'show --body' prints.
-A warning counts the bodies that could not be looked into.
+A body in no known format is searched as the bytes it is.
 
-Put -- before a pattern that starts with a dash. The exit code is 1 when no
-message matches.`,
+Put -- before a pattern that starts with a dash. The exit code is 1 when certainly
+no message matches, and 3 when a body that did not match is encrypted, redacted,
+damaged, or packed in a way that cannot be opened. -v leaves such messages out.`,
 		Example: `  mqrescue search 192.0.2.15 stuck.mqa
   mqrescue search -i --count 'order-1042' stuck.mqa
   mqrescue search -f old-hosts.txt --in via,to stuck.mqa
@@ -93,6 +94,10 @@ func runSearch(ctx context.Context, a *app, o searchOptions, patterns, names []s
 	}
 	defer in.Close()
 	if o.Save != nil {
+		if o.Invert {
+			// The archive is made to be rid of the patterns, and any other argument may repeat them.
+			a.args = []string{"search", "--invert-match", "(arguments withheld)"}
+		}
 		if saved, err = a.createArchive(o.output, slices.Concat(in.Paths(), o.patternFiles), in.HasStream()); err != nil {
 			return err
 		}
@@ -129,7 +134,7 @@ func runSearch(ctx context.Context, a *app, o searchOptions, patterns, names []s
 }
 
 // searchTally adds up the results that have passed through it.
-type searchTally struct{ searched, matched, unreadable int }
+type searchTally struct{ searched, matched, unreadable, plainBytes int }
 
 func (t *searchTally) matches(results iter.Seq2[analyze.SearchResult, error]) iter.Seq2[analyze.Match, error] {
 	return func(yield func(analyze.Match, error) bool) {
@@ -141,6 +146,7 @@ func (t *searchTally) matches(results iter.Seq2[analyze.SearchResult, error]) it
 			t.searched += result.Searched
 			t.matched += result.Matched
 			t.unreadable += result.Unreadable
+			t.plainBytes += result.PlainBytes
 			for _, match := range result.Matches {
 				if !yield(match, nil) {
 					return
@@ -168,8 +174,9 @@ func (t *searchTally) facts(a *app, savedAs string) reports.Facts {
 		{Key: "matches", Label: "Matching messages", Value: reports.Count(t.matched)},
 		{Key: "searched", Label: "Messages searched", Value: reports.Count(t.searched)},
 		{Key: "opaque_bodies", Value: reports.Count(t.unreadable)},
+		{Key: "plain_bodies", Value: reports.Count(t.plainBytes)},
 	}
-	if t.unreadable > 0 {
+	if t.unreadable > t.plainBytes {
 		facts[2].Label = "Bodies not fully searched"
 	}
 	if savedAs != "" {
@@ -179,15 +186,20 @@ func (t *searchTally) facts(a *app, savedAs string) reports.Facts {
 }
 
 func (t *searchTally) warn(a *app, inverted bool) {
-	if t.unreadable == 0 {
+	if t.plainBytes > 0 {
+		a.warnf("%s had a body in no known format, which was searched as plain bytes", phrase.Count(t.plainBytes, "message"))
+	}
+	unknown := t.unreadable - t.plainBytes
+	if unknown == 0 {
 		return
 	}
-	which := "the messages that did not match"
+	a.incomplete()
+	outcome := "did not match"
 	if inverted {
-		which = "the chosen messages"
+		outcome = "had to be left out"
 	}
-	a.warnf("%s of %s may still hold the text: only the bytes could be searched of a body that is encrypted, "+
-		"redacted, damaged, or in an unknown format or code page", phrase.Number(t.unreadable), which)
+	a.warnf("%s %s, but may still hold the text: the body is encrypted, redacted, damaged, in an unknown code page, "+
+		"or packed in a way that cannot be opened", phrase.Count(unknown, "message"), outcome)
 }
 
 // matchTable has a row for each message, which names every field with a hit and shows the first hit.

@@ -6,6 +6,7 @@ import (
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/addrmap"
 	"github.com/mqrescue/mqrescue/internal/body/busheader"
+	"github.com/mqrescue/mqrescue/internal/body/inspect"
 	"github.com/mqrescue/mqrescue/internal/body/wcf"
 )
 
@@ -154,7 +155,7 @@ func (w *worker) suspectHiddenAddresses(p *plan, t *dump.Traits) {
 	case t.Redacted:
 	case t.Undecodable != "" && t.WCF:
 		hidden = wcfFields
-	case t.Undecodable != "":
+	case inspect.MayHideAddresses(false, t.Undecodable):
 		hidden = headerField
 	case t.Encrypted && !t.WCF: // WCF's own encryption leaves the addresses readable
 		hidden = wcfFields | headerField

@@ -1,9 +1,10 @@
-// Package uriindex lists the URIs in a block's bodies, so that a search for an
+// Package uriindex lists the URIs and IPv4 addresses in a block's bodies, so that a search for an
 // address need not decompress a block that cannot hold it.
 //
 // An entry is "://" and the URI characters after it, as the body has them in
 // UTF-8 or UTF-16. Every occurrence has one, so a text that holds "://" can
-// only occur in a body with an entry that holds the text's [Key].
+// only occur in a body with an entry that holds the text's [Key]. An IPv4
+// address is an entry too, unless it follows "://" and so is part of one.
 package uriindex
 
 import (
@@ -52,13 +53,18 @@ func appendEntry(entry, text []byte) []byte {
 	return entry
 }
 
+// IsIP reports whether a key may also stand behind [OtherIPs].
+func IsIP(key string) bool { return !strings.HasPrefix(key, mark) }
+
 // Key returns what some entry of a body must hold if the body holds pattern,
 // or "" if entries say nothing of it. Keys differ in case as their patterns do.
 func Key(pattern string) string {
 	var longest []byte
 	for {
 		at := strings.Index(pattern, mark)
-		if at < 0 {
+		if at < 0 && longest == nil {
+			return ipKey(pattern)
+		} else if at < 0 {
 			return string(longest)
 		}
 		if entry := appendEntry(nil, []byte(pattern[at:min(at+maxEntrySize, len(pattern))])); len(entry) > len(longest) {
@@ -75,9 +81,10 @@ type Builder struct {
 	entries []entry
 	// work counts the bytes of every entry found, repeats included, and size those of the index.
 	work, size int
+	ips        int
 
-	scratch           []byte
-	colons, followers bytemask.Mask
+	scratch          []byte
+	marks, followers bytemask.Mask
 }
 
 type entry struct {
@@ -95,13 +102,14 @@ func (b *Builder) overflowed() bool { return b.work > maxWork || b.size > maxSiz
 
 var colon, afterColon = bytemask.Of(":"), bytemask.Of("/\x00")
 
-// Add lists the URIs of a body.
+// Add lists the addresses of a body.
 func (b *Builder) Add(body []byte, group int) {
 	if len(body) < len(mark) || b.overflowed() {
 		return
 	}
-	b.colons, b.followers = colon.Mark(b.colons, body), afterColon.Mark(b.followers, body)
-	for i, colons := range b.colons[:len(b.colons)-1] {
+	b.addIPs(body, group)
+	b.marks, b.followers = colon.Mark(b.marks, body), afterColon.Mark(b.followers, body)
+	for i, colons := range b.marks[:len(b.marks)-1] {
 		for starts := colons & b.followers.Ahead(i, 1) & b.followers.Ahead(i, 2); starts != 0 && !b.overflowed(); starts &= starts - 1 {
 			if b.scratch = appendEntry(b.scratch[:0], body[64*i+bits.TrailingZeros64(starts):]); len(b.scratch) > 0 {
 				b.note(b.scratch, group)
@@ -127,6 +135,10 @@ func (b *Builder) Inherit(index []byte, successors []int) error {
 func (b *Builder) note(text []byte, group int) {
 	b.work += len(text)
 	place, known := b.places[string(text)]
+	if !known {
+		text = b.makeRoom(text)
+		place, known = b.places[string(text)]
+	}
 	if !known {
 		if b.places == nil {
 			b.places = map[string]int{}

@@ -56,7 +56,7 @@ func TestTheStoredFormStaysAsItIs(t *testing.T) {
 
 func TestKey(t *testing.T) {
 	for pattern, want := range map[string]string{
-		"192.0.2.1": "", "a:/b": "", "://": "://", "net.msmq://hôte/q": "://h", `"http://a" or http://bc d`: "://bc",
+		"at 2192.0.2.1:80": "192.0.2.1", "192.0.2.": "192.0.2.", "192.0.2": "", "1.2.3456.7": "", "a:/b": "", "://": "://", "net.msmq://hôte/q": "://h", `"http://a" or http://bc d`: "://bc",
 		"://" + strings.Repeat("x", 200): "://" + strings.Repeat("x", 125),
 	} {
 		if got := Key(pattern); got != want {
@@ -78,6 +78,7 @@ func TestTooManyURIsMakeNoIndex(t *testing.T) {
 
 func FuzzABodyIsNeverRuledOutForWhatItHolds(f *testing.F) {
 	f.Add("x", "net.msmq://a/b", "c")
+	f.Add("://1", "92.0.2.1", "7.3")
 	f.Add(":", "://é://"+strings.Repeat("a", 130), "\x00")
 	f.Add("://"+strings.Repeat("a", 120), "://b", "")
 	f.Fuzz(func(t *testing.T, before, pattern, after string) {

@@ -163,20 +163,13 @@ func (p Pattern) Matches(path Path) bool {
 	return true
 }
 
+// Steps returns the number of names in the pattern.
+func (p Pattern) Steps() int { return len(p.steps) }
+
 // MayMatchBeneath reports whether the pattern can name a value inside the one at path.
 func (p Pattern) MayMatchBeneath(path Path) bool {
 	if !p.anchored {
 		return p.header == ""
 	}
 	return len(path) < len(p.steps) && slices.EqualFunc(p.steps[:len(path)], path, step.matches)
-}
-
-// Covers reports whether the pattern names the value at path or anything that holds it.
-func (p Pattern) Covers(path Path) bool {
-	for length := len(path); length > 1; length-- {
-		if p.Matches(path[:length]) {
-			return true
-		}
-	}
-	return p.Matches(path[:min(len(path), 1)])
 }

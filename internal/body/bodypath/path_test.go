@@ -15,30 +15,30 @@ func pathOf(text string) Path {
 
 func TestPatterns(t *testing.T) {
 	for _, c := range []struct {
-		pattern, path   string
-		matches, covers bool
+		pattern, path string
+		matches       bool
 	}{
-		{"orderid", "Order OrderId", true, true},
-		{"b:OrderId", "Order OrderId", true, true},
-		{"dc:title", "book dc:title", true, true},
-		{"Customer/@name", "Order Customer Name", true, true},
-		{"//Customer/Name", "Order Customer Name", true, true},
-		{"Order/Name", "Order Customer Name", false, false},
-		{"Customer", "Order Customer Name", false, true},
-		{"/Customer/Name", "Order Customer Name", false, false},
-		{"/Order", "Order Customer Name", false, true},
-		{"Id", "Order OrderId", false, false},
-		{"GRÖSSE", "grösse", true, true},
-		{`a\/b`, "a/b", true, true},
-		{".", "", true, true},
-		{".", "Order", false, false},
-		{"Order", "", false, false},
-		{"header:Order", "Order", false, false},
-		{"header:Order", "", false, false},
+		{"orderid", "Order OrderId", true},
+		{"b:OrderId", "Order OrderId", true},
+		{"dc:title", "book dc:title", true},
+		{"Customer/@name", "Order Customer Name", true},
+		{"//Customer/Name", "Order Customer Name", true},
+		{"Order/Name", "Order Customer Name", false},
+		{"Customer", "Order Customer Name", false},
+		{"/Customer/Name", "Order Customer Name", false},
+		{"/Order", "Order Customer Name", false},
+		{"Id", "Order OrderId", false},
+		{"GRÖSSE", "grösse", true},
+		{`a\/b`, "a/b", true},
+		{".", "", true},
+		{".", "Order", false},
+		{"Order", "", false},
+		{"header:Order", "Order", false},
+		{"header:Order", "", false},
 	} {
 		p, err := Parse(c.pattern)
-		if path := pathOf(c.path); err != nil || p.Matches(path) != c.matches || p.Covers(path) != c.covers {
-			t.Errorf("%s on %s: matches %t, covers %t, %v", c.pattern, path, p.Matches(path), p.Covers(path), err)
+		if path := pathOf(c.path); err != nil || p.Matches(path) != c.matches {
+			t.Errorf("%s on %s: matches %t, %v", c.pattern, path, p.Matches(path), err)
 		}
 	}
 	for _, faulty := range []string{"", "/", "a//b", "a/", "Lines[0]", "*/Name", "header:", "@"} {

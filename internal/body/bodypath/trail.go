@@ -22,6 +22,8 @@ const (
 // Value is one value of a body. Its slices are valid only during the call that receives it.
 type Value struct {
 	Path Path
+	// Same counts the first steps of Path that have not been left since the value before.
+	Same int
 	// Text has no escapes. Numbers, GUIDs and times are spelled as in XML, and byte arrays in base64.
 	Text    []byte
 	Storage Storage
@@ -52,12 +54,20 @@ type Trail struct {
 	Stopped bool
 	// Place is that of the next value.
 	Place Place
+	// Same is that of the next value.
+	Same int
 
 	identity int64
 }
 
 // Enter adds a step to the path. The name must stay valid until Leave.
-func (t *Trail) Enter(name []byte) { t.Path = append(t.Path, sourceName(name)) }
+func (t *Trail) Enter(name []byte) {
+	t.Same = min(t.Same, len(t.Path))
+	t.Path = append(t.Path, sourceName(name))
+}
+
+// NextItem marks the start of an item of a list, which adds no step but repeats the last one.
+func (t *Trail) NextItem() { t.Same = min(t.Same, max(len(t.Path)-1, 0)) }
 
 // sourceName returns the property that a .NET backing field belongs to. The XML
 // and JSON of a [Serializable] class name its properties by those fields.
@@ -86,7 +96,9 @@ func (t *Trail) EmitAs(storage Storage, text []byte) {
 	if t.identity != 0 {
 		t.identity++
 	}
-	if !t.Stopped && !t.Visit(Value{Path: t.Path, Text: text, Storage: storage, Identity: t.identity, Place: t.Place}) {
+	v := Value{Path: t.Path, Same: min(t.Same, len(t.Path)), Text: text, Storage: storage, Identity: t.identity, Place: t.Place}
+	t.Same = len(t.Path)
+	if !t.Stopped && !t.Visit(v) {
 		t.Stopped = true
 	}
 }
@@ -115,6 +127,9 @@ type Focus struct {
 	names     *search.Matcher
 }
 
+// escaped holds the characters that markup may spell in another way.
+const escaped = "\"'&<>/\\\b\f\n\r\t"
+
 // NewFocus returns the focus for some patterns.
 func NewFocus(patterns []Pattern) *Focus {
 	f := &Focus{patterns: patterns}
@@ -128,7 +143,7 @@ func NewFocus(patterns []Pattern) *Focus {
 		}
 	}
 	// Names that markup would escape, or that the search refuses, leave no shortcut.
-	if !slices.ContainsFunc(names, func(name string) bool { return strings.ContainsAny(name, "\"'&<>/\\\b\f\n\r\t") }) {
+	if !slices.ContainsFunc(names, func(name string) bool { return strings.ContainsAny(name, escaped) }) {
 		f.names, _ = search.Compile(names, true)
 	}
 	return f

@@ -9,15 +9,13 @@ import (
 	"unicode/utf16"
 	"unicode/utf8"
 
+	"github.com/mqrescue/mqrescue/internal/body/readable"
 	"github.com/mqrescue/mqrescue/internal/text/bytemask"
 	"github.com/mqrescue/mqrescue/internal/text/jsonscan"
 	"github.com/mqrescue/mqrescue/internal/text/xmlscan"
 )
 
-const (
-	gzipSignature = "\x1f\x8b\x08"
-	longestEscape = len("&#x0010FFFF;")
-)
+const longestEscape = len("&#x0010FFFF;")
 
 // markers holds the first bytes of all that markedForm looks for.
 var markers = bytemask.Of("&\\%!\x1f")
@@ -41,7 +39,7 @@ func (r *Reader) marked(data []byte) iter.Seq[[]byte] {
 func (r *Reader) markedForm(data []byte) (form Form) {
 	var narrow [len("![CDATA[")]byte
 	for rest := range r.marked(data) {
-		if hasPrefix(rest, gzipSignature) {
+		if hasPrefix(rest, readable.GzipSignature) {
 			return form | Coded
 		}
 		wide := len(rest) > 2 && rest[1] == 0
@@ -119,6 +117,28 @@ func (r *Reader) escapesAny(data []byte, wanted func(rune) bool) bool {
 		}
 	}
 	return false
+}
+
+// maxEscapeLayers allows for three documents inside each other, each with escapes of any kind.
+const maxEscapeLayers = 4 * len(escapeStarts)
+
+// unescape resolves the escapes of each marker in turn, until none is left. each, if set, is given every step.
+func (r *Reader) unescape(text []byte, markers string, each func([]byte)) []byte {
+	for layer, idle := 0, 0; layer < maxEscapeLayers && idle < len(markers); layer++ {
+		marker := markers[layer%len(markers)]
+		idle++
+		if bytes.IndexByte(text, marker) < 0 {
+			continue
+		}
+		if r.spare = appendUnescaped(r.spare[:0], text, marker); len(r.spare) == len(text) {
+			continue
+		}
+		text, r.text, r.spare, idle = r.spare, r.spare, r.text, 0
+		if each != nil {
+			each(text)
+		}
+	}
+	return text
 }
 
 // appendUnescaped resolves the escapes that start with marker, and keeps every other byte.

@@ -7,7 +7,6 @@
 package bodytext
 
 import (
-	"slices"
 	"unicode/utf8"
 
 	"github.com/mqrescue/mqrescue/internal/body/bodypath"
@@ -30,10 +29,12 @@ const (
 	Escaped
 	// Coded bodies may hide any text: they are compressed or in a code page, or hold text in pieces or another document.
 	Coded
-	// Opaque bodies cannot be decoded to their end.
+	// Opaque bodies are damaged, or packed in a way that cannot be opened.
 	Opaque
 	// CodePage bodies are text in which only ASCII is certain.
 	CodePage
+	// Foreign bodies are in no known format.
+	Foreign
 )
 
 // Reader looks into one body at a time. The zero value is ready. It reuses its
@@ -41,14 +42,16 @@ const (
 type Reader struct {
 	decoder     readable.Decoder
 	surveyor    wcf.Surveyor
-	unpacker    unpacker
+	base64      base64Finder
 	marks       bytemask.Mask
 	text, spare []byte
+	// once has no pattern, so that a shared .NET object is visited by one path only.
+	once bodypath.Focus
 	// inner reads the documents inside this Reader's body.
 	inner *Reader
 }
 
-// Survey returns the form of a body. It decompresses nothing, so it does not
+// Survey returns the form of a body. It decodes little, so it does not
 // know whether a Coded body is also Opaque: [Reader.Texts] tells.
 func (r *Reader) Survey(body readable.Body) Form {
 	form, _ := r.survey(body)
@@ -56,35 +59,30 @@ func (r *Reader) Survey(body readable.Body) Form {
 }
 
 // survey also says whether the surveyor has seen the body's binary values, if it has any.
+// It has a shortcut only for the commonest bodies, and calls all others Coded.
 func (r *Reader) survey(body readable.Body) (form Form, seen bool) {
-	if hasPrefix(body.Data, gzipSignature) {
+	if hasPrefix(body.Data, readable.GzipSignature) {
 		return Coded, false
 	}
 	var storage wcf.Storage
 	var err error
 	c := r.decoder.Open(body)
-	switch c.Kind {
-	case readable.WCF:
+	switch {
+	case c.Packed():
+		return Coded, false
+	case c.Kind == readable.WCF:
 		storage, err = r.surveyor.Framed(c.Data)
-	case readable.BinaryXML:
+	case c.Kind == readable.BinaryXML:
 		storage, err = r.surveyor.Bare(c.Data)
-	case readable.BinaryFormatter:
-		storage.Binary, err = true, r.decoder.Walk(c, func(v bodypath.Value) bool {
-			storage.Scattered = storage.Scattered || v.Storage == bodypath.AsBytes
-			return true
-		})
-	case readable.XML, readable.JSON, readable.PlainText:
-		if c.Charset != "" && c.Charset != "UTF-16" || !utf8.Valid(c.Data) {
-			return Coded, false
-		}
-	case readable.Bytes:
+	case c.Kind == readable.Bytes:
 		storage.Scattered = len(c.Data) == dotnet.GUIDSize
-	case readable.Empty:
-	default:
+	case c.Kind == readable.Empty:
+	case !isText(c) || c.Charset != "" && c.Charset != "UTF-16" || !utf8.Valid(c.Data):
 		return Coded, false
 	}
-	if isUnknown(c) {
-		form = Opaque
+	form = r.markedForm(body.Data)
+	if c.IsUnknown() {
+		form |= Foreign
 	}
 	if storage.Binary {
 		form |= Typed
@@ -92,19 +90,16 @@ func (r *Reader) survey(body readable.Body) (form Form, seen bool) {
 	if storage.Dictionary {
 		form |= Dictionary
 	}
-	if storage.Scattered || err != nil || r.unpacker.holdsBase64(c.Data) {
+	if storage.Scattered || err != nil || r.holdsBase64(c.Data, form) {
 		form |= Coded
 	}
-	return form | r.markedForm(body.Data), c.Kind != readable.BinaryFormatter
+	return form, true
 }
 
-// isUnknown also covers what only passes for text. Protocol Buffers and MessagePack do if they
-// hold mostly strings, and they store numbers in binary. The first has control characters that no
-// text protocol uses as separators, and the second begins with the mark of a map or an array.
-func isUnknown(c readable.Content) bool {
-	if c.Kind != readable.PlainText || c.Charset != "" {
-		return c.Kind == readable.Bytes
-	}
-	isTag := func(b byte) bool { return b >= 0x04 && b <= 0x08 || b >= 0x0e && b <= 0x19 }
-	return slices.ContainsFunc(c.Data, isTag) || len(c.Data) > 0 && c.Data[0] >= 0x80 && c.Data[0] <= 0x9f
+func (r *Reader) holdsBase64(data []byte, form Form) bool {
+	return r.base64.holdsDocument(data) || form&Escaped != 0 && r.base64.holdsDocument(r.unescape(data, escapeStarts, nil))
+}
+
+func isText(c readable.Content) bool {
+	return c.Kind == readable.XML || c.Kind == readable.JSON || c.Kind == readable.PlainText
 }

@@ -13,7 +13,7 @@ import (
 
 // version is stored in an index. Raise it whenever some body would get another
 // form or other texts, so that readers pass over the indexes made before.
-const version = 2
+const version = 3
 
 // Index holds the forms of a block's bodies, and a Bloom filter of their keys.
 type Index struct {
@@ -118,11 +118,12 @@ func (x *Indexer) Add(body readable.Body, hidden func(text []byte)) {
 // AddReaddressed is Add for a body that the earlier index covers but for its addresses.
 // Those are text, so the binary values of a WCF body need no second look.
 func (x *Indexer) AddReaddressed(body readable.Body, earlier Form, hidden func(text []byte)) {
-	if earlier&^(Typed|Escaped) != 0 || !wcf.IsFramed(body.Data) || x.reader.unpacker.holdsBase64(body.Data) {
+	marked := x.reader.markedForm(body.Data)
+	if earlier&^(Typed|Escaped) != 0 || !wcf.IsFramed(body.Data) || x.reader.holdsBase64(body.Data, marked) {
 		x.Add(body, hidden)
 		return
 	}
-	x.add(body, earlier&Typed|x.reader.markedForm(body.Data), true, hidden)
+	x.add(body, earlier&Typed|marked, true, hidden)
 }
 
 // add takes a body's form, and whether the keys of its binary values have been seen.

@@ -36,31 +36,45 @@ func (v *visitor) emit(text []byte, storage bodypath.Storage) {
 // decoded value, the whole of it decompressed, converted or unescaped, and the same for each
 // document inside it. A text that is stored AsBytes may be in any encoding, and the others are in UTF-8.
 //
-// It returns Opaque or CodePage if that applies, as far as it has read.
+// It returns Opaque, CodePage or Foreign if that applies, as far as it has read.
 func (r *Reader) Texts(body readable.Body, visit func(text []byte, storage bodypath.Storage) bool) Form {
 	v := visitor{visit: visit}
 	c := r.decoder.Open(body)
-	if isUnknown(c) {
-		v.form = Opaque
+	if c.IsUnknown() {
+		v.form = Foreign
 	}
 	r.emitContent(&v, c)
 	return v.form
 }
 
 func (r *Reader) emitContent(v *visitor, c readable.Content) {
+	if c.Fault != nil {
+		v.form |= Opaque
+	}
+	if c.Kind == readable.Zip {
+		for _, f := range c.Files {
+			r.emitInner(v, f.Data)
+		}
+		return
+	}
+	// In a binary format only the values show where base64 begins and ends.
+	byValue := !isText(c) && c.Kind != readable.Bytes
 	var array []byte
-	err := r.decoder.Walk(c, func(value bodypath.Value) bool {
+	err := r.decoder.WalkFor(&r.once, c, func(value bodypath.Value) bool {
 		if value.Storage == bodypath.AsBytes {
 			array, _ = base64.StdEncoding.AppendDecode(array[:0], value.Text) // The walk wrote it.
 			r.emitInner(v, array)
-		} else {
-			v.emit(value.Text, value.Storage)
+			return !v.stopped
+		}
+		v.emit(value.Text, value.Storage)
+		if byValue && value.Nesting == 0 {
+			r.emitUnescaped(v, value.Text)
+			r.emitBase64(v, value.Text)
 		}
 		return !v.stopped
 	})
 	// Malformed text hides nothing once its escapes are resolved.
-	isText := c.Kind == readable.XML || c.Kind == readable.JSON || c.Kind == readable.PlainText
-	if c.Fault != nil || err != nil && !isText && c.Kind != readable.Bytes {
+	if err != nil && byValue {
 		v.form |= Opaque
 	}
 	switch {
@@ -71,7 +85,7 @@ func (r *Reader) emitContent(v *visitor, c readable.Content) {
 	case c.Packed():
 		v.emit(c.Data, bodypath.AsBytes)
 	}
-	if isText && !utf8.Valid(c.Data) {
+	if isText(c) && !utf8.Valid(c.Data) {
 		// This is the likeliest guess.
 		western, _ := charmap.Windows1252.NewDecoder().Bytes(c.Data) // Every byte has a character.
 		v.form |= CodePage
@@ -79,12 +93,10 @@ func (r *Reader) emitContent(v *visitor, c readable.Content) {
 		r.emitUnescaped(v, western)
 	}
 	r.emitUnescaped(v, c.Data)
-	r.emitPacked(v, c)
-}
-
-// emitPacked emits what is neither a value of c nor spelled out in it.
-func (r *Reader) emitPacked(v *visitor, c readable.Content) {
-	if c.Kind == readable.Bytes {
+	if !byValue || err != nil {
+		r.emitBase64(v, c.Data)
+	}
+	if c.Kind == readable.Bytes && c.Fault == nil {
 		r.emitUnknown(v, c.Data)
 	}
 	envelopes, attachments := r.decoder.Unpack(c)
@@ -94,11 +106,16 @@ func (r *Reader) emitPacked(v *visitor, c readable.Content) {
 	for _, envelope := range envelopes {
 		v.emit(envelope, bodypath.AsBytes)
 	}
-	for _, data := range append(envelopes, c.Data) {
-		for decoded := range r.unpacker.base64Documents(data) {
-			if r.emitInner(v, decoded); v.stopped {
-				return
-			}
+}
+
+// emitBase64 emits the documents in a text, whatever escapes surround or interrupt them.
+func (r *Reader) emitBase64(v *visitor, text []byte) {
+	if len(text) < minBase64 || v.stopped {
+		return
+	}
+	for document := range r.base64.documents(r.unescape(text, escapeStarts, nil)) {
+		if r.emitInner(v, document); v.stopped {
+			return
 		}
 	}
 }
@@ -108,17 +125,11 @@ func (r *Reader) emitUnknown(v *visitor, data []byte) {
 	if len(data) == dotnet.GUIDSize {
 		v.emit(dotnet.AppendGUID(nil, data), bodypath.AsBinary)
 	}
-	if isContainer(data) {
-		v.form |= Opaque
-	}
-	// A body in no known format is counted as such. Only a gzip signature makes it worth decoding.
-	if v.depth == 0 && !bytes.Contains(data, []byte(gzipSignature)) {
-		return
-	}
-	if plain, whole := r.unpacker.decompress(data); len(plain) > 0 {
-		if r.emitInner(v, plain); !whole {
-			v.form |= Opaque
-		}
+	// Chance spells this signature too, and other fields follow the stream, so a fault here means nothing.
+	if at := bytes.Index(data, []byte(readable.GzipSignature)); at > 0 {
+		form := v.form
+		r.emitInner(v, data[at:])
+		v.form = form
 	}
 }
 
@@ -135,34 +146,27 @@ func (r *Reader) emitInner(v *visitor, data []byte) {
 		r.inner = new(Reader)
 	}
 	c := r.inner.decoder.Open(readable.Body{Data: data})
+	if c.Kind == readable.Bytes && !readable.HasSignature(data) {
+		c.Fault = nil // Among many keys and hashes, one begins like zlib.
+	}
 	if c.Packed() {
 		v.size += len(c.Data)
+	}
+	for _, f := range c.Files {
+		v.size += len(f.Data)
 	}
 	v.depth++
 	r.inner.emitContent(v, c)
 	v.depth--
 }
 
-// maxEscapeLayers allows for three documents inside each other, each with escapes of any kind.
-const maxEscapeLayers = 3 * len(escapeStarts)
-
 // emitUnescaped covers what is no value: names, text outside a well-formed document, and text that was
 // escaped again. It emits every layer, since what looks like an escape may be meant as it stands.
 func (r *Reader) emitUnescaped(v *visitor, data []byte) {
 	for _, order := range [...]string{`&\%`, `\&%`, `%&\`} {
-		text := data
-		for layer := range maxEscapeLayers {
-			marker := order[layer%len(order)]
-			if bytes.IndexByte(text, marker) >= 0 && !v.stopped {
-				if r.spare = appendUnescaped(r.spare[:0], text, marker); len(r.spare) != len(text) {
-					text, r.text, r.spare = r.spare, r.spare, r.text
-					v.emit(text, bodypath.AsText)
-					continue
-				}
-			}
-			if layer == 0 {
-				break // Another order does the same.
-			}
+		// Without an escape of its first kind, an order does the same as another.
+		if !v.stopped && bytes.IndexByte(data, order[0]) >= 0 {
+			r.unescape(data, order, func(text []byte) { v.emit(text, bodypath.AsText) })
 		}
 	}
 }

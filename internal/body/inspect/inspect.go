@@ -8,12 +8,14 @@ import (
 
 	"github.com/mqrescue/mqrescue/internal/addrmap/addrfield"
 	"github.com/mqrescue/mqrescue/internal/body/busheader"
+	"github.com/mqrescue/mqrescue/internal/body/nrbf"
+	"github.com/mqrescue/mqrescue/internal/body/readable"
 	"github.com/mqrescue/mqrescue/internal/body/wcf"
 )
 
 // Version is stored with derived columns. Raise it whenever Inspect would give
 // another result for some message, so that readers derive those columns again.
-const Version = 2
+const Version = 3
 
 // Address is a field (via, to, reply-to, fault-to, from or header) and its
 // address in the message's own spelling.
@@ -22,8 +24,8 @@ type Address = wcf.Address
 // Result is what a message's content says about it.
 type Result struct {
 	WCF, Signed, Encrypted bool
-	// Undecodable is one of a few fixed reasons why a WCF body, or else a
-	// service bus's headers, cannot be read to the end. The other fields then
+	// Undecodable is one of a few fixed reasons why a body or a
+	// service bus's headers cannot be read to the end. The other fields then
 	// hold what came before the fault.
 	Undecodable string
 	Action      []byte
@@ -34,10 +36,11 @@ type Result struct {
 // Inspector inspects one message at a time. The zero value is ready. It reuses
 // its memory, so keep one for each goroutine.
 type Inspector struct {
-	parser wcf.Parser
-	finder busheader.Finder
-	result Result
-	seen   map[addressKey]bool
+	parser  wcf.Parser
+	finder  busheader.Finder
+	decoder readable.Decoder
+	result  Result
+	seen    map[addressKey]bool
 }
 
 type addressKey struct{ field, value string }
@@ -78,10 +81,29 @@ func (in *Inspector) addBusHeaders(body, extension []byte) {
 	}
 }
 
-// MayFindHeaders reports, without parsing them, whether a label or an extension may hold a service bus's headers.
-func MayFindHeaders(label, extension []byte) bool {
-	return len(extension) > 0 || busheader.MayBeInLabel(label)
+// CheckBody puts into the latest result the damage of a body that is not WCF.
+// A fault of the headers comes first, unless the body is poison.
+func (in *Inspector) CheckBody(body readable.Body) {
+	if in.result.WCF {
+		return
+	}
+	if err := in.decoder.Damage(in.decoder.Open(body)); err != nil && (in.result.Undecodable == "" || nrbf.IsPoison(err.Error())) {
+		in.result.Undecodable = err.Error()
+	}
 }
+
+// IsPoison reports whether a body that is undecodable for this reason makes its receiver's own decoder fail.
+func IsPoison(isWCF bool, reason string) bool {
+	return isWCF && wcf.IsPoison(reason) || nrbf.IsPoison(reason)
+}
+
+// MayHideAddresses reports whether a message that is undecodable for this reason may have addresses that were not found.
+func MayHideAddresses(isWCF bool, reason string) bool {
+	return reason != "" && (isWCF || reason == TooManyAddresses || busheader.IsFault(reason))
+}
+
+// TooManyAddresses is the reason for a result that an archive has no room for.
+const TooManyAddresses = "its addresses and action are too long to list"
 
 // Add puts an address into the latest result, unless that holds it.
 func (in *Inspector) Add(address Address) {

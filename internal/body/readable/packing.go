@@ -14,6 +14,7 @@ import (
 
 	"github.com/mqrescue/mqrescue/internal/body/nrbf"
 	"github.com/mqrescue/mqrescue/internal/body/wcf"
+	"github.com/mqrescue/mqrescue/internal/text/charset"
 )
 
 // method is a way of compressing a body.
@@ -98,12 +99,22 @@ func hasZlibHeader(data []byte) bool {
 	return len(data) > 2 && data[0]&methodBits == deflate && data[1]&dictionaryFlag == 0 && binary.BigEndian.Uint16(data)%31 == 0
 }
 
-// hasUsualZlibHeader tells the headers that libraries write, which chance seldom does.
-func hasUsualZlibHeader(data []byte) bool { return hasZlibHeader(data) && data[0] == 0x78 }
+// seemsZlib tells the two headers that libraries mostly write, on something that is neither text nor a GUID.
+func seemsZlib(data []byte) bool {
+	return len(data) > 16 && (hasPrefix(data, "\x78\x9c") || hasPrefix(data, "\x78\xda")) && !isText(data)
+}
 
 // HasSignature reports whether the first bytes of data are those of a binary format or of a packed body.
 func HasSignature(data []byte) bool {
 	return nrbf.IsStream(data) || wcf.IsFramed(data) || gzipStart(data) >= 0 || hasPrefix(data, zipSignature) || isClosed(data)
+}
+
+// BeginsUnsigned reports whether start begins a body in a format that has no signature: zlib, deflate or binary XML.
+func (d *Decoder) BeginsUnsigned(start []byte) bool {
+	u := &d.unpackers[0]
+	u.out.Reset()
+	m, _ := u.inflate(start) // The rest is missing.
+	return m != "" && u.out.Len() > 0 || d.documents[0].xml.IsBinaryXML(start)
 }
 
 // unpacker undoes one layer. The zero value is ready.
@@ -112,6 +123,7 @@ type unpacker struct {
 	gzip    *gzip.Reader
 	deflate io.ReadCloser
 	out     bytes.Buffer
+	xml     wcf.Walker
 }
 
 // unpack undoes a layer of c, and reports whether there was one.
@@ -197,7 +209,7 @@ func (u *unpacker) inflate(data []byte) (method, error) {
 	if hasZlibHeader(data) {
 		u.source.Reset(data)
 		plain, _ := zlib.NewReader(&u.source) // It fails only on the header.
-		if err := u.readAll(plain, data); err == nil || u.beginsDocument() || hasUsualZlibHeader(data) && !isText(data) {
+		if err := u.readAll(plain, data); err == nil || u.beginsDocument() || seemsZlib(data) {
 			return zlibbed, err
 		}
 		u.out.Reset()
@@ -210,7 +222,7 @@ func (u *unpacker) inflate(data []byte) (method, error) {
 	}
 	const unlikelyByChance = 32
 	err := u.readAll(u.deflate, data)
-	if plain := u.out.Bytes(); u.beginsDocument() || err == nil && (len(data) >= unlikelyByChance && len(plain) >= unlikelyByChance || len(plain) > 2 && isCleanText(plain)) {
+	if plain := u.out.Bytes(); u.beginsDocument() || err == nil && (len(data) >= unlikelyByChance && len(plain) >= unlikelyByChance || len(plain) > 2 && isNarrowOrWideText(plain)) {
 		return deflated, err
 	}
 	return "", nil
@@ -226,13 +238,16 @@ func (u *unpacker) readAll(plain io.Reader, data []byte) error {
 
 // beginsDocument takes some different bytes, since a chance stream often repeats one.
 func (u *unpacker) beginsDocument() bool {
-	const enoughBytes, enoughDifferent = 16, 6
+	const enough = 12
 	start := head(u.out.Bytes())
-	if len(start) < enoughBytes || len(slices.Compact(slices.Sorted(slices.Values(start)))) < enoughDifferent {
+	if len(start) < enough || len(slices.Compact(slices.Sorted(slices.Values(start)))) < enough {
 		return false
 	}
-	return HasSignature(start) || isCleanText(start) || isCleanText(bytes.ReplaceAll(bytes.TrimLeft(start, "\xff\xfe"), []byte{0}, nil)) ||
-		new(wcf.Walker).IsBinaryXML(u.out.Bytes())
+	return HasSignature(start) || isNarrowOrWideText(start) || u.xml.IsBinaryXML(u.out.Bytes())
+}
+
+func isNarrowOrWideText(data []byte) bool {
+	return isCleanText(data) || charset.Detect(data) != charset.UTF8 && isCleanText(charset.Detect(data).AppendDecoded(nil, data)) && bytes.Count(data, []byte{0}) > len(data)/4
 }
 
 func (u *unpacker) unzip(data []byte) (files []File, fault error) {

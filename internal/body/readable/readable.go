@@ -132,7 +132,7 @@ func (d *Decoder) unpack(c *Content) {
 			return
 		}
 	}
-	if HasSignature(c.Data) && !nrbf.IsStream(c.Data) && !wcf.IsFramed(c.Data) || hasUsualZlibHeader(c.Data) && !isText(c.Data) {
+	if HasSignature(c.Data) && !nrbf.IsStream(c.Data) && !wcf.IsFramed(c.Data) || seemsZlib(c.Data) {
 		c.Kind, c.Fault = Bytes, ErrClosed
 	}
 }

@@ -42,7 +42,7 @@ func (d *Decoder) WalkFor(focus *bodypath.Focus, c Content, visit func(bodypath.
 	case BinaryXML:
 		err = d.documents[0].xml.WalkBinary(c.Data, &d.trail)
 	case XML, JSON:
-		err = d.documents[0].walk(c.Kind, c.Data, &d.trail)
+		err = d.documents[0].explain(c.Kind, c.Data, d.documents[0].walk(c.Kind, c.Data, &d.trail))
 	case BinaryFormatter:
 		err = d.objects.Walk(c.Data, &d.trail)
 	case JMSMap, JMSStream:
@@ -77,7 +77,7 @@ func (d *Decoder) Damage(c Content) error {
 	case c.Kind == BinaryFormatter:
 		err = d.objects.Check(c.Data)
 	case c.Kind != PlainText && c.Kind != Bytes:
-		err = d.Walk(c, func(bodypath.Value) bool { return true })
+		err = d.WalkFor(new(bodypath.Focus), c, func(bodypath.Value) bool { return true })
 	}
 	if errors.Is(err, ErrClosed) || errors.Is(err, ErrUnknownFormat) {
 		return nil
@@ -88,6 +88,7 @@ func (d *Decoder) Damage(c Content) error {
 func (d *Decoder) visitValue(v bodypath.Value) bool {
 	// The items of an array in a string have no name of their own, and would be taken for the string's value.
 	if d.nesting > 0 && len(v.Path) == d.documents[d.nesting].outside {
+		d.trail.Same = v.Same
 		return true
 	}
 	v.Nesting = d.nesting
@@ -103,7 +104,7 @@ func (d *Decoder) visitValue(v bodypath.Value) bool {
 		return d.visit(v)
 	}
 	inner := &d.documents[d.nesting+1]
-	v.Document, v.Fault = true, inner.check(kind, v.Text)
+	v.Document, v.Fault = true, inner.explain(kind, v.Text, inner.check(kind, v.Text))
 	if !d.visit(v) {
 		return false
 	}
@@ -178,6 +179,9 @@ func (w *documentWalker) walkJSON(doc []byte, trail *bodypath.Trail) error {
 		case jsonscan.Done:
 			return s.Err
 		case jsonscan.Open:
+			if len(trail.Path) > outside {
+				trail.NextItem()
+			}
 			continue
 		case jsonscan.Key:
 			// Json.NET wraps the items of a list in this member when it records types.

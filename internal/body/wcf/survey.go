@@ -1,6 +1,7 @@
 package wcf
 
 import (
+	"bytes"
 	"math"
 	"slices"
 
@@ -14,7 +15,7 @@ type Storage struct {
 	// Dictionary is set if a value is one of [StaticStrings], and is stored as its number.
 	Dictionary bool
 	// Scattered is set if [Walker.Unpack] returns something, a value is stored in
-	// pieces, or a byte array is long enough to hold a GUID or another document.
+	// pieces, or a byte array or ASCII in UTF-16 is long enough to hold a GUID or another document.
 	Scattered bool
 }
 
@@ -93,7 +94,7 @@ func (s *Surveyor) passLeaves(data []byte, at int) int {
 		if shape.size == 0 || kind&withEndElement == 0 || end > len(data) {
 			break
 		}
-		if shape.size > 4 || kind.base() == bytes8Text {
+		if shape.size > 4 || kind.base() == bytes8Text || kind.base() == unicodeChars8Text {
 			s.noteValue(kind.base(), data[start+1:end])
 		}
 		at = end
@@ -124,6 +125,9 @@ func (s *Surveyor) noteValue(kind record, data []byte) {
 		}
 	case bytes8Text, bytes16Text, bytes32Text:
 		s.found.Scattered = s.found.Scattered || len(data) >= dotnet.GUIDSize
+	case unicodeChars8Text, unicodeChars16Text, unicodeChars32Text:
+		const shortestBase64 = 24
+		s.found.Scattered = s.found.Scattered || bytes.Count(data, []byte{0}) >= shortestBase64
 	case int32Text, int64Text:
 		magnitude = float64(dotnet.Signed(data))
 	case uint64Text:
@@ -140,3 +144,6 @@ func (s *Surveyor) noteValue(kind record, data []byte) {
 		s.Number(s.value)
 	}
 }
+
+// TextOffset returns how much of its document [Walker.WalkText] has read.
+func (w *Walker) TextOffset() int { return w.text.scanner.End }

@@ -20,7 +20,7 @@ import (
 const (
 	Kept = "addresses (queues, hosts, Via, To and the other routing headers), times, message ids, classes, " +
 		"actions, message types, the size and kind of each body, and delivery settings such as priority"
-	Withheld = "bodies, labels, extensions, other headers and JMS properties, correlation ids, app-specific numbers, " +
+	Withheld = "bodies, the user, password and query of a URI, labels, extensions, other headers and JMS properties, correlation ids, app-specific numbers, " +
 		"SIDs, certificates, signatures, keys, exceptions and stack traces, unknown keys, file names, who made the archive, and on which machine"
 )
 
@@ -54,6 +54,8 @@ type worker struct {
 	finder  busheader.Finder
 	// held says which paths kept something of the current message.
 	held []bool
+	// starts holds, for each step of the latest path and each kept pattern, where its last match began.
+	starts []int
 }
 
 // Block redacts the messages of b. The error may be a [dump.DamageError].
@@ -85,7 +87,7 @@ func (w *worker) message(m *dump.Message, t *dump.Traits) (redacted dump.Message
 	opened := w.decoder.Open(content.Body(m))
 	summary := withheld.Summary{
 		Kind: string(opened.Kind), BodyType: m.BodyType, WCF: t.WCF, Signed: t.BodySigned, Encrypted: t.Encrypted,
-		Undecodable: t.Undecodable, Action: t.Action, Addresses: furtherAddresses(*m, t),
+		Undecodable: t.Undecodable, Action: withoutSecrets(t.Action), Addresses: furtherAddresses(*m, t),
 	}
 	if earlier, ok := withheld.Read(m.Extension); ok && m.Origin.Redacted {
 		summary.Kind, summary.BodyType = earlier.Kind, earlier.BodyType
@@ -93,28 +95,18 @@ func (w *worker) message(m *dump.Message, t *dump.Traits) (redacted dump.Message
 	headers, _ := w.finder.Headers(m.Label, m.Body, m.Extension) // Headers beyond a fault are withheld like the rest.
 	summary.Bus, summary.Headers = string(headers.Bus), w.keptHeaders(headers)
 	body, whole := w.keptValues(opened)
-	return dump.Message{
+	if t.Encrypted && slices.ContainsFunc(w.keep, isInBody) {
+		whole = false
+	}
+	redacted = dump.Message{
 		ID: m.ID, Destination: m.Destination, ResponseQueue: m.ResponseQueue, AdminQueue: m.AdminQueue,
 		Sent: m.Sent, Expires: m.Expires, Priority: m.Priority, Recoverable: m.Recoverable, Transactional: m.Transactional,
 		Class: m.Class, State: m.State, Acknowledged: m.Acknowledged,
 		Body: padded(body, len(m.Body)), Extension: summary.Extension(),
 		MSMQ: keptMSMQ(m), JMS: w.keptJMS(m.JMS), Origin: keptOrigin(&m.Origin),
-	}, whole
-}
-
-// furtherAddresses leaves out the queues in the message's own fields. Traits
-// list those first, and take them from the redacted message itself.
-func furtherAddresses(m dump.Message, t *dump.Traits) (pairs []withheld.Pair) {
-	own := 0
-	m.MSMQ = nil // Traits take the queues that it names from the summary.
-	m.MapQueues(func(a dump.Address) string {
-		own++
-		return a.Value
-	})
-	for _, a := range t.Addresses[own:] {
-		pairs = append(pairs, withheld.Pair{Name: a.Field, Value: a.Value})
 	}
-	return pairs
+	dropSecrets(&redacted)
+	return redacted, whole
 }
 
 // padded gives the body its original size, which distributions add up. Zeros take next to no room in an archive.
@@ -151,7 +143,7 @@ func (w *worker) keptHeaders(h busheader.Headers) (pairs []withheld.Pair) {
 		typeHeader = "messageType"
 	case busheader.NServiceBus:
 	}
-	for _, pair := range [...]withheld.Pair{{Name: typeHeader, Value: h.MessageType()}, {Name: queueHeader, Value: h.FailedQueue()}} {
+	for _, pair := range [...]withheld.Pair{{Name: typeHeader, Value: h.MessageType()}, {Name: queueHeader, Value: withoutSecrets(h.FailedQueue())}} {
 		if pair.Value != "" && !slices.ContainsFunc(pairs, func(p withheld.Pair) bool { return strings.EqualFold(p.Name, pair.Name) }) {
 			pairs = append(pairs, pair)
 		}

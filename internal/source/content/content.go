@@ -77,10 +77,21 @@ func (r *Reader) Kind(m *dump.Message) readable.Kind {
 	return r.decoder.Open(Body(m)).Kind
 }
 
+// AppendJSON is [readable.Decoder.AppendJSON] for a message.
+func (r *Reader) AppendJSON(out []byte, m *dump.Message, t *dump.Traits) ([]byte, error) {
+	if t.Encrypted {
+		return append(out, "null"...), errEncrypted
+	}
+	return r.decoder.AppendJSON(out, r.decoder.Open(Body(m)))
+}
+
 var errEncrypted = errors.New("the body is encrypted")
 
 // walk visits the values of a body, and says why it could not visit them all.
 func (r *Reader) walk(m *dump.Message, t *dump.Traits, focus *bodypath.Focus, visit func(bodypath.Value) bool) error {
+	if t.Encrypted && !t.WCF { // Cipher text may pass for anything. WCF's own encryption leaves some headers readable.
+		return errEncrypted
+	}
 	err := r.decoder.WalkFor(focus, r.decoder.Open(Body(m)), visit)
 	if t.Encrypted {
 		return errEncrypted

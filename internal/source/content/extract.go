@@ -60,6 +60,8 @@ type Found struct {
 	// Unknown says why a part of the message that may hold values could not be read. It is nil if
 	// Values are all that there are, so only then does an empty list mean that the message has none.
 	Unknown error
+
+	gap error
 }
 
 // Find fills results with what m holds.
@@ -117,7 +119,7 @@ func (r *Reader) findInBody(e *Extractor, m *dump.Message, t *dump.Traits, resul
 		for i, done := 0, -1; i < len(e.inBody); i++ {
 			w := &e.inBody[i]
 			if v.Fault != nil && w.MayMatchBeneath(v.Path) {
-				results[w.result].Unknown = v.Fault
+				w.noteFault(results, v.Fault)
 			}
 			if w.result == done || !w.Matches(v.Path) || !r.isNew(foundValue{w.result, v.Identity}) {
 				continue
@@ -131,7 +133,23 @@ func (r *Reader) findInBody(e *Extractor, m *dump.Message, t *dump.Traits, resul
 		return true
 	})
 	for _, w := range e.inBody {
-		results[w.result].Unknown = cmp.Or(err, results[w.result].Unknown)
+		if err != nil {
+			w.noteFault(results, err)
+		}
+	}
+	for _, w := range e.inBody {
+		if found := &results[w.result]; found.Values == nil {
+			found.Unknown = cmp.Or(found.Unknown, found.gap)
+		}
+	}
+}
+
+// noteFault lets a value that was found stand, if the rest of its document is there and does not name it again.
+func (w *wanted) noteFault(results []Found, fault error) {
+	if gap, ok := errors.AsType[*bodypath.Gap](fault); ok && !gap.MayHold(w.Pattern) {
+		results[w.result].gap = fault
+	} else {
+		results[w.result].Unknown = fault
 	}
 }
 

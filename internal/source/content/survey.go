@@ -53,7 +53,9 @@ type Survey struct {
 func (r *Reader) Survey(s *Survey, m *dump.Message, t *dump.Traits) {
 	s.Messages++
 	headers, headersErr := r.Headers(m)
+	var nestedErr error
 	err := r.walk(m, t, nil, func(v bodypath.Value) bool {
+		nestedErr = cmp.Or(nestedErr, v.Fault)
 		length := 0
 		for _, name := range v.Path {
 			if length += len(name) + 1; length > maxPathLength {
@@ -68,7 +70,7 @@ func (r *Reader) Survey(s *Survey, m *dump.Message, t *dump.Traits) {
 	for _, h := range headers.All {
 		s.add([]byte(bodypath.HeaderPath(h.Name[:min(len(h.Name), maxPathLength)])), []byte(h.Value))
 	}
-	s.Unread.Add(cmp.Or(err, headersErr))
+	s.Unread.Add(cmp.Or(err, nestedErr, headersErr))
 }
 
 func (s *Survey) add(path, value []byte) {

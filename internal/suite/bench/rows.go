@@ -2,6 +2,8 @@ package main
 
 import (
 	"fmt"
+	"net"
+	"slices"
 	"strings"
 )
 
@@ -29,6 +31,10 @@ func both(standard, orders float64) map[string]float64 {
 
 func comparisons(c *corpus) []comparison {
 	busiest, second, rare := c.endpoints[0], c.endpoints[1], c.endpoints[addressesInUse-1]
+	// The rewrite leaves this host alone, so the baseline finds the same messages before and after.
+	bareIP := c.endpoints[slices.IndexFunc(c.endpoints, func(e endpoint) bool {
+		return net.ParseIP(e.host) != nil && !strings.Contains(busiest.host, e.host)
+	})].host
 	standardOnly := func(required float64) map[string]float64 { return map[string]float64{"standard": required} }
 	matches := func(r report) int { return r.Matches }
 	search := func(name, title string, required map[string]float64, pattern, input string) comparison {
@@ -55,6 +61,8 @@ func comparisons(c *corpus) []comparison {
 		},
 		search("search", "`search`, the busiest address", both(6, 4), busiest.uri, count),
 		search("search-rewritten", "`search`, an address, after `rewrite`", both(6, 4), second.uri, countRewritten),
+		search("search-ip", "`search`, a bare IPv4 address", both(4, 4), bareIP, count),
+		search("search-ip-rewritten", "`search`, a bare IPv4 address, after `rewrite`", both(4, 4), bareIP, countRewritten),
 		search("search-list", "`search`, listing the matches of a rare address", both(0, 0), rare.uri, "a.mqa"),
 		search("search-64", "`search -f`, 64 addresses that cover every message", both(6, 0), "-f first-64.txt", count),
 		search("search-64-absent", "`search -f`, 64 addresses that no message holds", standardOnly(6), "-f last-64.txt", count),
