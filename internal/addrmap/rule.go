@@ -5,6 +5,7 @@ package addrmap
 import (
 	"errors"
 	"fmt"
+	"net"
 	"net/netip"
 	"strconv"
 	"strings"
@@ -67,7 +68,20 @@ func parseHost(text string) (term, error) {
 	if err := address.CheckHost(text); err != nil {
 		return term{}, fmt.Errorf("%s is not a host: %w", address.Quote(text), err)
 	}
+	if isPlaceholder(text) {
+		return term{}, fmt.Errorf("%s is not a host: it is a subnet mask, or stands for no address; write the machine's own address", address.Quote(text))
+	}
 	return term{kind: Host, key: address.HostKey(text), host: text}, nil
+}
+
+// isPlaceholder reports whether host is 0.0.0.0 or ::, a subnet mask, or the inverse of one.
+func isPlaceholder(host string) bool {
+	ip, _ := address.ParseIP(host)
+	if !ip.Is4() {
+		return ip.IsUnspecified()
+	}
+	_, bits := net.IPMask(ip.AsSlice()).Size()
+	return bits != 0 || ip.As4()[0] == 0
 }
 
 func parseBlock(text string) (term, error) {
@@ -119,6 +133,9 @@ func checkPair(old, replacement term) error {
 	}
 	if a, b := hostBits(old.block), hostBits(replacement.block); old.kind == Block && a != b {
 		return fmt.Errorf("the blocks differ in size (%d and %d host bits), so the host part cannot be kept; use equal blocks or list the hosts", a, b)
+	}
+	if isPlaceholder(replacement.queue.Host) {
+		return fmt.Errorf("%s is not a host; write the new machine's own address", replacement.queue.Host)
 	}
 	name := replacement.queue.Name
 	if strings.EqualFold(name, old.queue.Name) {

@@ -1,9 +1,11 @@
 package msmq
 
 import (
+	"bytes"
 	"encoding/binary"
-	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/mqrescue/mqrescue/internal/text/charset"
 )
 
 // cursor reads a packet of a stated size, of which data may hold only the start.
@@ -81,38 +83,13 @@ func (c *cursor) text(n uint64) Text {
 type Text []byte
 
 // AppendText appends s in UTF-16LE.
-func AppendText(t Text, s string) Text {
-	for _, r := range s {
-		if r > 0xFFFF {
-			high, low := utf16.EncodeRune(r)
-			t = append16(t, uint16(high), uint16(low))
-			continue
-		}
-		t = append(t, byte(r), byte(r>>8))
-	}
-	return t
-}
+func AppendText(t Text, s string) Text { return charset.UTF16LE.AppendEncoded(t, []byte(s)) }
 
 // Decode returns the text in UTF-8, with U+FFFD for lone surrogates, and whether that is exact.
 func (t Text) Decode() (s string, exact bool) {
 	var buffer [256]byte
-	out := buffer[:0]
-	exact = len(t)%2 == 0
-	for ; len(t) >= 2; t = t[2:] {
-		r := rune(binary.LittleEndian.Uint16(t))
-		if utf16.IsSurrogate(r) {
-			var low rune
-			if len(t) >= 4 {
-				low = rune(binary.LittleEndian.Uint16(t[2:]))
-			}
-			if r = utf16.DecodeRune(r, low); r == utf8.RuneError {
-				exact = false
-			} else {
-				t = t[2:]
-			}
-		}
-		out = utf8.AppendRune(out, r)
-	}
+	out := charset.UTF16LE.AppendDecoded(buffer[:0], t)
+	exact = len(t)%2 == 0 && (!bytes.ContainsRune(out, utf8.RuneError) || bytes.Equal(charset.UTF16LE.AppendEncoded(nil, out), t))
 	return string(out), exact
 }
 

@@ -1,11 +1,10 @@
-// Package mapfile reads the rules of an address map from a sheet, saved in any
+// Package mapfile reads the rules of an address map, or one column, from a sheet, saved in any
 // of the ways that people and spreadsheets save one. Where a sheet could be
 // read in two ways it says why, and does not guess.
 package mapfile
 
 import (
-	"bytes"
-	"errors"
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -52,7 +51,34 @@ type table struct {
 type row struct {
 	number int
 	cells  []string // without padding or empty cells at the end
+	// garbled holds the cells that had bytes which are not text, with notText for those. In cells they are
+	// left out, so that they cannot sway the choice of columns.
+	garbled map[int]string
 }
+
+const notText = "\ufffd"
+
+// cleanRow returns a row that shares no memory with cells.
+func cleanRow(number int, cells []string) row {
+	r := row{number: number}
+	for i, cell := range cells[:min(len(cells), maxColumns)] {
+		r.cells = append(r.cells, clean(cell))
+		if !strings.Contains(cell, notText) {
+			continue
+		}
+		if r.garbled == nil {
+			r.garbled = map[int]string{}
+		}
+		r.garbled[i] = strings.TrimSpace(cell)
+	}
+	for len(r.cells) > 0 && r.cells[len(r.cells)-1] == "" {
+		r.cells = r.cells[:len(r.cells)-1]
+	}
+	return r
+}
+
+// shown returns a cell as people should see it.
+func (r row) shown(column int) string { return cmp.Or(r.garbled[column], r.cell(column)) }
 
 func (r row) cell(column int) string {
 	if column < 0 || column >= len(r.cells) {
@@ -71,39 +97,45 @@ func (r row) hasAddress() bool { return slices.ContainsFunc(r.cells, looksLikeAd
 func (t *table) place(r row) string { return fmt.Sprintf("%s, %s %d", t.name, t.unit, r.number) }
 
 func (t *table) add(number int, cells []string) error {
-	cells = cells[:min(len(cells), maxColumns)]
-	for i, cell := range cells {
-		cells[i] = clean(cell)
-	}
-	for len(cells) > 0 && cells[len(cells)-1] == "" {
-		cells = cells[:len(cells)-1]
-	}
-	if len(cells) == 0 {
+	r := cleanRow(number, cells)
+	if len(r.cells) == 0 {
 		return nil
 	}
-	if t.size += len(cells); t.size > maxCells || len(t.rows) == MaxRows {
+	t.size += len(r.cells)
+	if t.size > maxCells || len(t.rows) == MaxRows {
 		return fmt.Errorf("%s has more than %d rows or %d cells; keep only the old and new columns, or map CIDR blocks", t.name, MaxRows, maxCells)
 	}
-	t.rows = append(t.rows, row{number, append([]string(nil), cells...)})
+	t.rows = append(t.rows, r)
 	return nil
 }
 
 // Read reads a map file, telling its kind from its content. The name is for places and errors.
 func Read(name string, r io.Reader, o Options) (Sheet, error) {
-	data, err := io.ReadAll(io.LimitReader(r, MaxBytes+1))
-	switch {
-	case err != nil:
-		return Sheet{}, fmt.Errorf("read map file: %w", err)
-	case len(data) > MaxBytes:
-		return Sheet{}, fmt.Errorf("%s is larger than the %d MiB that a map file may have; is it the right file?", name, MaxBytes>>20)
-	case bytes.HasPrefix(data, []byte("PK\x03\x04")):
+	data, err := readLimited(name, r)
+	if err != nil {
+		return Sheet{}, err
+	}
+	if IsWorkbook(data) {
 		return readWorkbook(name, data, o)
-	case bytes.HasPrefix(data, []byte("\xd0\xcf\x11\xe0")):
-		return Sheet{}, errors.New(name + " is an old .xls workbook, or is protected by a password; save it as plain .xlsx or CSV")
 	}
 	t, err := readText(name, data)
 	if err != nil {
 		return Sheet{}, err
 	}
 	return t.sheet(o)
+}
+
+func readLimited(name string, r io.Reader) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(r, MaxBytes+1))
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("cannot read %s: %w", name, err)
+	case len(data) > MaxBytes:
+		return nil, tooLarge(name, MaxBytes)
+	}
+	return data, nil
+}
+
+func tooLarge(name string, limit int) error {
+	return fmt.Errorf("%s is larger than the %d MiB that such a sheet may have; is it the right file?", name, limit>>20)
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/xuri/excelize/v2"
 	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/mqrescue/mqrescue/internal/addrmap"
@@ -117,10 +116,9 @@ func read(data []byte, o Options) ([][2]string, error) {
 
 func TestEveryWayOfSavingGivesTheCleanRules(t *testing.T) {
 	encodings := map[string]encoding.Encoding{
-		"UTF-8": unicode.UTF8, "UTF-8 with BOM": unicode.UTF8BOM, "Windows-1252": charmap.Windows1252,
-		"UTF-16LE":      unicode.UTF16(unicode.LittleEndian, unicode.UseBOM),
-		"UTF-16BE":      unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
-		"bare UTF-16LE": unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM),
+		"UTF-8": unicode.UTF8, "UTF-8 with BOM": unicode.UTF8BOM,
+		"UTF-16LE": unicode.UTF16(unicode.LittleEndian, unicode.UseBOM),
+		"UTF-16BE": unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
 	}
 	for layoutName, layout := range layouts {
 		check := func(how string, data []byte) {
@@ -146,6 +144,13 @@ func TestEveryWayOfSavingGivesTheCleanRules(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+func TestCodePageDoesNotMatterOutsideTheAddresses(t *testing.T) {
+	got, err := read([]byte("Zust\xe4ndig;Old;New\r\nM\xfcller;192.0.2.1;198.51.100.1\r\n"), Options{})
+	if err != nil || !slices.Equal(got, cleanRules[:1]) {
+		t.Errorf("got %q, %v", got, err)
 	}
 }
 
@@ -219,6 +224,8 @@ func TestAmbiguityAndFaultsAreExplained(t *testing.T) {
 		"Old,New\na,b\n\nA,c":                                                           "line 4: A is mapped to c, which conflicts with map, line 2",
 		"Old,New\n\x00a,b":                                                              "neither a workbook nor text",
 		"\xd0\xcf\x11\xe0":                                                              "old .xls",
+		"Old,New,Owner\na,b,M\xfcller\nm\xfcnchen,c,":                                   "line 3: \"m\ufffdnchen\" is not text in UTF-8",
+		"O\x00l\x00d\x00,\x00N\x00e\x00w\x00":                                           "UTF-16 with a byte-order mark",
 		"PK\x03\x04":                                                                    "cannot be read as an .xlsx",
 		string(workbook(t, two, worksheet{"Live", two.rows})):                           `the worksheets "Test" and "Live"`,
 		string(workbook(t, worksheet{"M", [][]string{{"Old", "New"}, {}, {"a", "1"}}})): `map, worksheet "M", row 3: "1" is not a host`,

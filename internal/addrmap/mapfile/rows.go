@@ -10,6 +10,7 @@ import (
 
 	"github.com/mqrescue/mqrescue/internal/addrmap"
 	"github.com/mqrescue/mqrescue/internal/msmq/address"
+	"github.com/mqrescue/mqrescue/internal/text/textfile"
 )
 
 var errNoRules = errors.New("holds no rules; it needs a column of old addresses and a column of new ones")
@@ -35,6 +36,8 @@ func (t *table) sheet(o Options) (Sheet, error) {
 		case l.isShifted(r):
 			faults = append(faults, fmt.Errorf("%s: its addresses do not line up with the header; look for a missing cell, or a delimiter in a cell that is not quoted", rule.Place))
 		case isAside(r, rule):
+		case l.garbledCell(r) != "":
+			faults = append(faults, fmt.Errorf("%s: %s is not text in %s; save the sheet as .xlsx or as CSV UTF-8", rule.Place, address.Quote(l.garbledCell(r)), textfile.Encodings))
 		case l.isRemark(rule):
 			faults = append(faults, fmt.Errorf("%s: the new address is %s, which reads as a remark, not a host; fill it in or drop the row, or give that rule outside the sheet", rule.Place, address.Quote(rule.New)))
 		default:
@@ -62,9 +65,19 @@ func (s *Sheet) add(l layout, r row, rule addrmap.Rule) {
 	}
 	var cells []string
 	for _, name := range s.Others[0] {
-		cells = append(cells, r.cell(l.header.index(name)))
+		cells = append(cells, r.shown(l.header.index(name)))
 	}
 	s.Others = append(s.Others, cells)
+}
+
+// garbledCell returns the old or new address of r, if it holds bytes that are not text.
+func (l layout) garbledCell(r row) string {
+	for _, c := range l.columns {
+		if value, _, _ := strings.Cut(r.garbled[c.index], " #"); strings.Contains(value, notText) || strings.Contains(value, `\`) {
+			return r.garbled[c.index]
+		}
+	}
+	return ""
 }
 
 // isRepeatedHeader reports whether sheets were joined at r, or the earlier header was a title.

@@ -1,6 +1,7 @@
 package mapfile
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"regexp"
@@ -11,7 +12,6 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/mqrescue/mqrescue/internal/addrmap"
-	"github.com/mqrescue/mqrescue/internal/text/textfile"
 )
 
 // Delimiters that are not one character between cells.
@@ -24,9 +24,10 @@ const (
 const sampleRows = 200
 
 func readText(name string, data []byte) (*table, error) {
-	text := textfile.Decode(data)
-	if strings.Contains(text, "\x00") {
-		return nil, errors.New(name + " is neither a workbook nor text in one encoding; save it as .xlsx or as CSV UTF-8")
+	// UTF-16 may take half as much again in UTF-8.
+	text, err := decode(name, bytes.NewReader(data), 2*MaxBytes)
+	if err != nil {
+		return nil, err
 	}
 	if start := strings.TrimSpace(text); strings.HasPrefix(start, "{") || strings.HasPrefix(start, "<") {
 		return nil, errors.New(name + " holds JSON or XML, not a sheet; a map file is .xlsx or CSV with an old and a new column")
@@ -53,7 +54,7 @@ func (t *table) splitAgain() (*table, error) {
 	split := &table{name: t.name, worksheet: t.worksheet, unit: t.unit}
 	delimiter := chooseDelimiter(sample.String())
 	for _, r := range t.rows {
-		s := splitter{text: firstCell(r) + "\n", delimiter: delimiter}
+		s := splitter{text: r.shown(len(r.cells)-1) + "\n", delimiter: delimiter}
 		_, cells := s.next()
 		if err := split.add(r.number, cells); err != nil {
 			return nil, err
@@ -65,7 +66,7 @@ func (t *table) splitAgain() (*table, error) {
 // clean drops the padding around a cell, and the marks that keep a spreadsheet from reading it as a number.
 func clean(cell string) string {
 	isPadding := func(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) }
-	cell = norm.NFC.String(strings.TrimFunc(cell, isPadding)) // as Windows composes accents
+	cell = norm.NFC.String(strings.TrimFunc(strings.ReplaceAll(cell, notText, ""), isPadding)) // as Windows composes accents
 	switch {
 	case len(cell) > 2 && strings.HasPrefix(cell, `="`) && strings.HasSuffix(cell, `"`):
 		cell = cell[2 : len(cell)-1]
@@ -107,8 +108,10 @@ func chooseDelimiter(text string) byte {
 type splitter struct {
 	text      string
 	delimiter byte
-	line      int
-	cells     []string
+	// literal takes no line for a comment.
+	literal bool
+	line    int
+	cells   []string
 }
 
 // next returns a row's first line number and its cells, which the next call overwrites.
@@ -118,7 +121,7 @@ func (s *splitter) next() (int, []string) {
 	line, rest, _ := strings.Cut(s.text, "\n")
 	s.cells = s.cells[:0]
 	switch {
-	case isComment(line, s.delimiter):
+	case !s.literal && isComment(line, s.delimiter):
 		s.text = rest
 	case s.delimiter == equalsSign || s.delimiter == spaces:
 		s.text = rest

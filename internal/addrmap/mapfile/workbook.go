@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 
@@ -19,7 +20,11 @@ const maxUnzippedBytes = 32 << 20
 
 // readWorkbook reads the one worksheet that holds a map.
 func readWorkbook(name string, data []byte, o Options) (Sheet, error) {
-	tables, err := worksheets(name, data, o.Sheet)
+	var tables []*table
+	err := withWorkbook(name, data, func(book *excelize.File) (err error) {
+		tables, err = worksheets(name, book, o.Sheet)
+		return err
+	})
 	if err != nil {
 		return Sheet{}, err
 	}
@@ -50,23 +55,37 @@ func (t *table) hasHeader(o Options) bool {
 	return len(l.header.cells) > 0
 }
 
-// worksheets returns the named worksheet, or else the visible ones that are not empty.
-func worksheets(name string, data []byte, wanted string) (tables []*table, err error) {
-	unreadable := func(cause any) error {
-		return fmt.Errorf("%s cannot be read as an .xlsx workbook (%v); save it again as .xlsx or CSV", name, cause)
+const oldWorkbookSignature = "\xd0\xcf\x11\xe0"
+
+// IsWorkbook reports whether a file that starts with these four or more bytes is one.
+func IsWorkbook(start []byte) bool {
+	return bytes.HasPrefix(start, []byte("PK\x03\x04")) || bytes.HasPrefix(start, []byte(oldWorkbookSignature))
+}
+
+func unreadableWorkbook(name string, cause error) error {
+	return fmt.Errorf("%s cannot be read as an .xlsx workbook (%w); save it again as .xlsx or CSV", name, cause)
+}
+
+func withWorkbook(name string, data []byte, use func(*excelize.File) error) (err error) {
+	if bytes.HasPrefix(data, []byte(oldWorkbookSignature)) {
+		return errors.New(name + " is an old .xls workbook, or is protected by a password; save it as plain .xlsx or CSV")
 	}
 	// excelize indexes by numbers from the file, and we cannot check those for it.
 	defer func() {
 		if cause := recover(); cause != nil {
-			tables, err = nil, unreadable(cause)
+			err = unreadableWorkbook(name, fmt.Errorf("%v", cause))
 		}
 	}()
 	book, err := excelize.OpenReader(bytes.NewReader(data), excelize.Options{UnzipSizeLimit: maxUnzippedBytes, UnzipXMLSizeLimit: maxUnzippedBytes})
 	if err != nil {
-		return nil, unreadable(err)
+		return unreadableWorkbook(name, err)
 	}
 	defer book.Close()
+	return use(book)
+}
 
+// worksheets returns the named worksheet, or else the visible ones that are not empty.
+func worksheets(name string, book *excelize.File, wanted string) (tables []*table, err error) {
 	all := book.GetSheetList()
 	for _, sheet := range all {
 		// GetSheetVisible fails only for a name that is not in the list.
@@ -75,7 +94,7 @@ func worksheets(name string, data []byte, wanted string) (tables []*table, err e
 		}
 		t := &table{name: name + ", worksheet " + address.Quote(sheet), worksheet: address.Quote(sheet), unit: "row"}
 		if t, err = t.withWorksheet(book, sheet); err != nil {
-			return nil, unreadable(err)
+			return nil, unreadableWorkbook(name, err)
 		}
 		if len(t.rows) > 0 || wanted != "" {
 			tables = append(tables, t)
@@ -88,18 +107,34 @@ func worksheets(name string, data []byte, wanted string) (tables []*table, err e
 }
 
 func (t *table) withWorksheet(book *excelize.File, sheet string) (*table, error) {
-	rows, err := book.Rows(sheet)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	for number := 1; number <= excelize.TotalRows && rows.Next(); number++ {
-		// Raw values, since a number formatted with dots between thousands is not an address.
-		cells, err := rows.Columns(excelize.Options{RawCellValue: true})
-		if err := cmp.Or(err, t.add(number, cells)); err != nil {
+	var failure error
+	// Raw values, since a number formatted with dots between thousands is not an address.
+	for number, cells := range worksheetRows(book, sheet, true, &failure) {
+		if err := t.add(number, cells); err != nil {
 			return nil, err
 		}
 	}
-	split, err := t.splitAgain()
-	return split, cmp.Or(rows.Error(), err)
+	if failure != nil {
+		return nil, failure
+	}
+	return t.splitAgain()
+}
+
+// worksheetRows yields each row with its number, as the cells hold it or else as they show it. An error ends it, and goes to failure.
+func worksheetRows(book *excelize.File, sheet string, raw bool, failure *error) iter.Seq2[int, []string] {
+	return func(yield func(int, []string) bool) {
+		rows, err := book.Rows(sheet)
+		if err != nil {
+			*failure = err
+			return
+		}
+		defer rows.Close()
+		for number := 1; number <= excelize.TotalRows && rows.Next(); number++ {
+			var cells []string
+			if cells, err = rows.Columns(excelize.Options{RawCellValue: raw}); err != nil || !yield(number, cells) {
+				break
+			}
+		}
+		*failure = cmp.Or(*failure, err, rows.Error())
+	}
 }

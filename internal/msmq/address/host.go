@@ -60,6 +60,8 @@ func CheckHost(host string) error {
 		return fmt.Errorf("the host is longer than %d bytes", maxHostLength)
 	case strings.Contains(host, ":"):
 		return errors.New("it is not an IPv6 address, and a host takes no port")
+	case isRange(host):
+		return errors.New("it reads as a range of addresses; give each host a rule of its own, or write a CIDR block such as 192.0.2.0/28")
 	case isNumeric(host):
 		return numericHostError(host)
 	}
@@ -77,6 +79,13 @@ func CheckHost(host string) error {
 		}
 	}
 	return nil
+}
+
+// isRange reports whether host is an IPv4 address, a dash and a number or another address.
+func isRange(host string) bool {
+	first, last, _ := strings.Cut(host, "-")
+	_, isIP := ParseIP(first)
+	return isIP && isDigits(strings.NewReplacer(".", "", "-", "").Replace(last))
 }
 
 // isHostRune reports whether r can stand between the dots of a host name.

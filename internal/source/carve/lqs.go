@@ -1,7 +1,6 @@
 package carve
 
 import (
-	"bufio"
 	"io"
 	"os"
 	"path/filepath"
@@ -9,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/mqrescue/mqrescue/internal/msmq"
-	"github.com/mqrescue/mqrescue/internal/text/textfile"
+	"github.com/mqrescue/mqrescue/internal/text/charset"
 )
 
 // maxLQSFile is far more than a queue's description takes.
@@ -58,10 +57,11 @@ func readQueueName(path string) string {
 		return ""
 	}
 	defer f.Close()
-	lines := bufio.NewScanner(textfile.NewReader(io.LimitReader(f, maxLQSFile)))
-	for lines.Buffer(nil, 2*maxLQSFile); lines.Scan(); {
-		if key, value, _ := strings.Cut(lines.Text(), "="); strings.EqualFold(strings.TrimSpace(key), "QueueName") {
-			return strings.ToValidUTF8(strings.TrimPrefix(strings.Trim(value, " \t\x00"), `\`), "\ufffd")
+	// MSMQ writes UTF-16, and nothing public says whether with a byte-order mark.
+	data, _ := io.ReadAll(io.LimitReader(f, maxLQSFile))
+	for line := range strings.Lines(string(charset.Detect(data).AppendDecoded(nil, data))) {
+		if key, value, _ := strings.Cut(strings.TrimPrefix(line, "\ufeff"), "="); strings.EqualFold(strings.TrimSpace(key), "QueueName") {
+			return strings.ToValidUTF8(strings.TrimPrefix(strings.Trim(value, " \t\r\n\x00"), `\`), "\ufffd")
 		}
 	}
 	return ""

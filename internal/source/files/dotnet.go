@@ -12,10 +12,9 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/text/encoding/unicode"
-
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/msmq"
+	"github.com/mqrescue/mqrescue/internal/text/charset"
 	"github.com/mqrescue/mqrescue/internal/text/jsonscan"
 )
 
@@ -104,7 +103,7 @@ const bodyTypeBSTR, bodyTypeWideString = 8, 31
 func setBodyText(m *dump.Message, value []byte) error {
 	s, err := text(value)
 	if err == nil && (m.BodyType == bodyTypeBSTR || m.BodyType == bodyTypeWideString) {
-		s, err = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewEncoder().String(s)
+		s = string(charset.UTF16LE.AppendEncoded(nil, []byte(s)))
 	}
 	if s != "" {
 		m.Body = []byte(s)

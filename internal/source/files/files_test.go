@@ -103,7 +103,6 @@ func TestWaysOfSaving(t *testing.T) {
 		"BOM": "\ufeff" + clean, "joined BOMs": "\ufeff" + fullRecord + "\n\ufeff" + fullRecord,
 		"CR": strings.ReplaceAll(clean, "\n", "\r"), "blank lines": strings.ReplaceAll(clean, "\n", " \r\n\t\r\n"), "Ctrl-Z": clean + "\x1a",
 		"UTF-16LE": utf16(unicode.LittleEndian, unicode.UseBOM), "UTF-16BE": utf16(unicode.BigEndian, unicode.UseBOM),
-		"UTF-16LE bare": utf16(unicode.LittleEndian, unicode.IgnoreBOM), "UTF-16BE bare": utf16(unicode.BigEndian, unicode.IgnoreBOM),
 		"spaces": strings.ReplaceAll(clean, `","`, `" , "`), "escapes": strings.ReplaceAll(clean, "+/", `\u002B\/`),
 		"capitals": strings.ReplaceAll(clean, `"label"`, `"Label"`), "signed": strings.ReplaceAll(clean, "4294967295", "-1"),
 		"zone":   strings.ReplaceAll(clean, "T03:04:05.000000006Z", " 05:04:05.000000006+02:00"),

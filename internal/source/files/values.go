@@ -27,7 +27,7 @@ func text(value []byte) (string, error) {
 		return "", errors.New("must be text in double quotes")
 	}
 	if !utf8.Valid(value) {
-		return "", errors.New("is not valid UTF-8; save the file as UTF-8 or UTF-16")
+		return "", errors.New("is not valid UTF-8; save the file as UTF-8")
 	}
 	if isPlainString(value) {
 		return string(unquote(value)), nil

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/mqrescue/mqrescue/internal/archive"
@@ -83,7 +84,7 @@ func (f *File) sniffText(head []byte) error {
 	text = bytes.TrimSpace(text)
 	hasBodies, arrayLine := bytes.Contains(bytes.ToLower(text), []byte(`"body`)), bytes.Index(text, []byte("\n["))
 	switch f.document = files.IsJSONDocument(text); {
-	case f.document, bytes.HasPrefix(text, []byte("{")):
+	case f.document, bytes.HasPrefix(text, []byte("{")) && !bytes.HasPrefix(text, []byte("{\x00")):
 		f.Kind = JSON
 	case isWebLogic(text):
 		f.Kind = WebLogic
@@ -107,6 +108,10 @@ func guess(head, text []byte) error {
 		return option.Errorf("it looks like a WCF message body, so add %s", rawOption)
 	case bytes.HasPrefix(head, []byte("PK\x03\x04")):
 		return errors.New("it is a zip file, so unpack it first")
+	case slices.ContainsFunc([]string{"{\x00", "[\x00", "<\x00"}, func(start string) bool {
+		return bytes.HasPrefix(bytes.TrimLeft(text, "\x00"), []byte(start))
+	}):
+		return option.Errorf("it looks like text in UTF-32, or in UTF-16 without a byte-order mark, so save it as UTF-8; if it is one message body, add %s", rawOption)
 	case bytes.Contains(head, []byte("MQAB")):
 		return errors.New("it may be a damaged archive, so try 'mqrescue recover'")
 	case bytes.HasPrefix(text, []byte("<Objs ")), bytes.HasPrefix(text, []byte("#TYPE System.Messaging")):

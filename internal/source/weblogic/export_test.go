@@ -183,16 +183,15 @@ func TestEncodingsAndLineEnds(t *testing.T) {
 		return text
 	}
 	for name, text := range map[string]string{
-		"mark":                  encode(unicode.UTF8BOM, "ISO-8859-1"),
-		"UTF-16LE":              encode(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), "UTF-8"),
-		"UTF-16BE without mark": encode(unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM), "UTF-16"),
-		"stale declaration":     encode(unicode.UTF8, "utf-16"),
-		"Latin-1":               encode(charmap.ISO8859_1, "ISO-8859-1"),
-		"Java's name":           encode(charmap.Windows1252, "Cp1252"),
-		"CR LF":                 strings.ReplaceAll(source, "\n", "\r\n"),
-		"CR":                    strings.ReplaceAll(source, "\n", "\r"),
-		"other prefix":          strings.NewReplacer("mes:", "m:", ":mes", ":m", "bea.com", "oracle.com").Replace(source),
-		"prolog":                strings.Replace(source, "<JMSM", `<!-- a --><!DOCTYPE JMSMessageExport [<!-- ' --><!ENTITY a "]>">]><JMSM`, 1),
+		"mark":              encode(unicode.UTF8BOM, "ISO-8859-1"),
+		"UTF-16LE":          encode(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), "UTF-8"),
+		"stale declaration": encode(unicode.UTF8, "utf-16"),
+		"Latin-1":           encode(charmap.ISO8859_1, "ISO-8859-1"),
+		"Java's name":       encode(charmap.Windows1252, "Cp1252"),
+		"CR LF":             strings.ReplaceAll(source, "\n", "\r\n"),
+		"CR":                strings.ReplaceAll(source, "\n", "\r"),
+		"other prefix":      strings.NewReplacer("mes:", "m:", ":mes", ":m", "bea.com", "oracle.com").Replace(source),
+		"prolog":            strings.Replace(source, "<JMSM", `<!-- a --><!DOCTYPE JMSMessageExport [<!-- ' --><!ENTITY a "]>">]><JMSM`, 1),
 	} {
 		got, damage := collect(t, Read("in.xml", iotest.HalfReader(strings.NewReader(text))))
 		if len(damage) > 0 || !reflect.DeepEqual(got, want) || !IsExport([]byte(text[:601])) {

@@ -4,32 +4,28 @@ package textfile
 import (
 	"bufio"
 	"io"
+	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
-
-	"github.com/mqrescue/mqrescue/internal/text/charset"
 )
 
 const bufferSize = 256 << 10
 
-// NewReader returns the text of r in UTF-8 without a byte-order mark. Bytes
-// that are not UTF-16 pass through unchanged, valid or not.
+// Encodings ends a sentence about a file that [NewReader] did not turn into text.
+const Encodings = "UTF-8, or UTF-16 with a byte-order mark"
+
+// NewReader returns the text of r in UTF-8 without a byte-order mark. Without
+// the mark of UTF-16 the bytes pass through unchanged, valid or not.
 func NewReader(r io.Reader) *bufio.Reader {
-	buffered := bufio.NewReaderSize(r, bufferSize)
-	// A slow pipe should not have to deliver more. A read error shows again on the caller's first read.
-	start, _ := buffered.Peek(3)
-	order := unicode.LittleEndian
-	switch charset.Detect(start) {
-	case charset.UTF8:
-		if string(start) == "\ufeff" {
-			_, _ = buffered.Discard(len(start))
-		}
-		return buffered
-	case charset.UTF16BE:
-		order = unicode.BigEndian
-	case charset.UTF16LE:
-	}
-	decoder := unicode.UTF16(order, unicode.UseBOM).NewDecoder()
-	return bufio.NewReaderSize(transform.NewReader(buffered, decoder), bufferSize)
+	return bufio.NewReader(transform.NewReader(bufio.NewReaderSize(r, bufferSize), unicode.BOMOverride(transform.Nop)))
+}
+
+// ReadAll returns the first limit bytes of r's text, with every line ending in \n.
+// It reports whether they were all.
+func ReadAll(r io.Reader, limit int) (text string, whole bool, err error) {
+	data, err := io.ReadAll(io.LimitReader(NewReader(r), int64(limit)+1))
+	text = strings.TrimRight(string(data), "\x00\x1a") + "\n" // padding, and the end mark that copy /a adds
+	// Joined files bring their byte-order marks along.
+	return strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n", "\ufeff", "").Replace(text), len(data) <= limit, err
 }

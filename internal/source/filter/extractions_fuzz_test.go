@@ -1,0 +1,12 @@
+package filter
+
+import "testing"
+
+func FuzzExtractions(f *testing.F) {
+	f.Add("n=Order/@Id")
+	f.Fuzz(func(_ *testing.T, text string) {
+		if e, err := ParseExtractions([]string{text}); err == nil {
+			NewColumns(e.Names(), e, testNow())
+		}
+	})
+}
