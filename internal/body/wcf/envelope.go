@@ -101,9 +101,9 @@ func (u *unwrapper) open(e *envelope) (reader nodeReader, err error) {
 		return u.openText(e, e.plain)
 	case syntaxMTOM:
 		parts, mimeErr := readMTOM(e.plain, u.contentType)
-		e.start, e.attachments = parts.root.content.start, parts.attachments
-		e.checked = parts.root.header("Content-Length") != "" || parts.root.header("Content-MD5") != ""
-		reader, err = u.openText(e, parts.root.content.of(e.plain))
+		e.start, e.attachments = parts.root.Start, parts.attachments
+		e.checked = parts.root.Get("Content-Length") != "" || parts.root.Get("Content-MD5") != ""
+		reader, err = u.openText(e, e.plain[parts.root.Start:parts.root.End])
 		return reader, firstError(mimeErr, err)
 	case syntaxBinarySession:
 		if e.table, err = u.dictionary.readTable(e.plain, len(u.envelopes)-1); err != nil {

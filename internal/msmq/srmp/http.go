@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/mqrescue/mqrescue/internal/text/mimepart"
 )
 
 const (
@@ -79,7 +81,7 @@ func carriesMSMQ(target, headers string) bool {
 	if rest, throughProxy := strings.CutPrefix(path, "http://"); throughProxy {
 		path = rest[max(0, strings.IndexByte(rest, '/')):]
 	}
-	return strings.HasPrefix(path, "/msmq/") || strings.EqualFold(strings.Trim(header(headers, "SOAPAction"), `"`), "MSMQMessage") ||
+	return strings.HasPrefix(path, "/msmq/") || strings.EqualFold(strings.Trim(mimepart.Headers(headers).Get("SOAPAction"), `"`), "MSMQMessage") ||
 		strings.Contains(headers, "MSMQ - SOAP boundary")
 }
 
@@ -88,7 +90,7 @@ func ParseHead(b []byte) (Head, error) {
 	if !mayBeHTTP(b) {
 		return Head{}, ErrNotHTTP
 	}
-	size := headSize(b[:min(len(b), MaxHead)])
+	size := mimepart.HeadersSize(b[:min(len(b), MaxHead)])
 	if size == 0 {
 		if len(b) >= MaxHead {
 			return Head{}, ErrNotHTTP
@@ -100,16 +102,17 @@ func ParseHead(b []byte) (Head, error) {
 	if !h.parseStartLine(strings.Fields(line), rest) {
 		return Head{}, ErrNotHTTP
 	}
-	h.Host, h.contentType = header(rest, "Host"), header(rest, "Content-Type")
+	headers := mimepart.Headers(rest)
+	h.Host, h.contentType = headers.Get("Host"), headers.Get("Content-Type")
 	if h.Status != 0 && (h.Status < 200 || h.Status == 204 || h.Status == 304) {
 		h.Size = size
 		return h, nil
 	}
-	if h.chunked = strings.Contains(strings.ToLower(header(rest, "Transfer-Encoding")), "chunked"); h.chunked {
+	if h.chunked = strings.Contains(strings.ToLower(headers.Get("Transfer-Encoding")), "chunked"); h.chunked {
 		return h, nil
 	}
 	h.Size = size
-	if text := header(rest, "Content-Length"); text != "" {
+	if text := headers.Get("Content-Length"); text != "" {
 		length, err := strconv.ParseUint(text, 10, 48)
 		if err != nil {
 			return Head{}, ErrNotHTTP
@@ -144,38 +147,6 @@ func (h *Head) parseStartLine(words []string, headers string) bool {
 	return false
 }
 
-// headSize returns the offset after the first empty line, or zero.
-func headSize(b []byte) int {
-	for at := 0; ; {
-		n := bytes.IndexByte(b[at:], '\n')
-		if n < 0 {
-			return 0
-		}
-		if n == 0 || n == 1 && b[at] == '\r' {
-			return at + n + 1
-		}
-		at += n + 1
-	}
-}
-
-// header returns the first value of that name in a block of header lines.
-func header(lines, name string) string {
-	for lines != "" {
-		var line string
-		line, lines, _ = strings.Cut(lines, "\n")
-		key, value, _ := strings.Cut(line, ":")
-		if !strings.EqualFold(key, name) {
-			continue
-		}
-		for strings.HasPrefix(lines, " ") || strings.HasPrefix(lines, "\t") {
-			line, lines, _ = strings.Cut(lines, "\n")
-			value = strings.TrimSpace(value) + " " + strings.TrimSpace(line)
-		}
-		return strings.TrimSpace(value)
-	}
-	return ""
-}
-
 // Measure sets Size, given the bytes of the message so far. Calls with ever more bytes take linear time.
 func (h *Head) Measure(b []byte) error {
 	for h.Size == 0 {
@@ -206,7 +177,7 @@ func chunkAt(b []byte, at int) (data []byte, next int, err error) {
 		return nil, 0, ErrNotHTTP
 	}
 	rest := b[min(len(b), end):min(len(b), end+MaxHead)]
-	switch closing := headSize(rest); { // the line break after the data, or the trailers
+	switch closing := mimepart.HeadersSize(rest); { // the line break after the data, or the trailers
 	case closing > 0:
 		return b[start:end], end + closing, nil
 	case len(rest) == MaxHead || size > 0 && len(rest) >= 2:

@@ -1,11 +1,12 @@
 package srmp
 
 import (
-	"bytes"
 	"encoding/base64"
 	"errors"
-	"strconv"
+	"fmt"
 	"strings"
+
+	"github.com/mqrescue/mqrescue/internal/text/mimepart"
 )
 
 const maxParts = 64
@@ -16,6 +17,7 @@ type part struct {
 	data []byte
 }
 
+// boundaryOf is lenient, since MSMQ does not quote type=text/xml, which mime.ParseMediaType refuses.
 func boundaryOf(contentType string) string {
 	const key = "boundary="
 	for at := range max(0, len(contentType)-len(key)) {
@@ -32,41 +34,25 @@ func boundaryOf(contentType string) string {
 	return ""
 }
 
-func splitParts(content []byte, boundary string) ([]part, error) {
-	delimiter := []byte("--" + boundary)
-	_, rest, found := bytes.Cut(content, delimiter)
-	var parts []part
-	for found && len(parts) < maxParts {
-		if bytes.HasPrefix(rest, []byte("--")) && len(parts) > 0 {
-			return parts, nil
+func splitParts(content []byte, boundary string) (parts []part, _ error) {
+	for found, err := range mimepart.Split(content, boundary) {
+		if err != nil {
+			return nil, err
 		}
-		_, rest, _ = bytes.Cut(rest, []byte("\n"))
-		size := headSize(rest[:min(len(rest), MaxHead)])
-		if size == 0 {
-			break
-		}
-		headers := string(rest[:size])
-		var p part
-		p.name, _, _ = strings.Cut(strings.ToLower(strings.Trim(header(headers, "Content-Id"), "<>")), "@")
-		p.data, rest, found = cutPart(rest[size:], header(headers, "Content-Length"), delimiter)
-		if strings.EqualFold(header(headers, "Content-Transfer-Encoding"), "base64") {
-			var err error
+		p := part{data: content[found.Start:found.End]}
+		p.name, _, _ = strings.Cut(strings.ToLower(strings.Trim(found.Get("Content-Id"), "<>")), "@")
+		if strings.EqualFold(found.Get("Content-Transfer-Encoding"), "base64") {
 			if p.data, err = base64.StdEncoding.AppendDecode(nil, p.data); err != nil {
 				return nil, errors.New("a MIME part is not the base64 that it claims to be")
 			}
 		}
 		parts = append(parts, p)
-	}
-	return nil, errors.New("its MIME parts do not end with the closing boundary")
-}
-
-// cutPart trusts a stated length that ends at a delimiter, so that a body may hold the delimiter itself.
-func cutPart(b []byte, statedLength string, delimiter []byte) (data, rest []byte, found bool) {
-	if n, err := strconv.Atoi(statedLength); err == nil && n >= 0 && n <= len(b) {
-		if rest, found := bytes.CutPrefix(bytes.TrimLeft(b[n:], "\r\n"), delimiter); found {
-			return b[:n], rest, true
+		if len(parts) > maxParts {
+			break
 		}
 	}
-	data, rest, found = bytes.Cut(b, delimiter)
-	return bytes.TrimSuffix(data, []byte("\r\n")), rest, found
+	if len(parts) == 0 || len(parts) > maxParts {
+		return nil, fmt.Errorf("it has no MIME part, or more than %d", maxParts)
+	}
+	return parts, nil
 }
