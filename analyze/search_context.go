@@ -5,6 +5,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/mqrescue/mqrescue/internal/search"
+	"github.com/mqrescue/mqrescue/internal/text/charset"
 )
 
 const (
@@ -15,7 +16,7 @@ const (
 // hitContext decodes the unbroken run of text around a hit, in the hit's encoding.
 func hitContext(value []byte, hit search.Hit) string {
 	unit := 1
-	if hit.Encoding != search.UTF8 {
+	if hit.Encoding != charset.UTF8 {
 		unit = 2
 	}
 	at := max(hit.Start-contextMargin*unit, hit.Start%unit)
@@ -27,7 +28,7 @@ func hitContext(value []byte, hit search.Hit) string {
 			r, size = hit.Encoding.Decode(value[at:])
 		}
 		switch {
-		case hit.Start <= at && at < hit.End, r != search.NotCharacter && unicode.IsGraphic(r):
+		case hit.Start <= at && at < hit.End, r != charset.NotCharacter && unicode.IsGraphic(r):
 			context = utf8.AppendRune(context, r)
 		case at < hit.Start:
 			context = context[:0]

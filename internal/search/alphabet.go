@@ -2,7 +2,6 @@ package search
 
 import (
 	"unicode"
-	"unicode/utf16"
 	"unicode/utf8"
 )
 
@@ -63,54 +62,4 @@ func (a alphabet) matchPrefix(text []byte, pattern string, encoding Encoding) in
 		at += size
 	}
 	return at
-}
-
-// NotCharacter is what Decode returns for bytes that encode no character.
-const NotCharacter rune = -1
-
-// Decode returns the first character of text and its size, which is zero only
-// for empty text.
-func (e Encoding) Decode(text []byte) (rune, int) {
-	if e == UTF8 {
-		r, size := utf8.DecodeRune(text)
-		if r == utf8.RuneError && size <= 1 {
-			return NotCharacter, size
-		}
-		return r, size
-	}
-	if len(text) < 2 {
-		return NotCharacter, len(text)
-	}
-	r := e.unit(text)
-	if !utf16.IsSurrogate(r) {
-		return r, 2
-	}
-	if len(text) >= 4 {
-		if r = utf16.DecodeRune(r, e.unit(text[2:])); r != utf8.RuneError {
-			return r, 4
-		}
-	}
-	return NotCharacter, 2
-}
-
-func (e Encoding) unit(text []byte) rune {
-	if e == UTF16LE {
-		return rune(text[0]) | rune(text[1])<<8
-	}
-	return rune(text[0])<<8 | rune(text[1])
-}
-
-func (e Encoding) appendRune(text []byte, r rune) []byte {
-	if e == UTF8 {
-		return utf8.AppendRune(text, r)
-	}
-	var units [2]uint16
-	for _, unit := range utf16.AppendRune(units[:0], r) {
-		if e == UTF16LE {
-			text = append(text, byte(unit), byte(unit>>8))
-		} else {
-			text = append(text, byte(unit>>8), byte(unit))
-		}
-	}
-	return text
 }

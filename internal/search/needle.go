@@ -52,7 +52,7 @@ func newNeedles(patterns []string, ignoreCase bool) []needle {
 
 func encodeKey(key []byte, spelling string, encoding Encoding, ignoreCase bool) []byte {
 	for _, r := range spelling {
-		key = encoding.appendRune(key, r)
+		key = encoding.AppendEncoded(key, []byte(string(r)))
 	}
 	if ignoreCase {
 		for i := range key {

@@ -17,6 +17,8 @@ import (
 	"fmt"
 	"sync"
 	"unicode/utf8"
+
+	"github.com/mqrescue/mqrescue/internal/text/charset"
 )
 
 // Limits keep a compiled Matcher within about 150 MB.
@@ -28,13 +30,13 @@ const (
 var errTooMany = errors.New("one search takes at most 100,000 patterns and 5 MiB of them; search for them in parts")
 
 // Encoding is the way in which a hit is written.
-type Encoding uint8
+type Encoding = charset.Encoding
 
 // Where several match at one place, the earlier one is reported.
 const (
-	UTF8 Encoding = iota
-	UTF16LE
-	UTF16BE
+	UTF8    = charset.UTF8
+	UTF16LE = charset.UTF16LE
+	UTF16BE = charset.UTF16BE
 )
 
 // Hit is a verified occurrence of a pattern, at text[Start:End].

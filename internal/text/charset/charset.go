@@ -56,20 +56,45 @@ func Detect(start []byte) Encoding {
 
 func isASCII(character rune) bool { return character > 0 && character < utf8.RuneSelf }
 
+// NotCharacter is what Decode returns for bytes that encode no character.
+const NotCharacter rune = -1
+
+// Decode returns the first character of text and its size, which is zero only for empty text.
+func (e Encoding) Decode(text []byte) (rune, int) {
+	if e == UTF8 {
+		r, size := utf8.DecodeRune(text)
+		if r == utf8.RuneError && size <= 1 {
+			return NotCharacter, size
+		}
+		return r, size
+	}
+	if len(text) < 2 {
+		return NotCharacter, len(text)
+	}
+	r := e.unit(text)
+	if !utf16.IsSurrogate(r) {
+		return r, 2
+	}
+	if len(text) >= 4 {
+		if r = utf16.DecodeRune(r, e.unit(text[2:])); r != utf8.RuneError {
+			return r, 4
+		}
+	}
+	return NotCharacter, 2
+}
+
 // AppendDecoded appends data as UTF-8. Half a surrogate pair becomes U+FFFD,
 // and a final odd byte is dropped.
 func (e Encoding) AppendDecoded(out, data []byte) []byte {
 	if e == UTF8 {
 		return append(out, data...)
 	}
-	for ; len(data) >= 2; data = data[2:] {
-		character := e.unit(data)
-		if utf16.IsSurrogate(character) && len(data) >= 4 {
-			if pair := utf16.DecodeRune(character, e.unit(data[2:])); pair != utf8.RuneError {
-				character, data = pair, data[2:]
-			}
+	for len(data) >= 2 {
+		r, size := e.unit(data), 2
+		if utf16.IsSurrogate(r) {
+			r, size = e.Decode(data)
 		}
-		out = utf8.AppendRune(out, character)
+		out, data = utf8.AppendRune(out, r), data[size:]
 	}
 	return out
 }
