@@ -15,10 +15,8 @@ const (
 	// wholeWordWidth, which holds DIRECT=TCP: and any IPv4 address, may be broken
 	// to keep the table a table.
 	readableWidth, wholeWordWidth = 10, 40
-	// streamedNumberWidth leaves room for the numbers of rows not yet seen.
-	streamedNumberWidth = len("9,999,999")
-	// unfittedWidth keeps one huge value from padding every row of a piped table.
-	unfittedWidth = 160
+	// widestColumn keeps one huge value from padding every row of a table.
+	widestColumn = 500
 )
 
 // layout is the columns of a text table and their widths.
@@ -37,7 +35,7 @@ type columnLayout struct {
 	share           bool
 }
 
-func measure(columns []Column, rows []row, more bool, escape func(string) string) *layout {
+func measure(columns []Column, rows []row, escape func(string) string) *layout {
 	l := &layout{}
 	for i, right := range numericColumns(columns, rows) {
 		c := columnLayout{source: i, title: escape(columns[i].Title), right: right, optional: columns[i].Optional}
@@ -47,17 +45,15 @@ func measure(columns []Column, rows []row, more bool, escape func(string) string
 			c.share = c.share || cell.kind == shareCell
 			text := escape(cell.forPeople())
 			needed := width(text)
-			c.width = max(c.width, min(needed, unfittedWidth))
+			c.width = max(c.width, min(needed, widestColumn+1))
 			if isDigest(text) {
 				c.least = max(c.least, needed) // A broken one cannot be copied or searched for.
 			} else if needed > c.least {
 				c.least = max(c.least, min(narrowest(text), wholeWordWidth))
 			}
 		}
-		if right && more {
-			c.width = max(c.width, streamedNumberWidth)
-		}
-		if c.least = min(c.least, c.width); right {
+		c.least = min(c.least, c.width)
+		if right {
 			c.least = c.width
 		}
 		l.columns = append(l.columns, c)
@@ -79,6 +75,10 @@ func (l *layout) setBar(length int) {
 			c.least = c.width
 		}
 	}
+}
+
+func (l *layout) hasHugeValue() bool {
+	return slices.ContainsFunc(l.columns, func(c columnLayout) bool { return c.width > widestColumn })
 }
 
 func (l *layout) width() int {

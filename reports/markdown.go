@@ -1,7 +1,6 @@
 package reports
 
 import (
-	"bufio"
 	"strconv"
 	"strings"
 
@@ -72,7 +71,8 @@ func (m *markdownMarkup) preformatted(text string) {
 	text = strings.TrimSuffix(safetext.Lines(text), "\n")
 	longest, run := 0, 0
 	for i := range len(text) {
-		if run++; text[i] != '`' {
+		run++
+		if text[i] != '`' {
 			run = 0
 		}
 		longest = max(longest, run)
@@ -81,63 +81,35 @@ func (m *markdownMarkup) preformatted(text string) {
 	m.paragraph(fence + "text\n" + text + "\n" + fence)
 }
 
-func (m *markdownMarkup) grid(columns []Column, first []row, _ bool) rowWriter {
-	g := &markdownGrid{out: m.out, right: numericColumns(columns, first), widths: make([]int, len(columns))}
+func (m *markdownMarkup) grid(columns []Column, rows []row, listing bool) rowWriter {
+	l := measure(columns, rows, escapeMarkdown)
 	titles := make([]string, len(columns))
-	for i, c := range columns {
-		titles[i] = escapeMarkdown(c.Title)
+	for i, c := range l.columns {
+		titles[i] = c.title
 	}
-	body := make([][]string, len(first))
-	for i, r := range first {
+	line := func(cells []string) string { return "| " + strings.Join(cells, " | ") + " |" }
+	plain := plainRows(func(r row) { m.out.WriteString(line(markdownCells(r)) + "\n") })
+	if listing || l.hasHugeValue() {
+		m.paragraph(line(titles) + "\n|" + strings.Repeat("---|", len(titles)))
+		return writeRows(plain, rows)
+	}
+	body := make([][]string, len(rows))
+	for i, r := range rows {
 		body[i] = markdownCells(r)
 	}
-	for _, cells := range append(body, titles) {
-		for i, cell := range cells {
-			g.widths[i] = max(g.widths[i], len(":-:"), min(width(cell), unfittedWidth))
-		}
-	}
-	drawn := 0
-	for drawn < min(len(body), drawnLines) && fits(body[drawn], g.widths) {
-		drawn++
-	}
-	m.paragraph(strings.Join(g.draw(titles, body[:drawn]), "\n"))
-	for _, cells := range body[drawn:] {
-		g.line(cells)
-	}
-	return g
-}
-
-// markdownGrid writes the rows of a table, in the same two ways as textGrid.
-type markdownGrid struct {
-	out    *bufio.Writer
-	right  []bool
-	widths []int
-	buffer []byte
-}
-
-func (g *markdownGrid) draw(titles []string, body [][]string) []string {
-	return drawTable(renderer.NewMarkdown(), titles, body, g.widths, g.right)
+	m.paragraph(strings.Join(drawTable(renderer.NewMarkdown(), numericColumns(columns, rows), titles, body, nil), "\n"))
+	return plain
 }
 
 func markdownCells(r row) []string {
 	cells := make([]string, len(r.cells))
 	for i, c := range r.cells {
-		if cells[i] = escapeMarkdown(c.forPeople()); r.total && cells[i] != "" {
+		cells[i] = escapeMarkdown(c.forPeople())
+		if r.total && cells[i] != "" {
 			cells[i] = "**" + cells[i] + "**"
 		}
 	}
 	return cells
-}
-
-func (g *markdownGrid) write(r row) { g.line(markdownCells(r)) }
-func (g *markdownGrid) finish()     {}
-
-func (g *markdownGrid) line(cells []string) {
-	g.buffer = g.buffer[:0]
-	for i, cell := range cells {
-		g.buffer = append(appendPadded(append(g.buffer, "| "...), cell, g.widths[i], g.right[i]), ' ')
-	}
-	g.out.Write(append(g.buffer, "|\n"...))
 }
 
 // escapeMarkdownLine also keeps text from starting a list, a rule or a code block.

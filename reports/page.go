@@ -5,11 +5,11 @@ import (
 	"slices"
 )
 
-// A table's columns are measured on its first rows, so that a listing of any
-// length is written as it is read. A table of Rows is measured whole.
+// A table past these is a listing, which nobody reads whole. It is written as it is read,
+// and not drawn, since tablewriter holds every row and takes tens of microseconds a cell.
 const (
-	sampleRows  = 1000
-	sampleBytes = 4 << 20
+	drawnRows  = 500
+	drawnBytes = 4 << 20
 )
 
 // markup is what the formats for people differ in.
@@ -24,8 +24,8 @@ type markup interface {
 	preformatted(text string)
 	findings(findings Findings)
 	// grid starts a table with the given first rows, and returns what takes
-	// any later ones. more says whether there may be some.
-	grid(columns []Column, first []row, more bool) rowWriter
+	// any later ones. Only a listing has some.
+	grid(columns []Column, first []row, listing bool) rowWriter
 	chart(chart Chart)
 	end()
 }
@@ -101,7 +101,7 @@ func (p page) table(whole *view) error {
 		default:
 			r.cells = slices.Clone(r.cells)
 			first, size = append(first, r), size+r.size()
-			if v.Stream != nil && (len(first) >= sampleRows || size >= sampleBytes) {
+			if len(first) > drawnRows || size > drawnBytes {
 				writer, first = p.start(v, first, true), nil
 			}
 		}
@@ -118,12 +118,12 @@ func (p page) table(whole *view) error {
 	return nil
 }
 
-func (p page) start(v *view, first []row, more bool) rowWriter {
+func (p page) start(v *view, first []row, listing bool) rowWriter {
 	p.caption(v.Title)
 	if v.hasBlocks() {
 		return writeRecords(p.markup, v.Columns, first)
 	}
-	return p.grid(v.Columns, first, more)
+	return p.grid(v.Columns, first, listing)
 }
 
 func (r row) size() (bytes int) {
@@ -168,6 +168,12 @@ func (w recordWriter) write(r row) {
 }
 
 func (recordWriter) finish() {}
+
+// plainRows writes each row by itself, with no regard to the widths of the others.
+type plainRows func(r row)
+
+func (write plainRows) write(r row) { write(r) }
+func (plainRows) finish()           {}
 
 // numericColumns tells, for each column, whether it is aligned to the right.
 func numericColumns(columns []Column, rows []row) []bool {

@@ -128,19 +128,41 @@ func TestErrorsEndTheReport(t *testing.T) {
 	}
 }
 
-func TestPaddedRowsMatchTablewriter(t *testing.T) {
-	for _, o := range []Options{{}, {Width: 200}, {Width: 90}, {Format: FormatMarkdown}} {
-		for _, text := range append(hostileTexts(), "", "  spaced  ") {
-			table := addressTable(1)
-			table.Rows[0][1] = Text(text)
-			table.Rows = slices.Repeat(table.Rows, 2*drawnLines)
-			all := written(t, document(table), o)
-			all, _, _ = strings.Cut(all, "(A wider")
-			lines := strings.Split(strings.TrimSuffix(all, "\n"), "\n")
-			lines = lines[1+slices.IndexFunc(lines, func(s string) bool { return strings.Contains(s, "---") || strings.Contains(s, "───") }):]
-			if half := len(lines) / 2; !slices.Equal(lines[:half], lines[half:]) {
-				t.Errorf("%+v: equal rows are drawn differently:\n%s", o, all)
-			}
+func TestALongListingIsPlainRows(t *testing.T) {
+	drawn := written(t, document(addressTable(drawnRows)), Options{Width: 200})
+	if got := strings.Count(drawn, "│ DIRECT=TCP:"); got != drawnRows {
+		t.Errorf("%d of %d rows are drawn", got, drawnRows)
+	}
+	const rows = drawnRows + 50
+	lines := strings.Split(written(t, document(addressTable(rows)), Options{Width: 60}), "\n")
+	if want := "Field\tAddress\tMessages\tShare\tBytes\tOldest\tNewest"; len(lines) != rows+3 || lines[1] != want {
+		t.Fatalf("%d lines, beginning %q", len(lines), lines[:3])
+	}
+	if want := "destination\tDIRECT=TCP:192.0.2.37\\private$\\orders549\t550\t"; !strings.HasPrefix(lines[rows+1], want) {
+		t.Errorf("the last row is %q", lines[rows+1])
+	}
+	markdown := written(t, document(addressTable(rows)), Options{Format: FormatMarkdown})
+	if got := strings.Count(markdown, "\n|"); got != rows+2 || !strings.Contains(markdown, "|---|---|---|---|---|---|---|\n") {
+		t.Errorf("%d lines of Markdown, beginning %.300s", got, markdown)
+	}
+}
+
+func TestAHugeValueIsWholeAndPadsNoOtherRow(t *testing.T) {
+	huge := strings.Repeat("x", 10*widestColumn)
+	table := addressTable(20)
+	table.Rows[3][1] = Text(huge)
+	for _, format := range []Format{FormatText, FormatMarkdown} {
+		if got := written(t, document(table), Options{Format: format}); !strings.Contains(got, huge) || len(got) > 2*len(huge) {
+			t.Errorf("%s takes %d bytes", format, len(got))
+		}
+	}
+}
+
+func BenchmarkDrawnTable(b *testing.B) {
+	doc := document(addressTable(150))
+	for b.Loop() {
+		if err := doc.Write(io.Discard, Options{}); err != nil {
+			b.Fatal(err)
 		}
 	}
 }

@@ -138,14 +138,3 @@ func (t *textMarkup) findings(findings Findings) {
 		t.paragraph("* ", t.escape(f.headline()+": "+f.Text))
 	}
 }
-
-func (t *textMarkup) grid(columns []Column, first []row, more bool) rowWriter {
-	l := measure(columns, first, more, t.escape)
-	if !l.fit(t.width) {
-		return writeRecords(t, columns, first)
-	}
-	t.startPart()
-	g := &textGrid{text: t, layout: l}
-	g.start(first)
-	return g
-}

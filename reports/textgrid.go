@@ -1,7 +1,6 @@
 package reports
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/olekukonko/tablewriter"
@@ -9,160 +8,114 @@ import (
 	"github.com/olekukonko/tablewriter/tw"
 )
 
-// drawnLines is the most lines of a table's body that tablewriter draws. It
-// takes tens of microseconds a cell, more than the analysis behind the table,
-// so further lines are padded here to match. A test compares the two.
-const drawnLines = 5
-
-// textGrid writes the rows of a text table.
-type textGrid struct {
-	text *textMarkup
-	*layout
-	// rule is the line under the header, which also sets off the total.
-	rule string
-	line []byte
-}
-
-func (g *textGrid) symbols() tw.Symbols {
-	if g.text.ascii {
-		return tw.NewSymbols(tw.StyleASCII)
+func (t *textMarkup) grid(columns []Column, rows []row, listing bool) rowWriter {
+	l := measure(columns, rows, t.escape)
+	if !listing && !l.fit(t.width) {
+		return writeRecords(t, columns, rows)
 	}
-	return tw.NewSymbols(tw.StyleLight)
+	t.startPart()
+	plain := plainRows(func(r row) {
+		cells := make([]string, len(r.cells))
+		for i, c := range r.cells {
+			cells[i] = t.escape(c.forPeople())
+		}
+		t.line(strings.Join(cells, "\t"))
+	})
+	if listing || l.hasHugeValue() {
+		titles := row{cells: make([]Cell, len(columns))}
+		for i, c := range columns {
+			titles.cells[i] = Text(c.Title)
+		}
+		plain(titles)
+		return writeRows(plain, rows)
+	}
+	t.draw(l, rows)
+	if len(l.dropped) > 0 {
+		t.paragraph("", "(A wider terminal or a pipe also shows: "+strings.Join(l.dropped, ", ")+".)")
+	}
+	return plain
 }
 
-func (g *textGrid) start(rows []row) {
+func (t *textMarkup) draw(l *layout, rows []row) {
 	var (
-		titles []string
-		widths []int
-		right  []bool
-		body   [][]string
+		titles, total []string
+		right         []bool
+		body          [][]string
 	)
-	for _, c := range g.columns {
-		titles, widths, right = append(titles, c.title), append(widths, c.width), append(right, c.right)
+	for _, c := range l.columns {
+		titles, right = append(titles, c.title), append(right, c.right)
 	}
-	for len(rows) > 0 && !rows[0].total {
-		lines := g.lines(rows[0])
-		if len(body)+len(lines) > drawnLines || !fits(lines[0], widths) {
-			break
+	for _, r := range rows {
+		if r.total {
+			total = t.cells(l, r)
+		} else {
+			body = append(body, t.cells(l, r))
 		}
-		body, rows = append(body, lines...), rows[1:]
 	}
-	style := tw.Rendition{
+	symbols := tw.NewSymbols(tw.StyleLight)
+	if t.ascii {
+		symbols = tw.NewSymbols(tw.StyleASCII)
+	}
+	style := renderer.NewBlueprint(tw.Rendition{
 		Borders:  tw.BorderNone,
-		Symbols:  g.symbols(),
-		Settings: tw.Settings{Lines: tw.Lines{ShowHeaderLine: tw.On}},
-	}
-	drawn := drawTable(renderer.NewBlueprint(style), titles, body, widths, right)
-	// The rule would also cover the padding after the last column.
-	drawn[1] = strings.TrimSuffix(drawn[1], style.Symbols.Row())
-	g.rule = drawn[1]
-	for _, line := range drawn {
-		g.text.line(line)
-	}
-	writeRows(g, rows)
-}
-
-// fits reports whether no cell overflows its column, as tablewriter would cut it.
-func fits(cells []string, widths []int) bool {
-	for i, cell := range cells {
-		if width(cell) > widths[i] {
-			return false
+		Symbols:  symbols,
+		Settings: tw.Settings{Lines: tw.Lines{ShowHeaderLine: tw.On, ShowFooterLine: tw.On}},
+	})
+	lines := drawTable(style, right, titles, body, total)
+	rule := lines[1]
+	for _, line := range lines {
+		if line == rule {
+			// It also covers the padding after the last column, for which there is no room.
+			line = strings.TrimSuffix(line, symbols.Row())
 		}
+		t.line(line)
 	}
-	return true
 }
 
-// drawTable has tablewriter draw cells exactly as they are given. It returns
-// the header, its rule and the body, line by line.
-func drawTable(style tw.Renderer, titles []string, body [][]string, widths []int, right []bool) []string {
+// cells returns the row's values, wrapped to the widths of their columns.
+func (t *textMarkup) cells(l *layout, r row) []string {
+	cells := make([]string, len(l.columns))
+	for i, c := range l.columns {
+		cell := r.cells[c.source]
+		text := t.escape(cell.forPeople())
+		if cell.kind == shareCell {
+			text = strings.Repeat(" ", max(percentWidth-len(text), 0)) + text
+			if !r.total {
+				text += " " + drawBar(cell.fraction(), l.bar, t.ascii)
+			}
+			text += strings.Repeat(" ", max(c.width-width(text), 0))
+		}
+		cells[i] = strings.Join(wrap(text, c.width, t.breakMark()), "\n")
+	}
+	return cells
+}
+
+// drawTable returns the lines that tablewriter draws for cells that it must take as they are.
+func drawTable(style tw.Renderer, right []bool, titles []string, body [][]string, total []string) []string {
 	alignment := make(tw.Alignment, len(titles))
-	padded := tw.NewMapper[int, int]()
 	for i := range titles {
-		if alignment[i] = tw.AlignLeft; right[i] {
+		alignment[i] = tw.AlignLeft
+		if right[i] {
 			alignment[i] = tw.AlignRight
 		}
-		padded.Set(i, widths[i]+2)
 	}
 	var out strings.Builder
 	table := tablewriter.NewTable(&out,
 		tablewriter.WithRenderer(style),
-		tablewriter.WithColumnWidths(padded),
 		tablewriter.WithAlignment(alignment),
 		tablewriter.WithHeaderAutoFormat(tw.Off),
 		tablewriter.WithHeaderAutoWrap(tw.WrapNone),
 		tablewriter.WithRowAutoWrap(tw.WrapNone),
+		tablewriter.WithFooterAutoWrap(tw.WrapNone),
 		tablewriter.WithTrimSpace(tw.Off),
 		tablewriter.WithTrimLine(tw.Off),
 	)
 	table.Header(titles)
-	// A last row, not returned, makes it draw the rule even over no body.
+	if total != nil {
+		table.Footer(total)
+	}
 	// Neither call can fail for strings that are written to memory.
-	_ = table.Bulk(append(slices.Clip(body), titles))
+	_ = table.Bulk(body)
 	_ = table.Render()
-	return strings.Split(out.String(), "\n")[:len(body)+2]
-}
-
-// lines returns the cells of each line that the row takes.
-func (g *textGrid) lines(r row) [][]string {
-	lines := [][]string{make([]string, len(g.columns))}
-	for i, c := range g.columns {
-		cell := r.cells[c.source]
-		text := g.text.escape(cell.forPeople())
-		if cell.kind == shareCell && c.share {
-			text = strings.Repeat(" ", max(percentWidth-len(text), 0)) + text
-			if !r.total {
-				text += " " + drawBar(cell.fraction(), g.bar, g.text.ascii)
-			}
-		}
-		if g.text.width == 0 || cell.numeric() || len(text) <= c.width {
-			lines[0][i] = text
-			continue
-		}
-		for n, part := range wrap(text, c.width, g.text.breakMark()) {
-			if n == len(lines) {
-				lines = append(lines, make([]string, len(g.columns)))
-			}
-			lines[n][i] = part
-		}
-	}
-	return lines
-}
-
-func (g *textGrid) write(r row) {
-	if r.total {
-		g.text.line(g.rule)
-	}
-	separator := " │ "
-	if g.text.ascii {
-		separator = " | "
-	}
-	for _, cells := range g.lines(r) {
-		g.line = append(g.line[:0], ' ')
-		for i, c := range g.columns {
-			if i > 0 {
-				g.line = append(g.line, separator...)
-			}
-			g.line = appendPadded(g.line, cells[i], c.width, c.right)
-		}
-		g.text.line(string(g.line))
-	}
-}
-
-func appendPadded(line []byte, text string, columns int, right bool) []byte {
-	if !right {
-		line = append(line, text...)
-	}
-	for range columns - width(text) {
-		line = append(line, ' ')
-	}
-	if right {
-		line = append(line, text...)
-	}
-	return line
-}
-
-func (g *textGrid) finish() {
-	if len(g.dropped) > 0 {
-		g.text.paragraph("", "(A wider terminal or a pipe also shows: "+strings.Join(g.dropped, ", ")+".)")
-	}
+	return strings.Split(strings.TrimSuffix(out.String(), "\n"), "\n")
 }

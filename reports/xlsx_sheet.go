@@ -64,17 +64,33 @@ func (s *sheet) start() (err error) {
 	if _, err = s.book.file.NewSheet(name); err != nil {
 		return err
 	}
-	if s.stream, err = s.book.file.NewStreamWriter(name); err != nil {
+	if s.stream, err = streamSheet(s.book.file, name, s.widths); err != nil {
 		return err
 	}
 	header := make([]excelize.Cell, len(s.columns))
 	for i, column := range s.columns {
 		header[i] = s.book.textCell(column.Title, s.book.styles.header)
-		err = cmp.Or(err, s.stream.SetColWidth(i+1, i+1, float64(s.widths[i])))
 	}
 	s.rows = 1
 	frozen := &excelize.Panes{Freeze: true, YSplit: 1, TopLeftCell: "A2", ActivePane: "bottomLeft"}
-	return cmp.Or(err, s.stream.SetPanes(frozen), writeRow(s.stream, s.rows, header))
+	return cmp.Or(s.stream.SetPanes(frozen), writeRow(s.stream, s.rows, header))
+}
+
+// streamSheet begins the rows of a sheet whose columns have the given widths.
+func streamSheet(file *excelize.File, name string, widths []int) (*excelize.StreamWriter, error) {
+	// The extent is written before the rows are known. Readers believe a wrong one, but do without.
+	if err := file.SetSheetDimension(name, ""); err != nil {
+		return nil, err
+	}
+	stream, err := file.NewStreamWriter(name)
+	if err != nil {
+		return nil, err
+	}
+	// excelize puts each width before the earlier ones, and some readers need them in ascending order.
+	for i, width := range slices.Backward(widths) {
+		err = cmp.Or(err, stream.SetColWidth(i+1, i+1, float64(width)))
+	}
+	return stream, err
 }
 
 func (s *sheet) write(cells []Cell) error {
