@@ -133,6 +133,8 @@ type Origin struct {
 	Outgoing   bool   `json:"outgoing,omitempty"`
 	LookupID   uint64 `json:"lookup_id,omitempty,string"`
 	BodySHA256 string `json:"body_sha256,omitempty"`
+	// Unacknowledged is set if that outgoing queue had sent the message and had no answer, so it may have arrived.
+	Unacknowledged bool `json:"unacknowledged,omitempty"`
 
 	// Carved is set for a message that was told by its shape alone: among the bytes
 	// of File at Offset, or after a gap in a capture. It may have been consumed, or

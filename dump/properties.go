@@ -180,20 +180,21 @@ func encodeOrigins(messages []Message) []byte {
 const (
 	markCarved = 1 << iota
 	markRedacted
+	markUnacknowledged
 )
 
 // appendOriginMarks adds a second run of entries after the first, where earlier
 // releases do not look. Most blocks need none.
 func appendOriginMarks(b []byte, messages []Message) []byte {
 	if !slices.ContainsFunc(messages, func(m Message) bool {
-		return m.Origin.Carved || m.Origin.Redacted || m.Origin.Offset != 0 || m.Origin.Suspect != ""
+		return m.Origin.Carved || m.Origin.Redacted || m.Origin.Unacknowledged || m.Origin.Offset != 0 || m.Origin.Suspect != ""
 	}) {
 		return b
 	}
 	var previous int64
 	for i := range messages {
 		o := &messages[i].Origin
-		b = binary.AppendUvarint(b, bit(o.Carved, markCarved)|bit(o.Redacted, markRedacted))
+		b = binary.AppendUvarint(b, bit(o.Carved, markCarved)|bit(o.Redacted, markRedacted)|bit(o.Unacknowledged, markUnacknowledged))
 		b = archive.AppendBytes(binary.AppendVarint(b, o.Offset-previous), o.Suspect)
 		previous = o.Offset
 	}
@@ -206,6 +207,7 @@ func decodeOriginMarks(c *archive.Cursor, messages []Message) {
 		o, marks := &messages[i].Origin, c.Uint()
 		offset += c.Int()
 		o.Carved, o.Redacted, o.Offset, o.Suspect = marks&markCarved != 0, marks&markRedacted != 0, offset, c.Text()
+		o.Unacknowledged = marks&markUnacknowledged != 0
 	}
 }
 

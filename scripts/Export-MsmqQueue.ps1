@@ -153,6 +153,18 @@ function Export-Messages($source, $writer) {
     $tally
 }
 
+# Protect-File lets only this account and the file's owner read it, as mqrescue does with an archive.
+function Protect-File([string]$file) {
+    try {
+        $security = New-Object Security.AccessControl.FileSecurity
+        $user = [Security.Principal.WindowsIdentity]::GetCurrent().User.Value
+        $security.SetSecurityDescriptorSddlForm("D:P(A;;FA;;;$user)(A;;FA;;;S-1-3-4)", 'Access')
+        [IO.File]::SetAccessControl($file, $security)
+    } catch {
+        Write-Warning "Others may be able to read the export, as its permissions cannot be set: $($_.Exception.GetBaseException().Message)"
+    }
+}
+
 $partial = $null
 try {
     if (-not $Path -or [bool]$Queue -eq [bool]$Outgoing -or $args.Count -gt 0) { throw "Give -Path FILE, and either -Queue '.\private`$\NAME' or -Outgoing 'DIRECT=...'." }
@@ -179,6 +191,7 @@ try {
     $writer = New-Object IO.StreamWriter "$Path.partial", $false, ([Text.Encoding]::ASCII)
     $partial = "$Path.partial"
     try {
+        Protect-File $partial
         $tally = Export-Messages $source $writer
     } finally {
         $writer.Close()

@@ -153,6 +153,19 @@ function Invoke-Sender([string]$Name) {
     }
 }
 
+# New-PrivateFolder lets only this account and the owner read what is copied there. A copy takes its folder's permissions.
+function New-PrivateFolder([string]$Path) {
+    $made = New-Item -ItemType Directory -Path $Path
+    try {
+        $security = New-Object Security.AccessControl.DirectorySecurity
+        $user = [Security.Principal.WindowsIdentity]::GetCurrent().User.Value
+        $security.SetSecurityDescriptorSddlForm("D:P(A;OICI;FA;;;$user)(A;OICI;FA;;;S-1-3-4)", 'Access')
+        $made.SetAccessControl($security)
+    } catch {
+        Write-Warning "Others may be able to read $Path, as its permissions cannot be set: $($_.Exception.GetBaseException().Message)"
+    }
+}
+
 try {
     $senders = @($ComputerName | ForEach-Object { ($_ -replace '#.*').Trim().ToLowerInvariant() } | Where-Object { $_ } | Select-Object -Unique)
     if ($senders.Count -eq 0) { throw '-ComputerName names no sender.' }
@@ -160,7 +173,8 @@ try {
     if (-not (Test-Path -LiteralPath $Exe -PathType Leaf)) { throw "There is no $Exe. Name the program with -Exe." }
     if (-not $Journal) { $Journal = "$Change.mqa.journal" }
     if ($Remove -and -not (Test-Path -LiteralPath $Journal -PathType Leaf)) { throw "There is no journal $Journal. Name the replay's journal with -Journal." }
-    $Folder = (New-Item -ItemType Directory -Force -Path $Folder).FullName
+    if (-not (Test-Path -LiteralPath $Folder)) { New-PrivateFolder $Folder }
+    $Folder = (Get-Item -LiteralPath $Folder).FullName
 } catch {
     $Host.UI.WriteErrorLine("Invoke-Fleet: $($_.Exception.Message)")
     exit 2

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -49,7 +47,11 @@ func (o *queueSourceOptions) open(ctx context.Context, a *app, args []string) (s
 	} else if err != nil {
 		return nil, nil, err
 	}
-	sources, err = o.sources(ctx, a, service, names)
+	sources, err = a.liveQueues(*o).Sources(ctx, service, names)
+	if err == nil && len(sources) == 0 {
+		a.warnf("this machine has no outgoing queue, so no messages wait to be sent")
+		sources = []collect.Source{{Messages: func(func(dump.Message, error) bool) {}}}
+	}
 	return sources, paths, err
 }
 
@@ -65,68 +67,10 @@ func (o *queueSourceOptions) check(names []string) error {
 	return nil
 }
 
-func (o *queueSourceOptions) sources(ctx context.Context, a *app, service mqrt.Service, names []string) ([]collect.Source, error) {
-	targets, err := o.targets(service, names)
-	if err != nil {
-		return nil, err
-	}
-	if len(targets) == 0 {
-		a.warnf("this machine has no outgoing queue, so no messages wait to be sent")
-		return []collect.Source{{Messages: func(func(dump.Message, error) bool) {}}}, nil
-	}
-	var sources []collect.Source
-	for _, target := range targets {
-		sources = append(sources, queueSource(ctx, a, &live.Reader{Service: service, Target: target, Pause: o.pause}, o.allOutgoing))
-	}
-	return sources, nil
-}
-
-func (o *queueSourceOptions) targets(service mqrt.Service, names []string) (targets []live.Target, err error) {
-	if o.allOutgoing {
-		if targets, err = live.Outgoing(service); err != nil {
-			return nil, err
-		}
-	}
-	for _, name := range names {
-		target, err := live.Find(service, name, o.remote)
-		if errors.Is(err, live.ErrNotHere) && !strings.ContainsAny(name, "$=/") {
-			err = fmt.Errorf("there is no file %s; read as the name of a queue, %w", name, err)
-		} else if err == nil && o.pause {
-			_, err = live.IsPaused(service, target)
-		}
-		if err != nil {
-			return nil, err
-		}
-		if !slices.Contains(targets, target) {
-			targets = append(targets, target)
-		}
-	}
-	return targets, nil
-}
-
-// queueSource reads one queue. As one of many, a queue that MSMQ will not open does not keep the others from being saved.
-func queueSource(ctx context.Context, a *app, r *live.Reader, oneOfMany bool) collect.Source {
-	return collect.Source{
-		Name: r.Target.Name,
-		Messages: func(yield func(dump.Message, error) bool) {
-			for m, err := range r.Messages(ctx) {
-				if oneOfMany && mqrt.IsAboutOneQueue(err) {
-					err = &dump.DamageError{File: "skipped", Offset: -1, Err: err}
-				}
-				if !yield(m, err) {
-					break
-				}
-			}
-			if r.Unrestored != nil {
-				a.warnf("%v", r.Unrestored)
-			}
-		},
-		Findings: func() []dump.Finding {
-			if !r.Export.Complete() {
-				a.incomplete()
-			}
-			return r.Export.Findings()
-		},
+func (a *app) liveQueues(o queueSourceOptions) collect.Queues {
+	return collect.Queues{
+		AllOutgoing: o.allOutgoing, Pause: o.pause, Remote: o.remote,
+		Unrestored: func(err error) { a.warnf("%v", err) }, Incomplete: a.incomplete,
 	}
 }
 
@@ -143,7 +87,7 @@ func (a *app) queueInput(ctx context.Context) func(string) (*input.Queue, error)
 		if !a.peeksAtQueues {
 			return nil, fmt.Errorf("%s is a live queue, and this command needs messages that hold still; save them with 'mqrescue dump' first", name)
 		}
-		source := queueSource(ctx, a, r, false)
+		source := a.liveQueues(queueSourceOptions{}).Source(ctx, r)
 		return &input.Queue{Messages: source.Messages, Findings: source.Findings}, nil
 	}
 }

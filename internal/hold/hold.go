@@ -51,7 +51,7 @@ type Flag struct {
 func Flags() []Flag {
 	return []Flag{
 		{"renew", "give a new lifetime to messages that have expired, or have under an hour left", Renew},
-		{"include-acknowledged", "send captured messages that arrived, or may have", IncludeAcknowledged},
+		{"include-acknowledged", "send messages that arrived, or may have, by a capture or their outgoing queue", IncludeAcknowledged},
 		{"include-carved", "send messages that were found by their shape alone", IncludeCarved},
 		{"allow-mismatch", "send WCF messages whose To, or else Via, names another queue", AllowMismatch},
 		{HarmfulFlag, "send copies that are known to do harm, or only those with these `codes`: " + strings.Join(AllowHarmful.Codes(), ", "), AllowHarmful},
@@ -66,7 +66,7 @@ var table = [...]row{
 	{"carved", "the message was found by its shape alone, so it may have been read already, or not be whole", "look at it first"},
 	{"expired", "the message has expired, by MSMQ's timers or by its service bus's headers", ""},
 	{"acknowledged", "the capture shows the receiver acknowledging it, so it may have arrived", ""},
-	{"fate-unknown", "the capture cannot tell whether it arrived, as when it begins in mid-connection", "dump the sender's outgoing queue, which holds only what did not"},
+	{"fate-unknown", "it was sent and may have arrived, as its outgoing queue had no answer yet or its capture does not show one", "look in the destination"},
 	{"poison", "the body is cut short or malformed, so its application cannot read it, and a default WCF service faults and stays down",
 		"'mqrescue analyze' says what is wrong"},
 	{"no-sender", "the copy would lose the sender's SID, so a default WCF service would fault and stay down",
@@ -75,7 +75,7 @@ var table = [...]row{
 		"have the application send it again"},
 	{"encryption-dropped", "the original asked for encryption, and the copy would cross the network readable", ""},
 	{"acknowledgment", "the message is an acknowledgment or report of MSMQ's own, and its copy would pass for an application's message", ""},
-	{"link-broken", "its correlation id names another message of the archive, and cannot be made to name that one's copy", ""},
+	{"link-broken", "its correlation id names another message of the archive, and that one has no earlier copy in the same queue to name instead", "send that one first"},
 	{"address-mismatch", "To, or else Via, names another queue, so a WCF service would refuse it",
 		"change them with 'mqrescue rewrite' or, if the body is signed or encrypted, send it to a queue with the old name"},
 	{"little-life", "the message has under an hour to live and its copy loses its dead-lettering, so it could vanish unread", ""},

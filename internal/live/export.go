@@ -58,7 +58,10 @@ func Peek(ctx context.Context, service mqrt.Service, t Target, each func(dump.Me
 		}
 		e.Read++
 		e.noteWithheld(native.Withheld)
-		return each(c.message(native))
+		m := c.message(native)
+		// A transactional queue is sent in its order, so those without an answer are the first.
+		m.Origin.Unacknowledged = e.Read <= int(e.Before.Unacknowledged)
+		return each(m)
 	})
 	if e.Unsettled = errors.Is(err, errUnsettled); err != nil && !e.Unsettled {
 		return e, fmt.Errorf("read %s: %w", t.Name, err)
@@ -102,8 +105,10 @@ func (e *Export) Missing() int {
 	return max(0, int(min(e.Before.Messages, e.After.Messages))-e.Read-e.Left-e.hidden())
 }
 
-// Complete reports whether every message that could be read was read.
-func (e *Export) Complete() bool { return !e.Unsettled && e.Missing() == 0 }
+// Complete reports whether every message that could be read was read, with all that its copy depends on.
+func (e *Export) Complete() bool {
+	return !e.Unsettled && e.Missing() == 0 && !slices.ContainsFunc(e.withheld, mqrt.CopyNeeds)
+}
 
 func (e *Export) hidden() int { return int(max(e.Before.Unread, e.After.Unread)) }
 
@@ -118,7 +123,7 @@ func (e *Export) Findings() []dump.Finding {
 		add("delivered-unread", n, "the queue counts %d that were delivered and wait to be read at the destination. MSMQ hides those from an export, and they need no rescue.", n)
 	}
 	if n := int(max(e.Before.Unacknowledged, e.After.Unacknowledged)); n > 0 {
-		add("sent-unacknowledged", n, "%d were sent but not acknowledged, so they may have arrived. Look in the destination before sending them again.", n)
+		add("sent-unacknowledged", n, "%d were sent but not acknowledged, so they may have arrived. 'mqrescue replay' holds them back; look in the destination before you release them.", n)
 	}
 	if n := max(e.Left, before-e.hidden()-e.Read-e.Missing()); n > 0 {
 		add("left-meanwhile", n, "%d left the queue before they could be read: they were sent, received or expired. Pause an outgoing queue, or stop the program that reads a local one.", n)

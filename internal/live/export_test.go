@@ -107,6 +107,7 @@ func TestPeekExplainsGaps(t *testing.T) {
 		{"sent-unacknowledged", 3, true, func(_ *mqrttest.Service, q *mqrttest.Store) { q.Status.Unacknowledged = 3 }},
 		{"count-gap", 4, false, func(_ *mqrttest.Service, q *mqrttest.Store) { q.Status.Messages = 4 }},
 		{"properties-withheld", 1, true, func(_ *mqrttest.Service, q *mqrttest.Store) { q.Messages[2].Withheld = []uint32{67} }},
+		{"properties-withheld", 1, false, func(_ *mqrttest.Service, q *mqrttest.Store) { q.Messages[2].Withheld = []uint32{20, 67} }},
 		{"left-meanwhile", 2, true, func(s *mqrttest.Service, q *mqrttest.Store) { once(s, func() { q.Messages = q.Messages[2:] }) }},
 		{"arrived-meanwhile", 1, true, func(s *mqrttest.Service, q *mqrttest.Store) {
 			once(s, func() { s.Put(q, &mqrt.Message{Priority: 7}) })
@@ -128,6 +129,22 @@ func TestPeekExplainsGaps(t *testing.T) {
 		if f := export.Findings(); len(f) != 1 || f[0].Code != test.code || f[0].Messages != test.messages || export.Complete() != test.complete {
 			t.Errorf("%s: complete %t, findings %+v", test.code, export.Complete(), f)
 		}
+	}
+}
+
+func TestPeekMarksTheMessagesThatMayHaveArrived(t *testing.T) {
+	s := mqrttest.New()
+	fill(s, stuck, 4).Status.Unacknowledged = 2
+	read := 0
+	_, err := Peek(t.Context(), s, Target{Name: stuck, Outgoing: true}, func(m dump.Message) error {
+		read++
+		if m.Origin.Unacknowledged != (read <= 2) {
+			t.Errorf("message %d: %+v", read, m.Origin)
+		}
+		return nil
+	})
+	if err != nil || read != 4 {
+		t.Fatal(read, err)
 	}
 }
 

@@ -33,14 +33,20 @@ func Open(argument string) (*Reader, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s is no file, and reads as the name of a queue: %w", argument, err)
 	}
-	target, err := Find(service, argument, false)
-	if errors.Is(err, ErrNotHere) && !strings.ContainsAny(argument, "$=/") {
-		err = fmt.Errorf("there is no file %s; read as the name of a queue, %w", argument, err)
-	}
+	target, err := FindArgument(service, argument, false)
 	if err != nil {
 		return nil, err
 	}
 	return &Reader{Service: service, Target: target}, nil
+}
+
+// FindArgument is [Find] for an argument that may be a mistyped file name.
+func FindArgument(service mqrt.Service, argument string, remote bool) (Target, error) {
+	target, err := Find(service, argument, remote)
+	if errors.Is(err, ErrNotHere) && !strings.ContainsAny(argument, "$=/") {
+		err = fmt.Errorf("there is no file %s; read as the name of a queue, %w", argument, err)
+	}
+	return target, err
 }
 
 // Messages restores the queue's state before it ends, however it ends.

@@ -44,6 +44,8 @@ type Transport struct {
 	destinations                           map[string]mqrt.Queue
 	deadLetterPaths                        map[string]string
 	ownDestinations                        map[string]bool
+	// open is the transaction whose last message is still to come, or nil.
+	open mqrt.Transaction
 }
 
 // Open makes the acknowledgment queue of a journal, or finds it again with whatever arrived meanwhile.
@@ -93,7 +95,11 @@ func (t *Transport) Send(destination string, m *dump.Message) (string, error) {
 		t.destinations[destination], err = t.Service.Open(destination, mqrt.Mode{Access: mqrt.Send})
 	}
 	if err != nil {
+		t.abort()
 		return "", notQueuedError{err}
+	}
+	if m.MSMQ != nil && m.MSMQ.Transaction != nil {
+		return t.sendPart(t.destinations[destination], native, m.MSMQ.Transaction)
 	}
 	id, err := t.destinations[destination].Send(native, m.Transactional)
 	if mqrt.NotQueued(err) {
@@ -102,6 +108,33 @@ func (t *Transport) Send(destination string, m *dump.Message) (string, error) {
 		return "", err
 	}
 	return msmq.MessageIDFrom(id).String(), nil
+}
+
+// sendPart sends one message of a transaction of several. Until the commit, any failure certainly queues none of them.
+func (t *Transport) sendPart(queue mqrt.Queue, m *mqrt.Message, part *dump.MSMQTransaction) (string, error) {
+	if part.First {
+		begun, err := queue.Begin()
+		if err != nil {
+			return "", notQueuedError{err}
+		}
+		t.open = begun
+	}
+	id, err := t.open.Send(m)
+	if err != nil {
+		t.abort()
+		return "", notQueuedError{err}
+	}
+	if part.Last {
+		err, t.open = t.open.Commit(), nil
+	}
+	return msmq.MessageIDFrom(id).String(), err
+}
+
+func (t *Transport) abort() {
+	if t.open != nil {
+		t.open.Abort()
+		t.open = nil
+	}
 }
 
 // notQueuedError is a [replay.ErrNotQueued] that reads as its cause alone.
@@ -198,6 +231,7 @@ func (t *Transport) Forget(acks []replay.Ack) error {
 
 // Close deletes the acknowledgment queue only when nothing is in doubt, as late ones settle doubts on the next run.
 func (t *Transport) Close(settled bool) error {
+	t.abort()
 	for _, queue := range t.destinations {
 		if queue != nil {
 			_ = queue.Close() // What was sent is with the service already.

@@ -88,3 +88,13 @@ type Message struct {
 func NewMessage() *Message {
 	return &Message{Priority: 3, TimeToReachQueue: Infinite, TimeToBeReceived: Infinite}
 }
+
+// CopyNeeds reports whether a copy without the property with this PROPID_M number could fare differently from its original.
+func CopyNeeds(property uint32) bool {
+	const class, correlationID, priority, appSpecific, timeToReachQueue, timeToBeReceived, senderID, privLevel, bodyType = 1, 3, 4, 8, 13, 14, 20, 23, 42
+	switch property {
+	case class, correlationID, priority, appSpecific, timeToReachQueue, timeToBeReceived, senderID, privLevel, bodyType:
+		return true
+	}
+	return false
+}

@@ -46,7 +46,16 @@ type Queue interface {
 	Remove(id uint64) error
 	// Send hands m to the service and returns its new id. That proves nothing about arrival.
 	Send(m *Message, transactional bool) (ID, error)
+	// Begin starts a transaction of MSMQ's own, for several messages to this queue.
+	Begin() (Transaction, error)
 	Close() error
+}
+
+// Transaction keeps its messages from the queue until it is committed. Commit or Abort ends it, and so does the end of the process.
+type Transaction interface {
+	Send(m *Message) (ID, error)
+	Commit() error
+	Abort()
 }
 
 // Machine describes the service as a whole (MS-MQMQ 2.3.11).

@@ -226,15 +226,18 @@ func (q *queue) growBlindly() (grown bool) {
 }
 
 func (q *queue) Send(m *Message, transactional bool) (ID, error) {
-	const singleMessageTransaction = 3
+	const noTransaction, singleMessageTransaction = 0, 3
+	if transactional {
+		return q.send(m, singleMessageTransaction)
+	}
+	return q.send(m, noTransaction)
+}
+
+func (q *queue) send(m *Message, transaction uintptr) (ID, error) {
 	defer q.request.reset()
 	id := new(ID)
 	if err := q.describe(m, id); err != nil {
 		return ID{}, fmt.Errorf("%w: %w", err, Code(0xC00E0018))
-	}
-	var transaction uintptr
-	if transactional {
-		transaction = singleMessageTransaction
 	}
 	err := q.service.call("MQSendMessage", q.handle, uintptr(unsafe.Pointer(q.request.list())), transaction)
 	return *id, err

@@ -52,7 +52,7 @@ func Load() (Service, error) {
 		return nil, fmt.Errorf("the system folder has no usable mqrt.dll, so Message Queuing is not installed here; "+
 			"run this on the machine that holds the queue, or turn on the Windows feature 'MSMQ-Server': %w", err)
 	}
-	for name := range strings.FieldsSeq(`MQOpenQueue MQCloseQueue MQReceiveMessageByLookupId MQSendMessage
+	for name := range strings.FieldsSeq(`MQOpenQueue MQCloseQueue MQReceiveMessageByLookupId MQSendMessage MQBeginTransaction
 		MQCreateQueue MQDeleteQueue MQPathNameToFormatName MQMgmtGetInfo MQMgmtAction MQFreeMemory`) {
 		s.procs[name] = s.dll.NewProc(name)
 	}

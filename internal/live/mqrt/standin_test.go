@@ -223,3 +223,25 @@ func TestOddAnswersToManagementCalls(t *testing.T) {
 		t.Errorf("a local queue: %+v, %v", status, err)
 	}
 }
+
+func TestOnlyACommittedTransactionIsQueued(t *testing.T) {
+	s := standIn(t)
+	sender, reader := open(t, s, stuck, Mode{Access: Send}), open(t, s, stuck, Mode{Access: Peek, Outgoing: true})
+	aborted := must(sender.Begin())
+	must(aborted.Send(NewMessage()))
+	aborted.Abort()
+	committed := must(sender.Begin())
+	firstID := must(committed.Send(NewMessage()))
+	must(committed.Send(NewMessage()))
+	if _, err := reader.First(); !IsGone(err) {
+		t.Fatalf("the queue is not empty before the commit: %v", err)
+	}
+	if err := committed.Commit(); err != nil {
+		t.Fatal(err)
+	}
+	first := must(reader.Peek(must(reader.First())))
+	last := must(reader.Peek(must(reader.Next(first.LookupID))))
+	if first.ID != firstID || first.XactID != last.XactID || first.FirstInXact+last.LastInXact != 2 || first.LastInXact+last.FirstInXact != 0 {
+		t.Errorf("the transaction arrived as %+v and %+v", first, last)
+	}
+}

@@ -11,7 +11,8 @@ import (
 
 // ImportAdvice says what to do with a file that a [Writer] wrote.
 const ImportAdvice = "Pause the destination for production, then import the file: on the destination's message page in the Administration Console or, " +
-	"from WebLogic 14.1.2 on, with the import action for the destination's messages in the Remote Console's Monitoring Tree. Resume the destination afterwards."
+	"from WebLogic 14.1.2 on, with the import action for the destination's messages in the Remote Console's Monitoring Tree. Resume the destination afterwards. " +
+	"Every message of the file goes into that one destination, and originals that are still queued stay until you delete them."
 
 // Withheld says why a file for WebLogic's import leaves a message out. The code is empty for one that goes in.
 // An import keeps no state, so the message would become visible at once.

@@ -105,7 +105,42 @@ func (h *handle) Remove(id uint64) error {
 	return h.at("Remove", id, 0, func(i int) { h.store.Messages = slices.Delete(h.store.Messages, i, i+1) })
 }
 
-func (h *handle) Send(m *mqrt.Message, transactional bool) (id mqrt.ID, err error) {
+func (h *handle) Send(m *mqrt.Message, transactional bool) (mqrt.ID, error) {
+	return h.send(m, transactional, func(m *mqrt.Message) { h.service.route(h.name, m) })
+}
+
+func (h *handle) Begin() (mqrt.Transaction, error) {
+	return &transaction{handle: h}, h.service.do("Begin", func() error { return nil })
+}
+
+type transaction struct {
+	handle   *handle
+	messages []*mqrt.Message
+}
+
+func (t *transaction) Send(m *mqrt.Message) (mqrt.ID, error) {
+	return t.handle.send(m, true, func(m *mqrt.Message) { t.messages = append(t.messages, m) })
+}
+
+func (t *transaction) Abort() { t.messages = nil }
+
+func (t *transaction) Commit() error {
+	return t.handle.service.do("Commit", func() error {
+		for i, m := range t.messages {
+			m.XactID = t.messages[0].ID
+			if i > 0 {
+				m.FirstInXact = 0
+			}
+			if i < len(t.messages)-1 {
+				m.LastInXact = 0
+			}
+			t.handle.service.route(t.handle.name, m)
+		}
+		return nil
+	})
+}
+
+func (h *handle) send(m *mqrt.Message, transactional bool, take func(*mqrt.Message)) (id mqrt.ID, err error) {
 	err = h.service.do("Send", func() error {
 		switch {
 		case h.mode.Access != mqrt.Send:
@@ -128,7 +163,7 @@ func (h *handle) Send(m *mqrt.Message, transactional bool) (id mqrt.ID, err erro
 		if transactional {
 			m.XactID, m.FirstInXact, m.LastInXact, m.Priority, m.Delivery = id, 1, 1, 0, mqrt.DeliveryRecoverable
 		}
-		h.service.route(h.name, m)
+		take(m)
 		return nil
 	})
 	if err != nil {

@@ -74,9 +74,53 @@ HRESULT WINAPI MQCloseQueue(QUEUEHANDLE queue) {
     return MQ_OK;
 }
 
+/* One transaction at a time is enough. Its messages are routed when it commits. */
+static struct {
+    ITransaction object;
+    BOOL held, open;
+    DWORD count, messages[4096];
+    struct handle *handle;
+} internal;
+
+static HRESULT WINAPI commit(ITransaction *t, BOOL retaining, DWORD type, DWORD flags) {
+    REQUIRE(t == &internal.object && internal.open && !retaining && !type && !flags);
+    ENTER();
+    internal.open = FALSE;
+    for (DWORD i = 0; i < internal.count; i++) {
+        Message *m = AT(internal.messages[i]);
+        m->data[PROPID_M_XACTID] = ((Message *)AT(internal.messages[0]))->data[PROPID_M_MSGID];
+        m->number[PROPID_M_FIRST_IN_XACT] = i == 0;
+        m->number[PROPID_M_LAST_IN_XACT] = i == internal.count - 1;
+        route(m, internal.handle->name);
+    }
+    LEAVE(S_OK);
+}
+
+static HRESULT WINAPI roll_back(ITransaction *t, BOID *reason, BOOL retaining, BOOL async) {
+    REQUIRE(t == &internal.object && internal.open && !reason && !retaining && !async);
+    internal.open = FALSE;
+    return S_OK;
+}
+
+static ULONG WINAPI release(ITransaction *t) {
+    REQUIRE(t == &internal.object && internal.held);
+    return internal.held = internal.open = FALSE;
+}
+
+HRESULT WINAPI MQBeginTransaction(ITransaction **out) {
+    static ITransactionVtbl methods = {.Release = release, .Commit = commit, .Abort = roll_back};
+    REQUIRE(out && !internal.held);
+    internal.object.lpVtbl = &methods;
+    internal.held = internal.open = TRUE;
+    internal.count = 0;
+    *out = &internal.object;
+    return MQ_OK;
+}
+
 HRESULT WINAPI MQSendMessage(QUEUEHANDLE queue, MQMSGPROPS *props, ITransaction *transaction) {
     struct handle *h = handle_of(queue);
-    REQUIRE(h->access == MQ_SEND_ACCESS && (transaction == MQ_NO_TRANSACTION || transaction == MQ_SINGLE_MESSAGE));
+    BOOL joins = transaction == &internal.object && internal.open;
+    REQUIRE(h->access == MQ_SEND_ACCESS && (joins || transaction == MQ_NO_TRANSACTION || transaction == MQ_SINGLE_MESSAGE));
     ENTER();
     HRESULT result = check_properties(props, TRUE);
     if (result != MQ_OK) LEAVE(result);
@@ -91,7 +135,13 @@ HRESULT WINAPI MQSendMessage(QUEUEHANDLE queue, MQMSGPROPS *props, ITransaction 
         m->number[PROPID_M_DELIVERY] = MQMSG_DELIVERY_RECOVERABLE;
         m->number[PROPID_M_PRIORITY] = 0;
     }
-    route(m, h->name);
+    if (joins) {
+        REQUIRE(internal.count < ARRAYSIZE(internal.messages));
+        internal.messages[internal.count++] = (BYTE *)m - (BYTE *)state;
+        internal.handle = h;
+    } else {
+        route(m, h->name);
+    }
     LEAVE(MQ_OK);
 }
 

@@ -1,9 +1,8 @@
-package main
+package collect
 
 import (
 	"context"
 	"errors"
-	"io"
 	"testing"
 
 	"github.com/mqrescue/mqrescue/dump"
@@ -24,8 +23,8 @@ func TestDumpResumesItsQueueOnCtrlC(t *testing.T) {
 	s, first := twoOutgoingQueues()
 	ctx, interrupt := context.WithCancelCause(t.Context())
 	defer interrupt(nil)
-	o := queueSourceOptions{pause: true}
-	sources, err := o.sources(ctx, &app{stderr: io.Discard}, s, []string{first.Name})
+	errInterrupted := errors.New("interrupted")
+	sources, err := Queues{Pause: true}.Sources(ctx, s, []string{first.Name})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -48,8 +47,7 @@ func TestDumpOfAllOutgoingGoesOnPastAQueueThatWillNotOpen(t *testing.T) {
 		s.Before = nil
 		return mqrt.Code(0xC00E0020)
 	}
-	o := queueSourceOptions{allOutgoing: true}
-	sources, err := o.sources(t.Context(), &app{stderr: io.Discard}, s, nil)
+	sources, err := Queues{AllOutgoing: true}.Sources(t.Context(), s, nil)
 	read, skipped := 0, 0
 	for _, source := range sources {
 		for _, err := range source.Messages {
