@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mqrescue/mqrescue/internal/text/decimal"
 	"github.com/mqrescue/mqrescue/internal/text/phrase"
 )
 
@@ -37,6 +38,7 @@ const (
 	numberCell
 	countCell
 	bytesCell
+	sumCell
 	shareCell
 )
 
@@ -56,6 +58,15 @@ func Count[T Integer](n T) Cell { return Cell{kind: countCell, n: int64(n)} }
 
 // Bytes is a size, which adds up like a Count. People read it in KiB or MiB.
 func Bytes[T Integer](n T) Cell { return Cell{kind: bytesCell, n: int64(n)} }
+
+// Sum is an exact decimal number such as "1234.50", which adds up like a Count. Any other string is taken as Text.
+func Sum(number string) Cell {
+	var exact decimal.Number
+	if !exact.Parse(number) {
+		return Text(number)
+	}
+	return Cell{kind: sumCell, text: exact.String()}
+}
 
 // Number is a frame, a line, a priority or the like: it is never added up.
 func Number[T Integer](n T) Cell { return Cell{kind: numberCell, n: int64(n)} }
@@ -130,6 +141,13 @@ func (c Cell) plus(next Cell) Cell {
 	case countCell, bytesCell, shareCell:
 		next.n += c.n
 		return next
+	case sumCell:
+		var sum, term decimal.Number
+		if sum.Parse(c.text) && term.Parse(next.text) {
+			sum.Add(&term)
+			next.text = sum.String()
+		}
+		return next
 	case oldestCell:
 		if c.kind == blankCell || next.time().Before(c.time()) {
 			return next
@@ -154,6 +172,8 @@ func (c Cell) forPeople() string {
 		return c.time().Format(time.DateTime+".000000") + "Z"
 	case countCell:
 		return phrase.Number(c.n)
+	case sumCell:
+		return phrase.Decimal(c.text)
 	case bytesCell:
 		return byteSize(c.n)
 	case shareCell:

@@ -3,7 +3,9 @@ package reports
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -24,7 +26,7 @@ const (
 
 func (h *htmlMarkup) chart(c Chart) {
 	bars := slices.DeleteFunc(slices.Clone(c.Bars), func(b Bar) bool { return b.Messages <= 0 })
-	points := slices.DeleteFunc(slices.Clone(c.Points), func(p Point) bool { return p.Messages <= 0 || p.Time.IsZero() })
+	points := slices.DeleteFunc(slices.Clone(c.Points), func(p Point) bool { return p.Amount == 0 || math.IsInf(p.Amount, 0) || math.IsNaN(p.Amount) || p.Time.IsZero() })
 	if len(bars)+len(points) > 0 && c.Title != "" {
 		h.caption(c.Title)
 	}
@@ -32,7 +34,7 @@ func (h *htmlMarkup) chart(c Chart) {
 		h.barChart(c.Title, bars)
 	}
 	if len(points) > 0 {
-		h.timeChart(c.Title, points)
+		h.timeChart(c, points)
 	}
 }
 
@@ -112,36 +114,51 @@ func niceStep(span, steps int64) int64 {
 	}
 }
 
-func (h *htmlMarkup) timeChart(title string, points []Point) {
+func (h *htmlMarkup) timeChart(c Chart, points []Point) {
 	slices.SortFunc(points, func(a, b Point) int { return a.Time.Compare(b.Time) })
-	var total int64
+	var total, least, most float64
 	for _, p := range points {
-		total += p.Messages
+		total += p.Amount
+		least, most = min(least, total), max(most, total)
 	}
+	const steps, largest = 5, 1e15
 	axis := newTimeAxis(points[0].Time, points[len(points)-1].Time)
-	step := niceStep(total, 5)
-	ceiling := (total + step - 1) / step * step
-	y := func(n int64) float64 { return plotBottom - (plotBottom-plotTop)*float64(n)/float64(ceiling) }
+	unit := max(1, math.Pow(10, math.Ceil(math.Log10((most-least)/largest))))
+	step := unit * float64(niceStep(int64(math.Ceil((most-least)/unit)), steps))
+	floor, ceiling := math.Floor(least/step)*step, math.Ceil(most/step)*step
+	y := func(n float64) float64 { return plotBottom - (plotBottom-plotTop)*(n-floor)/(ceiling-floor) }
 
-	h.startFigure(title, timelineHeight)
-	for n := int64(0); n <= ceiling; n += step {
+	h.startFigure(c.Title, timelineHeight)
+	for n := floor; n < ceiling+step/2; n += step {
 		fmt.Fprintf(h.out, "<path class=\"grid\" d=\"M%d %.1fH%d\"/><text x=\"%d\" y=\"%.1f\" text-anchor=\"end\">%s</text>\n",
-			plotLeft, y(n), plotRight, plotLeft-8, y(n)+4, phrase.Number(n))
+			plotLeft, y(n), plotRight, plotLeft-8, y(n)+4, axisLabel(n))
 	}
 	h.timeTicks(axis)
 
 	// Points that share a position are drawn as one step, which bounds the file's size.
 	var curve strings.Builder
-	var sum int64
-	fmt.Fprintf(&curve, "M%d %d", plotLeft, plotBottom)
+	var sum float64
+	fmt.Fprintf(&curve, "M%d %.0f", plotLeft, y(0))
 	for i, p := range points {
-		sum += p.Messages
+		sum += p.Amount
 		if x := axis.x(p.Time.Unix()); i+1 == len(points) || axis.x(points[i+1].Time.Unix()) != x {
 			fmt.Fprintf(&curve, "H%dV%.1f", x, y(sum))
 		}
 	}
-	fmt.Fprintf(h.out, "<path class=\"area\" d=\"%[1]sH%[2]dV%[3]dZ\"/>\n<path class=\"curve\" d=\"%[1]sH%[2]d\"/>\n", curve.String(), plotRight, plotBottom)
-	fmt.Fprintf(h.out, "</svg>\n<figcaption>Running total of %s, by time in UTC.</figcaption>\n</figure>\n", phrase.Count(total, "message"))
+	fmt.Fprintf(h.out, "<path class=\"area\" d=\"%[1]sH%[2]dV%.0[3]fZ\"/>\n<path class=\"curve\" d=\"%[1]sH%[2]d\"/>\n", curve.String(), plotRight, y(0))
+	fmt.Fprintf(h.out, "</svg>\n<figcaption>Running total of %s, by time in UTC.</figcaption>\n</figure>\n",
+		escapeHTML(cmp.Or(c.Quantity, phrase.Count(int64(total), "message"))))
+}
+
+// axisLabel shortens what the margin has no room for.
+func axisLabel(n float64) string {
+	switch size := math.Abs(n); {
+	case size < 1e7:
+		return phrase.Number(int64(n))
+	case size < 1e12:
+		return phrase.Decimal(strconv.FormatFloat(n/1e6, 'f', -1, 64)) + " M"
+	}
+	return strconv.FormatFloat(n, 'g', 3, 64)
 }
 
 // timeTicks labels the axis with times, and with the date wherever it changes.

@@ -113,6 +113,8 @@ type Chart struct {
 	Bars []Bar
 	// Points, in any order, are drawn as a running total over time.
 	Points []Point
+	// Quantity names what the points add up, unless that is messages.
+	Quantity string
 }
 
 // Bar is a number of messages that have something in common.
@@ -121,10 +123,10 @@ type Bar struct {
 	Messages int64
 }
 
-// Point is a number of messages sent at about one time.
+// Point is what was sent at about one time.
 type Point struct {
-	Time     time.Time
-	Messages int64
+	Time   time.Time
+	Amount float64
 }
 
 func (Heading) isPart()  {}

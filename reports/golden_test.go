@@ -48,7 +48,7 @@ func hostileDocument() *Document {
 	for i, text := range texts {
 		n, sent := int64(1<<(len(texts)-1-i)), start.Add(time.Duration(i)*20*time.Minute)
 		table.Rows = append(table.Rows, []Cell{Text(text), Count(n), Share(n, 1<<len(texts)-1), Bytes(900 * n), Oldest(sent), Bool(i == 1)})
-		bars, points = append(bars, Bar{text, n}), append(points, Point{sent, n})
+		bars, points = append(bars, Bar{text, n}), append(points, Point{sent, float64(n)})
 	}
 	return &Document{Title: "Analysis of <b>[x]|{y}.mqa", Parts: []Part{
 		Facts{

@@ -38,7 +38,7 @@ func (t Table) all(yield func(row, error) bool) {
 		if err == nil && len(cells) != len(t.Columns) {
 			err = fmt.Errorf("a row of table %q has %d cells for %d columns", t.Key, len(cells), len(t.Columns))
 		}
-		return yield(row{cells: cells}, err) && err == nil
+		return yield(row{cells: maskedCells(cells)}, err) && err == nil
 	}
 	for _, cells := range t.Rows {
 		if !emit(cells, nil) {

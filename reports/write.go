@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/mqrescue/mqrescue/internal/text/phrase"
+	"github.com/mqrescue/mqrescue/internal/text/safetext"
 )
 
 // Format is the name of an output format. The zero value means FormatText.
@@ -74,7 +75,7 @@ func (d *Document) Write(w io.Writer, o Options) error {
 	if err != nil {
 		return err
 	}
-	r.begin(d.Title)
+	r.begin(safetext.WithoutPasswords(d.Title))
 	if err := render(r, d.Parts, o.Top); err != nil {
 		// The rows so far are true, but the document must not look finished.
 		_ = out.Flush()
@@ -113,7 +114,7 @@ func (d *Document) partWriter(out *bufio.Writer, o Options) (partWriter, error) 
 func render(r partWriter, parts []Part, top int) error {
 	for _, part := range parts {
 		var err error
-		switch part := part.(type) {
+		switch part := masked(part).(type) {
 		case Heading:
 			r.heading(string(part))
 		case Note:

@@ -160,8 +160,8 @@ func (w *workbook) cell(c Cell, multiline bool) excelize.Cell {
 	switch c.kind {
 	case blankCell:
 		return excelize.Cell{}
-	case textCell:
-		if number, decimals, ok := plainNumber(c.text); ok && c.n == 1 {
+	case textCell, sumCell:
+		if number, decimals, ok := plainNumber(c.text); ok && (c.n == 1 || c.kind == sumCell) {
 			return excelize.Cell{Value: number, StyleID: w.decimalStyle(decimals)}
 		}
 	case boolCell:

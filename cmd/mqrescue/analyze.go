@@ -1,15 +1,16 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/mqrescue/mqrescue/analyze"
-	"github.com/mqrescue/mqrescue/internal/source/filter"
+	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/source/totals"
+	"github.com/mqrescue/mqrescue/internal/text/phrase"
+	"github.com/mqrescue/mqrescue/internal/text/safetext"
 	"github.com/mqrescue/mqrescue/reports"
 )
 
@@ -18,7 +19,7 @@ const terminalRows = 10
 
 type analyzeOptions struct {
 	input      inputOptions
-	by         []string
+	by, sum    []string
 	duplicates bool
 	report     reportOptions
 }
@@ -30,21 +31,28 @@ func newAnalyzeCommand(a *app) *cobra.Command {
 		Short: "Show where messages were going, and what needs attention",
 		Long: `Count the messages for each address, and list what would make them fail again.
 
---by adds a table for each key: host, queue, field, action, hour, size, class,
-source, input, state, unit-of-order, any name that --where knows, a JMS property,
-or a name from --extract. Join keys with + for one table by several. Host and
-queue are the destination's, unless field is among the keys.
+--by adds a table for each name: any that --where knows, a JMS property, a bus
+header, or a name from --extract. The usual ones are host, queue, sender, field,
+action, size, state, delivery and failed_method. day, hour, minute, 15m or any
+such length count by the time of sending in UTC. Join names with + for one table
+by several. Host and queue are the destination's, unless field is among them.
 A terminal shows the ten busiest addresses of each field; --top 0 shows all.
 
+--sum adds up a value exactly, in all and in each row. The exit code is 3 if
+a value is no number, or could not be read.
+
 Messages that NServiceBus or Rebus gave up on are counted by message type,
-exception and the queue in which they failed.
+exception and the queue in which they failed. WebLogic's units of order are
+listed with the message that each waits for. An HTML report adds the backlog
+over time, which is what was not acknowledged, and tables by sender and queue.
 
 An archive is answered from its columns. Its bodies are read only for --extract,
 --duplicates and body_kind, so only 'verify' is sure to show damage to them.`,
 		Example: `  mqrescue analyze stuck.mqa
   mqrescue analyze archives --by host,field+host --top 10
   mqrescue analyze error.mqa --extract customer=Customer/Name --by customer --duplicates
-  mqrescue analyze incident.pcap --format html`,
+  mqrescue analyze incident.pcap --where 'NOT acknowledged' --extract total=Total --sum total --by sender,15m
+  mqrescue analyze incident.pcap --report-file incident.html`,
 		Args: needInputs,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if !cmd.Flags().Changed("top") && o.report.format == reports.FormatText && isTerminal(a.stdout) && len(o.by) == 0 {
@@ -55,124 +63,82 @@ An archive is answered from its columns. Its bodies are read only for --extract,
 	}
 	o.input.register(cmd)
 	o.report.register(cmd)
-	cmd.Flags().StringSliceVar(&o.by, "by", nil, "also count by these `keys`, separated by commas")
+	cmd.Flags().StringSliceVar(&o.by, "by", nil, "also count by these `names`, separated by commas")
+	cmd.Flags().StringSliceVar(&o.sum, "sum", nil, "add up the values of these `names`, separated by commas")
 	cmd.Flags().BoolVar(&o.duplicates, "duplicates", false, "count the messages whose content equals an earlier one's, whatever their ids")
 	return cmd
 }
 
 func runAnalyze(ctx context.Context, a *app, o analyzeOptions, args []string) error {
-	withCharts := o.report.format == reports.FormatHTML
-	options := analyze.Options{By: o.by, Extract: o.input.where.extractions, Duplicates: o.duplicates, Backlog: withCharts}
-	doubtful, err := assumeProperties(&options)
-	if err != nil {
-		return err
+	report := analysis{asked: len(o.by), whole: o.report.format == reports.FormatHTML, duplicates: o.duplicates}
+	if report.whole {
+		o.by = append(o.by, "sender", "queue")
 	}
-	analyzer, err := analyze.NewAnalyzer(options)
-	if err != nil {
-		return err
+	o.input.where.Columns = slices.Clone(o.sum)
+	for _, by := range o.by {
+		o.input.where.Columns = append(o.input.where.Columns, strings.Split(by, "+")...)
 	}
 	in, err := a.openInputs(ctx, args, o.input)
 	if err != nil {
 		return err
 	}
 	defer in.Close()
+	counter, err := totals.NewCounter(totals.Options{By: o.by, Sum: o.sum, Extract: in.filter.Definitions(), Duplicates: o.duplicates, OverTime: report.whole})
+	if err != nil {
+		return err
+	}
 	// The quick reading of captures tells no acknowledgments, and overwrites a block that may still be in use.
-	in.CountsOnly = !in.filter.readsAcknowledgments() && !in.filter.looksInside() && !o.duplicates &&
-		len(options.Extract) == 0 && !slices.ContainsFunc(eachKey(o.by), filter.NeedsWholeMessages)
+	in.CountsOnly = !in.filter.NeedsWholeMessages() && !counter.NeedsWholeMessages()
 	in.progressLabel = "Reading"
-	for err := range analyzer.AddBlocks(in.Blocks()) {
+	for err := range counter.AddBlocks(in.Blocks()) {
 		if err := a.noteDamage(err); err != nil {
 			return err
 		}
 	}
-	result := analyzer.Result()
-	if err := doubtful.check(result); err != nil {
-		return err
+	report.Result = counter.Result()
+	if report.NotNumbers+report.Unknown > 0 {
+		a.incomplete()
 	}
-	in.filter.hintBeyond(a, result.Hints)
 
 	doc := &reports.Document{Title: "Queue analysis"}
-	doc.Add(append(reports.Facts{
-		{Key: "messages", Label: "Messages", Value: reports.Count(result.Messages)},
-		{Key: "bytes", Label: "Bodies", Value: reports.Bytes(result.Bytes)},
-		{Key: "oldest", Label: "Oldest", Value: reports.Time(result.Oldest)},
-		{Key: "newest", Label: "Newest", Value: reports.Time(result.Newest)},
-	}, a.damageFacts()...))
-	findings := findingsPart(slices.Concat(in.Findings(), result.Findings))
-	if withCharts {
-		doc.Add(findings)
-		doc.Add(analysisCharts(result)...)
-	}
-	doc.Add(analysisTables(result, o)...)
-	doc.Add(failuresTable(result, o.report.format))
-	if o.duplicates {
-		doc.Add(duplicatesParts(result)...)
-	}
-	if !withCharts {
+	doc.Add(slices.Concat(in.scopeFacts(o.input.where, report.whole), report.facts(), a.damageFacts()))
+	findings := findingsPart(slices.Concat(in.wholeInputFindings(in.Findings()), report.Findings))
+	if report.whole {
+		doc.Add(report.backlogParts()...)
+		doc.Add(findings, reports.Heading("Where the messages came from and were going"))
+		doc.Add(report.charts()...)
+		doc.Add(report.tables()...)
+	} else {
 		// On a terminal, what comes last is what stays in view.
-		doc.Add(findings)
+		doc.Add(append(report.tables(), findings)...)
 	}
 	return a.report(doc, o.report)
 }
 
-func analysisTables(result analyze.Result, o analyzeOptions) []reports.Part {
-	addresses := groupingTable(result.Addresses, result.Messages)
-	addresses.Key, addresses.Title, addresses.Empty = "addresses", "Addresses", "No message names an address."
-	// Those who ask for a grouping want to see that, not the table that they know.
-	addresses.JSONOnly = len(result.Groupings) > 0 && o.report.format != reports.FormatHTML
-	addresses.Main = len(result.Groupings) == 0 && !o.duplicates
-	parts := []reports.Part{addresses}
-	var keys []string
-	for _, grouping := range result.Groupings {
-		table := groupingTable(grouping, result.Messages)
-		table.Main = len(result.Groupings) == 1 && !o.duplicates
-		// A message with several values is in several rows, whose sum means nothing.
-		table.Total = !slices.Contains(grouping.Keys, "field") && groupedMessages(grouping) == result.Messages
-		if !slices.Contains(keys, table.Key) {
-			keys, parts = append(keys, table.Key), append(parts, table)
-		}
+// scopeFacts tell someone who is handed the report what it covers.
+func (in *inputs) scopeFacts(where whereOptions, wanted bool) reports.Facts {
+	const most = 5
+	if !wanted {
+		return nil
 	}
-	return parts
+	var names []string
+	for _, f := range in.Files()[:min(len(in.Files()), most)] {
+		names = append(names, f.Name)
+	}
+	if more := len(in.Files()) - most; more > 0 {
+		names = append(names, phrase.Number(more)+" more")
+	}
+	facts := reports.Facts{{Label: "Input", Value: reports.List(names)}}
+	if args := where.arguments(); len(args) > 0 {
+		facts = append(facts, reports.Fact{Label: "Selection", Value: reports.Text(safetext.Command(args))})
+	}
+	return facts
 }
 
-func groupingTable(g analyze.Grouping, messages int64) reports.Table {
-	table := reports.Table{
-		Key:   "by_" + strings.ReplaceAll(strings.Join(g.Keys, "_"), "-", "_"),
-		Title: "By " + strings.ReplaceAll(strings.Join(g.Keys, " and "), "-", " "),
+// wholeInputFindings marks findings that come from connections and files, and so cannot follow a selection of messages.
+func (in *inputs) wholeInputFindings(findings []dump.Finding) []dump.Finding {
+	for i := 0; i < len(findings) && in.filter.Selects(); i++ {
+		findings[i].Text = "In the whole input, not only the selection: " + findings[i].Text
 	}
-	for _, key := range g.Keys {
-		table.Columns = append(table.Columns, reports.Column{
-			Key: strings.ReplaceAll(key, "-", "_"), Title: columnTitle(key),
-			Group: key == "field" && len(g.Keys) > 1,
-		})
-	}
-	table.Columns = append(table.Columns,
-		reports.Column{Key: "messages", Title: "Messages"}, reports.Column{Key: "share", Title: "Share"},
-		reports.Column{Key: "bytes", Title: "Bytes"},
-		reports.Column{Key: "oldest", Title: "Oldest", Optional: true}, reports.Column{Key: "newest", Title: "Newest", Optional: true})
-	for _, group := range g.Groups {
-		row := make([]reports.Cell, 0, len(table.Columns))
-		for _, value := range group.Values {
-			row = append(row, reports.Value(value))
-		}
-		table.Rows = append(table.Rows, append(row, reports.Count(group.Messages), reports.Share(group.Messages, messages),
-			reports.Bytes(group.Bytes), reports.Oldest(group.Oldest), reports.Newest(group.Newest)))
-	}
-	return table
-}
-
-// analysisCharts draws the first field that any message has, which is the destination if there is one.
-func analysisCharts(result analyze.Result) []reports.Part {
-	distribution, field := reports.Chart{}, ""
-	for _, group := range result.Addresses.Groups {
-		if field = cmp.Or(field, group.Values[0]); field == group.Values[0] {
-			distribution.Bars = append(distribution.Bars, reports.Bar{Label: group.Values[1], Messages: group.Messages})
-		}
-	}
-	distribution.Title = "Address distribution: " + field
-	backlog := reports.Chart{Title: "Backlog over time"}
-	for _, period := range result.Backlog {
-		backlog.Points = append(backlog.Points, reports.Point{Time: period.Start, Messages: period.Messages})
-	}
-	return []reports.Part{distribution, backlog}
+	return findings
 }

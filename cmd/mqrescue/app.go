@@ -15,6 +15,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/source/filter"
 	"github.com/mqrescue/mqrescue/internal/text/safetext"
 )
 
@@ -31,6 +32,8 @@ type app struct {
 	reportFile *reportFile
 	// peeksAtQueues is set for a command whose inputs may be live queues.
 	peeksAtQueues bool
+	// filters are those that the command has made, all before it starts any goroutine.
+	filters []*filter.Filter
 
 	unfinished atomic.Bool
 	// damagedPlaces and lostMessages count what noteDamage has seen.
@@ -49,7 +52,7 @@ func (a *app) warnf(format string, args ...any) {
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
 	a.bar.clear()
-	_, _ = fmt.Fprintln(a.stderr, "mqrescue: "+safetext.Lines(fmt.Sprintf(format, args...)))
+	_, _ = fmt.Fprintln(a.stderr, "mqrescue: "+safetext.WithoutPasswords(safetext.Lines(fmt.Sprintf(format, args...))))
 }
 
 // noteDamage reports and counts damage, and returns any other error.

@@ -54,7 +54,7 @@ func runCarve(ctx context.Context, a *app, o carveOptions, paths []string) error
 	if err := checkOutsideFolders(o.output.path, paths); err != nil {
 		return err
 	}
-	filter, err := o.where.compile()
+	filter, err := a.newFilter(o.where)
 	if err != nil {
 		return err
 	}
@@ -89,7 +89,6 @@ func runCarve(ctx context.Context, a *app, o carveOptions, paths []string) error
 	} else if err != nil {
 		return err
 	}
-	filter.hint(a)
 	return finishCarve(a, o, c, w, &found)
 }
 

@@ -126,7 +126,7 @@ func openLiveSources(ctx context.Context, a *app, o dumpOptions, args []string) 
 func copyLiveSources(a *app, w *dump.Writer, in *inputs, live []collect.Source) ([]dump.Finding, error) {
 	bar := a.newProgress(0, "Reading")
 	defer bar.finish()
-	return collect.Copy(w, live, collect.Options{Select: in.filter.narrow, Damaged: a.noteDamage, Progress: bar.set})
+	return collect.Copy(w, live, collect.Options{Select: in.filter.Narrow, Damaged: a.noteDamage, Progress: bar.set})
 }
 
 func archiveFacts(path string, messages int64) reports.Facts {

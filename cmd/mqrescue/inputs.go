@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/source/filter"
 	"github.com/mqrescue/mqrescue/internal/source/input"
 	"github.com/mqrescue/mqrescue/internal/text/safetext"
 	"github.com/mqrescue/mqrescue/reports"
@@ -30,14 +31,14 @@ func (o *inputOptions) register(cmd *cobra.Command) {
 type inputs struct {
 	*input.Set
 	app    *app
-	filter *blockFilter
+	filter *filter.Filter
 	// progressLabel, if set, shows a bar while reading. A command that prints as it reads leaves it empty.
 	progressLabel string
 	warned        sync.Once
 }
 
 func (a *app) openInputs(ctx context.Context, names []string, o inputOptions) (*inputs, error) {
-	filter, err := o.where.compile()
+	filter, err := a.newFilter(o.where)
 	if err != nil {
 		return nil, err
 	}
@@ -45,7 +46,11 @@ func (a *app) openInputs(ctx context.Context, names []string, o inputOptions) (*
 	if err != nil {
 		return nil, err
 	}
-	if err := a.reportFile.protect(set.Paths()); err != nil {
+	err = a.reportFile.protect(set.Paths())
+	if err == nil && !set.HasStream() {
+		err = filter.Check(set.Blocks())
+	}
+	if err != nil {
 		set.Close()
 		return nil, err
 	}
@@ -66,7 +71,6 @@ func (in *inputs) Blocks() iter.Seq2[*dump.Block, error] {
 				return
 			}
 		}
-		in.filter.hint(in.app)
 		in.warned.Do(func() {
 			for _, warning := range in.Warnings() {
 				in.app.warnf("%s", safetext.Terminal(warning.Text))
@@ -105,7 +109,7 @@ func (in *inputs) Messages() iter.Seq2[dump.Message, error] {
 }
 
 func (in *inputs) selected(blocks iter.Seq2[*dump.Block, error]) iter.Seq2[*dump.Block, error] {
-	return skipDamage(in.app, in.filter.selected(blocks))
+	return skipDamage(in.app, in.filter.Select(blocks))
 }
 
 // eachBlock calls use on every block, which it must not keep. Damage, also from use, is noted and passed over.

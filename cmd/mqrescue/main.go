@@ -66,8 +66,10 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		err = errors.Join(err, failure)
 	}
 	a.summarizeDamage()
+	failed := err != nil && !errors.Is(err, errNoMatch) && !isClosedPipe(err)
+	a.concludeSelections(failed)
 	switch {
-	case err != nil && !errors.Is(err, errNoMatch) && !isClosedPipe(err):
+	case failed:
 		_, _ = fmt.Fprintln(stderr, "mqrescue: "+safetext.Lines(withFlags(err).Error()))
 		return exitFailed
 	case a.unfinished.Load():

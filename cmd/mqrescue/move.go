@@ -140,11 +140,11 @@ func (o *moveOptions) job(a *app, service mqrt.Service) (move.Job, error) {
 	if err := o.check(); err != nil {
 		return job, err
 	}
-	filter, err := o.where.compile()
+	filter, err := a.newFilter(o.where)
 	if err != nil {
 		return job, err
 	}
-	job.Select = filter.narrow
+	job.Select = filter.Narrow
 	if o.maps.given() {
 		given, err := o.maps.rewriter(a)
 		if err != nil {

@@ -60,17 +60,16 @@ func (o *removeOptions) register(cmd *cobra.Command) {
 }
 
 func runRemove(ctx context.Context, a *app, service mqrt.Service, o removeOptions, archive string) error {
-	filter, err := o.where.compile()
+	narrow, err := a.selectIn(ctx, o.where, archive)
 	if err != nil {
 		return err
 	}
 	bar := a.newProgress(0, "Removing")
-	o.Service, o.Archive, o.Select, o.Progress = service, archive, filter.narrow, bar.set
+	o.Service, o.Archive, o.Select, o.Progress = service, archive, narrow, bar.set
 	result, err := remove.Run(ctx, o.Job)
 	if bar.finish(); err != nil {
 		return err
 	}
-	filter.hint(a)
 	// The originals of other machines are not this one's share.
 	if result.Kept() > result.Elsewhere {
 		a.incomplete()

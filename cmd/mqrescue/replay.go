@@ -205,16 +205,15 @@ func (a *app) replay(ctx context.Context, archive string, o replayOptions) (*rep
 }
 
 func runReplay(ctx context.Context, a *app, o replayOptions, archive string) error {
-	filter, err := o.where.compile()
+	narrow, err := a.selectIn(ctx, o.where, archive)
 	if err != nil {
 		return err
 	}
-	o.Select = filter.narrow
+	o.Select = narrow
 	report, err := a.replay(ctx, archive, o)
 	if report == nil {
 		return err
 	}
-	filter.hint(a)
 	if !report.Complete() {
 		a.incomplete()
 	}

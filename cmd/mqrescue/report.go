@@ -62,6 +62,7 @@ func (f *topFlag) Set(text string) error {
 
 // report writes doc to standard output. What a CSV table has no place for goes to standard error.
 func (a *app) report(doc *reports.Document, o reportOptions) error {
+	doc.Add(reports.Later(a.selectionFacts))
 	err := doc.Write(a.stdout, reports.Options{
 		Format:  o.format,
 		Top:     o.top,

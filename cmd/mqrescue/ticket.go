@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mqrescue/mqrescue/internal/job/ticket"
+	"github.com/mqrescue/mqrescue/internal/source/filter"
 	"github.com/mqrescue/mqrescue/internal/journal/proof"
 	"github.com/mqrescue/mqrescue/internal/live"
 	"github.com/mqrescue/mqrescue/internal/live/localsend"
@@ -136,8 +137,8 @@ func (o *ticketOptions) complete(a *app, args []string) (err error) {
 	}
 	// An age such as 2h would pick other messages by the time that the commands are run.
 	where := &o.input.where
-	for _, age := range []*string{&where.since, &where.until} {
-		if instant, err := parseTimeFlag("", *age, t.Now); err == nil && *age != "" {
+	for _, age := range []*string{&where.Since, &where.Until} {
+		if instant, err := filter.ParseTime(*age, t.Now); err == nil && *age != "" {
 			*age = instant.UTC().Format(time.RFC3339Nano)
 		}
 	}

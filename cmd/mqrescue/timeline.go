@@ -28,7 +28,8 @@ func newTimelineCommand(a *app) *cobra.Command {
 frame numbers, and what they suggest is wrong. Several files are read as one
 capture, in time order. Events of one kind are summed up for each conversation;
 --all lists every one, with its details. --where, --since and --until pick the
-messages; other events and the findings stay.`,
+messages; the other events, the conversations and the findings are those of the
+whole capture, and say so.`,
 		Example: `  mqrescue timeline incident.pcapng
   mqrescue timeline --all --format csv rotated-captures`,
 		Args: needInputs,
@@ -82,29 +83,29 @@ func runTimeline(ctx context.Context, a *app, o timelineOptions, args []string) 
 			table.Rows = append(table.Rows, events.row(e))
 		}
 	}
-	doc := &reports.Document{Title: "Timeline"}
+	doc, conversations := &reports.Document{Title: "Timeline"}, conversationTable(c.Conversations())
+	if in.filter.Selects() {
+		conversations.Title += " in the whole capture"
+		doc.Add(reports.Note("The count of messages and the message events follow the selection. The frames, the conversations and the other events are those of the whole capture."))
+	}
 	doc.Add(append(reports.Facts{
 		{Key: "frames", Label: "Frames", Value: reports.Count(c.Frames())},
 		{Key: "tcp_frames", Value: reports.Count(c.TCPFrames())},
 		{Key: "messages", Label: "Messages", Value: reports.Count(messages)},
-	}, a.damageFacts()...), conversationTable(c.Conversations()), table, findingsPart(c.Findings()))
+	}, a.damageFacts()...), conversations, table, findingsPart(in.wholeInputFindings(c.Findings())))
 	return a.report(doc, o.report)
 }
 
 // selectMessages applies the filter to c's events, and returns how many messages it keeps.
 func selectMessages(ctx context.Context, c *capture.Capture, in *inputs) (count int, err error) {
-	if in.filter == nil {
+	if !in.filter.Selects() {
 		return c.Len(), nil
 	}
-	c.KeepEvents(func(m dump.Message) bool {
-		b := dump.NewBlock(m.Origin.File, 0, []dump.Message{m})
-		return in.filter.narrow(b) == nil && b.Len() == 1
-	})
+	c.KeepEvents(in.filter.Keeps)
 	err = eachBlock(in.app, in.selected(dump.Blocks("", c.Messages(ctx))), func(b *dump.Block) error {
 		count += b.Len()
 		return nil
 	})
-	in.filter.hint(in.app)
 	return count, err
 }
 

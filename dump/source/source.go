@@ -12,10 +12,8 @@ import (
 	"fmt"
 	"iter"
 	"os"
-	"time"
 
 	"github.com/mqrescue/mqrescue/dump"
-	"github.com/mqrescue/mqrescue/internal/jms/selector"
 	"github.com/mqrescue/mqrescue/internal/source/filter"
 	"github.com/mqrescue/mqrescue/internal/source/input"
 )
@@ -37,24 +35,24 @@ type Source struct {
 }
 
 // Open finds and identifies every input, so that a bad one is known before
-// anything is read. Reading stops when ctx ends.
+// anything is read. So is a path that no message holds, or a name that no MSMQ message can have. Reading stops when ctx ends.
 func Open(ctx context.Context, paths []string, o Options) (*Source, error) {
 	if len(paths) == 0 {
 		return nil, errors.New("there is no input to open")
 	}
-	s := new(Source)
-	extractions, err := filter.ParseExtractions(o.Extract)
+	f, err := filter.New(filter.Options{Where: []string{o.Where}, Extract: o.Extract})
 	if err != nil {
+		return nil, fmt.Errorf("the selector is not valid: %w", err)
+	}
+	s := &Source{filter: f}
+	if s.set, err = input.Open(ctx, paths, input.Options{Raw: o.Raw, Stdin: os.Stdin}); err != nil {
 		return nil, err
 	}
-	if o.Where != "" {
-		parsed, err := selector.Dialect{IsUntyped: extractions.Has, ReadList: filter.ReadList}.Parse(o.Where)
-		if err != nil {
-			return nil, fmt.Errorf("the selector is not valid: %w", err)
-		}
-		s.filter = filter.New(filter.Options{Selector: parsed, Extractions: extractions, Now: time.Now()})
+	if !s.set.HasStream() {
+		err = f.Check(s.set.Blocks())
 	}
-	if s.set, err = input.Open(ctx, paths, input.Options{Raw: o.Raw, Stdin: os.Stdin}); err != nil {
+	if err != nil {
+		s.Close()
 		return nil, err
 	}
 	return s, nil
@@ -68,6 +66,7 @@ func (s *Source) Paths() []string { return s.set.Paths() }
 
 // Blocks yields the selected messages in order; [dump.Messages] takes them out one by one. It
 // goes on after a [dump.DamageError], which also stands for a file of a folder that cannot be read.
+// A last one counts the messages that were left out because Options.Where depends on a part that could not be read.
 func (s *Source) Blocks() iter.Seq2[*dump.Block, error] {
 	return func(yield func(*dump.Block, error) bool) {
 		for _, reason := range s.set.Skipped {
@@ -75,22 +74,20 @@ func (s *Source) Blocks() iter.Seq2[*dump.Block, error] {
 				return
 			}
 		}
-		if s.filter == nil {
-			s.set.Blocks()(yield)
-			return
+		for b, err := range s.filter.Select(s.set.Blocks()) {
+			if !yield(b, err) || err != nil && !dump.IsDamage(err) {
+				return
+			}
 		}
-		input.Selected(s.set.Blocks(), s.filter.Narrow)(yield)
+		if _, err := s.filter.Unjudged(); err != nil {
+			yield(nil, &dump.DamageError{File: "Options.Where", Offset: -1, Err: err})
+		}
 	}
 }
 
-// Hints says, for people, what in Options.Where is probably a slip. A misspelt name is
-// no error, and only selects nothing. Call Hints once the blocks have been read.
-func (s *Source) Hints() []string {
-	if s.filter == nil {
-		return nil
-	}
-	return s.filter.Hints()
-}
+// Hints says, for people, what in Options.Where is probably a slip, such as a JMS
+// property that no message has. Call it once the blocks have been read.
+func (s *Source) Hints() []string { return s.filter.Hints() }
 
 // Lineage returns each input's size and SHA-256, and what the inputs show beyond their
 // messages, such as a capture's failed connections. Call it once the blocks have been read.

@@ -63,16 +63,25 @@ func TestErrorsNameNoFlag(t *testing.T) {
 	}
 }
 
-func TestAMisspeltNameGetsAHint(t *testing.T) {
+func TestAMisspeltNameIsAnError(t *testing.T) {
 	folder, capture := writeSampleCapture()
 	defer os.RemoveAll(folder)
-	in, err := source.Open(t.Context(), []string{capture}, source.Options{Where: "qeue = 'orders'"})
+	if _, err := source.Open(t.Context(), []string{capture}, source.Options{Where: "qeue = 'orders'"}); err == nil || !strings.Contains(err.Error(), "did you mean queue?") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAMessageThatCannotBeJudgedIsLeftOutAndReported(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "a.json")
+	check(os.WriteFile(path, []byte(`[{"body_text":"<o><n>1</n></o>"},{"body":"AP8BAg=="}]`), 0o600))
+	in, err := source.Open(t.Context(), []string{path}, source.Options{Extract: []string{"n"}, Where: "n = 1 OR n IS NULL"})
 	check(err)
 	defer in.Close()
-	for range dump.Messages(in.Blocks()) {
-		t.Fatal("a message was selected")
+	var errs []error
+	for _, err := range dump.Messages(in.Blocks()) {
+		errs = append(errs, err)
 	}
-	if hints := in.Hints(); len(hints) != 1 || !strings.Contains(hints[0], "did you mean queue?") {
-		t.Errorf("got %q", hints)
+	if len(errs) != 2 || errs[0] != nil || !dump.IsDamage(errs[1]) || !strings.Contains(errs[1].Error(), "1 message that could not be judged") {
+		t.Errorf("got %v", errs)
 	}
 }

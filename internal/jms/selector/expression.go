@@ -1,7 +1,5 @@
 package selector
 
-import "slices"
-
 type operator uint8
 
 const (
@@ -39,13 +37,15 @@ type junction struct {
 }
 
 func (e *junction) evaluate(values []Value) Value {
-	result := -e.decisive
+	result := outcome{least: -e.decisive, most: -e.decisive}
 	for _, operand := range e.operands {
-		switch t := operand.evaluate(values).truth(); t {
-		case e.decisive:
-			return t.value()
-		case unknown:
-			result = unknown
+		if next := operand.evaluate(values).outcome(); e.decisive == no {
+			result = result.and(next)
+		} else {
+			result = result.or(next)
+		}
+		if result.least == e.decisive && result.most == e.decisive {
+			break
 		}
 	}
 	return result.value()
@@ -54,7 +54,7 @@ func (e *junction) evaluate(values []Value) Value {
 type negation struct{ operand expression }
 
 func (e *negation) evaluate(values []Value) Value {
-	return (-e.operand.evaluate(values).truth()).value()
+	return e.operand.evaluate(values).negatedIf(true)
 }
 
 type comparison struct {
@@ -75,14 +75,16 @@ type between struct {
 
 func (e *between) evaluate(values []Value) Value {
 	v, low, high := e.subject.evaluate(values), e.low.evaluate(values), e.high.evaluate(values)
-	if v.kind == Untyped && low.kind != Null && high.kind != Null {
-		within := v.anyOf(func(v Value) bool { return compare(atLeast, v, low).True() && compare(atMost, v, high).True() })
-		return BooleanValue(within != e.negated)
+	within := func(v Value) Value {
+		return compare(atLeast, v, low).outcome().and(compare(atMost, v, high).outcome()).value()
 	}
-	if e.negated {
-		return max(compare(less, v, low).truth(), compare(greater, v, high).truth()).value()
+	switch {
+	case v.kind == Untyped:
+		return v.anyOf(within).negatedIf(e.negated)
+	case e.negated:
+		return compare(less, v, low).outcome().or(compare(greater, v, high).outcome()).value()
 	}
-	return min(compare(atLeast, v, low).truth(), compare(atMost, v, high).truth()).value()
+	return within(v)
 }
 
 type arithmetic struct {
@@ -111,32 +113,30 @@ type stringTest struct {
 }
 
 func (e *stringTest) evaluate(values []Value) Value {
-	switch v := values[e.subject]; v.kind {
-	case Null:
-		return Value{}
-	case String, Untyped:
-		return BooleanValue(slices.ContainsFunc(v.texts, e.accepts) != e.negated)
-	default:
+	v := values[e.subject]
+	if v.kind == Boolean || v.kind.Numeric() {
 		return BooleanValue(false)
 	}
+	return v.anyOf(func(v Value) Value { return BooleanValue(e.accepts(v.text())) }).negatedIf(e.negated)
 }
 
-// membership is IN with a list that JMS does not have: from a file, or with numbers.
+// membership is IN with a list that JMS does not have: from a file, or with numbers or times.
 type membership struct {
 	subject identifier
 	texts   map[string]bool
-	numbers []Value
+	// others are compared by value.
+	others  []*literal
 	negated bool
 }
 
 func (e *membership) evaluate(values []Value) Value {
-	v := values[e.subject]
-	if v.kind == Null {
-		return Value{}
-	}
-	listed := slices.ContainsFunc(v.Texts(), func(text string) bool { return e.texts[text] }) ||
-		slices.ContainsFunc(e.numbers, func(n Value) bool { return compare(equal, v, n).True() })
-	return BooleanValue(listed != e.negated)
+	return values[e.subject].anyOf(func(v Value) Value {
+		listed := BooleanValue(e.texts[v.text()]).outcome()
+		for _, other := range e.others {
+			listed = listed.or(compare(equal, v, other.value).outcome())
+		}
+		return listed.value()
+	}).negatedIf(e.negated)
 }
 
 type nullTest struct {
@@ -145,5 +145,9 @@ type nullTest struct {
 }
 
 func (e *nullTest) evaluate(values []Value) Value {
-	return BooleanValue(values[e.subject].kind == Null != e.negated)
+	v := values[e.subject]
+	if v.kind == Null && v.unknown != nil {
+		return v
+	}
+	return BooleanValue(v.kind == Null != e.negated)
 }

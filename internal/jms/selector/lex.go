@@ -43,7 +43,8 @@ func (t token) String() string {
 	}
 }
 
-func tokenize(source string) ([]token, error) {
+// tokenize takes a run of words and hyphens for one name if isName, which may be nil, knows it.
+func tokenize(source string, isName func(string) bool) ([]token, error) {
 	var tokens []token
 	for offset := 0; ; {
 		offset = len(source) - len(strings.TrimLeftFunc(source[offset:], unicode.IsSpace))
@@ -56,6 +57,14 @@ func tokenize(source string) ([]token, error) {
 				fix = "a backslash escapes nothing; double a quote inside a string: 'it''s'"
 			}
 			return nil, newError(source, offset, problem, fix)
+		}
+		if isName != nil && t.kind == nameToken && strings.HasPrefix(source[offset+size:], "-") {
+			const longest = 64
+			rest := source[offset:min(offset+longest, len(source))]
+			joined := strings.TrimSuffix(rest, strings.TrimLeftFunc(rest, func(r rune) bool { return r == '-' || continuesName(r) }))
+			if isName(joined) {
+				t.text, size = joined, len(joined)
+			}
 		}
 		t.offset = offset
 		tokens = append(tokens, t)

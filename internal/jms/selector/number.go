@@ -1,7 +1,6 @@
 package selector
 
 import (
-	"errors"
 	"strconv"
 	"strings"
 )
@@ -43,18 +42,4 @@ func parseFloating(sign, text string) (Value, error) {
 	}
 	f, err := strconv.ParseFloat(sign+strings.TrimSuffix(text, "d"), 64)
 	return DoubleValue(f), err
-}
-
-func (p *parser) number(sign string) operand {
-	t := p.take()
-	value, err := parseNumber(sign, t.text)
-	switch {
-	case errors.Is(err, strconv.ErrRange):
-		p.fail(t.offset, t.String()+" is out of range", "whole numbers have 64 bits; write a larger one with an exponent, such as 1e20")
-	case err != nil && strings.Trim(t.text, "0123456789") == "":
-		p.fail(t.offset, t.String()+" is not a number", "a leading 0 means octal; remove it")
-	case err != nil:
-		p.fail(t.offset, t.String()+" is not a number", "numbers look like 25, 0x19, 2.5 or 25e3, with no unit; text goes in single quotes")
-	}
-	return operand{&literal{value}, numberType, t.offset}
 }

@@ -12,12 +12,14 @@ type Dialect struct {
 	// IsUntyped tells the names whose values are [Untyped]. Those may also be
 	// ordered against strings, and tested with IN against numbers.
 	IsUntyped func(name string) bool
+	// IsName tells the names that have a hyphen, as unit-of-order does, or begin with a digit, as 15m does.
+	IsName func(text string) bool
+	// TimeReader returns nil unless the name stands for a [Time]. The function reads a string that such a
+	// name is compared with: ok is false for one that is no time, and an error refuses the selector.
+	TimeReader func(name string) func(text string) (ms int64, ok bool, err error)
 	// ReadList returns the values in the file that IN @FILE names.
 	ReadList func(file string) ([]string, error)
 }
-
-// Parse parses a selector of JMS alone.
-func Parse(source string) (*Selector, error) { return Dialect{}.Parse(source) }
 
 // Parse checks a selector's syntax and types. An empty selector matches
 // everything. Any error is an [*Error].
@@ -30,7 +32,7 @@ func (d Dialect) Parse(source string) (*Selector, error) {
 			return nil, newError(source, offset, "the selector is not valid UTF-8", "check the encoding of the terminal or script")
 		}
 	}
-	tokens, err := tokenize(source)
+	tokens, err := tokenize(source, d.IsName)
 	if err != nil {
 		return nil, err
 	}
@@ -42,6 +44,7 @@ func (d Dialect) Parse(source string) (*Selector, error) {
 			p.leftOver()
 		}
 		p.result.root = p.require(root, booleanType)
+		p.readLiterals(0, 0)
 	}
 	if p.err != nil {
 		return nil, p.err
@@ -59,6 +62,9 @@ type parser struct {
 	slots   map[string]identifier
 	result  Selector
 	err     *Error
+	// literals and names are those of the tests that are still being parsed.
+	literals []writtenLiteral
+	names    []string
 }
 
 // staticType is what is known of an operand before any message is seen.
@@ -211,7 +217,7 @@ func (p *parser) primary() operand {
 	case t.kind == numberToken:
 		return p.number("")
 	case t.kind == stringToken:
-		return operand{&literal{StringValue(p.take().text)}, stringType, t.offset}
+		return operand{p.literal(p.take(), ""), stringType, t.offset}
 	case t.kind == nameToken:
 		return p.identifier()
 	case p.accept("TRUE"), p.accept("FALSE"):
@@ -246,6 +252,7 @@ func (p *parser) identifier() operand {
 	if p.accept("(") {
 		p.fail(t.offset, "selectors have no functions", "list the spellings with IN ('a', 'A'), or use LIKE")
 	}
+	p.names = append(p.names, t.text)
 	slot, known := p.slots[t.text]
 	if !known {
 		slot = identifier(len(p.slots))

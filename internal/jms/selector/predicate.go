@@ -4,8 +4,15 @@ import "unicode/utf8"
 
 // predicate parses a value and the test that follows it, if any.
 func (p *parser) predicate() operand {
+	if t := &p.tokens[0]; t.kind == numberToken && p.dialect.IsName != nil && p.dialect.IsName(t.text) && !p.isComparedNumber() {
+		t.kind = nameToken
+	}
+	literals, names := len(p.literals), len(p.names)
 	left := p.sum()
-	condition := func(e expression) operand { return operand{e, booleanType, left.offset} }
+	condition := func(e expression) operand {
+		p.readLiterals(literals, names)
+		return operand{e, booleanType, left.offset}
+	}
 	if op, ok := p.acceptOperator(equal, atLeast); ok {
 		return condition(p.comparison(op, left))
 	}
@@ -26,6 +33,12 @@ func (p *parser) predicate() operand {
 	return left
 }
 
+// isComparedNumber tells Java's 2d from a bucket of two days, which a string follows.
+func (p *parser) isComparedNumber() bool {
+	_, err := parseNumber("", p.peek().text)
+	return err == nil && p.tokens[min(2, len(p.tokens)-1)].kind != stringToken
+}
+
 func (p *parser) comparison(op operator, left operand) expression {
 	right := p.sum()
 	if op != equal && op != unequal {
@@ -37,9 +50,9 @@ func (p *parser) comparison(op operator, left operand) expression {
 	return &comparison{op, left.expression, right.expression}
 }
 
-// requireOrdered wants a number, or a string if that is compared with an untyped name.
+// requireOrdered wants a number, or a string if that is compared with an untyped name or a time.
 func (p *parser) requireOrdered(o, other operand) expression {
-	if o.is == stringType && p.isUntyped(other) {
+	if o.is == stringType && (p.isUntyped(other) || p.isTime(other)) {
 		return o.expression
 	}
 	return p.require(o, numberType)
@@ -48,6 +61,11 @@ func (p *parser) requireOrdered(o, other operand) expression {
 func (p *parser) isUntyped(o operand) bool {
 	slot, isName := o.expression.(identifier)
 	return isName && p.dialect.IsUntyped != nil && p.dialect.IsUntyped(p.result.identifiers[slot])
+}
+
+func (p *parser) isTime(o operand) bool {
+	slot, isName := o.expression.(identifier)
+	return isName && p.dialect.TimeReader != nil && p.dialect.TimeReader(p.result.identifiers[slot]) != nil
 }
 
 func (p *parser) noteTest(subject, other operand) {
@@ -101,14 +119,16 @@ func (p *parser) in(left operand, negated bool) expression {
 	if !p.accept("(") {
 		p.expected("(", fix)
 	}
-	plain := !p.isUntyped(left)
+	plain := !p.isUntyped(left) && !p.isTime(left)
 	for more := true; more; more = p.accept(",") {
 		switch t := p.peek(); {
 		case t.kind == fileToken:
 			p.readList(e)
 			plain = false
 		case p.isUntyped(left) && (t.kind == numberToken || t.kind == symbolToken && t.text == "-"):
-			e.numbers = append(e.numbers, p.numberLiteral(fix))
+			e.others = append(e.others, p.numberLiteral(fix))
+		case p.isTime(left):
+			e.others = append(e.others, p.literal(p.stringLiteral(fix), ""))
 		default:
 			member := p.stringLiteral(fix).text
 			e.texts[member] = true
@@ -124,13 +144,13 @@ func (p *parser) in(left operand, negated bool) expression {
 	return e
 }
 
-func (p *parser) numberLiteral(fix string) Value {
+func (p *parser) numberLiteral(fix string) *literal {
 	o := p.signed()
 	if l, ok := o.expression.(*literal); ok && o.is == numberType {
-		return l.value
+		return l
 	}
 	p.fail(o.offset, "expected a number", fix)
-	return Value{}
+	return &literal{}
 }
 
 func (p *parser) readList(e *membership) {

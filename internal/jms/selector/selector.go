@@ -28,7 +28,7 @@ type Test struct {
 
 // IsName reports whether a selector can use text as a name.
 func IsName(text string) bool {
-	tokens, err := tokenize(text)
+	tokens, err := tokenize(text, nil)
 	return err == nil && len(tokens) == 2 && tokens[0].kind == nameToken && tokens[0].text == text
 }
 
@@ -38,8 +38,12 @@ func (s *Selector) Identifiers() []string { return s.identifiers }
 // Tests returns the comparisons with literals, from which callers derive hints.
 func (s *Selector) Tests() []Test { return s.tests }
 
-// Match reports whether the selector is true, as opposed to false or unknown.
-// values is parallel to Identifiers.
-func (s *Selector) Match(values []Value) bool {
-	return s.root.evaluate(values).truth() == yes
+// Match reports whether the selector is true, as opposed to false or null. values is parallel to
+// Identifiers. If the answer depends on something unknown, the error says what.
+func (s *Selector) Match(values []Value) (bool, error) {
+	o := s.root.evaluate(values).outcome()
+	if o.most == yes && o.least != yes {
+		return false, o.why
+	}
+	return o.least == yes, nil
 }

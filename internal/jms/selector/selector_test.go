@@ -19,7 +19,7 @@ func verdict(t *testing.T, source string) truth {
 		"n": IntegerValue(7), "most": IntegerValue(math.MaxInt64), "s": StringValue("b"), "t": StringValue("a"),
 		"nan": DoubleValue(math.NaN()), "f": FloatValue(16777216), "many": StringValue("a", "b"),
 	}
-	s, err := Parse(source)
+	s, err := Dialect{}.Parse(source)
 	if err != nil {
 		t.Fatalf("%.80s: %v", source, err)
 	}
@@ -27,7 +27,7 @@ func verdict(t *testing.T, source string) truth {
 	for _, name := range s.Identifiers() {
 		values = append(values, message[name])
 	}
-	return s.root.evaluate(values).truth()
+	return s.root.evaluate(values).outcome().least
 }
 
 func TestOpenQuestions(t *testing.T) {
@@ -42,7 +42,7 @@ func TestOpenQuestions(t *testing.T) {
 			"s > t", "s < t", "n NOT LIKE 'a'", "n NOT IN ('a')", "s NOT BETWEEN 1 AND 2", "nan = nan", "nan >= 0", "s", "f = 16777217.0",
 			"many <> 'a'", "many NOT LIKE 'b'", "many NOT IN ('a')",
 		},
-		unknown: {"n / 0 = 0", "most + 1 < 0", "most * 2 < 0", "-(-9223372036854775808) < 0", "s + 1 = 1", "-s = 1"},
+		neither: {"n / 0 = 0", "most + 1 < 0", "most * 2 < 0", "-(-9223372036854775808) < 0", "s + 1 = 1", "-s = 1"},
 	} {
 		for _, source := range sources {
 			if got := verdict(t, source); got != want {
@@ -83,7 +83,7 @@ func TestErrorsPointAndSuggest(t *testing.T) {
 		{"'a' LIKE 'a'", 1, "without quotes"},
 		{"a = '\xff'", 6, "encoding"},
 	} {
-		_, err := Parse(c.source)
+		_, err := Dialect{}.Parse(c.source)
 		fault, ok := errors.AsType[*Error](err)
 		if !ok {
 			t.Errorf("%s: got %v, want an error", c.source, err)
@@ -101,7 +101,7 @@ func TestLimits(t *testing.T) {
 		if verdict(t, nest(MaxDepth)) != yes {
 			t.Errorf("%q nested to the limit is not true", shape[0])
 		}
-		if _, err := Parse(nest(MaxDepth + 1)); err == nil || !strings.Contains(err.Error(), "nested") {
+		if _, err := (Dialect{}).Parse(nest(MaxDepth + 1)); err == nil || !strings.Contains(err.Error(), "nested") {
 			t.Errorf("%q nested beyond the limit: %v", shape[0], err)
 		}
 	}
@@ -110,7 +110,7 @@ func TestLimits(t *testing.T) {
 			t.Errorf("the long chain %.20s is not true", flat)
 		}
 	}
-	if _, err := Parse(strings.Repeat(" ", MaxLength+1)); err == nil {
+	if _, err := (Dialect{}).Parse(strings.Repeat(" ", MaxLength+1)); err == nil {
 		t.Error("a selector beyond MaxLength was accepted")
 	}
 }
@@ -166,7 +166,7 @@ func FuzzParse(f *testing.F) {
 		f.Add(seed, "text", int64(3))
 	}
 	f.Fuzz(func(t *testing.T, source, text string, n int64) {
-		s, err := Parse(source)
+		s, err := Dialect{}.Parse(source)
 		if fault, ok := errors.AsType[*Error](err); ok {
 			if excerpt, _ := fault.Excerpt(); fault.Column < 1 || fault.Fix == "" || strings.Contains(excerpt, "\n") {
 				t.Fatalf("incomplete error %+v", fault)
@@ -178,7 +178,7 @@ func FuzzParse(f *testing.F) {
 		for i := range values {
 			values[i] = choices[(uint64(n)+uint64(i))%uint64(len(choices))]
 		}
-		if opposite, err := Parse("NOT (" + source + ")"); err == nil && opposite.root.evaluate(values).truth() != -s.root.evaluate(values).truth() {
+		if opposite, err := (Dialect{}).Parse("NOT (" + source + ")"); err == nil && opposite.root.evaluate(values).outcome() != s.root.evaluate(values).outcome().not() {
 			t.Fatal("NOT does not reverse the verdict")
 		}
 	})

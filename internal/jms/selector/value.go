@@ -3,6 +3,8 @@ package selector
 import (
 	"math"
 	"slices"
+	"strings"
+	"time"
 )
 
 // Kind is the type of a [Value].
@@ -14,9 +16,12 @@ const (
 	Boolean
 	String
 	Untyped
+	Time
 	Integer
 	Float
 	Double
+	// exactNumber is a decimal number kept as text, for comparing with untyped values.
+	exactNumber
 )
 
 // Numeric reports whether values of the kind are numbers.
@@ -24,9 +29,51 @@ func (k Kind) Numeric() bool { return k >= Integer }
 
 // Value is what an identifier stands for. The zero Value is null.
 type Value struct {
-	kind  Kind
-	bits  int64
-	texts []string
+	kind Kind
+	// timed is set for a string in a selector that spells the time in bits.
+	timed   bool
+	bits    int64
+	texts   []string
+	unknown error
+}
+
+// Incomplete returns v for a message that may hold more values, in a part that could not
+// be read for that reason. Null thus becomes unknown. A nil reason changes nothing.
+func (v Value) Incomplete(reason error) Value {
+	v.unknown = reason
+	return v
+}
+
+// Clone returns a copy of v that keeps no block of messages in memory.
+func (v Value) Clone() Value {
+	v.texts = slices.Clone(v.texts)
+	for i, text := range v.texts {
+		v.texts[i] = strings.Clone(text)
+	}
+	return v
+}
+
+// Unknown returns the reason that was given to [Value.Incomplete], or nil.
+func (v Value) Unknown() error { return v.unknown }
+
+func firstUnknown(a, b Value) error {
+	if a.unknown != nil {
+		return a.unknown
+	}
+	return b.unknown
+}
+
+func (v Value) isNull() bool { return v.kind == Null && v.unknown == nil }
+
+// TimeValue returns a time, given in Unix milliseconds.
+func TimeValue(ms int64) Value { return Value{kind: Time, bits: ms} }
+
+// Time returns a time in UTC, and the zero time for any other value.
+func (v Value) Time() time.Time {
+	if v.kind != Time {
+		return time.Time{}
+	}
+	return time.UnixMilli(v.bits).UTC()
 }
 
 // BooleanValue returns true or false.
@@ -65,7 +112,7 @@ func (v Value) Kind() Kind { return v.kind }
 func (v Value) Strings() []string { return v.texts }
 
 // True reports whether the value is the boolean true.
-func (v Value) True() bool { return v.truth() == yes }
+func (v Value) True() bool { return v.kind == Boolean && v.bits == 1 }
 
 // Int returns an integer value, and 0 for any other.
 func (v Value) Int() int64 {
@@ -86,38 +133,23 @@ func (v Value) promote(to Kind) float64 {
 	return float64(v.bits)
 }
 
-// truth is ordered so that AND is the minimum and OR the maximum.
-type truth int8
-
-const (
-	no truth = iota - 1
-	unknown
-	yes
-)
-
-func (v Value) truth() truth {
-	switch {
-	case v.kind == Null:
-		return unknown
-	case v.kind == Boolean && v.bits == 1, v.kind == Untyped && compareUntyped(equal, v, BooleanValue(true)).bits == 1:
-		return yes
-	}
-	return no
-}
-
-func (t truth) value() Value {
-	if t == unknown {
-		return Value{}
-	}
-	return BooleanValue(t == yes)
-}
+func (v Value) isExact() bool { return v.kind == Untyped || v.kind == exactNumber }
 
 func compare(op operator, a, b Value) Value {
+	why := firstUnknown(a, b)
 	switch {
-	case a.kind == Null || b.kind == Null:
+	case a.isNull() || b.isNull():
 		return Value{}
-	case a.kind == Untyped || b.kind == Untyped:
-		return compareUntyped(op, a, b)
+	case a.kind == Null || b.kind == Null:
+		return Value{unknown: why}
+	case a.kind == Time || b.kind == Time:
+		return compareTime(op, a, b)
+	case op == unequal && (why != nil || a.isExact() || b.isExact()):
+		return compare(equal, a, b).negatedIf(true)
+	case why != nil || a.isExact() || b.isExact():
+		return a.anyOf(func(a Value) Value {
+			return b.anyOf(func(b Value) Value { return compareOne(op, a, b) })
+		})
 	case a.kind == Integer && b.kind == Integer:
 		return BooleanValue(ordered(op, a.bits, b.bits))
 	case a.kind.Numeric() && b.kind.Numeric():
@@ -152,10 +184,16 @@ func ordered[N int64 | float64 | string](op operator, a, b N) bool {
 // calculate gives null where there is no right answer, so that a message is
 // never selected on the strength of a wrapped or invented number.
 func calculate(op operator, a, b Value) Value {
-	if a.kind == Untyped || b.kind == Untyped {
-		return calculateUntyped(op, a, b)
-	}
-	if !a.kind.Numeric() || !b.kind.Numeric() {
+	switch {
+	case a.isNull() || b.isNull():
+		return Value{}
+	case a.kind == Null || b.kind == Null:
+		return Value{unknown: firstUnknown(a, b)}
+	case a.kind == Time || b.kind == Time:
+		return Value{unknown: errNoTime}
+	case a.isExact() || b.isExact():
+		return calculateExactly(op, a, b)
+	case !a.kind.Numeric() || !b.kind.Numeric():
 		return Value{}
 	}
 	switch kind := max(a.kind, b.kind); kind {

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/mqrescue/mqrescue/internal/body/bodypath"
-	"github.com/mqrescue/mqrescue/internal/jms"
 	"github.com/mqrescue/mqrescue/internal/jms/selector"
 )
 
@@ -49,50 +48,38 @@ func isHeaderName(p bodypath.Pattern, name string) bool {
 	return ok && header == name
 }
 
-// PropertyExtraction returns the definition that names a JMS property or a bus header after itself.
-func PropertyExtraction(name string) string { return name + "=" + bodypath.HeaderPath(name) }
-
-// IsBrokerProperty reports whether name is of the kind that JMS or WebLogic sets, and so is no slip even where no message has it.
-func IsBrokerProperty(name string) bool {
-	return strings.HasPrefix(name, "JMSX") || strings.HasPrefix(name, "JMS_")
-}
-
 // Names returns the names in the order of their first definition.
 func (e Extractions) Names() []string { return e.names }
 
 // Has reports whether name is extracted.
 func (e Extractions) Has(name string) bool { return e.patterns[name] != nil }
 
-// knows reports whether name is extracted or built in. To a selector, any other name is a JMS property.
-func (e Extractions) knows(name string) bool {
-	_, isBuiltIn := builtIn[name]
-	return e.Has(name) || isBuiltIn || slices.Contains(jms.Headers(), name)
+// Known is Resolve for a name that must be known.
+func (e Extractions) Known(typed string) (string, error) {
+	if name := e.Resolve(strings.TrimSpace(typed)); name != "" {
+		return name, nil
+	}
+	if near := e.suggest(typed); near != "" {
+		return "", fmt.Errorf("%q is not a known name; %s", typed, didYouMean(typed, near))
+	}
+	return "", fmt.Errorf("%q is not a known name; use an extracted one, or %s", typed, strings.Join(plainNames(), ", "))
 }
 
 // Resolve returns the known name that typed stands for outside a selector, where case does not count. It returns "" if there is none.
 func (e Extractions) Resolve(typed string) string {
-	if e.knows(typed) {
+	if e.Has(typed) {
 		return typed
 	}
-	for _, name := range slices.Concat(e.names, slices.Sorted(maps.Keys(builtIn)), jms.Headers()) {
+	if _, isBuiltIn := builtIn[typed]; isBuiltIn {
+		return typed
+	}
+	for _, name := range slices.Concat(e.names, slices.Sorted(maps.Keys(builtIn))) {
 		if strings.EqualFold(name, strings.ReplaceAll(typed, "-", "_")) {
 			return name
 		}
 	}
-	return ""
-}
-
-// NeedsWholeMessages reports whether a typed name reads a message's acknowledgment or looks inside it.
-func NeedsWholeMessages(typed string) bool {
-	name := Extractions{}.Resolve(typed)
-	return name == acknowledgedName || sourceOf(name, false).needs&needContent != 0
-}
-
-// Suggest returns a known name that the typed one may be a slip for, or "".
-func (e Extractions) Suggest(typed string, others ...string) string {
-	known := slices.Concat(e.names, others, msmqNames(), jms.Headers())
-	if i := slices.IndexFunc(known, func(name string) bool { return name != typed && alike(typed, name) }); i >= 0 {
-		return known[i]
+	if lower := strings.ToLower(typed); bucketWidth(lower) > 0 {
+		return lower
 	}
 	return ""
 }

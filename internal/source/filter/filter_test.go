@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/mqrescue/mqrescue/dump"
-	"github.com/mqrescue/mqrescue/internal/jms/selector"
 )
 
 func testNow() time.Time { return time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC) }
@@ -31,15 +30,20 @@ func messages() []dump.Message {
 	}
 }
 
+func newFilter(t *testing.T, source string, o Options) *Filter {
+	t.Helper()
+	o.Where, o.Now = []string{source}, testNow()
+	f, err := New(o)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return f
+}
+
 // run returns the positions of the messages kept, and the hints.
 func run(t *testing.T, source string, o Options, messages []dump.Message) (kept, hints string) {
 	t.Helper()
-	var err error
-	if o.Selector, err = selector.Parse(source); err != nil {
-		t.Fatal(err)
-	}
-	o.Now = testNow()
-	f, b := New(o), dump.NewBlock("in", 0, messages)
+	f, b := newFilter(t, source, o), dump.NewBlock("in", 0, messages)
 	if err := f.Narrow(b); err != nil {
 		t.Fatal(err)
 	}
@@ -94,9 +98,9 @@ func TestCarvedMessages(t *testing.T) {
 func TestEveryToOfASessiongramCounts(t *testing.T) {
 	traits := &dump.Traits{Addresses: []dump.Address{{Field: "via", Value: "v"}, {Field: "to", Value: "a"}, {Field: "to", Value: "b"}}}
 	for source, want := range map[string]bool{"to = 'b'": true, "to = 'v'": false, "to <> 'b'": false, "to NOT LIKE 'c%'": true} {
-		s, _ := selector.Parse(source)
-		r, row := New(Options{Selector: s}).row, &dump.Row{Traits: traits}
-		if got := s.Match(r.read(r.prepare(row), 0, row)); got != want {
+		f := newFilter(t, source, Options{})
+		r, row := f.row, &dump.Row{Traits: traits}
+		if got, _ := f.selector.Match(r.read(r.prepare(row), 0, row)); got != want {
 			t.Errorf("%s is %t", source, got)
 		}
 	}
@@ -108,15 +112,14 @@ func TestCheapestSource(t *testing.T) {
 		"label = 'a'": needLabel, "JMSMessageID = 'a'": needHeaders,
 		"finding = 'poison'": needRow, "exception = 'a'": needContent, "body_kind = 'xml'": needContent | needBody,
 	} {
-		s, _ := selector.Parse(source)
-		if p := New(Options{Selector: s}).columns.msmq; p.needs != want {
+		if p := newFilter(t, source, Options{}).columns.msmq; p.needs != want {
 			t.Errorf("%s has the plan %+v", source, p)
 		}
 	}
 }
 
 func TestSpanIsHalfOpen(t *testing.T) {
-	got, hints := run(t, "", Options{Since: testNow().Add(-time.Hour), Until: testNow()}, messages())
+	got, hints := run(t, "", Options{Since: "1h", Until: "2026-03-01T12:00Z"}, messages())
 	if got != "1" || !strings.Contains(hints, "no time of sending (1)") {
 		t.Errorf("keeps %q; hints: %s", got, hints)
 	}
@@ -139,8 +142,6 @@ func TestHints(t *testing.T) {
 		{"JMS_BEA_State = 'RECEIVE'", jms, "a message has JMS_BEA_State = 'receive transaction'"},
 		{"JMS_BEA_State = 'visible'", jms[1:], "an export holds no state"},
 		{"host = 'a'", jms, "for MSMQ messages"},
-		{"lable = 'first'", msmq, "did you mean label"},
-		{"priority > 1", msmq, "did you mean JMSPriority"},
 		{"transactional = 'true'", msmq, "TRUE or FALSE"},
 		{"label LIKE 'f*'", msmq, "LIKE uses %"},
 		{`destination = 'DIRECT=TCP:192.0.2.1\\billing;poison'`, msmq, `1\billing;poison'`},

@@ -10,6 +10,7 @@ import (
 	"github.com/mqrescue/mqrescue/internal/jms"
 	"github.com/mqrescue/mqrescue/internal/jms/selector"
 	"github.com/mqrescue/mqrescue/internal/source/finding"
+	"github.com/mqrescue/mqrescue/internal/text/decimal"
 )
 
 const (
@@ -22,21 +23,17 @@ const (
 
 // observations are what the messages read say about the selector.
 type observations struct {
-	messages, matched, undated int
-	anyJMS                     bool
-	extractions                Extractions
-	identifiers                []observed
-	propertyNames              []string
-	propertiesSampled          int
+	messages, matched int
+	anyJMS            bool
+	extractions       Extractions
+	identifiers       []observed
+	propertyNames     []string
+	propertiesSampled int
 }
 
 type observed struct {
-	boolean, text, number bool
-	samples               []string
-}
-
-func newObservations(s *selector.Selector, e Extractions) observations {
-	return observations{extractions: e, identifiers: make([]observed, len(s.Identifiers()))}
+	present, boolean, text, number bool
+	samples                        []string
 }
 
 // message notes one message's values. m is nil if its headers were not read.
@@ -54,6 +51,7 @@ func (o *observations) value(identifier int, v *selector.Value) {
 	seen := &o.identifiers[identifier]
 	seen.boolean = seen.boolean || v.Kind() == selector.Boolean
 	seen.number = seen.number || v.Kind().Numeric()
+	seen.present = seen.present || v.Kind() != selector.Null || v.Unknown() != nil
 	if v.Kind() != selector.String && v.Kind() != selector.Untyped {
 		return
 	}
@@ -78,6 +76,7 @@ func (o *observations) properties(j *dump.JMS) {
 // Hints explains what in the options is probably a slip, judging by the
 // messages narrowed so far.
 func (f *Filter) Hints() []string {
+	undated := f.total().undated
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
 	var hints []string
@@ -86,19 +85,16 @@ func (f *Filter) Hints() []string {
 			hints = append(hints, hint)
 		}
 	}
-	if f.seen.undated > 0 {
-		add(fmt.Sprintf("--since and --until left out the messages that have no time of sending (%d)", f.seen.undated))
+	if undated > 0 {
+		add(fmt.Sprintf("--since and --until left out the messages that have no time of sending (%d)", undated))
 	}
 	if f.selector == nil || f.seen.messages == 0 {
 		return hints
 	}
-	for _, hint := range f.columns.Hints() {
-		add(hint)
-	}
 	seen := map[string]observed{}
 	for i, name := range f.selector.Identifiers() {
-		o := f.seen.identifiers[i]
-		if seen[name] = o; !o.boolean && !o.text && !o.number && len(hints) < maxHints && !f.seen.extractions.Has(name) {
+		seen[name] = f.seen.identifiers[i]
+		if !seen[name].present && len(hints) < maxHints && !f.seen.extractions.Has(name) {
 			add(fmt.Sprintf("no message read has %s, so it is null; %s", name, f.seen.adviceOnName(name)))
 		}
 	}
@@ -122,55 +118,23 @@ func (f *Filter) Hints() []string {
 }
 
 func (o *observations) adviceOnName(name string) string {
-	isMSMQName := slices.Contains(msmqNames(), name)
+	m, known := lookUp(name)
+	near := firstAlike(name, slices.Concat(o.extractions.Names(), o.propertyNames, jms.Headers(), []string{stateName, sizeName, jms.UnitOfOrder}))
 	switch {
-	case name == stateName:
+	case name == stateName, name == "state":
 		return "an export holds no state, only a dump made with --jolokia does"
 	case name == acknowledgedName && !o.anyJMS:
 		return "only a packet capture shows acknowledgments"
-	case isMSMQName && !o.anyJMS, slices.Contains(jms.Headers(), name), slices.Contains(o.propertyNames, name):
+	case !o.anyJMS, m.shared, known && isJMSName(name), slices.Contains(o.propertyNames, name):
 		return "IS NULL holds, but a comparison with null selects nothing, even under NOT"
 	case strings.EqualFold(name, "id"):
 		return "did you mean " + jms.MessageID + "?"
-	}
-	known := slices.Concat(o.extractions.Names(), o.propertyNames, jms.Headers(), []string{stateName, sizeName, jms.UnitOfOrder})
-	if !o.anyJMS {
-		known = slices.Concat(msmqNames(), known)
-	}
-	if i := slices.IndexFunc(known, func(other string) bool { return other != name && alike(name, other) }); i >= 0 {
-		if strings.EqualFold(name, known[i]) {
-			return "names are case-sensitive; did you mean " + known[i] + "?"
-		}
-		return "did you mean " + known[i] + "?"
-	}
-	switch {
-	case isMSMQName:
+	case near != "":
+		return didYouMean(name, near)
+	case known:
 		return "that name is for MSMQ messages, and JMS messages have only their own headers and properties"
-	case o.anyJMS:
-		return fmt.Sprintf("if it is text, write '%s' and see that the shell keeps the quotes", name)
 	}
-	return fmt.Sprintf("if it is text, write '%s' and see that the shell keeps the quotes; if it is in the body, name it with --extract; MSMQ messages have %s", name, strings.Join(msmqNames(), ", "))
-}
-
-// alike forgives case, a missing JMS prefix, and one wrong, missing, extra or swapped letter.
-func alike(typed, known string) bool {
-	bare := func(name string) string {
-		return strings.TrimPrefix(strings.TrimPrefix(strings.ReplaceAll(strings.ToLower(name), "_", ""), "jms"), "bea")
-	}
-	a, b := bare(typed), bare(known)
-	if a == b || a == "kind" && b == "bodykind" {
-		return true
-	}
-	if min(len(a), len(b)) < 3 {
-		return false
-	}
-	for a != "" && b != "" && a[0] == b[0] {
-		a, b = a[1:], b[1:]
-	}
-	for a != "" && b != "" && a[len(a)-1] == b[len(b)-1] {
-		a, b = a[:len(a)-1], b[:len(b)-1]
-	}
-	return len(a) <= 1 && len(b) <= 1 || len(a) == 2 && b == a[1:]+a[:1]
+	return fmt.Sprintf("if it is text, write '%s' and see that the shell keeps the quotes", name)
 }
 
 func wrapperHint(test selector.Test, anyJMS bool) string {
@@ -208,7 +172,7 @@ func typeHint(test selector.Test, seen observed) string {
 
 // numberHint is for extracted text that is compared with a number.
 func numberHint(test selector.Test, seen observed) string {
-	isNumber := func(s string) bool { return selector.Number(s).Kind() != selector.Null }
+	isNumber := func(s string) bool { return new(decimal.Number).Parse(s) }
 	if !test.Literal.Kind().Numeric() || len(seen.samples) == 0 || slices.ContainsFunc(seen.samples, isNumber) {
 		return ""
 	}

@@ -7,9 +7,9 @@ import (
 
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/addrmap/addrfield"
+	"github.com/mqrescue/mqrescue/internal/body/busheader"
 	"github.com/mqrescue/mqrescue/internal/jms"
 	"github.com/mqrescue/mqrescue/internal/jms/selector"
-	"github.com/mqrescue/mqrescue/internal/source/content"
 	"github.com/mqrescue/mqrescue/internal/source/finding"
 )
 
@@ -25,92 +25,86 @@ const (
 	findingName      = "finding"
 )
 
-// need says which parts of a block a name is read from, beyond the traits.
-type need uint8
-
-const (
-	needRow need = 1 << iota
-	needLabel
-	needHeaders
-	// needContent is what a [content.Reader] finds, and needBody that it takes the body.
-	needContent
-	needBody
-)
-
-// subject is the message whose values are being read. Only the parts that a plan needs are set.
-type subject struct {
-	row     *dump.Row
-	now     int64
-	label   []byte
-	message *dump.Message
-	reader  *content.Reader
-	judge   finding.Judge
-	// shared is what the source's traits function gave.
-	shared *selector.Value
+// meaning is what a name stands for.
+type meaning struct {
+	source
+	// jms, column and group, if set, take the place of source: on a JMS message, in a listing, and in a grouping.
+	jms, column, group *source
+	// An application may give a JMS message a property of the same name. A selector then means that.
+	// If shared is not set, it means nothing else there, as it would to a broker.
+	shared bool
+	// A report means the property too, unless the name is one of its usual keys.
+	usual bool
+	time  bool
 }
 
-// source gets a name's value from the cheapest place that has it. With nothing
-// set, the value is always null.
-type source struct {
-	// traits is asked once for all the messages that share them.
-	traits func(*subject) selector.Value
-	// each is asked for every message.
-	each  func(*subject) selector.Value
-	needs need
-	// shown takes the place of traits in reports, where a selector accepts several spellings.
-	shown func(*subject) selector.Value
-}
-
-// meaning is what a name stands for on each kind of message. Without a source
-// for JMS it is the message's own property, as it would be to a broker: an
-// application may have its own size or label, and a message without it must stay null.
-type meaning struct{ msmq, jms *source }
-
-func onMSMQ(s source) meaning { return meaning{msmq: &s} }
-func onJMS(s source) meaning  { return meaning{jms: &s} }
-func onBoth(s source) meaning { return meaning{&s, &s} }
-
-// builtIn is the one table of names, for selectors, groupings and columns.
+// builtIn is the one table of names, for selectors, groupings, columns and sorting. [bucketWidth] adds the spans of time.
 var builtIn = withFindings(map[string]meaning{
-	"destination":   onMSMQ(traitsText(func(t *dump.Traits) string { return t.Destination })),
-	"via":           onMSMQ(addresses(addrfield.Via)),
-	"to":            onMSMQ(addresses(addrfield.To)),
-	"action":        onMSMQ(traitsText(func(t *dump.Traits) string { return t.Action })),
-	"host":          onMSMQ(spellings(hostSpellings)),
-	"queue":         onMSMQ(spellings(queueSpellings)),
-	"source":        onMSMQ(traitsText(func(t *dump.Traits) string { return t.Source })),
-	"class":         onMSMQ(ofTraits(func(t *dump.Traits) selector.Value { return selector.IntegerValue(int64(t.Class)) })),
-	"transactional": onMSMQ(ofTraits(func(t *dump.Traits) selector.Value { return selector.BooleanValue(t.Transactional) })),
-	"label":         onMSMQ(source{needs: needLabel, each: func(s *subject) selector.Value { return text(string(s.label)) }}),
-	"size":          onMSMQ(source{needs: needRow, each: size}),
-	"app_specific":  onMSMQ(number(func(m *dump.Message) uint32 { return m.AppSpecific })),
-	"body_type":     onMSMQ(number(func(m *dump.Message) uint32 { return m.BodyType })),
-	"body_kind":     {&bodyKind, new(unlessProperty("body_kind", bodyKind))},
-	"carved":        onMSMQ(ofTraits(func(t *dump.Traits) selector.Value { return selector.BooleanValue(t.Carved) })),
-	"suspect":       onMSMQ(source{needs: needHeaders, each: func(s *subject) selector.Value { return selector.BooleanValue(s.message.Origin.Suspect != "") }}),
-	"offset":        onMSMQ(source{needs: needHeaders, each: carvedOffset}),
-	"message_type":  onMSMQ(failure(needBody, func(f content.Failure) string { return f.MessageType })),
-	"exception":     onMSMQ(failure(0, func(f content.Failure) string { return f.Exception })),
-	"failed_queue":  onMSMQ(failure(0, func(f content.Failure) string { return f.FailedQueue })),
+	"position":       usual(source{needs: needRow, each: position}),
+	"file":           usual(source{needs: needRow, each: file}),
+	"input":          usual(source{needs: needRow, each: file}),
+	"id":             usual(headerText(func(m *dump.Message) string { return m.ID })),
+	"correlation_id": usual(headerText(func(m *dump.Message) string { return m.CorrelationID })),
+	"response_queue": usual(addresses(addrfield.Response)),
+	"admin_queue":    usual(addresses(addrfield.Admin)),
+	"bytes":          usual(size),
+	"priority":       usual(priority),
+	"recoverable":    usual(traitsTruth(func(t *dump.Traits) bool { return t.Recoverable })),
+	"unit_of_order":  usual(unitOfOrder),
+	"address":        usual(ofTraits(func(t *dump.Traits) selector.Value { return unlessUnread(text(Target(t).Value), t) })),
+	"field":          usual(ofTraits(fields)),
+	"state":          {source: state, group: &stateOrUnknown, shared: true, usual: true},
+	"sent":           {source: sentWithin(1), shared: true, usual: true, time: true},
+	"expires":        {source: source{needs: needRow, each: expires}, shared: true, usual: true, time: true},
+	"sender":         {source: headerText(sender), shared: true},
+	"body_kind":      {source: bodyKind, shared: true},
+	findingName:      {source: findings, jms: &source{needs: needHeaders, traits: traitsFindings, each: jmsFindings}, shared: true},
 
-	acknowledgedName: onMSMQ(ofTraits(acknowledged)),
-	findingName:      {&findings, new(unlessProperty(findingName, source{needs: needHeaders, traits: traitsFindings, each: jmsFindings}))},
+	"destination":    {source: destination, usual: true},
+	"via":            {source: fromEnvelope(addresses(addrfield.Via)), usual: true},
+	"to":             {source: fromEnvelope(addresses(addrfield.To)), usual: true},
+	"action":         {source: fromEnvelope(traitsText(func(t *dump.Traits) string { return t.Action })), usual: true},
+	"label":          {source: source{needs: needLabel, each: func(s *subject) selector.Value { return text(string(s.label)) }}, usual: true},
+	"class":          {source: ofTraits(func(t *dump.Traits) selector.Value { return selector.IntegerValue(int64(t.Class)) }), group: &className, usual: true},
+	"transactional":  {source: traitsTruth(func(t *dump.Traits) bool { return t.Transactional }), usual: true},
+	"app_specific":   {source: number(func(m *dump.Message) uint32 { return m.AppSpecific }), usual: true},
+	"body_type":      {source: number(func(m *dump.Message) uint32 { return m.BodyType }), usual: true},
+	"host":           {source: spellings(hostSpellings, everyCase), column: new(spellings(hostSpellings, asWritten))},
+	"queue":          {source: spellings(queueSpellings, everyCase), column: new(spellings(queueSpellings, asWritten)), jms: &destination},
+	"source":         {source: traitsText(func(t *dump.Traits) string { return t.Source }), group: &source{needs: needRow, each: sourceOrFile}},
+	"size":           {source: size, group: &source{needs: needRow, each: sizeRange}},
+	"carved":         {source: traitsTruth(func(t *dump.Traits) bool { return t.Carved })},
+	"suspect":        {source: source{needs: needHeaders, each: func(s *subject) selector.Value { return selector.BooleanValue(s.message.Origin.Suspect != "") }}},
+	"offset":         {source: source{needs: needHeaders, each: carvedOffset}},
+	"message_type":   {source: busHeader(needBody, busheader.Headers.MessageType)},
+	"exception":      {source: busHeader(0, busheader.Headers.Exception)},
+	"failed_queue":   {source: busHeader(0, busheader.Headers.FailedQueue)},
+	"failed_method":  {source: busHeader(0, failedMethod)},
+	acknowledgedName: {source: ofTraits(acknowledged)},
 
-	stateName:            onBoth(traitsText(func(t *dump.Traits) string { return t.State })),
-	sizeName:             onBoth(source{needs: needRow, each: size}),
-	jms.Destination:      onBoth(traitsText(func(t *dump.Traits) string { return t.Destination })),
-	jms.MessageID:        onBoth(header(jms.MessageID)),
-	otherMessageID:       onBoth(header(jms.MessageID)),
-	jms.CorrelationID:    onBoth(header(jms.CorrelationID)),
-	jms.ReplyTo:          onMSMQ(addresses(addrfield.Response)),
-	jms.DeliveryMode:     onMSMQ(traitsText(func(t *dump.Traits) string { return jms.Mode(t.Recoverable) })),
-	jms.Priority:         onMSMQ(ofTraits(func(t *dump.Traits) selector.Value { return selector.IntegerValue(int64(t.Priority)) })),
-	jms.Timestamp:        onMSMQ(source{needs: needRow, each: timestamp}),
-	jms.Expiration:       onMSMQ(source{needs: needRow, each: expiration}),
-	jms.UnitOfOrder:      onJMS(traitsText(func(t *dump.Traits) string { return t.UnitOfOrder })),
-	"JMSDeliveryTime":    onJMS(jmsProperty(jms.DeliveryTime)),
-	"JMSRedeliveryLimit": onJMS(jmsProperty(jms.RedeliveryLimit)),
+	stateName:            {source: state},
+	sizeName:             {source: size},
+	jms.Destination:      {source: destination},
+	jms.MessageID:        {source: header(jms.MessageID)},
+	otherMessageID:       {source: header(jms.MessageID)},
+	jms.CorrelationID:    {source: header(jms.CorrelationID)},
+	jms.ReplyTo:          jmsHeader(jms.ReplyTo, addresses(addrfield.Response)),
+	jms.DeliveryMode:     jmsHeader(jms.DeliveryMode, traitsText(func(t *dump.Traits) string { return jms.Mode(t.Recoverable) })),
+	jms.Priority:         jmsHeader(jms.Priority, priority),
+	jms.Timestamp:        jmsHeader(jms.Timestamp, source{needs: needRow, each: timestamp}),
+	jms.Expiration:       jmsHeader(jms.Expiration, source{needs: needRow, each: expiration}),
+	jms.Type:             jmsHeader(jms.Type, source{}),
+	jms.Redelivered:      jmsHeader(jms.Redelivered, source{}),
+	jms.UnitOfOrder:      {source: unitOfOrder},
+	"JMSDeliveryTime":    {jms: new(jmsProperty(jms.DeliveryTime))},
+	"JMSRedeliveryLimit": {jms: new(jmsProperty(jms.RedeliveryLimit))},
 })
+
+func usual(s source) meaning { return meaning{source: s, shared: true, usual: true} }
+
+func jmsHeader(name string, onMSMQ source) meaning {
+	return meaning{source: onMSMQ, jms: new(header(name))}
+}
 
 // withFindings adds a true or false name for each finding about MSMQ messages.
 func withFindings(names map[string]meaning) map[string]meaning {
@@ -123,26 +117,59 @@ func withFindings(names map[string]meaning) map[string]meaning {
 				return selector.BooleanValue(finding.OfExpiry(s.row.Expires, s.now) == code)
 			}}
 		}
-		names[strings.ReplaceAll(code, "-", "_")] = onMSMQ(s)
+		names[strings.ReplaceAll(code, "-", "_")] = meaning{source: s, shared: code == finding.Undecodable}
 	}
 	return names
 }
 
-// msmqNames lists the names that are ours and not JMS's.
-func msmqNames() []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(builtIn)), func(name string) bool { return strings.HasPrefix(name, "JMS") })
+// lookUp finds a built-in name, in which a hyphen may stand for an underscore.
+func lookUp(name string) (m meaning, ok bool) {
+	if width := bucketWidth(name); width > 0 {
+		return meaning{source: sentWithin(width), shared: true, usual: name == "hour", time: true}, true
+	}
+	m, ok = builtIn[strings.ReplaceAll(name, "-", "_")]
+	return m, ok
 }
 
-func sourceOf(name string, isJMS bool) source {
-	switch known := builtIn[name]; {
-	case !isJMS && known.msmq != nil:
-		return *known.msmq
-	case !isJMS:
-		return source{}
-	case known.jms != nil:
-		return *known.jms
-	case slices.Contains(jms.Headers(), name):
-		return header(name)
+// IsTime reports whether a built-in name stands for a time.
+func IsTime(name string) bool {
+	m, _ := lookUp(name)
+	return m.time
+}
+
+func isJMSName(name string) bool { return strings.HasPrefix(name, "JMS") }
+
+// plainNames lists the names that are ours and not JMS's.
+func plainNames() []string {
+	names := slices.DeleteFunc(slices.Collect(maps.Keys(builtIn)), isJMSName)
+	return slices.Sorted(slices.Values(append(names, "day", "hour", "minute")))
+}
+
+// use is what a value is read for. A selector accepts several spellings, and a grouping may count by ranges.
+type use uint8
+
+const (
+	inSelector use = iota
+	inColumn
+	inGroup
+)
+
+func sourceOf(name string, use use, isJMS bool) source {
+	m, known := lookUp(name)
+	s := m.source
+	switch {
+	case use == inGroup && m.group != nil:
+		return *m.group
+	case isJMS && m.jms != nil:
+		s = *m.jms
+	case use != inSelector && m.column != nil:
+		s = *m.column
 	}
-	return jmsProperty(name)
+	switch {
+	case !isJMS, known && isJMSName(name), use != inSelector && m.usual:
+		return s
+	case !known, use == inSelector && !m.shared:
+		return jmsProperty(name)
+	}
+	return unlessProperty(name, s)
 }

@@ -26,8 +26,9 @@ type prepared struct {
 	traits *dump.Traits
 	plan   *plan
 	values []selector.Value
-	// judged says that matches is a selector's verdict on every message with these traits.
-	judged, matches bool
+	// judged says that the verdict holds for every message with these traits.
+	judged bool
+	verdict
 }
 
 func (c *Columns) newRowReader() rowReader {
@@ -36,7 +37,8 @@ func (c *Columns) newRowReader() rowReader {
 }
 
 func (r *rowReader) start(b *dump.Block) (err error) {
-	if r.headers = nil; r.columns.needs(b, needHeaders) {
+	r.file, r.first, r.headers = b.File(), b.First(), nil
+	if r.columns.needs(b, needHeaders) {
 		r.headers, err = b.Headers()
 	}
 	if err == nil && r.columns.needs(b, needLabel) {
@@ -72,7 +74,8 @@ func (r *rowReader) lookUp(row *dump.Row) *prepared {
 
 // read returns the values of row i of the block that start was given. They are valid until the next call.
 func (r *rowReader) read(p *prepared, i int, row *dump.Row) []selector.Value {
-	if r.message = nil; p.plan.needs&needHeaders != 0 {
+	r.message = nil
+	if p.plan.needs&needHeaders != 0 {
 		r.message = &r.headers[i]
 	}
 	if p.plan.needs&needLabel != 0 {

@@ -2,16 +2,66 @@ package filter
 
 import (
 	"cmp"
+	"errors"
+	"net/netip"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/body/busheader"
 	"github.com/mqrescue/mqrescue/internal/jms"
 	"github.com/mqrescue/mqrescue/internal/jms/selector"
 	"github.com/mqrescue/mqrescue/internal/msmq/address"
 	"github.com/mqrescue/mqrescue/internal/source/content"
 	"github.com/mqrescue/mqrescue/internal/source/finding"
+)
+
+// need says which parts of a block a name is read from, beyond the traits.
+type need uint8
+
+const (
+	needRow need = 1 << iota
+	needLabel
+	needHeaders
+	// needContent is what a [content.Reader] finds, and needBody that it takes the body.
+	needContent
+	needBody
+)
+
+// subject is the message whose values are being read. Only the parts that a plan needs are set.
+type subject struct {
+	row *dump.Row
+	// file and first are those of the row's block.
+	file    string
+	first   int64
+	now     int64
+	label   []byte
+	message *dump.Message
+	reader  *content.Reader
+	judge   finding.Judge
+	// shared is what the source's traits function gave.
+	shared *selector.Value
+	// claimed are the built-in names that some JMS message has as a property.
+	claimed []string
+}
+
+// source gets a name's value from the cheapest place that has it. With nothing
+// set, the value is always null.
+type source struct {
+	// traits is asked once for all the messages that share them.
+	traits func(*subject) selector.Value
+	// each is asked for every message.
+	each  func(*subject) selector.Value
+	needs need
+}
+
+var (
+	destination = traitsText(func(t *dump.Traits) string { return t.Destination })
+	state       = traitsText(func(t *dump.Traits) string { return t.State })
+	unitOfOrder = traitsText(func(t *dump.Traits) string { return t.UnitOfOrder })
+	priority    = ofTraits(func(t *dump.Traits) selector.Value { return selector.IntegerValue(int64(t.Priority)) })
+	size        = source{needs: needRow, each: func(s *subject) selector.Value { return selector.IntegerValue(int64(s.row.Size)) }}
 )
 
 // header and jmsProperty give null for a value that contradicts its type, which
@@ -39,7 +89,7 @@ func unlessProperty(name string, ours source) source {
 	}
 	ours.needs |= needHeaders
 	ours.each = func(s *subject) selector.Value {
-		if _, has := s.message.JMS.Property(name); has {
+		if _, has := s.message.JMS.Property(name); has || slices.Contains(s.claimed, name) {
 			return own(s)
 		}
 		return each(s)
@@ -62,6 +112,22 @@ func traitsText(get func(*dump.Traits) string) source {
 	return ofTraits(func(t *dump.Traits) selector.Value { return text(get(t)) })
 }
 
+func traitsTruth(get func(*dump.Traits) bool) source {
+	return ofTraits(func(t *dump.Traits) selector.Value { return selector.BooleanValue(get(t)) })
+}
+
+func headerText(get func(*dump.Message) string) source {
+	return source{needs: needHeaders, each: func(s *subject) selector.Value { return text(get(s.message)) }}
+}
+
+// sender is the address that a capture shows, without its port, or else the machine of a live export.
+func sender(m *dump.Message) string {
+	if end, err := netip.ParseAddrPort(m.Origin.Sender); err == nil {
+		return end.Addr().String()
+	}
+	return cmp.Or(m.Origin.Sender, m.Origin.Machine)
+}
+
 func number(get func(*dump.Message) uint32) source {
 	return source{needs: needHeaders, each: func(s *subject) selector.Value { return selector.IntegerValue(int64(get(s.message))) }}
 }
@@ -70,8 +136,48 @@ var bodyKind = source{needs: needContent | needBody, each: func(s *subject) sele
 	return selector.StringValue(string(s.reader.Kind(s.message)))
 }}
 
-func failure(also need, get func(content.Failure) string) source {
-	return source{needs: needContent | also, each: func(s *subject) selector.Value { return text(get(s.reader.Failure(s.message))) }}
+func busHeader(also need, get func(busheader.Headers) string) source {
+	return source{needs: needContent | also, each: func(s *subject) selector.Value {
+		headers, err := s.reader.Headers(s.message)
+		if value := get(headers); value != "" {
+			return text(value)
+		}
+		return selector.Value{}.Incomplete(err)
+	}}
+}
+
+var errEncrypted = errors.New("the body is encrypted")
+
+// envelopeFault says why a WCF envelope may hold addresses or an action that the traits lack.
+func envelopeFault(t *dump.Traits) error {
+	switch {
+	case t.WCF && t.Undecodable != "":
+		return errors.New(t.Undecodable)
+	case t.Encrypted && !t.WCF:
+		return errEncrypted
+	}
+	return nil
+}
+
+func unlessUnread(v selector.Value, t *dump.Traits) selector.Value {
+	if v.Kind() == selector.Null {
+		return v.Incomplete(envelopeFault(t))
+	}
+	return v
+}
+
+func fromEnvelope(part source) source {
+	return source{traits: func(s *subject) selector.Value { return unlessUnread(part.traits(s), s.row.Traits) }}
+}
+
+func fields(t *dump.Traits) selector.Value {
+	var names []string
+	for _, a := range t.Addresses {
+		if !slices.Contains(names, a.Field) {
+			names = append(names, a.Field)
+		}
+	}
+	return selector.StringValue(names...)
 }
 
 // findings is the empty string for a message with none, so that "finding <> 'poison'" keeps that message.
@@ -119,31 +225,32 @@ func addresses(field string) source {
 	})
 }
 
-// spellings names a part of the address that the message is bound for. MSMQ
-// ignores case there, so the lower and upper case count as well.
-func spellings(parts func(address.Address) []string) source {
-	each := func(spell func(parts []string) []string) func(*subject) selector.Value {
-		return func(s *subject) selector.Value {
-			target, err := address.Parse(cmp.Or(s.row.Traits.Destination, s.row.Traits.Via))
-			if err != nil {
-				return selector.Value{}
-			}
-			var values []string
-			for _, a := range append(slices.Clone(target.Elements), target) {
-				values = append(values, spell(parts(a))...)
-			}
-			return selector.StringValue(slices.DeleteFunc(values, func(value string) bool { return value == "" })...)
+// spellings names a part of the address that the message is bound for.
+func spellings(parts func(address.Address) []string, spell func(parts []string) []string) source {
+	return ofTraits(func(t *dump.Traits) selector.Value {
+		if t.Destination == "" && t.Via == "" {
+			return unlessUnread(selector.Value{}, t)
 		}
+		target, err := address.Parse(cmp.Or(t.Destination, t.Via))
+		if err != nil {
+			return selector.Value{}
+		}
+		var values []string
+		for _, a := range append(slices.Clone(target.Elements), target) {
+			values = append(values, spell(parts(a))...)
+		}
+		return selector.StringValue(slices.DeleteFunc(values, func(value string) bool { return value == "" })...)
+	})
+}
+
+func asWritten(parts []string) []string { return parts[:1] }
+
+// everyCase adds the lower and upper case, since MSMQ ignores case in an address.
+func everyCase(parts []string) (all []string) {
+	for _, part := range parts {
+		all = append(all, part, strings.ToLower(part), strings.ToUpper(part))
 	}
-	return source{
-		shown: each(func(parts []string) []string { return parts[:1] }),
-		traits: each(func(parts []string) (all []string) {
-			for _, part := range parts {
-				all = append(all, part, strings.ToLower(part), strings.ToUpper(part))
-			}
-			return all
-		}),
-	}
+	return all
 }
 
 func hostSpellings(a address.Address) []string { return []string{a.Host} }
@@ -162,7 +269,13 @@ func acknowledged(t *dump.Traits) selector.Value {
 	return selector.BooleanValue(t.Acknowledged == dump.AckSeen)
 }
 
-func size(s *subject) selector.Value { return selector.IntegerValue(int64(s.row.Size)) }
+func position(s *subject) selector.Value {
+	return selector.IntegerValue(s.first + int64(s.row.Index) + 1)
+}
+
+func file(s *subject) selector.Value { return text(s.file) }
+
+func expires(s *subject) selector.Value { return timeValue(s.row.Expires) }
 
 func carvedOffset(s *subject) selector.Value {
 	if o := s.message.Origin; o.Carved && o.Frame == 0 {

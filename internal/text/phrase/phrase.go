@@ -1,15 +1,21 @@
 // Package phrase words numbers for people.
 package phrase
 
-import "strconv"
+import (
+	"strconv"
+	"strings"
+)
 
 // Number groups the digits of n in threes.
-func Number[T ~int | ~int64](n T) string {
-	s := strconv.FormatInt(int64(n), 10)
-	for i := len(s) - 3; i > 0 && s[i-1] != '-'; i -= 3 {
-		s = s[:i] + "," + s[i:]
+func Number[T ~int | ~int64](n T) string { return Decimal(strconv.FormatInt(int64(n), 10)) }
+
+// Decimal groups the digits before the point of a number such as -1234.50.
+func Decimal(number string) string {
+	whole, _, _ := strings.Cut(number, ".")
+	for i := len(whole) - 3; i > 0 && number[i-1] != '-'; i -= 3 {
+		number = number[:i] + "," + number[i:]
 	}
-	return s
+	return number
 }
 
 // Count puts n before a noun whose plural ends in s.

@@ -1,4 +1,4 @@
-package analyze
+package totals
 
 import (
 	"fmt"
@@ -83,10 +83,10 @@ func (c *checks) findings() []dump.Finding {
 		{Code: finding.Encrypted, Messages: c.byCode[finding.Encrypted].messages, Text: "These messages are encrypted, so only the intended receiver can read them, and " +
 			"addresses inside stay hidden. Those that MSMQ itself encrypted cannot be replayed; have their sender send them again."},
 		{Code: finding.Undecodable, Messages: c.byCode[finding.Undecodable].messages, Text: fmt.Sprintf(
-			"These messages are undecodable, so their addresses may be incomplete and rewrite leaves their bodies as they are: %s. "+
+			"These messages are undecodable, so their values and addresses may be incomplete and rewrite leaves their bodies as they are: %s. "+
 				"Look at them with 'show --body --where undecodable'.", strings.Join(reasons, "; "))},
-		{Code: finding.Poison, Messages: c.byCode[finding.Poison].messages, Text: "These WCF bodies are cut short or malformed, so they are poison: by its published source, " +
-			"a default service faults on the first one and stays down until it is removed. Leave them out of a replay with --where \"NOT poison\"."},
+		{Code: finding.Poison, Messages: c.byCode[finding.Poison].messages, Text: "These bodies are cut short or malformed, so they are poison: their reader fails on them, " +
+			"and a default WCF service stays down until the first is removed. Replay holds them back; look at them with 'show --body --where poison'."},
 	}
 	return slices.DeleteFunc(all, func(f dump.Finding) bool { return f.Messages == 0 })
 }

@@ -1,4 +1,4 @@
-package analyze
+package totals
 
 import (
 	"cmp"
@@ -21,7 +21,7 @@ func addressedBody(via, to string) []byte {
 
 func analyzed(t *testing.T, o Options, messages []dump.Message) Result {
 	t.Helper()
-	a, err := NewAnalyzer(o)
+	a, err := NewCounter(o)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -55,7 +55,7 @@ func TestTotalsEqualAPlainCount(t *testing.T) {
 			want[fmt.Sprint(values)] = total
 		}
 	}
-	result := analyzed(t, Options{By: []string{"host", "Hour+queue"}, Backlog: true}, messages)
+	result := analyzed(t, Options{By: []string{"host", "Hour+queue"}, OverTime: true}, messages)
 	got := map[string]Total{}
 	for _, g := range slices.Concat(result.Addresses.Groups, result.Groupings[0].Groups, result.Groupings[1].Groups) {
 		got[fmt.Sprint(g.Values)] = g.Total
@@ -64,11 +64,11 @@ func TestTotalsEqualAPlainCount(t *testing.T) {
 		t.Errorf("%d rows, want %d; findings %v", len(got), len(want), result.Findings)
 	}
 	var sum int64
-	for _, period := range result.Backlog {
+	for _, period := range result.Backlog.Periods {
 		sum += period.Messages
 	}
-	if sum != 8000 || len(result.Backlog) > maxPeriods {
-		t.Errorf("the backlog has %d messages in %d periods", sum, len(result.Backlog))
+	if sum != 8000 || len(result.Backlog.Periods) > maxPeriods {
+		t.Errorf("the backlog has %d messages in %d periods", sum, len(result.Backlog.Periods))
 	}
 }
 
@@ -103,14 +103,14 @@ func TestFindings(t *testing.T) {
 		for _, group := range analyzed(t, Options{Now: now, By: []string{"finding"}}, []dump.Message{c.message}).Groupings[0].Groups {
 			selectable = append(selectable, group.Values[0])
 		}
-		if want := strings.Fields(cmp.Or(c.want, none)); !slices.Equal(selectable, slices.Sorted(slices.Values(want))) {
+		if want := strings.Fields(cmp.Or(c.want, none[0])); !slices.Equal(selectable, slices.Sorted(slices.Values(want))) {
 			t.Errorf("selectors see %q, want %q", selectable, want)
 		}
 	}
 }
 
 func TestAFullTableStillAddsUp(t *testing.T) {
-	a, _ := NewAnalyzer(Options{})
+	a, _ := NewCounter(Options{})
 	a.addresses.rowsLeft = 10
 	var messages []dump.Message
 	for i := range 50 {
@@ -126,25 +126,4 @@ func TestAFullTableStillAddsUp(t *testing.T) {
 	if len(result.Findings) != 1 || result.Findings[0].Code != "table-bounded" || result.Findings[0].Messages != 30 {
 		t.Errorf("got %v", result.Findings)
 	}
-}
-
-func ExampleAnalyzer() {
-	block := dump.NewBlock("example", 0, []dump.Message{
-		{Destination: `DIRECT=TCP:192.0.2.1\private$\orders`},
-		{Destination: `DIRECT=TCP:192.0.2.1\private$\billing`},
-		{Destination: `DIRECT=OS:app7.example\private$\orders`},
-	})
-	analyzer, err := NewAnalyzer(Options{By: []string{"host"}})
-	if err == nil {
-		err = analyzer.Add(block)
-	}
-	if err != nil {
-		panic(err)
-	}
-	for _, group := range analyzer.Result().Groupings[0].Groups {
-		fmt.Println(group.Values[0], group.Messages)
-	}
-	// Output:
-	// 192.0.2.1 2
-	// app7.example 1
 }

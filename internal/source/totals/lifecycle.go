@@ -1,4 +1,4 @@
-package analyze
+package totals
 
 import (
 	"fmt"
@@ -101,15 +101,13 @@ func (l *lifecycle) add(b *dump.Block, now int64) error {
 
 func (l *lifecycle) addMessage(m *dump.Message, now time.Time) {
 	l.reasons = finding.AppendPending(l.reasons[:0], m, now)
-	ordered := false
 	for _, reason := range l.reasons {
 		l.cause(reason.Code).add(m, reason.Holder, reason.At)
-		ordered = ordered || reason.Code == finding.Ordered
 		if reason.Code == finding.Delayed && !reason.At.IsZero() && !reason.At.After(now) {
 			l.overdue++
 		}
 	}
-	l.units.add(m, ordered)
+	l.units.add(m, l.reasons)
 }
 
 func (l *lifecycle) cause(code string) *cause {

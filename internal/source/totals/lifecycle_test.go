@@ -1,4 +1,4 @@
-package analyze
+package totals
 
 import (
 	"strconv"
@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/source/finding"
 )
 
 func TestLifecycleFindings(t *testing.T) {
@@ -77,7 +78,7 @@ func TestLifecycleFindings(t *testing.T) {
 func TestUnitsOfOrderAreBounded(t *testing.T) {
 	var u units
 	for i := range maxUnits + 10 {
-		u.add(&dump.Message{JMS: &dump.JMS{Properties: []dump.JMSValue{{Name: "JMS_BEA_UnitOfOrder", Type: "String", Value: strconv.Itoa(i)}}}}, true)
+		u.add(&dump.Message{JMS: &dump.JMS{Properties: []dump.JMSValue{{Name: "JMS_BEA_UnitOfOrder", Type: "String", Value: strconv.Itoa(i)}}}}, []finding.Pending{{Code: finding.Ordered}})
 	}
 	if f := u.orderedFinding(); len(u.byName) != maxUnits || f.Messages != maxUnits+10 || !strings.Contains(f.Text, "Only the first") || len(f.Text) > 1000 {
 		t.Errorf("%d units, and %+v", len(u.byName), f)
