@@ -126,7 +126,8 @@ func TestEveryFieldSurvives(t *testing.T) {
 		decoder, err := zstd.NewReader(bytes.NewReader(content))
 		must(t, err)
 		plain, err := io.ReadAll(decoder)
-		if decoder.Close(); err != nil || !bytes.Equal(plain, bodies) {
+		decoder.Close()
+		if err != nil || !bytes.Equal(plain, bodies) {
 			t.Fatalf("seed %d: as a zstd stream it does not give the bodies: %v", seed, err)
 		}
 	}
@@ -151,7 +152,8 @@ func TestStoredRowsEqualDerivedRows(t *testing.T) {
 	blocks := 0
 	for b, err := range readerOf(writeBlocks(t, messages[:20], messages[:20], messages)).Blocks() {
 		must(t, err)
-		if blocks++; !reflect.DeepEqual(b.Rows(), want[:b.Len()]) {
+		blocks++
+		if !reflect.DeepEqual(b.Rows(), want[:b.Len()]) {
 			t.Errorf("block %d has other rows", blocks)
 		}
 	}

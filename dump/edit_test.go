@@ -61,7 +61,8 @@ func TestEditLeavesItsBlockAndWritesFreshTraits(t *testing.T) {
 				t.Errorf("%s: the rows are not those of the edited messages: %v", name, err)
 			}
 		}
-		if must(t, written.Close()); !reflect.DeepEqual(got, want) {
+		must(t, written.Close())
+		if !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: other messages were written", name)
 		}
 	}

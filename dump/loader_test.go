@@ -28,7 +28,8 @@ func indexedMessages() (messages []dump.Message) {
 func blockRecords(t *testing.T, content []byte) (records []*archive.Record) {
 	t.Helper()
 	for record, err := range (archive.File{ReaderAt: bytes.NewReader(content), Size: int64(len(content))}).Records() {
-		if must(t, err); record.Kind == archive.Block {
+		must(t, err)
+		if record.Kind == archive.Block {
 			records = append(records, record)
 		}
 	}

@@ -48,9 +48,12 @@ func FuzzSections(f *testing.F) {
 		for _, err := range withSection(t, archive.SectionID(id), func([]byte) []byte { return content }).Messages() {
 			if damage, ok := err.(*DamageError); ok { //nolint:errorlint // The reader yields it bare.
 				accounted += damage.Lost
-			} else if accounted++; err != nil {
+				continue
+			}
+			if err != nil {
 				t.Fatal(err)
 			}
+			accounted++
 		}
 		if accounted != 2 {
 			t.Errorf("%d messages are accounted for", accounted)
@@ -75,7 +78,8 @@ func TestTraitsOfAnOlderInspectorAreDerivedAgain(t *testing.T) {
 	})
 	blocks := 0
 	for b, err := range r.Blocks() {
-		if blocks++; err != nil || b.stored != nil || b.Rows()[0].Traits.Via != "net.msmq://192.0.2.1/q" {
+		blocks++
+		if err != nil || b.stored != nil || b.Rows()[0].Traits.Via != "net.msmq://192.0.2.1/q" {
 			t.Fatalf("the stored traits were used: %v", err)
 		}
 	}

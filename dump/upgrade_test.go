@@ -28,7 +28,8 @@ func TestReleasedTraitsAreBroughtUpToDate(t *testing.T) {
 		}
 		for i, fresh := range deriveRows(messages) {
 			got, label := b.Rows()[i].Traits, messages[i].Label
-			if seen++; !reflect.DeepEqual(got, fresh.Traits) || (kinds{got.BodySigned, got.TransportSigned, got.Poison}) != want[label] {
+			seen++
+			if !reflect.DeepEqual(got, fresh.Traits) || (kinds{got.BodySigned, got.TransportSigned, got.Poison}) != want[label] {
 				t.Errorf("%s:\n got %+v\nwant %+v", label, got, fresh.Traits)
 			}
 		}

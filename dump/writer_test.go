@@ -24,7 +24,8 @@ func TestWriteWaitsWhileTheQueueHasNoRoom(t *testing.T) {
 		defer w.Abort()
 		taken, written := w.reserve(maxQueuedBytes), make(chan error, 1)
 		go func() { written <- w.Write(Message{Body: make([]byte, blockTargetSize)}) }()
-		if synctest.Wait(); len(written) > 0 {
+		synctest.Wait()
+		if len(written) > 0 {
 			t.Error("a block joined a full queue")
 		}
 		w.room.Release(taken)

@@ -32,7 +32,8 @@ func wcfMessage(host, queue, label string, c call) dump.Message {
 
 // sentAt starts the life of a message.
 func sentAt(m *dump.Message, t time.Time) {
-	if m.Sent = t; m.MSMQ != nil {
+	m.Sent = t
+	if m.MSMQ != nil {
 		m.Expires = t.Add(wcfLifetime)
 	}
 }

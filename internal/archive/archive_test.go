@@ -14,7 +14,8 @@ func TestNumbersRoundTrip(t *testing.T) {
 	for _, values := range [][]int64{{0}, {7, 7}, {1, 255, 256}, {1000, 5000, 70_000_000}, {-5, 1 << 40}, {math.MinInt64, 1_700_000_000_000, math.MaxInt64}} {
 		c := Cursor{Rest: AppendNumbers(nil, values)}
 		got := make([]int64, len(values))
-		if c.Numbers(got); c.Err() != nil || len(c.Rest) > 0 || !slices.Equal(got, values) {
+		c.Numbers(got)
+		if c.Err() != nil || len(c.Rest) > 0 || !slices.Equal(got, values) {
 			t.Errorf("%v came back as %v, %v", values, got, c.Err())
 		}
 	}

@@ -28,7 +28,8 @@ func (s *scanner) bridge(offset, end int64, reason string) error {
 			}
 		}
 		s.messages += int64(r.Count)
-		if reported, s.reordered = true, true; !s.yield(r, nil) {
+		reported, s.reordered = true, true
+		if !s.yield(r, nil) {
 			return errStopped
 		}
 	}

@@ -170,7 +170,8 @@ func parseRecord(b []byte, offset int64) (*Record, error) {
 		r.Sections[i] = s
 		r.End += int64(s.StoredSize)
 		size := max(s.Size, s.StoredSize)
-		if total += size; size > MaxSectionSize || total > 2*MaxSectionSize {
+		total += size
+		if size > MaxSectionSize || total > 2*MaxSectionSize {
 			return nil, errHeadLimits
 		}
 	}

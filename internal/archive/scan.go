@@ -140,7 +140,8 @@ func (s *scanner) step(r *Record) (*Record, error) {
 		s.id = &r.Archive
 	}
 	repeatedHeader := r.Kind == Header && s.begun
-	if s.begun = true; r.First < s.messages || repeatedHeader {
+	s.begun = true
+	if r.First < s.messages || repeatedHeader {
 		if !s.reordered {
 			if err := s.damage(r.Offset, 0, "a record is repeated or out of order, and was passed over"); err != nil {
 				return nil, err
@@ -255,7 +256,8 @@ func (s *scanner) search(offset int64) (*Record, error) {
 		}
 		for at := 0; ; at++ {
 			found := bytes.Index(window[at:n], []byte(skippableMagic))
-			if at += found; found < 0 || int64(at) >= step {
+			at += found
+			if found < 0 || int64(at) >= step {
 				break
 			}
 			r, err := parseRecord(window[at:n], offset+int64(at))

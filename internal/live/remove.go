@@ -94,7 +94,8 @@ func Remove(ctx context.Context, service mqrt.Service, copies iter.Seq2[Copy, er
 		if err != nil {
 			return removal, err
 		}
-		if *counts[fate]++; o.Observe != nil {
+		*counts[fate]++
+		if o.Observe != nil {
 			o.Observe(c, fate)
 		}
 	}

@@ -164,7 +164,8 @@ func TestReadingRestoresThePauseHoweverTheLoopEnds(t *testing.T) {
 			if err != nil || !q.Paused || m.Destination != stuck {
 				t.Fatalf("paused %t, %+v, %v", q.Paused, m, err)
 			}
-			if read++; read == stopAfter {
+			read++
+			if read == stopAfter {
 				break
 			}
 		}

@@ -148,7 +148,8 @@ func FrameSize(b []byte) (int, error) {
 		return size, err
 	}
 	c := cursor{data: b, size: size}
-	if new(UserMessage).decode(&c); endsInSession(&c) {
+	new(UserMessage).decode(&c)
+	if endsInSession(&c) {
 		return size, nil
 	}
 	return size + sessionHeaderSize, nil

@@ -106,7 +106,8 @@ func TestRoundTripAndEveryTruncation(t *testing.T) {
 		}
 		var got Packet
 		err = got.Decode(b[1:])
-		if got.User.PacketSize = 0; err != nil || !reflect.DeepEqual(got, want) {
+		got.User.PacketSize = 0
+		if err != nil || !reflect.DeepEqual(got, want) {
 			t.Fatalf("%v\n got %+v\nwant %+v", err, got, want)
 		}
 		for end := 1; end < len(b); end++ {
@@ -132,7 +133,8 @@ func TestPiggybackedSessionHeaderInsideAndOutsidePacketSize(t *testing.T) {
 			}
 			var got Packet
 			err := got.Decode(frame)
-			if got.User.PacketSize = 0; err != nil || !reflect.DeepEqual(got, want) {
+			got.User.PacketSize = 0
+			if err != nil || !reflect.DeepEqual(got, want) {
 				t.Fatalf("%v\n got %+v\nwant %+v", err, got, want)
 			}
 		}

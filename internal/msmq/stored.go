@@ -75,7 +75,8 @@ func MayBeStored(b []byte) bool {
 // readable, and the last must end exactly where the packet does. The signature is not required.
 // If b passes [MayBeStored], Signed and User.PacketSize are set even after an error.
 func (s *Stored) Decode(b []byte) error {
-	if *s = (Stored{}); !MayBeStored(b) {
+	*s = (Stored{})
+	if !MayBeStored(b) {
 		return errNotStored
 	}
 	s.Signed = string(b[4:8]) == Signature
@@ -84,7 +85,8 @@ func (s *Stored) Decode(b []byte) error {
 	if c.err == nil && !s.plausible(flags) {
 		return errNotStored
 	}
-	if s.User.decodeDebug(&c, &c); c.err != nil {
+	s.User.decodeDebug(&c, &c)
+	if c.err != nil {
 		return c.err
 	}
 	if len(b) < c.size {
@@ -155,12 +157,14 @@ type httpLayout struct {
 // decodeHTTP reads the SRMPEnvelopeHeader and the CompoundMessageHeader.
 func (s *Stored) decodeHTTP(c *cursor, layout httpLayout) {
 	c.uint32()
-	if s.Envelope = c.text(layout.lengthUnit * uint64(c.uint32())); layout.padded {
+	s.Envelope = c.text(layout.lengthUnit * uint64(c.uint32()))
+	if layout.padded {
 		c.align()
 	}
 	c.uint32()
 	size, bodySize, bodyAt := uint64(c.uint32()), uint64(c.uint32()), uint64(c.uint32())
-	if s.Compound = c.bytes(size); layout.padded {
+	s.Compound = c.bytes(size)
+	if layout.padded {
 		c.align()
 	}
 	if bodyAt+bodySize > uint64(len(s.Compound)) {
@@ -172,7 +176,8 @@ func (s *Stored) decodeHTTP(c *cursor, layout httpLayout) {
 
 // decodeRest reads the last headers of the message, and then the trailers.
 func (s *Stored) decodeRest(c cursor, flags uint32) error {
-	if s.User.decodeLastHeaders(&c, &c, flags); c.err != nil {
+	s.User.decodeLastHeaders(&c, &c, flags)
+	if c.err != nil {
 		return c.err
 	}
 	c.align()

@@ -29,7 +29,8 @@ func TestMapKeepsToItsBudgetAndStopsEarly(t *testing.T) {
 		if got != next {
 			t.Fatalf("got %d, want %d", got, next)
 		}
-		if next++; next == 200 {
+		next++
+		if next == 200 {
 			break
 		}
 	}

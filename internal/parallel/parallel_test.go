@@ -28,7 +28,8 @@ func TestMapKeepsOrderAndWaitsWhenLeft(t *testing.T) {
 		if errors.Is(err, errSeventh) != (next%7 == 6) || err == nil && got != next*next {
 			t.Fatalf("item %d: %d, %v", next, got, err)
 		}
-		if next++; next == 500 {
+		next++
+		if next == 500 {
 			break
 		}
 	}

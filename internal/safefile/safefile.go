@@ -120,9 +120,9 @@ func checkLeftover(partial string, o Options) error {
 	if err != nil {
 		return fmt.Errorf("an earlier run left a file in the way: %w; move it or choose another output name", err)
 	}
-	if err = Lock(f); errors.Is(err, ErrLocked) {
+	if errors.Is(Lock(f), ErrLocked) {
 		err = fmt.Errorf("cannot write %s: %w; wait for it or choose another output name", partial, err)
-	} else if err = nil; o.CheckLeftover != nil {
+	} else if o.CheckLeftover != nil {
 		err = o.CheckLeftover(f)
 	}
 	return errors.Join(err, f.Close())

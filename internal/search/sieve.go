@@ -18,7 +18,8 @@ func NewSieve(forms []string) *Sieve {
 func (v *Sieve) MayHold(text []byte) bool {
 	s := v.matcher.newScan(text, UTF8)
 	for _, g := range v.matcher.groups {
-		if g.search(&s); s.found || s.budget < 0 {
+		g.search(&s)
+		if s.found || s.budget < 0 {
 			return true
 		}
 	}

@@ -149,7 +149,8 @@ func (t *table) layoutWithoutHeader(o Options) (layout, error) {
 	case len(found) > 2:
 		return l, l.askWhich(place, fmt.Sprintf("%d columns could hold addresses and no header says which is old and which is new", len(found)), [2][]column{found, found})
 	}
-	if l.columns = [2]column(found); l.startsWithWords(rows) {
+	l.columns = [2]column(found)
+	if l.startsWithWords(rows) {
 		return l, l.askWhich(place, fmt.Sprintf("%s and %s read like a header, but do not say which column is old",
 			address.Quote(l.cell(rows[0], oldSide)), address.Quote(l.cell(rows[0], newSide))), [2][]column{found, found})
 	}

@@ -92,7 +92,8 @@ func chooseDelimiter(text string) byte {
 				}
 			}
 			// Every word of a sentence looks like a host name.
-			if rows += min(len(cells), 1); sure+hosts >= 2 && (delimiter != spaces || len(cells) == 2 || looksLikeAddress(cells[0]) && looksLikeAddress(cells[1])) {
+			rows += min(len(cells), 1)
+			if sure+hosts >= 2 && (delimiter != spaces || len(cells) == 2 || looksLikeAddress(cells[0]) && looksLikeAddress(cells[1])) {
 				uncovered += 1 + min(sure, 2)
 			}
 		}
@@ -129,7 +130,8 @@ func (s *splitter) next() (int, []string) {
 	default:
 		for more := true; more; {
 			var cell string
-			if cell, more = s.cell(); len(s.cells) < maxColumns {
+			cell, more = s.cell()
+			if len(s.cells) < maxColumns {
 				s.cells = append(s.cells, cell)
 			}
 		}

@@ -47,7 +47,8 @@ func (s spelling) appendIP(entry []byte) (_ []byte, afterMark bool) {
 	end := 0
 	for range 2 {
 		count := s.digits(end+1, 1)
-		if end += count + 1; count == 0 || s.char(end) != '.' {
+		end += count + 1
+		if count == 0 || s.char(end) != '.' {
 			return entry, false
 		}
 	}

@@ -43,7 +43,8 @@ func (f *base64Finder) documents(text []byte) iter.Seq[[]byte] {
 				return
 			}
 			decoded, length := f.decode(text[start:], len(text))
-			if from = max(end, start+length); !yield(decoded) {
+			from = max(end, start+length)
+			if !yield(decoded) {
 				return
 			}
 		}

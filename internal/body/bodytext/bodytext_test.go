@@ -34,7 +34,8 @@ func TestATextHasTheKeysOfItsParts(t *testing.T) {
 		encoding := charset.Encoding(rng.IntN(3))
 		all := keysOf(encoding.AppendEncoded(make([]byte, rng.IntN(64)), []byte(string(text))))
 		for _, key := range keysOf([]byte(part)) {
-			if compared++; !slices.Contains(all, key) {
+			compared++
+			if !slices.Contains(all, key) {
 				t.Fatalf("%q in encoding %d lacks a key of %q", string(text), encoding, part)
 			}
 		}

@@ -40,7 +40,8 @@ func (f *keyFinder) add(text []byte) {
 	if len(text) < decimalWindow || f.overflowed() {
 		return
 	}
-	if f.addNarrow(text); !f.hasWideRun(text) {
+	f.addNarrow(text)
+	if !f.hasWideRun(text) {
 		return
 	}
 	// Without its zeros, ASCII in UTF-16 of either byte order is ASCII again.

@@ -101,7 +101,8 @@ func (q *Query) addNumber(index int, pattern string) []string {
 	if group != nil {
 		q.groups[pattern] = index
 	}
-	if q.numbers[number] = index; len(q.numbers) <= maxSievedNumbers {
+	q.numbers[number] = index
+	if len(q.numbers) <= maxSievedNumbers {
 		if forms, ok := storedNumbers(number); ok {
 			return append(forms, group...)
 		}

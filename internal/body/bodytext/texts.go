@@ -114,7 +114,8 @@ func (r *Reader) emitBase64(v *visitor, text []byte) {
 		return
 	}
 	for document := range r.base64.documents(r.unescape(text, escapeStarts, nil)) {
-		if r.emitInner(v, document); v.stopped {
+		r.emitInner(v, document)
+		if v.stopped {
 			return
 		}
 	}
@@ -135,10 +136,12 @@ func (r *Reader) emitUnknown(v *visitor, data []byte) {
 
 // emitInner emits bytes that lay inside a body, and then what they hold in turn.
 func (r *Reader) emitInner(v *visitor, data []byte) {
-	if v.emit(data, bodypath.AsBytes); v.stopped || len(data) < dotnet.GUIDSize {
+	v.emit(data, bodypath.AsBytes)
+	if v.stopped || len(data) < dotnet.GUIDSize {
 		return
 	}
-	if v.size += len(data) + innerCost; v.depth == maxInnerDepth || v.size > maxInnerSize {
+	v.size += len(data) + innerCost
+	if v.depth == maxInnerDepth || v.size > maxInnerSize {
 		v.form |= Opaque
 		return
 	}

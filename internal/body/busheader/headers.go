@@ -46,7 +46,8 @@ func (f *Finder) Headers(label string, body, extension []byte) (Headers, error) 
 	ofLabel := len(f.headers)
 	bus, err := f.read(body, extension, true)
 	if bus == "" {
-		if f.headers = f.headers[:ofLabel]; ofLabel > 0 {
+		f.headers = f.headers[:ofLabel]
+		if ofLabel > 0 {
 			bus = NServiceBus
 		}
 	}

@@ -63,7 +63,8 @@ func FuzzHeaders(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, label string, body, extension []byte) {
 		h, err := new(Finder).Headers(label, body, extension)
-		if _, _ = h.MessageType(), h.Exception(); err != nil {
+		_, _ = h.MessageType(), h.Exception()
+		if err != nil {
 			return
 		}
 		label, extension = h.ForRetry(label, extension)

@@ -34,7 +34,8 @@ func (s *Splicer) Splice(body, extension []byte, move func(field string, old []b
 		}
 		s.wanted = append(s.wanted, wanted)
 	}
-	if s.planEdits(); len(s.edits) == 0 {
+	s.planEdits()
+	if len(s.edits) == 0 {
 		return nil, nil, nil
 	}
 	if s.before.inBody {

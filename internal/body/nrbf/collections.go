@@ -281,7 +281,8 @@ func (r *Reader) items(array *object, from, to int, yield func(index int, item v
 			return
 		}
 		start, end := max(index, from), min(index+item.count(), to)
-		if index += item.count(); start >= end {
+		index += item.count()
+		if start >= end {
 			continue
 		}
 		if item.kind == null {
@@ -296,7 +297,8 @@ const stepCost = 8
 
 // step counts work, and reports whether more may be done.
 func (r *Reader) step(steps int) bool {
-	if r.workLeft -= int64(steps) * stepCost; r.workLeft < 0 {
+	r.workLeft -= int64(steps) * stepCost
+	if r.workLeft < 0 {
 		r.fail(errTooLarge)
 		return false
 	}

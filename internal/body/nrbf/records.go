@@ -179,7 +179,8 @@ func (r *Reader) string() []byte {
 
 // spend counts values against the limit.
 func (r *Reader) spend(n int) {
-	if r.count += n; r.count > maxValues {
+	r.count += n
+	if r.count > maxValues {
 		r.fail(errTooLarge)
 	}
 }
@@ -252,7 +253,8 @@ func (r *Reader) object(v value) *object {
 
 // record reads one record with everything nested in it.
 func (r *Reader) record(depth int) value {
-	if r.spend(1); depth > maxDepth {
+	r.spend(1)
+	if depth > maxDepth {
 		r.fail(errTooDeep)
 	}
 	kind := r.byte()
@@ -379,7 +381,8 @@ func (r *Reader) readClass(name []byte) *class {
 	if count > len(r.data)-r.at {
 		r.fail(errTruncated)
 	}
-	if r.spend(4 * count); r.err != nil { // A member's description is larger than a value.
+	r.spend(4 * count)
+	if r.err != nil { // A member's description is larger than a value.
 		return c
 	}
 	c.members = make([]member, count)

@@ -82,7 +82,8 @@ func (n *renamer) rename(data []byte, withSchemas bool) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if n.read(edited, nil); n.err != nil {
+	n.read(edited, nil)
+	if n.err != nil {
 		return nil, errReadBack
 	}
 	return edited, nil

@@ -107,7 +107,8 @@ func TestAFocusFindsWhatEveryPathDoes(t *testing.T) {
 				got[string(v.Text)] = true
 			}
 		})
-		if matched += len(got); err != nil || fmt.Sprint(got) != fmt.Sprint(want) {
+		matched += len(got)
+		if err != nil || fmt.Sprint(got) != fmt.Sprint(want) {
 			t.Fatalf("%sV in %q: got %v, want %v; %v", path, objects, got, want, err)
 		}
 	}

@@ -16,7 +16,8 @@ func (w *documentWalker) explain(kind Kind, doc []byte, fault error) error {
 		return nil
 	}
 	var unread []byte
-	if doc = bytes.TrimSpace(trimMark(doc)); kind == JSON {
+	doc = bytes.TrimSpace(trimMark(doc))
+	if kind == JSON {
 		unread = w.unreadJSON(doc)
 	} else {
 		unread = w.unreadXML(withoutDoctype(doc))

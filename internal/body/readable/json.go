@@ -124,7 +124,8 @@ func (t *tree) add(v bodypath.Value) bool {
 		t.nodes++
 	}
 	t.set(t.open[len(t.open)-1], v)
-	if t.nodes++; t.nodes > maxNodes {
+	t.nodes++
+	if t.nodes > maxNodes {
 		t.fault = errTooManyValues
 	}
 	return t.nodes <= maxNodes

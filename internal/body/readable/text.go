@@ -232,7 +232,8 @@ func isControl(r rune) bool { return unicode.IsControl(r) && !unicode.IsSpace(r)
 func isText(text []byte) bool {
 	odd, total := 0, 0
 	for _, character := range string(text) {
-		if total++; character == 0 {
+		total++
+		if character == 0 {
 			return false
 		}
 		if (character < ' ' || character > '~') && (character == utf8.RuneError || isControl(character)) {

@@ -120,7 +120,8 @@ var mayBeginDocument = [256]bool{'<': true, '{': true, '[': true, '/': true, ' '
 func walkListing(c Content, trail *bodypath.Trail) error {
 	items, err := listing.Parse(string(c.Data), c.Kind == JMSMap)
 	for _, item := range items {
-		if trail.Path = trail.Path[:0]; c.Kind == JMSMap {
+		trail.Path = trail.Path[:0]
+		if c.Kind == JMSMap {
 			trail.Enter([]byte(item.Name))
 		}
 		if item.Type != "" {
@@ -185,7 +186,8 @@ func (w *documentWalker) walkJSON(doc []byte, trail *bodypath.Trail) error {
 			continue
 		case jsonscan.Key:
 			// Json.NET wraps the items of a list in this member when it records types.
-			if w.outer = append(w.outer, len(trail.Path)); string(s.Text) != "$values" {
+			w.outer = append(w.outer, len(trail.Path))
+			if string(s.Text) != "$values" {
 				trail.Enter(w.key())
 			}
 			continue

@@ -122,7 +122,8 @@ func TestRandomBytesAreSeldomTakenForText(t *testing.T) {
 	var d Decoder
 	for range 5000 {
 		body := make([]byte, 32)
-		if _, _ = random.Read(body); d.Open(Body{Data: body}).Kind != Bytes {
+		_, _ = random.Read(body)
+		if d.Open(Body{Data: body}).Kind != Bytes {
 			mistaken++
 		}
 	}
@@ -165,7 +166,8 @@ func checkFocus(t *testing.T, d *Decoder, c Content, pattern bodypath.Pattern) b
 	var visited [2]int
 	for i, focus := range []*bodypath.Focus{nil, bodypath.NewFocus([]bodypath.Pattern{pattern})} {
 		_ = d.WalkFor(focus, c, func(v bodypath.Value) bool {
-			if visited[i]++; pattern.Matches(v.Path) {
+			visited[i]++
+			if pattern.Matches(v.Path) {
 				found[i] = append(found[i], string(v.Text))
 			}
 			return true

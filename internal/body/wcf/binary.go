@@ -47,7 +47,8 @@ func (r *binaryReader) readNode() nodeKind {
 	switch kind := record(r.byte()); {
 	case kind.isElement():
 		r.readElement(kind)
-		if r.depth++; r.depth > maxDepth {
+		r.depth++
+		if r.depth > maxDepth {
 			r.fail(errTooDeep)
 		}
 		return nodeStart
@@ -67,7 +68,8 @@ func (r *binaryReader) readNode() nodeKind {
 }
 
 func (r *binaryReader) close() nodeKind {
-	if r.depth--; r.depth < 0 {
+	r.depth--
+	if r.depth < 0 {
 		r.fail(errBinaryXML)
 	}
 	return nodeEnd

@@ -54,7 +54,8 @@ func encodeTyped(old *text, value string) (_ []byte, ok bool) {
 		kind = floatRecord(old, value)
 	case falseText, trueText:
 		truth, ok := dotnet.ParseBool(value)
-		if kind = falseText; truth {
+		kind = falseText
+		if truth {
 			kind = trueText
 		}
 		return []byte{byte(kind | old.record&withEndElement)}, ok
@@ -111,7 +112,8 @@ func encodeValue(kind record, old []byte, value string) (data []byte, ok bool) {
 	case floatText, doubleText:
 		var number float64
 		number, ok = dotnet.ParseFloat(value, 8*size)
-		if bits = math.Float64bits(number); kind == floatText {
+		bits = math.Float64bits(number)
+		if kind == floatText {
 			bits = uint64(math.Float32bits(float32(number)))
 		}
 	case boolText:

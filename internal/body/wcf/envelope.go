@@ -44,7 +44,8 @@ func (u *unwrapper) unwrap(body []byte, visit func(nodeReader) error) error {
 	u.dictionary.reset()
 	u.inflater.reset()
 	c := cursor{data: body}
-	if u.read(&c); c.err != nil {
+	u.read(&c)
+	if c.err != nil {
 		return c.err
 	}
 	if u.session {
@@ -74,7 +75,8 @@ func (u *unwrapper) unwrapSession(c *cursor, visit func(nodeReader) error) error
 	if c.byte() != recordEnd || len(u.envelopes) == 0 {
 		return firstError(c.err, errFraming)
 	}
-	if u.allFound = true; c.left() > 0 {
+	u.allFound = true
+	if c.left() > 0 {
 		return errTrailing
 	}
 	return nil
@@ -120,7 +122,8 @@ func (u *unwrapper) openText(e *envelope, doc []byte) (reader nodeReader, err er
 	if e.encoding != charset.UTF8 {
 		start := len(u.decoded)
 		u.decoded = e.encoding.AppendDecoded(u.decoded, doc)
-		if e.xml = u.decoded[start:]; len(doc)%2 != 0 {
+		e.xml = u.decoded[start:]
+		if len(doc)%2 != 0 {
 			err = errTruncated
 		}
 	} else if !u.intact && !utf8.Valid(doc) {

@@ -63,7 +63,8 @@ func TestDamagedBodies(t *testing.T) {
 		checkBody(t, seed)
 		for range min(len(seed), 150) {
 			body, at := bytes.Clone(seed), random.IntN(len(seed))
-			if body[at] = byte(random.Uint32()); random.IntN(4) == 0 {
+			body[at] = byte(random.Uint32())
+			if random.IntN(4) == 0 {
 				body = slices.Delete(body, at, at+1)
 			}
 			checkBody(t, body)

@@ -106,7 +106,8 @@ func (p *Parser) parse(body []byte) error {
 	}
 	p.summary.Addresses = append(p.summary.Addresses, Address{Field: FieldVia})
 	err := p.unwrap(body, p.readEnvelope)
-	if p.summary.Addresses[0].Value = p.via; p.via == nil {
+	p.summary.Addresses[0].Value = p.via
+	if p.via == nil {
 		p.summary.Addresses = p.summary.Addresses[:0]
 	}
 	return err

@@ -25,7 +25,8 @@ func (p *Parser) WriteRemainder(w io.Writer, body []byte) bool {
 		for ; len(values) > 0 && values[0].envelope == index; values = values[1:] {
 			for _, piece := range p.pieces[values[0].pieces.start:values[0].pieces.end] {
 				write(e.xml[done:piece.place.start])
-				if done = piece.place.end; piece.entry != noEntry {
+				done = piece.place.end
+				if piece.entry != noEntry {
 					isAddress[piece.entry] = true
 				}
 			}

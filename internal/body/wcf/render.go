@@ -111,7 +111,8 @@ func (p *printer) printDocument(reader nodeReader) error {
 		case nodeArray:
 			p.printArray()
 		case nodeNone:
-			if p.flushText(true); !p.full() {
+			p.flushText(true)
+			if !p.full() {
 				return reader.failure()
 			}
 		}
@@ -160,7 +161,8 @@ func (p *printer) innermost() *openElement { return &p.open[len(p.open)-1] }
 func (p *printer) beginChild() {
 	p.flushText(true)
 	parent := p.innermost()
-	if parent.hasChildren = true; !parent.hasText && len(p.out) > p.start {
+	parent.hasChildren = true
+	if !parent.hasText && len(p.out) > p.start {
 		p.newLine()
 	}
 }
@@ -226,7 +228,8 @@ func escaping(markup string) *escaped {
 func appendEscaped(out, text []byte, markup *escaped) []byte {
 	for len(text) > 0 && len(out) <= maxRenderedSize {
 		plain := markup.plainLength(text)
-		if out = append(out, text[:plain]...); plain == len(text) {
+		out = append(out, text[:plain]...)
+		if plain == len(text) {
 			break
 		}
 		character, size := utf8.DecodeRune(text[plain:])

@@ -41,7 +41,8 @@ func (w *Walker) WalkFramed(body []byte, trail *bodypath.Trail) error {
 // Unpack returns what a walk of a framed body leaves out: its envelopes, if they are compressed or
 // in UTF-16, as plain bytes, and its MTOM attachments. They are valid until the Walker is used again.
 func (w *Walker) Unpack(body []byte) (envelopes, attachments [][]byte) {
-	if w.read(&cursor{data: body}); !w.isPacked() {
+	w.read(&cursor{data: body})
+	if !w.isPacked() {
 		return nil, nil
 	}
 	_ = w.unwrap(body, func(nodeReader) error { return nil }) // A walk reports the fault.
@@ -97,11 +98,13 @@ func (w *Walker) IsBinaryXML(doc []byte) bool {
 	for ended := false; elements < enoughElements || !ended; {
 		switch reader.next() {
 		case nodeStart, nodeArray:
-			if elements++; !isName(w.node.local) {
+			elements++
+			if !isName(w.node.local) {
 				return false
 			}
 		case nodeEnd:
-			if ended = true; w.binary.depth == 0 {
+			ended = true
+			if w.binary.depth == 0 {
 				return reader.onlyPaddingLeft()
 			}
 		case nodeNone:

@@ -276,7 +276,8 @@ func TestValuesThatDiffer(t *testing.T) {
 		for _, v := range diffListing(t, comparison.Values()) {
 			got += fmt.Sprintf("%s:%s>%s ", v.Path, *cmp.Or(v.Old, new("-")), *cmp.Or(v.New, new("-")))
 		}
-		if got += fmt.Sprint("unread ", comparison.Unread); got != c[2] {
+		got += fmt.Sprint("unread ", comparison.Unread)
+		if got != c[2] {
 			t.Errorf("%s to %s: got %s", c[0], c[1], got)
 		}
 	}

@@ -86,7 +86,8 @@ func (a Address) WithQueue(target Address) (string, error) {
 	}
 	name := a.name.of(a.text)
 	if !strings.EqualFold(a.Name, target.Name) {
-		if name = target.Name; a.isEscaped() {
+		name = target.Name
+		if a.isEscaped() {
 			name = escape(name)
 		}
 	}

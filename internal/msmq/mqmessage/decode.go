@@ -29,7 +29,8 @@ func (d *Decoder) nameOf(q msmq.Queue) string {
 	}
 	name, known := d.names[string(q.Direct)]
 	if !known {
-		if d.nameBytes += len(q.Direct); d.names == nil || d.nameBytes > maxNameBytes {
+		d.nameBytes += len(q.Direct)
+		if d.names == nil || d.nameBytes > maxNameBytes {
 			d.names, d.nameBytes = map[string]string{}, len(q.Direct)
 		}
 		name = q.String()

@@ -126,7 +126,8 @@ func (e *envelope) seconds(path string) int64 {
 	if err != nil {
 		t, err = time.Parse(time.RFC3339, strings.TrimSuffix(e.text(path), "Z")+"Z")
 	}
-	if e.check(path, err); err != nil {
+	e.check(path, err)
+	if err != nil {
 		return 0
 	}
 	return min(max(t.Unix(), 0), msmq.Infinite)

@@ -50,15 +50,18 @@ func Read(ctx context.Context, use func(batch []dump.Message) error, sources ...
 	var s *scan
 	s = c.newScan(func(o *observation) {
 		known := c.Len()
-		if c.survey.observe(o); use != nil && c.Len() > known {
-			if batches.add(o); batches.err != nil {
+		c.survey.observe(o)
+		if use != nil && c.Len() > known {
+			batches.add(o)
+			if batches.err != nil {
 				s.stop()
 			}
 		}
 	})
 	s.damaged = c.survey.addDamage
 	err = s.run(ctx)
-	if batches.flush(); err != nil || batches.err != nil {
+	batches.flush()
+	if err != nil || batches.err != nil {
 		return nil, cmp.Or(batches.err, err)
 	}
 	c.survey.finish(s)

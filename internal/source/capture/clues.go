@@ -48,7 +48,8 @@ func newClues() clues {
 func clue[K comparable, V any](table map[K]*V, key K) *V {
 	v := table[key]
 	if v == nil {
-		if v = new(V); len(table) < maxClues {
+		v = new(V)
+		if len(table) < maxClues {
 			table[key] = v
 		}
 	}
@@ -107,7 +108,8 @@ func (c *clues) namedHost(q msmq.Queue) (netip.Addr, bool) {
 			host, _ = a.IP()
 		}
 		const longestRemembered = 512
-		if host = host.Unmap().WithZone(""); len(c.hosts) < maxClues && len(q.Direct) <= longestRemembered {
+		host = host.Unmap().WithZone("")
+		if len(c.hosts) < maxClues && len(q.Direct) <= longestRemembered {
 			c.hosts[string(q.Direct)] = host
 		}
 	}

@@ -127,7 +127,8 @@ func (e *Event) absorb(o *observation) {
 // summed starts the Event of a group, with only such details as all its events share.
 func (c *Capture) summed(o *observation, status dump.Acknowledgment, in *conversation) Event {
 	e := c.event(o, status)
-	if e.From, e.To = netip.AddrPortFrom(in.Client, 0), in.Server; o.from != o.client() {
+	e.From, e.To = netip.AddrPortFrom(in.Client, 0), in.Server
+	if o.from != o.client() {
 		e.From, e.To = e.To, e.From
 	}
 	switch o.kind {
@@ -170,7 +171,8 @@ func (c *Capture) scanEvents(ctx context.Context, each func(*observation, dump.A
 			}
 			if c.keep != nil {
 				var m dump.Message
-				if c.fill(&m, &decoder, o, status); !c.keep(m) {
+				c.fill(&m, &decoder, o, status)
+				if !c.keep(m) {
 					return
 				}
 			}

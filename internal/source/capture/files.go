@@ -166,7 +166,8 @@ func (m *merger) next() (*fileReader, error) {
 
 func (m *merger) advanceCurrent() error {
 	r := m.current
-	if m.current = nil; r == nil {
+	m.current = nil
+	if r == nil {
 		return nil
 	}
 	if err := r.advance(); err != nil || r.frame != nil {

@@ -32,7 +32,8 @@ type findings struct {
 }
 
 func (f *findings) add(code string, messages int, format string, args ...any) {
-	if f.count[code]++; f.count[code] > maxFindingsPerCode {
+	f.count[code]++
+	if f.count[code] > maxFindingsPerCode {
 		f.omitted[code] += messages
 		return
 	}

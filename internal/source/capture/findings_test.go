@@ -65,7 +65,8 @@ func TestPings(t *testing.T) {
 	r := read(t, func(w *synthcap.Writer) {
 		for i, answer := range []*msmq.Ping{{}, {Refused: true}, nil} {
 			to := netip.AddrPortFrom(netip.AddrFrom4([4]byte{192, 0, 2, byte(i + 1)}), msmq.PingPort)
-			if w.UDP(client(50000), to, msmq.Ping{}.Append(nil)); answer != nil {
+			w.UDP(client(50000), to, msmq.Ping{}.Append(nil))
+			if answer != nil {
 				w.UDP(to, client(50000), answer.Append(nil))
 			}
 		}

@@ -55,7 +55,8 @@ func (counts *frameCounts) sumUndecoded(wanted func(ippacket.Obstacle) bool) (su
 		if !wanted(obstacle) {
 			continue
 		}
-		if sum.merge(t); len(list) < listed {
+		sum.merge(t)
+		if len(list) < listed {
 			list = append(list, fmt.Sprintf("%s with %s", phrase.Number(t.count), obstacle))
 		} else {
 			rest += t.count

@@ -134,7 +134,8 @@ func (l *ledger) keys(o *observation) (id, content uint64) {
 	b = append(append(b, u.Destination.GUID[:]...), u.Response.GUID[:]...)
 	for _, field := range [...][]byte{u.Destination.Direct, u.Response.Direct, u.Label, u.Extension, u.Body} {
 		const longestCopied = 256
-		if b = binary.LittleEndian.AppendUint32(b, uint32(len(field))); len(field) <= longestCopied {
+		b = binary.LittleEndian.AppendUint32(b, uint32(len(field)))
+		if len(field) <= longestCopied {
 			b = append(b, field...)
 		} else {
 			b = binary.LittleEndian.AppendUint64(b, maphash.Bytes(l.seed, field))
@@ -168,7 +169,8 @@ func (l *ledger) add(o *observation) (n entryNumber, first bool) {
 	switch {
 	case e.evidence&captured == 0:
 		e.evidence |= captured
-		if l.messages++; o.post != nil && !isAnonymous(o.post.IgnoredID) {
+		l.messages++
+		if o.post != nil && !isAnonymous(o.post.IgnoredID) {
 			l.ignoredIDs[n] = l.idKey(o.post.IgnoredID)
 		}
 		return n, true

@@ -103,7 +103,8 @@ func (l *link) Packet(from tcpstream.Side, p *msmq.Packet, at tcpstream.Stamp) {
 		o.user, o.ack = &p.User, p.User.Ack()
 		o.kind = kindOfAck(o.ack)
 	case msmq.KindEstablish, msmq.KindParameters:
-		if o.kind = Handshake; p.Refused {
+		o.kind = Handshake
+		if p.Refused {
 			o.kind = HandshakeRefused
 		}
 	case msmq.KindSessionAck:
@@ -127,7 +128,8 @@ func (l *link) HTTP(from tcpstream.Side, head *srmp.Head, post *srmp.Post, at tc
 	switch {
 	case post != nil:
 		l.recognize(true)
-		if o.kind, o.user = Message, &post.User; len(post.Receipts) > 0 {
+		o.kind, o.user = Message, &post.User
+		if len(post.Receipts) > 0 {
 			o.kind, o.ack = kindOfAck(post.Receipts[0]), post.Receipts[0]
 		}
 	case head.AnswerHasNoLength():

@@ -96,7 +96,8 @@ func (s *survey) finishLosses() {
 		s.lost.add(p.at)
 		s.damage = append(s.damage, c.damageAt(p.at, 1, p.text))
 	}
-	if s.partials = nil; s.unlisted.count > 0 {
+	s.partials = nil
+	if s.unlisted.count > 0 {
 		s.lost.merge(s.unlisted)
 		s.damage = append(s.damage, c.damageAt(s.unlisted.first, s.unlisted.count,
 			"from here on, "+phrase.Count(s.unlisted.count, "more message")+" captured only in part; 'mqrescue timeline --all' lists them"))

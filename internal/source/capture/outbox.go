@@ -146,7 +146,8 @@ func (b *books) apply(o *outbox, a answer) {
 	for done < len(o.durable) && o.durable[done].grants == 0 {
 		done++
 	}
-	if b.awaited -= done; done == len(o.durable) {
+	b.awaited -= done
+	if done == len(o.durable) {
 		o.durable = o.durable[:0] // keeps its memory for the next window
 	} else {
 		o.durable = o.durable[done:]

@@ -72,7 +72,8 @@ func TestSegmentShapes(t *testing.T) {
 				t.Run(fmt.Sprint(name, seq, opened), func(t *testing.T) {
 					read(t, func(w *synthcap.Writer) {
 						c := w.Join(client(50000), server())
-						if c.Client.Seq, c.Client.MSS = seq, 97; opened {
+						c.Client.Seq, c.Client.MSS = seq, 97
+						if opened {
 							c.Open()
 						}
 						w.Write(shape(c.Client.Segments(packets(1, 2, 3)))...)
@@ -405,7 +406,8 @@ func TestExactlyTheIntactMessages(t *testing.T) {
 		captured := make([]bool, len(stream))
 		r := read(t, func(w *synthcap.Writer) {
 			c := w.Join(client(50000), server())
-			if c.Client.Seq = -uint32(random.IntN(2 * len(stream))); seed%3 != 0 {
+			c.Client.Seq = -uint32(random.IntN(2 * len(stream)))
+			if seed%3 != 0 {
 				c.Open()
 			}
 			w.Write(mangle(random, c.Client, stream, captured)...)

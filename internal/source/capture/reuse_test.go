@@ -23,7 +23,8 @@ func numbersUpTo(last int) string {
 // twentyMessages writes a connection with the given initial sequence numbers of client and server.
 func twentyMessages(w *synthcap.Writer, seq [2]uint32, first int, opened bool, ending string) {
 	s := synthcap.NewSession(w.Join(client(50000), server()))
-	if s.Client.Seq, s.Server.Seq = seq[0], seq[1]; opened {
+	s.Client.Seq, s.Server.Seq = seq[0], seq[1]
+	if opened {
 		s.Open()
 	} else {
 		s.Client.Seq++
@@ -77,7 +78,8 @@ func TestOtherContentForBytesInFlightIsDamage(t *testing.T) {
 		corrupt.Payload = bytes.ToUpper(corrupt.Payload)
 		w.Write(slices.Insert(segments, 2, corrupt)...)
 	}).want("1", 0)
-	if r.wantText("frame 6", "other content"); !bytes.Equal(r.messages[0].Body, message(1).Body) {
+	r.wantText("frame 6", "other content")
+	if !bytes.Equal(r.messages[0].Body, message(1).Body) {
 		t.Errorf("got %s", r.messages[0].Body)
 	}
 }
@@ -105,7 +107,8 @@ func TestLateCopiesOfTheOpening(t *testing.T) {
 						b := packets(int(i) + 1)
 						ack := msmq.SessionHeader{AckSequenceNumber: 1, RecoverableMsgAckSeqNumber: 1, RecoverableMsgAckFlags: 1}.AppendAck(nil)
 						for _, act := range []func(){s.Handshake, func() { s.Client.Send(b[:100]) }, func() { s.Client.Send(b[100:]) }, func() { s.Server.Send(ack) }, s.Close} {
-							if act(); step == point {
+							act()
+							if step == point {
 								w.Write(late...)
 							}
 							step++

@@ -192,7 +192,8 @@ func (s *scan) Control(c *conn, from tcpstream.Side, control tcpstream.Control, 
 
 func (s *scan) Data(c *conn, from tcpstream.Side, data []byte, at tcpstream.Stamp) {
 	stream := s.linkOf(c).stream(from)
-	if stream.Data(data, at); stream.Ignored() {
+	stream.Data(data, at)
+	if stream.Ignored() {
 		c.Ignore(from)
 		c.State.streams[from] = nil
 	}

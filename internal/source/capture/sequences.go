@@ -103,7 +103,8 @@ func (s *sequences) cover(key earlyOrderKey, number uint32) (seen bool) {
 		s.books.awaited--
 	}
 	if len(q.messages) == 0 {
-		if s.open[key.sequenceKey] = slices.Delete(rivals, i, i+1); len(rivals) == 1 {
+		s.open[key.sequenceKey] = slices.Delete(rivals, i, i+1)
+		if len(rivals) == 1 {
 			delete(s.open, key.sequenceKey)
 		}
 	}

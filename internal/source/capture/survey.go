@@ -112,7 +112,8 @@ func (s *survey) addHandshake(o *observation) {
 		o.session.conversation.handshakeRefused.add(o.at)
 	}
 	if e := o.packet.Establish; o.packet.Kind == msmq.KindEstablish {
-		if o.session.managers[o.from] = e.Server; o.from == o.client() {
+		o.session.managers[o.from] = e.Server
+		if o.from == o.client() {
 			o.session.managers[o.from] = e.Client
 		}
 		// A refusal may echo the GUID that the client asked for.

@@ -27,7 +27,8 @@ func carveBytes(t testing.TB, pieces ...[]byte) (messages []dump.Message, tally 
 		messages = append(messages, m)
 		return true
 	})
-	if shared.data = c.window.data; err != nil {
+	shared.data = c.window.data
+	if err != nil {
 		t.Fatal(err)
 	}
 	return messages, c.tally
@@ -222,7 +223,8 @@ func TestFolderWithLQSFiles(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got = append(got, filepath.Base(m.Origin.File)); m.MSMQ.Stored != nil {
+		got = append(got, filepath.Base(m.Origin.File))
+		if m.MSMQ.Stored != nil {
 			got = append(got, m.MSMQ.Stored.QueueName)
 		}
 	}

@@ -26,7 +26,8 @@ func toLifetimes(m *msmq.UserMessage) dump.MSMQStored {
 func toMessage(d *mqmessage.Decoder, p *msmq.Stored, stored dump.MSMQStored) dump.Message {
 	m := d.Message(&p.User)
 	m.Body, m.Extension = bytes.Clone(m.Body), bytes.Clone(m.Extension)
-	if stored.Subqueue = p.Subqueue.String(); p.From.IsValid() {
+	stored.Subqueue = p.Subqueue.String()
+	if p.From.IsValid() {
 		stored.ReceivedFrom = p.From.String()
 	}
 	hasStored := stored != dump.MSMQStored{}

@@ -113,9 +113,11 @@ func anyForm(t testing.TB, r *rand.Rand, m *msmq.UserMessage) []byte {
 func finishForm(r *rand.Rand, m *msmq.UserMessage, b []byte, stored bool) []byte {
 	yes := func() bool { return r.IntN(2) == 0 }
 	size := len(b)
-	if b[1] = byte(r.Uint32()); yes() {
+	b[1] = byte(r.Uint32())
+	if yes() {
 		b[2] |= 0x10
-		if b = append(b, le32(1, 1, 1, 64)...); yes() {
+		b = append(b, le32(1, 1, 1, 64)...)
+		if yes() {
 			size = len(b)
 		}
 	}
@@ -128,7 +130,8 @@ func finishForm(r *rand.Rand, m *msmq.UserMessage, b []byte, stored bool) []byte
 			copy(b[4:], junk(r, 4))
 		}
 		if r.IntN(4) > 0 {
-			if b = append(b, trailers([]string{"", `app1\private$\dead`}[r.IntN(2)])...); yes() {
+			b = append(b, trailers([]string{"", `app1\private$\dead`}[r.IntN(2)])...)
+			if yes() {
 				size = len(b)
 			}
 		}

@@ -56,7 +56,8 @@ func Each(b *dump.Block, withBodies bool, use func(r *Reader, i int, m *dump.Mes
 	}
 	var m dump.Message
 	for i, row := range rows {
-		if m = headers[i]; stored {
+		m = headers[i]
+		if stored {
 			m.Body = r.bodies.At(int(row.Index))
 		}
 		use(r, i, &m)

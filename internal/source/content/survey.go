@@ -58,7 +58,8 @@ func (r *Reader) Survey(s *Survey, m *dump.Message, t *dump.Traits) {
 		nestedErr = cmp.Or(nestedErr, v.Fault)
 		length := 0
 		for _, name := range v.Path {
-			if length += len(name) + 1; length > maxPathLength {
+			length += len(name) + 1
+			if length > maxPathLength {
 				s.Incomplete = true
 				return true
 			}

@@ -54,7 +54,8 @@ func splitDocument(text *bufio.Reader, emit func(rawRecord) bool) error {
 		} else if err != nil {
 			return err
 		}
-		if s.take(c); c == '\r' || c == '\n' && previous != '\r' {
+		s.take(c)
+		if c == '\r' || c == '\n' && previous != '\r' {
 			s.line++
 		}
 		previous = c
@@ -78,10 +79,12 @@ func (s *documentSplitter) take(c byte) {
 		}
 	default:
 		s.keep(c)
-		if s.inString = c == '"'; c == '{' {
+		s.inString = c == '"'
+		if c == '{' {
 			s.depth++
 		} else if c == '}' {
-			if s.depth--; s.depth == 0 {
+			s.depth--
+			if s.depth == 0 {
 				s.flush()
 			}
 		}
@@ -140,7 +143,8 @@ func (s *documentSplitter) finish() {
 	if s.depth > 0 {
 		s.record.err = errUnclosedRecord
 	}
-	if s.flush(); s.wanted && s.depth == 0 && s.arrays > 0 {
+	s.flush()
+	if s.wanted && s.depth == 0 && s.arrays > 0 {
 		s.emit(rawRecord{line: s.line, err: errUnclosedArray})
 	}
 }

@@ -25,7 +25,8 @@ const dotNetRecord = `{"Acknowledgment":0,"AcknowledgeType":"PositiveArrival, Ne
 func readAny(text string) (messages []dump.Message, findings []dump.Finding, damage error) {
 	reader := JSONReader{Document: IsJSONDocument([]byte(strings.TrimSpace(text)))}
 	for m, err := range reader.Messages("in", strings.NewReader(text)) {
-		if damage = errors.Join(damage, err); err == nil {
+		damage = errors.Join(damage, err)
+		if err == nil {
 			m.Origin = dump.Origin{}
 			messages = append(messages, m)
 		}

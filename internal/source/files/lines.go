@@ -51,7 +51,8 @@ func (l *lineReader) next() ([]byte, error) {
 			_, _ = l.text.Discard(1)
 		}
 		end := lineEnd(chunk)
-		if size += end; size <= maxRecordSize {
+		size += end
+		if size <= maxRecordSize {
 			l.line = append(l.line, chunk[:end]...)
 		}
 		l.afterCR = end < len(chunk) && chunk[end] == '\r'

@@ -104,7 +104,8 @@ func (j *JSONReader) chunks(text *bufio.Reader) iter.Seq2[*chunk, error] {
 	return func(yield func(*chunk, error) bool) {
 		c, wanted := chunks.Get(), true
 		err := split(text, func(record rawRecord) bool {
-			if c.add(record); len(c.text) >= chunkSize || len(c.records) == maxChunkRecords {
+			c.add(record)
+			if len(c.text) >= chunkSize || len(c.records) == maxChunkRecords {
 				wanted = yield(c, nil)
 				c = chunks.Get()
 			}

@@ -171,7 +171,8 @@ type hashingReader struct {
 func (r *hashingReader) Read(p []byte) (int, error) {
 	n, err := r.Reader.Read(p)
 	r.hash.Write(p[:n])
-	if r.size += int64(n); errors.Is(err, io.EOF) {
+	r.size += int64(n)
+	if errors.Is(err, io.EOF) {
 		r.file.hashed.Store(&dump.Input{Name: r.file.Name, Size: r.size, SHA256: hex.EncodeToString(r.hash.Sum(nil))})
 	}
 	return n, err

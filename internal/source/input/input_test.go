@@ -186,7 +186,8 @@ func TestAQueueIsReadNoFurtherThanNeeded(t *testing.T) {
 	for _, limit := range []int{5, 4999} {
 		read := 0
 		for b := range s.Blocks() {
-			if read += b.Len(); read >= limit {
+			read += b.Len()
+			if read >= limit {
 				break
 			}
 		}

@@ -157,7 +157,8 @@ func (c *Cursor) bodies(ctx context.Context, rows []row) ([]jolokia.Reply, error
 	var requests []jolokia.Request
 	room := int64(batchBytes)
 	for _, r := range rows {
-		if room -= min(max(int64(r.MessageSize), 0), batchBytes); room < 0 {
+		room -= min(max(int64(r.MessageSize), 0), batchBytes)
+		if room < 0 {
 			break
 		}
 		requests = append(requests, c.request(getMessage, *r.Handle))

@@ -176,7 +176,8 @@ func namedValue(e *xmltree.Element, element string) (v dump.JMSValue, err error)
 	case len(e.Children) == 1:
 		v, err = typedValue(e.Children[0])
 	}
-	if v.Name = name; v.Type == jms.Unknown {
+	v.Name = name
+	if v.Type == jms.Unknown {
 		v.Value = standalone(e)
 	}
 	return v, err

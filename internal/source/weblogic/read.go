@@ -133,7 +133,8 @@ func (r *reader) openRoot() error {
 	if r.root != nil {
 		unclosed = r.damage(r.line, 0, errors.New("a new export starts before the last one ended, so messages may be missing"))
 	}
-	if r.root, r.lost = root, false; empty {
+	r.root, r.lost = root, false
+	if empty {
 		r.root = nil
 	}
 	r.skip(n)

@@ -54,7 +54,8 @@ func TestCells(t *testing.T) {
 		t.Error(got)
 	}
 	var b bench
-	if b.memory("fits", maxMemory); len(b.missed) != 0 {
+	b.memory("fits", maxMemory)
+	if len(b.missed) != 0 {
 		t.Error(b.missed)
 	}
 	if cell := b.memory("too much", maxMemory+1); len(b.missed) != 1 || !strings.Contains(cell, "missed") {

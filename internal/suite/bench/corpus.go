@@ -182,7 +182,8 @@ func writeHeaders(w io.Writer, messages backlog) error {
 func writeGUID(w io.Writer, messages backlog, start int) error {
 	shape := regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
 	for m := range messages {
-		if start--; start >= 0 {
+		start--
+		if start >= 0 {
 			continue
 		}
 		if found := shape.Find(m.Body); found != nil {
@@ -209,7 +210,8 @@ func writeCapture(w io.Writer, messages backlog, single bool) error {
 				netip.AddrPortFrom(netip.AddrFrom4([4]byte{192, 0, 2, byte(1 + i)}), 1801)))
 		}
 		sessions[i].Send(m)
-		if sent[i]++; sent[i]%32 == 0 {
+		sent[i]++
+		if sent[i]%32 == 0 {
 			sessions[i].Acknowledge()
 		}
 	}

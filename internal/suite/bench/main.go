@@ -132,7 +132,8 @@ func (b *bench) prepare(scale bool) (err error) {
 		return errors.New("-runs and -messages must be positive, and there are no arguments but flags")
 	}
 	if b.messages == 0 {
-		if b.messages = 500_000; scale {
+		b.messages = 500_000
+		if scale {
 			b.messages = 5_000_000
 		}
 	}

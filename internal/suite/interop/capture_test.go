@@ -110,7 +110,8 @@ func TestCaptureFilesFromEditcap(t *testing.T) {
 		}
 		piped := exec.Command(mqrescuePath(t), "search", "--count", "\x27\x27", "-")
 		content, err := os.ReadFile(path + ".gz")
-		if piped.Stdin = bytes.NewReader(content); err != nil || runCommand(t, piped).expect(t, 0).stdout != "1\n" {
+		piped.Stdin = bytes.NewReader(content)
+		if err != nil || runCommand(t, piped).expect(t, 0).stdout != "1\n" {
 			t.Errorf("%s on standard input: not the one match; %v", format, err)
 		}
 	}
@@ -192,7 +193,8 @@ func TestCaptureFromNetworkMonitor(t *testing.T) {
 		t.Fatal("cannot make the cut copy")
 	}
 	out := runMQRescue(t, "timeline", "--format", "json", cut).expect(t, 3)
-	if out.decode(t, &got); got.Frames < 180 || !strings.Contains(out.stderr, "offset") {
+	out.decode(t, &got)
+	if got.Frames < 180 || !strings.Contains(out.stderr, "offset") {
 		t.Errorf("got %d frames and %s", got.Frames, out.stderr)
 	}
 }

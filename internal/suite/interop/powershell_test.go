@@ -47,7 +47,8 @@ func TestScriptsParse(t *testing.T) {
 		"$($file.Name) $errors"
 	}`
 	got := strings.Fields(psRun(t, t.TempDir(), parse).expect(t, 0).stdout)
-	if slices.Sort(got); !slices.Equal(got, []string{"Export-MsmqQueue.ps1", "Invoke-Fleet.ps1", "Test-Acceptance.ps1"}) {
+	slices.Sort(got)
+	if !slices.Equal(got, []string{"Export-MsmqQueue.ps1", "Invoke-Fleet.ps1", "Test-Acceptance.ps1"}) {
 		t.Errorf("parsed: %s", got)
 	}
 }
@@ -229,7 +230,8 @@ func TestFleetScriptAccountsForEverySender(t *testing.T) {
 	f.write("lossy/lossy", "")
 	f.run(3, "web1=done partial=INCOMPLETE stopped=FAILED lossy=FAILED absent=FAILED", "-Collect -Pause 192.0.2.1,192.0.2.15")
 	var exports struct{ Messages int }
-	if runMQRescue(t, "analyze", filepath.Join(f.dir, "exports"), "--format", "json").expect(t, 0).decode(t, &exports); exports.Messages != 2 {
+	runMQRescue(t, "analyze", filepath.Join(f.dir, "exports"), "--format", "json").expect(t, 0).decode(t, &exports)
+	if exports.Messages != 2 {
 		t.Errorf("the exports hold %d messages", exports.Messages)
 	}
 

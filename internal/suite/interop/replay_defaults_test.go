@@ -78,7 +78,8 @@ func expectLedger(t *testing.T, cmd *exec.Cmd, code int, want replayLedger) outc
 	t.Helper()
 	var got replayLedger
 	ended := runCommand(t, cmd).expect(t, code)
-	if ended.decode(t, &got); got != want {
+	ended.decode(t, &got)
+	if got != want {
 		t.Errorf("ledger %+v, want %+v\n%s%s", got, want, ended.stdout, ended.stderr)
 	}
 	return ended
@@ -126,7 +127,8 @@ func TestReplayTwiceAtOnce(t *testing.T) {
 		first := startCommand(t, r.command(t, archives[0], "--rate", "400"))
 		expectLedger(t, r.command(t, archives[1], "--rate", "200"), 0, replayLedger{Total: n, Confirmed: n})
 		var got replayLedger
-		if first.wait(t).expect(t, 0).decode(t, &got); got.Confirmed != n {
+		first.wait(t).expect(t, 0).decode(t, &got)
+		if got.Confirmed != n {
 			t.Errorf("the first run's ledger: %+v", got)
 		}
 		r.expectHalves(t, n, transactional)

@@ -292,7 +292,8 @@ func TestWCFSamplesAreWhatDotNetReads(t *testing.T) {
 		if r.To == "" && strings.HasPrefix(got.Error, "not-wcf") {
 			continue
 		}
-		if framed++; got.Error != "" || got.Envelopes[0].To != r.To || got.Envelopes[0].ToSigned != strings.Contains(r.Label, "signed") {
+		framed++
+		if got.Error != "" || got.Envelopes[0].To != r.To || got.Envelopes[0].ToSigned != strings.Contains(r.Label, "signed") {
 			t.Errorf("%s: %+v", r.Label, got)
 		}
 	}

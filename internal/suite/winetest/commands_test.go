@@ -61,7 +61,8 @@ func TestDump(t *testing.T) {
 	m.says(2, []string{"no such queue"}, "dump", `.\private$\absent`, "-o", "x.mqa")
 	m.env = []string{"MQRT_STANDIN_MODE=denied"}
 	m.says(2, []string{"administrator rights"}, "dump", stuck, "-o", "x.mqa")
-	if m.holds(stuck, "a", "b"); m.paused() {
+	m.holds(stuck, "a", "b")
+	if m.paused() {
 		t.Error("the queue is still paused")
 	}
 }
@@ -89,7 +90,8 @@ func TestLookingIntoALiveQueueOnlyPeeks(t *testing.T) {
 	m.says(0, []string{"order-0", "order-2"}, "show", stuck, "--limit", "3")
 	m.env = []string{crashAt}
 	m.run(crashed, "show", stuck)
-	if m.holds(stuck, labels...); m.paused() {
+	m.holds(stuck, labels...)
+	if m.paused() {
 		t.Error("the queue is paused")
 	}
 }
@@ -172,7 +174,8 @@ func TestMoveResumesAfterBeingKilled(t *testing.T) {
 				m.run(0, args...)
 				m.holds(stuck)
 			}
-			if m.holds(right, "a", "b", "c"); m.paused() {
+			m.holds(right, "a", "b", "c")
+			if m.paused() {
 				t.Error("the queue is still paused")
 			}
 		})
@@ -190,7 +193,8 @@ func TestAKilledMoveIsNotStartedAfreshElsewhere(t *testing.T) {
 	m.says(2, []string{"twice", "--dir", filepath.Base(folder)}, args...)
 	m.env = []string{"MQRT_STANDIN_MODE=odd"}
 	m.expect(0, "confirmed=3 removed=2", append(args, "--dir", folder)...)
-	if m.holds(right, "a", "b", "c"); m.paused() {
+	m.holds(right, "a", "b", "c")
+	if m.paused() {
 		t.Error("the queue is still paused")
 	}
 }

@@ -160,7 +160,8 @@ func (s *Scanner) accept(c byte) bool {
 }
 
 func (s *Scanner) unexpected() Kind {
-	if s.Err = ErrMalformed; s.End >= len(s.doc) {
+	s.Err = ErrMalformed
+	if s.End >= len(s.doc) {
 		s.Err = ErrTruncated
 	}
 	return Done

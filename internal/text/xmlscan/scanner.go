@@ -205,7 +205,8 @@ func (s *Scanner) startTag() Kind {
 		return s.fail(ErrMalformed)
 	}
 	for at = s.skipSpace(at); !s.is(at, '>') && !s.is(at, '/'); at = s.skipSpace(at) {
-		if at = s.attribute(at); s.Err != nil {
+		at = s.attribute(at)
+		if s.Err != nil {
 			return Done
 		}
 	}

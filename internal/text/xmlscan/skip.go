@@ -21,7 +21,8 @@ func (s *Scanner) Skip() {
 		s.stops, s.nameEnds = endsText.Mark(s.stops, s.doc), endsName.Mark(s.nameEnds, s.doc)
 	}
 	for depth := s.Depth(); s.Depth() >= depth; {
-		if s.passPlain(depth); s.Next() == Done {
+		s.passPlain(depth)
+		if s.Next() == Done {
 			return
 		}
 	}

@@ -22,7 +22,8 @@ func (d *Decoder) decodeESP(g *datagram) Kind {
 		content, padded := trimESPTrailer(g.data[start:end])
 		inner := datagram{source: g.source, destination: g.destination, protocol: layers.IPProtocol(g.data[end-1]), data: content}
 		if padded && inner.checksOut() {
-			if d.tunnels++; d.tunnels > maxTunnels {
+			d.tunnels++
+			if d.tunnels > maxTunnels {
 				return d.undecoded(layerDepth, 0)
 			}
 			return d.decodeTransport(&inner)

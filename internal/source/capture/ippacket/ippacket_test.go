@@ -30,7 +30,8 @@ func segment(payload []byte) []byte {
 
 func ip4(protocol byte, fragment uint16, payload []byte) []byte {
 	b := unhex("45 00 0000 1234 0000 40 00 0000 c6336407 c0000201")
-	if b[9] = protocol; len(payload) < 65000 {
+	b[9] = protocol
+	if len(payload) < 65000 {
 		binary.BigEndian.PutUint16(b[2:], uint16(len(b)+len(payload)))
 	}
 	binary.BigEndian.PutUint16(b[6:], fragment)
@@ -39,7 +40,8 @@ func ip4(protocol byte, fragment uint16, payload []byte) []byte {
 
 func ip6(next byte, payload []byte) []byte {
 	b := unhex("60000000 0000 00 40 20010db8000000000000000000000007 20010db8000000000000000000000001")
-	if b[6] = next; len(payload) < 65000 {
+	b[6] = next
+	if len(payload) < 65000 {
 		binary.BigEndian.PutUint16(b[4:], uint16(len(payload)))
 	}
 	return append(b, payload...)
@@ -163,7 +165,8 @@ func TestPaddingIsNoPayload(t *testing.T) {
 	f.Data = append(f.Data, "padding"...)
 	f.Length = len(f.Data)
 	var p Packet
-	if new(Decoder).Decode(&f, &p); string(p.Payload) != "x" {
+	new(Decoder).Decode(&f, &p)
+	if string(p.Payload) != "x" {
 		t.Errorf("got %q", p.Payload)
 	}
 }

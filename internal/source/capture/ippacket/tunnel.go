@@ -22,7 +22,8 @@ const (
 
 // inTunnel decodes what a tunnel holds, unless tunnels are nested too deeply.
 func (d *Decoder) inTunnel(decode func(*Decoder, []byte) Kind, data []byte) Kind {
-	if d.tunnels++; d.tunnels > maxTunnels {
+	d.tunnels++
+	if d.tunnels > maxTunnels {
 		return d.undecoded(layerDepth, 0)
 	}
 	return decode(d, data)
@@ -32,7 +33,8 @@ func (d *Decoder) inTunnel(decode func(*Decoder, []byte) Kind, data []byte) Kind
 func (d *Decoder) decodeUDPTunnel(g *datagram, from, to uint16) Kind {
 	const lastServicePort = 1023
 	payload := g.data[udpHeader:]
-	switch d.missing = g.missing; {
+	d.missing = g.missing
+	switch {
 	case to == vxlanPort || to == linuxVXLANPort:
 		return d.inTunnel((*Decoder).decodeEthernet, after(payload, vxlanHeader))
 	case to == genevePort:

@@ -37,7 +37,8 @@ func wifiContent(frame []byte) []byte {
 		size += 6
 	}
 	if frame[0]&wifiQoS != 0 {
-		if size += 2; frame[1]&order != 0 {
+		size += 2
+		if frame[1]&order != 0 {
 			size += 4
 		}
 	}

@@ -129,7 +129,8 @@ func (p *Pool) account(s *Stream) {
 	if cap(s.store) > cap(p.spare) {
 		p.spare = s.store[:0]
 	}
-	if s.store, s.start, s.charged = nil, 0, 0; cap(s.marks) > 4 {
+	s.store, s.start, s.charged = nil, 0, 0
+	if cap(s.marks) > 4 {
 		s.marks, s.first = nil, 0
 	}
 	if s.slot != 0 {

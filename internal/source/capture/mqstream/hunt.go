@@ -132,7 +132,8 @@ func nextSigned(b []byte, at int, signature string, inset int) int {
 		if n < 0 {
 			break
 		}
-		if at += n; mayStart(b[at:]) {
+		at += n
+		if mayStart(b[at:]) {
 			return at
 		}
 	}

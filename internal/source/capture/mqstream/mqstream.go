@@ -123,7 +123,8 @@ func (s *Stream) Data(data []byte, at tcpstream.Stamp) {
 		s.borrow(data, at)
 		s.advance(false)
 		rest := s.bytes()
-		if s.store, s.start = nil, 0; len(rest) > 0 {
+		s.store, s.start = nil, 0
+		if len(rest) > 0 {
 			s.store, s.pool.spare = s.pool.spare, nil
 			s.store = append(s.store, rest...)
 		}
@@ -187,7 +188,8 @@ func (s *Stream) readPacket(b []byte) (progress bool) {
 	if err != nil {
 		return s.misread(errors.Is(err, msmq.ErrTruncated))
 	}
-	if s.size, s.mode, s.web = size, modeAligned, false; len(b) >= size {
+	s.size, s.mode, s.web = size, modeAligned, false
+	if len(b) >= size {
 		s.size, _ = msmq.FrameSize(b) // it cannot fail where PacketSize did not
 	}
 	if len(b) < s.size {
@@ -226,7 +228,8 @@ func (s *Stream) readHTTP(b []byte) (progress bool) {
 	if err := s.head.Measure(b); err != nil {
 		return s.misread(errors.Is(err, srmp.ErrIncomplete))
 	}
-	switch s.size = s.head.Size; {
+	s.size = s.head.Size
+	switch {
 	case !s.head.MSMQ:
 	case s.size > srmp.MaxSize:
 		s.unreadablePost(fmt.Errorf("the post is longer than %d bytes, which is more than MSMQ carries", srmp.MaxSize))
@@ -295,7 +298,8 @@ func (s *Stream) cutShort(b []byte, cause Cause) {
 			s.consume(len(b))
 		}
 		s.head = nil
-		if s.mode = modeAligned; cause != CauseEnd {
+		s.mode = modeAligned
+		if cause != CauseEnd {
 			s.beginHunt(cause, s.stamp())
 		}
 		return

@@ -50,7 +50,8 @@ func TestAPacketHasTheFrameOfItsFirstByte(t *testing.T) {
 		for frame := range (len(stream) + 149) / 150 {
 			s.Data(stream[frame*150:min(len(stream), frame*150+150)], tcpstream.Stamp{Frame: int64(frame)})
 		}
-		if s.Close(); strings.Join(r.log, " ") != "1@0 2@1 3@2 4@2" || r.losses != nil {
+		s.Close()
+		if strings.Join(r.log, " ") != "1@0 2@1 3@2 4@2" || r.losses != nil {
 			t.Errorf("got %v and %v", r.log, r.losses)
 		}
 	}
@@ -63,7 +64,8 @@ func interleave(t *testing.T, streams int) (r recorder) {
 	var all []*Stream
 	for i := range int64(streams) {
 		all = append(all, pool.NewStream(&r, i, 0))
-		if all[i].Data(big[:len(big)-9], tcpstream.Stamp{Frame: i, Time: i}); pool.memory > MaxBuffered {
+		all[i].Data(big[:len(big)-9], tcpstream.Stamp{Frame: i, Time: i})
+		if pool.memory > MaxBuffered {
 			t.Fatalf("%d bytes are buffered", pool.memory)
 		}
 	}
@@ -103,7 +105,8 @@ func TestBodiesFullOfCandidates(t *testing.T) {
 		s := NewPool(Resumes{}).NewStream(&r, 1, 0)
 		s.Gap(tcpstream.Unknown, tcpstream.Stamp{})
 		s.Data(slices.Concat([]byte("x"), bytes.Repeat(unit, 1<<20/len(unit)), []byte("\x00\n\nend"), packet(1, 0), packet(2, 0)), tcpstream.Stamp{})
-		if s.Close(); strings.Join(r.log, " ") != "1@0 2@0" {
+		s.Close()
+		if strings.Join(r.log, " ") != "1@0 2@0" {
 			t.Errorf("%.20q: got %d packets", unit, len(r.log))
 		}
 	}
@@ -129,7 +132,8 @@ func FuzzStream(f *testing.F) {
 				rest = rest[n:]
 			}
 			s.Data(rest, tcpstream.Stamp{})
-			if s.Close(); pool.memory != 0 {
+			s.Close()
+			if pool.memory != 0 {
 				t.Fatalf("%d bytes are still buffered", pool.memory)
 			}
 		}

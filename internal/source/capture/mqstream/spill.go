@@ -71,7 +71,8 @@ func (s *Stream) unspill() {
 	if m == nil {
 		return
 	}
-	if d.users--; d.users == 0 {
+	d.users--
+	if d.users == 0 {
 		d.end = 0
 	}
 	s.spilled, s.store, s.marks, s.first = nil, make([]byte, m.have, s.size), []mark{m.first}, 0

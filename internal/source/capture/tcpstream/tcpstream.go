@@ -192,7 +192,8 @@ func (a *Assembler[S]) open(c *Conn[S], from Side, answer bool, seq uint32, at S
 		c.Client, c.HasClient = from, true
 		a.handler.Control(c, from, Connect, at)
 	case !answer:
-		if c.Client, c.HasClient = from, true; repeated && (s.next > s.start || c.ended()) {
+		c.Client, c.HasClient = from, true
+		if repeated && (s.next > s.start || c.ended()) {
 			c.redial = new(at)
 		}
 	case !repeated:
@@ -244,8 +245,11 @@ func (a *Assembler[S]) shedConnections() {
 		c := a.plain.oldest
 		if a.kept.length > maxKept {
 			c = a.kept.oldest
-		} else if a.releaseAll(c); c.kept {
-			continue // what it held showed it to be worth keeping
+		} else {
+			a.releaseAll(c)
+			if c.kept {
+				continue // what it held showed it to be worth keeping
+			}
 		}
 		if !c.ended() {
 			a.Forgotten++

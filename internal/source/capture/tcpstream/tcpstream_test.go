@@ -43,7 +43,8 @@ func TestKnownHolesAreSkippedAtOnce(t *testing.T) {
 		} {
 			a.Add(p, Stamp{Frame: int64(frame)})
 		}
-		if a.Close(); string(r.log) != want {
+		a.Close()
+		if string(r.log) != want {
 			t.Errorf("got %s, want %s", r.log, want)
 		}
 	}
@@ -80,7 +81,8 @@ func TestLimits(t *testing.T) {
 	if kept.closing || a.Forgotten != 5000 {
 		t.Errorf("%d connections were forgotten, the kept one among them: %v", a.Forgotten, kept.closing)
 	}
-	if a.Close(); r.closed != n || len(r.log) != 200*(n-1) {
+	a.Close()
+	if r.closed != n || len(r.log) != 200*(n-1) {
 		t.Errorf("closed %d connections and delivered %d bytes", r.closed, len(r.log))
 	}
 }
@@ -104,7 +106,8 @@ func FuzzAssembler(f *testing.F) {
 				}
 				a.Add(segmentFrom(1, isn+1+uint32(cuts[i]), payload), Stamp{Frame: int64(i + 1)})
 			}
-			if a.Close(); !bytes.Equal(r.log, want) {
+			a.Close()
+			if !bytes.Equal(r.log, want) {
 				t.Fatalf("reading %d: got %s, want %s", reading, r.log, want)
 			}
 		}

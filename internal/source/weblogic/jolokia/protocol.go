@@ -157,7 +157,8 @@ func Key(mbean, key string) string {
 	for rest != "" {
 		var name, value string
 		name, rest, _ = strings.Cut(rest, "=")
-		if value, rest = cutValue(rest); name == key {
+		value, rest = cutValue(rest)
+		if name == key {
 			return value
 		}
 	}

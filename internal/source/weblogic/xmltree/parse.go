@@ -131,7 +131,8 @@ func (p *parser) startTag(e *Element) (empty bool, err *Error) {
 			return true, nil
 		}
 		name := p.name()
-		if p.skipSpace(); !spaced || name == "" || !p.accept("=") {
+		p.skipSpace()
+		if !spaced || name == "" || !p.accept("=") {
 			return false, p.unexpected("the start tag of <%.60s> is malformed", e.Name)
 		}
 		value, err := p.attributeValue(name)
@@ -211,7 +212,8 @@ func (p *parser) content(e *Element, depth, sunk int) *Error {
 		sunk++
 	}
 	for {
-		if p.skipSpace(); !strings.HasPrefix(p.rest(), "<") {
+		p.skipSpace()
+		if !strings.HasPrefix(p.rest(), "<") {
 			if _, err := p.textUntil("<"); err != nil {
 				return err
 			}
@@ -235,7 +237,8 @@ func (p *parser) content(e *Element, depth, sunk int) *Error {
 
 func (p *parser) endTag(e *Element, offset int) *Error {
 	name := p.name()
-	if p.skipSpace(); name == e.Name && p.accept(">") {
+	p.skipSpace()
+	if name == e.Name && p.accept(">") {
 		return nil
 	}
 	err := p.unexpected("<%.60s> is not closed: found </%.60s", e.Name, name)

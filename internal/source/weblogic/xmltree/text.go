@@ -93,7 +93,8 @@ func appendDecoded(out []byte, s string, attribute bool) []byte {
 			return out
 		}
 		var content string
-		if content, s, _ = strings.Cut(s[len(opener):], closer); opener == cdata {
+		content, s, _ = strings.Cut(s[len(opener):], closer)
+		if opener == cdata {
 			out = append(out, content...)
 		}
 	}
