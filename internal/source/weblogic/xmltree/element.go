@@ -1,11 +1,10 @@
-// Package xmltree parses one XML element in memory and keeps the source text
-// of every part, so that what a caller does not understand can be carried
-// unchanged.
+// Package xmltree makes a tree of one element from xmlscan's tokens, and keeps
+// the source text of every part, so that what a caller does not understand can
+// be carried unchanged.
 //
-// encoding/xml does not serve here: it cannot go on after a fault, leaves line
-// breaks in attributes unnormalised, and refuses the references to control
-// characters that Java's serializers write. This parser has no notion of a DTD
-// and knows only XML's five entities.
+// It adds the checks that an export needs and a body does not: what is carried
+// must be well formed for WebLogic's import, and a fault must say where the next
+// message may start.
 package xmltree
 
 import (
