@@ -121,7 +121,7 @@ func (w *csvWriter) block(b Block) {
 func (w *csvWriter) findings(findings Findings) {
 	for _, f := range findings {
 		if !w.sections {
-			w.note(f.headline() + ": " + f.Text)
+			w.note(f.headline() + ": " + strings.ReplaceAll(f.Text, "\n", " "))
 			continue
 		}
 		w.record[slices.Index(w.header, "messages")] = Count(f.Messages).csv(false)

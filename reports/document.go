@@ -61,7 +61,8 @@ type Findings []Finding
 type Finding struct {
 	Code     string
 	Messages int
-	Text     string
+	// Text may end in lines that start with "- ", such as the queues concerned. They are listed beneath it.
+	Text string
 }
 
 // Later supplies parts when the writer gets to them: the totals that follow a

@@ -108,7 +108,12 @@ func (h *htmlMarkup) preformatted(text string) {
 func (h *htmlMarkup) findings(findings Findings) {
 	h.out.WriteString("<ul class=\"findings\">\n")
 	for _, f := range findings {
-		fmt.Fprintf(h.out, "<li><strong>%s</strong> %s</li>\n", escapeHTML(f.headline()), escapeHTML(f.Text))
+		text, items := f.parts()
+		fmt.Fprintf(h.out, "<li><strong>%s</strong> %s", escapeHTML(f.headline()), escapeHTML(text))
+		for _, item := range items {
+			fmt.Fprintf(h.out, "<br>&bull; %s", escapeHTML(item))
+		}
+		h.out.WriteString("</li>\n")
 	}
 	h.out.WriteString("</ul>\n")
 }

@@ -35,9 +35,13 @@ func (j *jiraMarkup) facts(facts Facts) {
 }
 
 func (j *jiraMarkup) findings(findings Findings) {
-	lines := make([]string, len(findings))
-	for i, f := range findings {
-		lines[i] = "* *" + j.escape(strings.TrimSpace(f.headline())) + "*: " + j.escape(f.Text)
+	var lines []string
+	for _, f := range findings {
+		text, items := f.parts()
+		lines = append(lines, "* *"+j.escape(strings.TrimSpace(f.headline()))+"*: "+j.escape(text))
+		for _, item := range items {
+			lines = append(lines, "** "+j.escape(item))
+		}
 	}
 	j.paragraph(strings.Join(lines, "\n"))
 }

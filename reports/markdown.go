@@ -52,11 +52,15 @@ func (m *markdownMarkup) facts(facts Facts) {
 }
 
 func (m *markdownMarkup) findings(findings Findings) {
-	items := make([]string, len(findings))
-	for i, f := range findings {
-		items[i] = m.item(f.headline(), f.Text)
+	var lines []string
+	for _, f := range findings {
+		text, items := f.parts()
+		lines = append(lines, m.item(f.headline(), text))
+		for _, item := range items {
+			lines = append(lines, "  - "+escapeMarkdownLine(item))
+		}
 	}
-	m.paragraph(strings.Join(items, "\n"))
+	m.paragraph(strings.Join(lines, "\n"))
 }
 
 func (m *markdownMarkup) numbered(items []string) {

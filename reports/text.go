@@ -135,6 +135,10 @@ func (t *textMarkup) preformatted(text string) {
 func (t *textMarkup) findings(findings Findings) {
 	t.startPart()
 	for _, f := range findings {
-		t.paragraph("* ", t.escape(f.headline()+": "+f.Text))
+		text, items := f.parts()
+		t.paragraph("* ", t.escape(f.headline()+": "+text))
+		for _, item := range items {
+			t.paragraph("  - ", t.escape(item))
+		}
 	}
 }
