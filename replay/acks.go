@@ -7,7 +7,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/mqrescue/mqrescue/internal/journal"
+	"github.com/mqrescue/mqrescue/internal/ledger"
 	"github.com/mqrescue/mqrescue/internal/msmq"
 	"github.com/mqrescue/mqrescue/internal/msmq/ackstore"
 )
@@ -85,7 +85,7 @@ func (a *ackReader) Acknowledged(ids []uint32) {
 	j := rt.run.journal
 	for _, id := range ids {
 		position, ok := rt.find(id)
-		if !ok || j.Entry(position).State() != journal.InDoubt {
+		if !ok || j.Entry(position).State() != ledger.InDoubt {
 			continue
 		}
 		if !j.Entry(position).Stored() {
@@ -93,7 +93,7 @@ func (a *ackReader) Acknowledged(ids []uint32) {
 			rt.learn()
 		}
 		if rt.options.ConfirmBySession {
-			rt.settle(position, journal.Accepted, journal.Reason{})
+			rt.settle(position, ledger.Accepted, ledger.Reason{})
 		}
 	}
 }

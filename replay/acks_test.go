@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/mqrescue/mqrescue/internal/ledger"
 	"github.com/mqrescue/mqrescue/internal/msmq"
 	"github.com/mqrescue/mqrescue/internal/msmq/ackstore"
 	"github.com/mqrescue/mqrescue/internal/msmq/mqqb"
@@ -28,7 +29,7 @@ func (w *world) job(name string, n int, transactional bool) job {
 	if err := os.Mkdir(filepath.Join(w.folder, name), 0o700); err != nil {
 		w.Fatal(err)
 	}
-	return job{w.archive(filepath.Join(name, "a.mqa"), messages), Options{stateFolders: []string{filepath.Join(w.folder, "state")}}}
+	return job{w.archive(filepath.Join(name, "a.mqa"), messages), Options{state: filepath.Join(w.folder, "state")}}
 }
 
 // strand sends a job's canary, and leaves before its acknowledgment comes.
@@ -71,11 +72,14 @@ func TestAcksThatCannotBeKeptStayWithTheReceiver(t *testing.T) {
 		w.start(&server{redial: 10 * time.Second})
 		a, b := w.job("a", 1, false), w.job("b", 1, false)
 		w.strand(a, 0)
-		b.stateFolders, b.Timeout = []string{b.path}, 12*time.Second // A file is no folder.
-		if _, err := w.try(w.ctx, b.path, Options{Execute: true, Timeout: b.Timeout, stateFolders: b.stateFolders}); err != nil {
+		b.Timeout = 12 * time.Second
+		if err := os.WriteFile(string(b.keptAcks()), nil, 0o600); err != nil { // A file is no folder.
 			w.Fatal(err)
 		}
-		w.expectIn(fmt.Sprint(w.warnings), "cannot be kept", stateVariable)
+		if _, err := w.try(w.ctx, b.path, Options{Execute: true, Timeout: b.Timeout, state: b.state}); err != nil {
+			w.Fatal(err)
+		}
+		w.expectIn(fmt.Sprint(w.warnings), "cannot be kept", ledger.StateVariable)
 		w.send(a.path, a.Options, Counts{Confirmed: 1})
 	})
 }
@@ -109,7 +113,7 @@ func TestAcksForALaneThatThisRunLeavesAloneStillCount(t *testing.T) {
 		j := w.job("a", 2, false)
 		w.strand(j, 1)
 		j.To, j.Select = orders+"2", positions(1, 2)
-		report, err := w.try(w.ctx, j.path, Options{To: j.To, Select: j.Select, Execute: true, stateFolders: j.stateFolders})
+		report, err := w.try(w.ctx, j.path, Options{To: j.To, Select: j.Select, Execute: true, state: j.state})
 		if err != nil || report.InDoubt > 0 || len(j.keptAcks().Files()) > 0 {
 			w.Errorf("%+v, %v", report, err)
 		}
@@ -157,7 +161,7 @@ func TestANullGUIDIdentifiesNobody(t *testing.T) {
 }
 
 func TestStrangersCannotFillTheDisk(t *testing.T) {
-	o := &Options{stateFolders: []string{t.TempDir()}}
+	o := &Options{state: t.TempDir()}
 	w := &wireSender{run: &run{}, options: o, trusted: newTrustedSenders(o)}
 	w.trusted.add(hostA, ip(hostA), msmq.GUID{1})
 	w.inbox.keptForStrangers = strangerBytes

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/mqrescue/mqrescue/dump"
-	"github.com/mqrescue/mqrescue/internal/journal"
+	"github.com/mqrescue/mqrescue/internal/ledger"
 	"github.com/mqrescue/mqrescue/internal/msmq"
 	"github.com/mqrescue/mqrescue/internal/msmq/mqqb"
 	"github.com/mqrescue/mqrescue/internal/parallel"
@@ -156,12 +156,12 @@ func (c *connection) decide() (step, error) {
 // await says how long is left to wait, or returns errQuiet if a new connection is worth trying.
 func (c *connection) await(unacknowledged int) (step, error) {
 	rt := c.route
-	patience, quiet := rt.patience(), time.Since(rt.progress)
+	waitLimit, quiet := rt.waitLimit(), time.Since(rt.progress)
 	// Leaving before the last session ack or OrderAck would leave those stuck at the receiver.
 	if unacknowledged > 0 || c.previous > rt.sequence.ordered {
-		patience = max(patience, min(linger, rt.options.Timeout))
+		waitLimit = max(waitLimit, min(linger, rt.options.Timeout))
 	}
-	left := patience - quiet
+	left := waitLimit - quiet
 	if left <= 0 {
 		rt.giveUp()
 		return step{}, nil
@@ -213,6 +213,9 @@ func (c *connection) sendAgain(n int) error {
 		now := time.Now()
 		c.run.mu.Lock()
 		e, needed := c.run.journal.Entry(position), c.wire.mayRepeat(position, now)
+		if needed && e.Lane <= c.run.earlierLanes {
+			c.run.notes.repeated[position] = true
+		}
 		c.run.mu.Unlock()
 		if needed {
 			if err := c.encode(m, position, e, now); err != nil {
@@ -224,10 +227,7 @@ func (c *connection) sendAgain(n int) error {
 }
 
 func (c *connection) sendFresh(ctx context.Context, n int) error {
-	n, at := c.run.pace.take(n)
-	if !sleep(ctx, time.Until(at)) {
-		return nil
-	}
+	n = c.run.awaitTurn(ctx, n)
 	defer c.release()
 	for ; n > 0 && len(c.packets) < c.wire.sender.batchSize; n-- {
 		position := int(c.route.queue[0]) // Only this goroutine changes the queue.
@@ -257,7 +257,7 @@ func (c *connection) sendFresh(ctx context.Context, n int) error {
 	return c.flush()
 }
 
-func (c *connection) encode(m *dump.Message, position int, e journal.Entry, now time.Time) (err error) {
+func (c *connection) encode(m *dump.Message, position int, e ledger.Entry, now time.Time) (err error) {
 	lane, options := c.route.lane, c.route.options
 	sequence := msmq.Sequence{SequenceID: lane.SequenceID, Number: e.Sequence()}
 	if sequence.Number > 0 {

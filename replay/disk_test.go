@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/mqrescue/mqrescue/internal/journal"
+	"github.com/mqrescue/mqrescue/internal/ledger"
 	"github.com/mqrescue/mqrescue/internal/msmq/mqqb"
 	"github.com/mqrescue/mqrescue/internal/msmq/peer"
 )
@@ -12,7 +12,7 @@ import (
 // slowSync is the only thing that takes time in the simulation, so the time taken counts the syncs that were waited for.
 const slowSync = 10 * time.Millisecond
 
-type slowJournal struct{ journal.File }
+type slowJournal struct{ ledger.File }
 
 func (slowJournal) Sync() error {
 	time.Sleep(slowSync)
@@ -35,7 +35,7 @@ func TestAWindowOfMessagesWaitsForFewSyncs(t *testing.T) {
 		}
 		listener := w.listener(hostA)
 		w.serving.Go(func() { _, _ = peer.Serve(w.ctx, listener, slowQueues{&queues{}}, peer.Options{}) })
-		slow := Options{wrapFile: func(f journal.File) journal.File { return slowJournal{f} }}
+		slow := Options{wrapFile: func(f ledger.File) ledger.File { return slowJournal{f} }}
 		report := w.send(w.archive("a.mqa", messages), slow, Counts{Confirmed: len(messages)})
 		if waited := int(report.Elapsed / slowSync); waited > 8*windows {
 			w.Errorf("%d windows waited for %d syncs", windows, waited)

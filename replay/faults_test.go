@@ -125,14 +125,15 @@ func TestConfirmBySession(t *testing.T) {
 
 func TestPlainMessageIsRepeatedOnlyWhileItWouldBeRecognised(t *testing.T) {
 	for _, c := range []struct {
-		transactional bool
-		pause         time.Duration
-		want          Counts
-		labels        string
+		transactional  bool
+		pause, history time.Duration
+		want           Counts
+		labels         string
 	}{
-		{false, time.Minute, Counts{Confirmed: 3}, "0 1 2"},
-		{false, time.Hour, Counts{Confirmed: 2, InDoubt: 1}, "1 2"},
-		{true, 100 * time.Hour, Counts{Confirmed: 3}, "0 1 2"},
+		{false, time.Second, 0, Counts{Confirmed: 2, InDoubt: 1}, "1 2"},
+		{false, time.Minute, DefaultDuplicateHistory, Counts{Confirmed: 3}, "0 1 2"},
+		{false, time.Hour, DefaultDuplicateHistory, Counts{Confirmed: 2, InDoubt: 1}, "1 2"},
+		{true, 100 * time.Hour, 0, Counts{Confirmed: 3}, "0 1 2"},
 	} {
 		simulate(t, func(w *world) {
 			path := w.archive("a.mqa", numbered(3, c.transactional))
@@ -141,7 +142,8 @@ func TestPlainMessageIsRepeatedOnlyWhileItWouldBeRecognised(t *testing.T) {
 			stop()
 			time.Sleep(c.pause)
 			q := w.receiver(hostA, peer.Options{})
-			w.send(path, Options{}, c.want)
+			report := w.send(path, Options{DuplicateHistory: c.history}, c.want)
+			w.expect("findings", codes(report), []string{"repeated=1", "in-doubt=1"}[c.want.InDoubt])
 			w.expect(fmt.Sprint("after ", c.pause), q.labels(), c.labels)
 		})
 	}
@@ -158,7 +160,7 @@ func TestLaterTrafficAgesTheDuplicateHistoryToo(t *testing.T) {
 		stop()
 		q := w.receiver(hostA, peer.Options{})
 		w.send(path, Options{To: orders + "2", Select: positions(1, len(messages))}, Counts{InDoubt: 1, Confirmed: forgetAfter})
-		w.send(path, Options{Select: positions(0, 1)}, Counts{InDoubt: 1, Confirmed: forgetAfter})
+		w.send(path, Options{Select: positions(0, 1), DuplicateHistory: time.Hour}, Counts{InDoubt: 1, Confirmed: forgetAfter})
 		if n := len(q.messages()); n != forgetAfter {
 			w.Errorf("the receiver holds %d messages", n)
 		}
@@ -196,7 +198,7 @@ func TestAQueueThatFailsMidwayStopsTheDestination(t *testing.T) {
 		if err != nil || report.Confirmed != 10 || report.Rejected < maxRejectedInARow || report.Rejected > maxRejectedInARow+minUnanswered || report.InDoubt > 0 {
 			w.Fatalf("%+v, %v", report, err)
 		}
-		w.send(w.archive("b.mqa", messages), Options{To: hostB + `\q`}, Counts{Confirmed: 10, InDoubt: minUnanswered, NotSent: 1990 - minUnanswered})
+		w.send(w.archive("b.mqa", messages), Options{To: hostB + `\q`, Resend: Resend{Repeated: true}}, Counts{Confirmed: 10, InDoubt: minUnanswered, NotSent: 1990 - minUnanswered})
 	})
 }
 

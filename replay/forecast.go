@@ -7,6 +7,7 @@ import (
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/hold"
 	"github.com/mqrescue/mqrescue/internal/journal/proof"
+	"github.com/mqrescue/mqrescue/internal/ledger"
 	"github.com/mqrescue/mqrescue/internal/msmq"
 )
 
@@ -17,7 +18,7 @@ type Forecast struct {
 	now      time.Time
 	examiner *examiner
 	approval proof.Approval
-	inquiry  *proof.Inquiry
+	query    *ledger.Query
 	queues   map[*dump.Traits]msmq.Queue
 
 	// kindOf has an index into kinds for each message.
@@ -47,7 +48,7 @@ type Prospect struct {
 // NewForecast starts a forecast for a run with the options o at the time now. It ignores To and Allow, which
 // [Forecast.Prospects] takes instead.
 func NewForecast(o Options, now time.Time) *Forecast {
-	f := &Forecast{options: o, now: now, inquiry: proof.NewInquiry(nil), queues: map[*dump.Traits]msmq.Queue{}, numbers: map[forecastKind]uint32{}}
+	f := &Forecast{options: o, now: now, query: new(ledger.Ledger).Query(), queues: map[*dump.Traits]msmq.Queue{}, numbers: map[forecastKind]uint32{}}
 	f.examiner = newExaminer(&f.options)
 	return f
 }
@@ -67,7 +68,7 @@ func (f *Forecast) Add(b *dump.Block) error {
 			f.numbers[kind], f.kinds = number, append(f.kinds, kind)
 		}
 		f.kindOf = append(f.kindOf, number)
-		f.inquiry.Add(m, "")
+		f.query.Add(m, "", 0)
 		f.approval.Add(m, m.Destination)
 	}
 	return nil
@@ -134,18 +135,15 @@ func (f *Forecast) Verdicts(to string, allow []string) ([]*Verdict, error) {
 		ofKind[i] = newVerdict(places[i].skipOf(kind.content), f.examiner.distinct[kind.consequences].differences)
 	}
 	verdicts := make([]*Verdict, len(f.kindOf))
+	repeat, taken := newVerdict(skipRepeat, 0), make([]bool, len(f.kindOf))
 	for n, kind := range f.kindOf {
 		verdicts[n] = ofKind[kind]
-	}
-	goes := func(n uint32) *target {
-		if verdicts[n].Skip.Code != "" {
-			return nil
+		if first := f.query.First(n); verdicts[n].Skip.Code == "" {
+			if taken[first] {
+				verdicts[n] = repeat
+			}
+			taken[first] = true
 		}
-		return places[f.kindOf[n]].target
-	}
-	repeat := newVerdict(skipRepeat, 0)
-	for group := range f.inquiry.Repeats() {
-		markRepeats(group, func(uint32) *target { return nil }, goes, func(n uint32) { verdicts[n] = repeat })
 	}
 	return verdicts, nil
 }

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/mqrescue/mqrescue/dump"
-	"github.com/mqrescue/mqrescue/internal/journal"
+	"github.com/mqrescue/mqrescue/internal/ledger"
 	"github.com/mqrescue/mqrescue/internal/msmq"
 	"github.com/mqrescue/mqrescue/internal/msmq/ackstore"
 	"github.com/mqrescue/mqrescue/internal/msmq/mqqb"
@@ -30,8 +30,8 @@ func (f breakableFile) Write(b []byte) (int, error) {
 	return f.unsynced.Write(b)
 }
 
-func breakable(broken *atomic.Bool) func(journal.File) journal.File {
-	return func(f journal.File) journal.File { return breakableFile{unsynced{f}, broken} }
+func breakable(broken *atomic.Bool) func(ledger.File) ledger.File {
+	return func(f ledger.File) ledger.File { return breakableFile{unsynced{f}, broken} }
 }
 
 func TestAnAckIsNotAcknowledgedUnlessTheJournalHasIt(t *testing.T) {
@@ -51,7 +51,7 @@ func TestAKeptAckIsNotDeletedUnlessTheJournalHasIt(t *testing.T) {
 		w.strand(a, 0)
 		w.send(b.path, b.Options, Counts{Confirmed: 1})
 		broken.Store(true)
-		if _, err := w.try(w.ctx, a.path, Options{Execute: true, stateFolders: a.stateFolders, wrapFile: breakable(broken)}); err == nil {
+		if _, err := w.try(w.ctx, a.path, Options{Execute: true, state: a.state, wrapFile: breakable(broken)}); err == nil {
 			w.Fatal("the journal was written")
 		}
 		w.send(a.path, a.Options, Counts{Confirmed: 1})
@@ -149,16 +149,16 @@ func TestOnlyAnUnbrokenRowOfRefusalsStopsADestination(t *testing.T) {
 
 func TestNothingIsRepeatedAfterTheClockWasSetBack(t *testing.T) {
 	var path string
-	var state []string
+	var state string
 	simulate(t, func(w *world) {
 		time.Sleep(time.Hour)
 		w.serve(hostA, deaf)
-		path, state = w.archive("a.mqa", numbered(1, false)), []string{w.state}
+		path, state = w.archive("a.mqa", numbered(1, false)), w.state
 		w.send(path, Options{}, Counts{InDoubt: 1})
 	})
 	simulate(t, func(w *world) { // Each world starts at the same time.
 		w.receiver(hostA, peer.Options{})
-		w.send(path, Options{stateFolders: state}, Counts{InDoubt: 1})
+		w.send(path, Options{state: state, DuplicateHistory: time.Hour}, Counts{InDoubt: 1})
 	})
 }
 
@@ -174,7 +174,7 @@ func TestOtherQueuesWaitForAMessageThatMayNeedRepeating(t *testing.T) {
 		stop()
 		w.receiver(hostA, peer.Options{})
 		// The route with a message in doubt pauses before it repeats, which gives the other time to run ahead.
-		w.send(path, Options{Allow: []string{hostA}}, Counts{Confirmed: len(messages)})
+		w.send(path, Options{Allow: []string{hostA}, DuplicateHistory: time.Hour}, Counts{Confirmed: len(messages)})
 	})
 }
 
@@ -254,7 +254,7 @@ func TestConfirmBySessionNeverAcceptsWhatWasRejected(t *testing.T) {
 func TestAnAckForAnIDThatWasNeverGivenOutConfirmsNothing(t *testing.T) {
 	simulate(t, func(w *world) {
 		w.serve(hostA, (&mute{onMessage: func(s *mqqb.Session, u *msmq.UserMessage) {
-			for _, u.ID.Number = range []uint32{0, 2, journal.TransactionalBase, journal.TransactionalBase + 1} {
+			for _, u.ID.Number = range []uint32{0, 2, ledger.TransactionalBase, ledger.TransactionalBase + 1} {
 				sendBack(s, reached(u))
 			}
 		}}).serve)
@@ -386,7 +386,9 @@ func TestOnlyOneQueueThatTheTransportCanReachIsATarget(t *testing.T) {
 	} {
 		for i, local := range []bool{false, true} {
 			all, _ := newTargets(&Options{})
-			all.local = local
+			if local {
+				all.transport = service{}
+			}
 			if _, got, err := all.find(name); got != want[i] || err != nil {
 				t.Errorf("%s, local %t: %q, %v", name, local, got.reason().Code, err)
 			}

@@ -105,7 +105,7 @@ func (w *wireSender) listen(endpoint netip.AddrPort) error {
 
 // answer takes acknowledgments over a connection that a receiver opened.
 func (w *wireSender) answer(conn net.Conn) {
-	config := w.config(w.run.journal.GUID)
+	config := w.config(w.run.journal.ID)
 	config.Refuse = func(client msmq.GUID) bool { return w.owners[ackstore.SourceOwner(client)] != nil }
 	session, err := mqqb.Accept(conn, config)
 	if err != nil {

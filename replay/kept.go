@@ -4,11 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 
-	"github.com/mqrescue/mqrescue/internal/journal"
+	"github.com/mqrescue/mqrescue/internal/ledger"
 	"github.com/mqrescue/mqrescue/internal/msmq/ackstore"
 	"github.com/mqrescue/mqrescue/internal/msmq/address"
 )
+
+func (o *Options) keptAcks() ackstore.Store { return ackstore.Store(filepath.Join(o.state, "acks")) }
 
 // ownersOf indexes routes by the two names under which acknowledgments come for them.
 func ownersOf(routes []*route) map[ackstore.Owner]*route {
@@ -40,7 +43,7 @@ func (w *wireSender) keep(acks []ackstore.Ack) error {
 		return errors.New("too many have come from hosts that this replay does not send to; let the replay that they are meant for run alone")
 	}
 	if err := w.options.keptAcks().Put(acks); err != nil {
-		return fmt.Errorf("they are meant for another replay, and cannot be kept: %w; set %s to a folder that both can write to", err, stateVariable)
+		return fmt.Errorf("they are meant for another replay, and cannot be kept: %w; set %s to a folder that both can write to", err, ledger.StateVariable)
 	}
 	return nil
 }
@@ -48,7 +51,7 @@ func (w *wireSender) keep(acks []ackstore.Ack) error {
 // takeKeptAcks brings into the journal what other runs have kept for it. It comes before the plan,
 // so that a dry run counts those messages as they are, and a resend does not double them.
 func (r *run) takeKeptAcks() error {
-	w := &wireSender{run: r, options: &r.Options, trusted: newTrustedSenders(&r.Options)}
+	w := &wireSender{run: r, options: &r.Options, keepsFiles: true, trusted: newTrustedSenders(&r.Options)}
 	w.inbox.warned = map[string]bool{}
 	return w.takeAllKept()
 }
@@ -57,15 +60,15 @@ func (r *run) takeKeptAcks() error {
 func (w *wireSender) takeAllKept() error {
 	files := w.options.keptAcks().Files()
 	var idle []*route
-	for id := journal.LaneID(1); id <= w.run.journal.Lanes(); id++ {
+	for id := ledger.LaneID(1); id <= w.run.journal.Lanes(); id++ {
 		lane := w.run.journal.Lane(id)
 		source, sequence := ackstore.SourceOwner(lane.GUID), ackstore.SequenceOwner(lane.SequenceID)
 		if !lane.Local && w.owners[source] == nil && len(files[source])+len(files[sequence]) > 0 {
-			idle = append(idle, newRoute(w.run, id, address.HostOf(lane.Destination), 0))
+			idle = append(idle, newRoute(w.run, id, address.HostOf(lane.Destination)))
 		}
 	}
 	if len(idle) > 0 {
-		w.run.recallFor(idle)
+		w.run.recall(idle)
 		w.owners = ownersOf(append(idle, w.run.routes...))
 	}
 	return w.takeKept(files)
@@ -81,7 +84,7 @@ func (w *wireSender) takeKept(files map[ackstore.Owner][]string) error {
 			}
 		}
 	}
-	if len(used) == 0 || !w.options.Execute {
+	if len(used) == 0 || w.keepsFiles {
 		return nil
 	}
 	if err := w.run.journal.Commit(); err != nil {

@@ -7,8 +7,9 @@ import (
 	"time"
 
 	"github.com/mqrescue/mqrescue/dump"
-	"github.com/mqrescue/mqrescue/internal/journal"
+	"github.com/mqrescue/mqrescue/internal/ledger"
 	"github.com/mqrescue/mqrescue/internal/msmq"
+	"github.com/mqrescue/mqrescue/internal/msmq/address"
 )
 
 // LocalTransport sends through a machine's own MSMQ service. That service chooses
@@ -54,24 +55,42 @@ const (
 type localSender struct {
 	run     *run
 	options *Options
-	routes  map[journal.LaneID]*route
+	routes  map[ledger.LaneID]*route
 	awaited map[msmq.MessageID]int
 	out     outgoing
 	notice  waitNotice
 }
 
-func (r *run) sendLocally(ctx context.Context) {
+// service is the transport that hands messages to [Options.Local].
+type service struct{}
+
+func (service) local() bool { return true }
+
+func (service) reaches(address.Address) bool { return true }
+
+// probe cannot tell: where the service delivers shows only in an acknowledgment.
+func (service) probe(context.Context, *Options, string) (rehearsal, known bool) { return false, false }
+
+// hasTaken assumes so, as the service does not say.
+func (service) hasTaken(ledger.Entry) bool { return true }
+
+func (service) explainSilence(rt *route, _ ledger.Entry) error {
+	return fmt.Errorf("the first message was not confirmed within %v. Possible causes: it still waits in this machine's outgoing queue "+
+		"(see 'mqrescue queues'); %s", rt.waitLimit(), rt.causesOfSilence("open port 1801 to it, and check that the server resolves its name"))
+}
+
+func (service) deliver(ctx context.Context, r *run) {
 	// Even with nothing to do: a crash may have kept the last run from cleaning up.
 	if !r.journal.HasLocalSends() && r.planned == 0 {
 		return
 	}
-	s := &localSender{run: r, options: &r.Options, routes: map[journal.LaneID]*route{}, awaited: map[msmq.MessageID]int{}}
+	s := &localSender{run: r, options: &r.Options, routes: map[ledger.LaneID]*route{}, awaited: map[msmq.MessageID]int{}}
 	s.recallAwaited()
-	if r.fail(s.options.Local.Open(r.journal.GUID.String())) != nil {
+	if r.fail(s.options.Local.Open(r.journal.ID.String())) != nil {
 		return
 	}
 	_ = r.fail(s.deliver(ctx))
-	// After a failure the journal on disk may lack what the ledger has heard.
+	// After a failure the journal on disk may lack what the run has heard.
 	_ = r.fail(s.options.Local.Close(s.recallAwaited() == 0 && r.failure == nil))
 }
 
@@ -79,9 +98,9 @@ func (r *run) sendLocally(ctx context.Context) {
 func (s *localSender) recallAwaited() (n int) {
 	for position := range s.run.journal.Len() {
 		e := s.run.journal.Entry(position)
-		if e.State() == journal.InDoubt && s.run.journal.Lane(e.Lane).Local {
+		if e.State() == ledger.InDoubt && s.run.journal.Lane(e.Lane).Local {
 			n++
-			s.awaited[msmq.MessageID{Source: s.run.journal.Lane(e.Lane).GUID, Number: e.ID}] = position
+			s.awaited[msmq.MessageID{Source: s.run.journal.Lane(e.Lane).Source, Number: e.ID}] = position
 		}
 	}
 	return n
@@ -117,7 +136,7 @@ func (s *localSender) waits(ctx context.Context, rt *route, looked time.Time) bo
 		return len(rt.unanswered) > 0 && looked.Sub(rt.progress) < linger
 	}
 	s.notice.consider(rt, "this machine's MSMQ service")
-	if rt.allowance(0) > 0 || looked.Sub(rt.progress) < rt.patience() {
+	if rt.allowance(0) > 0 || looked.Sub(rt.progress) < rt.waitLimit() {
 		return true
 	}
 	rt.giveUp()
@@ -132,7 +151,7 @@ func (s *localSender) turn(ctx context.Context, rt *route) (sent bool, err error
 		if !allowed {
 			break
 		}
-		if _, at := s.run.pace.take(1); !sleep(ctx, time.Until(at)) {
+		if s.run.awaitTurn(ctx, 1) == 0 {
 			break
 		}
 		if err := s.sendOne(rt); err != nil {
@@ -171,14 +190,14 @@ func (s *localSender) sendOne(rt *route) error {
 	rt.progress = time.Now()
 	switch {
 	case errors.Is(err, ErrNotQueued):
-		rt.settle(position, journal.Rejected, journal.Reason{Code: "not-queued", Text: err.Error()})
+		rt.settle(position, ledger.Rejected, ledger.Reason{Code: "not-queued", Text: err.Error()})
 		rt.noteRejection(err.Error())
 	case err != nil:
 		rt.unanswered, rt.open = rt.unanswered[:len(rt.unanswered)-1], rt.open-1
 		rt.stopped = fmt.Errorf("sending message %d failed, and it may or may not have been queued: %w", position+1, err)
 	case s.options.ConfirmBySession:
 		s.run.journal.Identify(position, id)
-		rt.settle(position, journal.Accepted, journal.Reason{})
+		rt.settle(position, ledger.Accepted, ledger.Reason{})
 	default:
 		s.run.journal.Identify(position, id)
 		s.awaited[id] = position
@@ -213,13 +232,13 @@ func (s *localSender) hear(ack Ack) bool {
 	}
 	delete(s.awaited, id)
 	e := s.run.journal.Entry(position)
-	if e.ID != id.Number {
+	if e.ID != id.Number || s.run.journal.Lane(e.Lane).Source != id.Source {
 		return false // It has been sent anew since.
 	}
 	rt := s.routes[e.Lane]
 	if rt == nil {
 		// The admin queue serves the whole journal, also destinations that this run leaves alone.
-		rt = newRoute(s.run, e.Lane, "", 0)
+		rt = newRoute(s.run, e.Lane, "")
 	}
 	if s.run.meet(rt, ack.Rehearsal) != nil {
 		return false

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/mqrescue/mqrescue/dump"
-	"github.com/mqrescue/mqrescue/internal/journal"
+	"github.com/mqrescue/mqrescue/internal/ledger"
 	"github.com/mqrescue/mqrescue/internal/msmq"
 	"github.com/mqrescue/mqrescue/internal/msmq/address"
 	"github.com/mqrescue/mqrescue/internal/msmq/mqqb"
@@ -67,7 +67,8 @@ type Options struct {
 	Timeout time.Duration
 	// Retries bounds the reconnections in a row that bring no progress. Negative means none.
 	Retries int
-	// DuplicateHistory is how long a receiver is trusted to recognise a plain message.
+	// DuplicateHistory is how long a receiver is trusted to recognise a plain message. Zero repeats none that an
+	// earlier run left in doubt, as a busy receiver forgets ids, and allows 25 minutes for a connection that broke.
 	DuplicateHistory time.Duration
 	// Port is the receivers' port, by default 1801.
 	Port int
@@ -97,20 +98,20 @@ type Options struct {
 	ackHosts   []string
 
 	// Tests replace these.
-	network      network
-	stateFolders []string
-	wrapFile     func(journal.File) journal.File
+	network  network
+	state    string
+	wrapFile func(ledger.File) ledger.File
 }
 
-// Resend selects messages by what the journals say of them.
+// Resend selects messages by what the ledger says of them.
 type Resend struct {
 	InDoubt, Accepted, Confirmed bool
-	// Repeated selects those that would be skipped because another journal has sent them.
+	// Repeated selects those that would be skipped because another journal has sent them, whatever their state.
 	Repeated bool
 }
 
-func (r Resend) includes(s journal.State) bool {
-	return s == journal.InDoubt && r.InDoubt || s == journal.Accepted && r.Accepted || s == journal.Confirmed && r.Confirmed
+func (r Resend) includes(s ledger.State) bool {
+	return s == ledger.InDoubt && r.InDoubt || s == ledger.Accepted && r.Accepted || s == ledger.Confirmed && r.Confirmed
 }
 
 func (r Resend) bits() (bits uint8) {
@@ -170,11 +171,11 @@ func (o *Options) check() error {
 		return err
 	}
 	o.ackTimeout = cmp.Or(o.Timeout, redialTimeout)
-	o.Timeout, o.DuplicateHistory = cmp.Or(o.Timeout, DefaultTimeout), cmp.Or(o.DuplicateHistory, DefaultDuplicateHistory)
+	o.Timeout, o.state = cmp.Or(o.Timeout, DefaultTimeout), cmp.Or(o.state, ledger.StateFolder())
 	o.Retries, o.Port = cmp.Or(o.Retries, DefaultRetries), cmp.Or(o.Port, msmq.Port)
 	o.Window = min(cmp.Or(o.Window, mqqb.MaxWindow), mqqb.MaxWindow)
 	if o.network == nil {
-		o.network, o.stateFolders = tcp{}, userStateFolders()
+		o.network = tcp{}
 	}
 	return nil
 }

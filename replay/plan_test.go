@@ -2,6 +2,7 @@ package replay
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -12,9 +13,9 @@ import (
 	"time"
 
 	"github.com/mqrescue/mqrescue/dump"
-	"github.com/mqrescue/mqrescue/internal/journal"
-	"github.com/mqrescue/mqrescue/internal/journal/proof"
+	"github.com/mqrescue/mqrescue/internal/ledger"
 	"github.com/mqrescue/mqrescue/internal/msmq/peer"
+	"github.com/mqrescue/mqrescue/internal/safefile"
 )
 
 // positions selects the messages from first up to end.
@@ -69,8 +70,8 @@ func TestDryRunForetellsTheSkips(t *testing.T) {
 		if renewed := q.messages()[5]; renewed.Expires.Sub(renewed.Sent) != 48*time.Hour || time.Since(renewed.Sent) > time.Minute {
 			w.Errorf("renewed from %v to %v", renewed.Sent, renewed.Expires)
 		}
-		if q, err := proof.OfArchive(w.ctx, path, []string{dry.Journal}); err != nil || !q.Of(8).Delivered() || q.Of(7).Delivered() {
-			w.Errorf("the repeat is not told from other skips: %v", err)
+		if q := w.ask(path); !q.Of(8).Delivery.Delivered() || q.Of(7).Delivery.Delivered() {
+			w.Error("the repeat is not told from other skips")
 		}
 	})
 }
@@ -99,7 +100,7 @@ func TestWhatChangesAndWhatStays(t *testing.T) {
 			w.Errorf("expires %v, %+v", got.Expires, got.MSMQ)
 		}
 
-		w.send(w.archive("b.mqa", []dump.Message{m}), Options{Transactional: new(true)}, Counts{Confirmed: 1})
+		w.send(w.archive("b.mqa", []dump.Message{m}), Options{Transactional: new(true), Resend: Resend{Repeated: true}}, Counts{Confirmed: 1})
 		if got := q.messages()[1]; !got.Transactional || got.Priority != 0 || !bytes.Equal(got.MSMQ.SenderID, m.MSMQ.SenderID) {
 			w.Errorf("%+v, %+v", got, got.MSMQ)
 		}
@@ -124,39 +125,28 @@ func TestOverlappingArchivesDoubleNothing(t *testing.T) {
 		w.send(first, Options{Journal: filepath.Join(w.folder, "any name")}, Counts{Confirmed: 4})
 		messages[1].Body = []byte("edited")
 		second := w.archive("b.mqa", messages)
-		w.expect("skips", codes(w.send(second, Options{To: `net.msmq://` + hostA + `/private/Orders`}, Counts{Confirmed: 4, Skipped: 2})), "repeat-confirmed=2")
-		w.expect("held", q.labels(), "0 1 2 3 1 2 4 5")
-		w.send(w.archive("c.mqa", messages[:1]), Options{To: orders + "2"}, Counts{Confirmed: 1})
+		w.expect("skips", codes(w.send(second, Options{To: `net.msmq://` + hostA + `/private/Orders`}, Counts{Confirmed: 3, Skipped: 3})), "repeat-confirmed=3")
+		w.expect("held", q.labels(), "0 1 2 3 1 4 5")
+		report := w.send(w.archive("c.mqa", messages[:1]), Options{To: orders + "2"}, Counts{Skipped: 1})
+		machine, _ := os.Hostname()
+		w.expectIn(report.Findings[0].Text, "another queue", orders, "2000-01-01 00:00 UTC", machine, "any name")
 		w.send(second, Options{Resend: Resend{Repeated: true}}, Counts{Confirmed: 6})
 	})
 }
 
-func TestReplaysToOneQueueDoNotRunSideBySide(t *testing.T) {
-	// The second starts when the first is sending, or between the first's look at the folder and its plan.
-	for _, together := range []bool{false, true} {
-		simulate(t, func(w *world) {
-			messages, q := numbered(4, false), w.receiver(hostA, peer.Options{})
-			first, second := w.archive("a.mqa", messages), w.archive("b.mqa", messages)
-			var refusal error
-			if together {
-				_, refusal = w.try(w.ctx, second, Options{Execute: true, wrapFile: func(f journal.File) journal.File {
-					w.send(first, Options{}, Counts{Confirmed: 4})
-					return unsynced{f}
-				}})
-			} else {
-				other := w.archive("c.mqa", messages)
-				w.receiver(hostB, peer.Options{})
-				w.serving.Go(func() { _, _ = Run(w.ctx, first, Options{To: orders, Execute: true, Rate: 1, network: w.network}) })
-				time.Sleep(time.Second / 2)
-				_, refusal = w.try(w.ctx, second, Options{Execute: true})
-				w.send(other, Options{To: hostB + `\orders`}, Counts{Confirmed: 4})
-				time.Sleep(time.Minute)
-			}
-			w.expectIn(fmt.Sprint(refusal), "another replay", "a.mqa.journal")
-			w.send(second, Options{}, Counts{Skipped: 4})
-			w.expect("held", q.labels(), "0 1 2 3")
-		})
-	}
+func TestReplaysOfTheSameMessagesDoNotRunSideBySide(t *testing.T) {
+	simulate(t, func(w *world) {
+		messages, q := numbered(5, false), w.receiver(hostA, peer.Options{})
+		first, second := w.archive("a.mqa", messages[:4]), w.archive("b.mqa", messages[:4])
+		w.serving.Go(func() { _, _ = w.try(w.ctx, first, Options{Execute: true, Rate: 1}) })
+		time.Sleep(time.Second / 2)
+		_, refusal := w.try(w.ctx, second, Options{To: hostB + `\orders`, Execute: true})
+		w.expectIn(fmt.Sprint(refusal), "another replay", "a.mqa.journal")
+		w.send(w.archive("c.mqa", messages[4:]), Options{}, Counts{Confirmed: 1})
+		time.Sleep(time.Minute)
+		w.send(second, Options{}, Counts{Skipped: 4})
+		w.expect("held", q.labels(), "0 4 1 2 3")
+	})
 }
 
 func TestDestinationsThatAreNotAllowedAreNamedAndNeverDialled(t *testing.T) {
@@ -173,7 +163,7 @@ func TestDestinationsThatAreNotAllowedAreNamedAndNeverDialled(t *testing.T) {
 		w.receiver(hostA, peer.Options{})
 		before := w.network.dials()
 		report := w.send(path, Options{Allow: []string{hostA}}, Counts{Confirmed: 1, InDoubt: 1, Skipped: len(messages) - 2})
-		if d := report.Destinations[0]; d.Name != elsewhere || d.Counts != (Counts{Total: 2, InDoubt: 1, Skipped: 1}) || len(report.Destinations) != maxBarred {
+		if d := report.Destinations[0]; d.Name != elsewhere || d.Counts != (Counts{Total: 2, InDoubt: 1, Skipped: 1}) || len(report.Destinations) != maxBarred+1 {
 			w.Errorf("%d destinations, the first %+v", len(report.Destinations), d)
 		}
 		w.expect("dialled", fmt.Sprint(w.network.dialled[before:]), "["+hostA+":1801]")
@@ -234,8 +224,8 @@ func TestRefusals(t *testing.T) {
 
 		w.receiver(hostA, peer.Options{})
 		w.send(path, Options{Select: positions(0, 2)}, Counts{Confirmed: 2})
-		file, _, err := journal.Open(journal.PathFor(path), false)
-		if err != nil {
+		file, err := os.Open(ledger.PathFor(path))
+		if err = cmp.Or(err, safefile.Lock(file)); err != nil {
 			w.Fatal(err)
 		}
 		refused(path, Options{Merge: true}, "another replay is using it")

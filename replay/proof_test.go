@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/mqrescue/mqrescue/dump"
-	"github.com/mqrescue/mqrescue/internal/journal"
+	"github.com/mqrescue/mqrescue/internal/ledger"
 	"github.com/mqrescue/mqrescue/internal/msmq"
 	"github.com/mqrescue/mqrescue/internal/msmq/peer"
 )
@@ -94,11 +94,11 @@ func TestTheJournalKeepsWhoRanItUnderWhichCode(t *testing.T) {
 		}
 		time.Sleep(time.Hour)
 		w.send(path, Options{}, Counts{Confirmed: 3})
-		l, err := journal.Read(journal.PathFor(path))
+		runs := w.ask(path).Runs()
 		machine, _ := os.Hostname()
-		if err != nil || len(l.History) != 2 || l.History[0].Approval != code || l.History[1].Approval != "" ||
-			l.History[0].Machine != machine || l.History[1].Started.Sub(l.History[0].Started) < time.Hour {
-			w.Errorf("%+v, %v", l, err)
+		if len(runs) != 2 || runs[0].Approval != code || runs[1].Approval != "" ||
+			runs[0].Machine != machine || runs[1].Started.Sub(runs[0].Started) < time.Hour {
+			w.Errorf("%+v", runs)
 		}
 	})
 }
@@ -136,7 +136,7 @@ func TestAReceiverOfTheOtherKindIsNotMistakenForTheFirst(t *testing.T) {
 		w.expect("held", (<-replaced).labels(), "0 1 2 3")
 
 		// A rehearsal must not settle what is in doubt at a real receiver.
-		o, path := Options{To: hostB + `\q`}, w.archive("b.mqa", numbered(1, true))
+		o, path := Options{To: hostB + `\q`}, w.archive("b.mqa", numbered(5, true)[4:])
 		stop := w.serve(hostB, deaf)
 		w.send(path, o, Counts{InDoubt: 1})
 		stop()
@@ -235,9 +235,9 @@ func TestAnOldCopyOfAJournalLosesNothing(t *testing.T) {
 	simulate(t, func(w *world) {
 		path, q := w.archive("a.mqa", numbered(5, true)), w.receiver(hostA, peer.Options{})
 		w.send(path, Options{Select: positions(0, 1)}, Counts{Confirmed: 1})
-		old, err := os.ReadFile(journal.PathFor(path))
+		old, err := os.ReadFile(ledger.PathFor(path))
 		w.send(path, Options{Select: positions(1, 3)}, Counts{Confirmed: 3})
-		if err := errors.Join(err, os.WriteFile(journal.PathFor(path), old, 0o600)); err != nil {
+		if err := errors.Join(err, os.WriteFile(ledger.PathFor(path), old, 0o600)); err != nil {
 			w.Fatal(err)
 		}
 		w.state = w.TempDir()
@@ -252,7 +252,7 @@ func TestRehearsingAndSendingOnOneJournal(t *testing.T) {
 		o, path := Options{To: loopback + `\q`}, w.archive("a.mqa", numbered(3, false))
 		listen := w.receiver(loopback, peer.Options{Rehearsal: true})
 		w.send(path, o, Counts{Confirmed: 3})
-		w.send(w.archive("b.mqa", numbered(3, false)), o, Counts{Skipped: 3})
+		w.send(w.archive("b.mqa", numbered(3, false)), o, Counts{Confirmed: 3})
 		listen.stop()
 		w.send(path, o, Counts{Confirmed: 3})
 		o.Port = rehearsalPort
@@ -276,21 +276,22 @@ func TestRehearsingAndSendingOnOneJournal(t *testing.T) {
 	})
 }
 
-func TestNothingIsSentThatANeighbourMayHaveSent(t *testing.T) {
+func TestNothingIsSentThatAJournalBesideItMayHaveSent(t *testing.T) {
 	simulate(t, func(w *world) {
 		first, second := w.archive("a.mqa", numbered(1, false)), w.archive("b.mqa", numbered(1, false))
 		w.serve(hostA, deaf)
 		w.send(first, Options{}, Counts{InDoubt: 1})
 		w.expect("skips", codes(w.send(second, Options{}, Counts{Skipped: 1})), "repeat-sent=1")
-		content, err := os.ReadFile(journal.PathFor(first))
+		w.state = w.TempDir()
+		content, err := os.ReadFile(ledger.PathFor(first))
 		content[0] ^= 1
-		if err := errors.Join(err, os.WriteFile(journal.PathFor(first), content, 0o600)); err != nil {
+		if err := errors.Join(err, os.WriteFile(ledger.PathFor(first), content, 0o600)); err != nil {
 			w.Fatal(err)
 		}
-		_, err = w.try(w.ctx, second, Options{Execute: true})
+		_, err = w.try(w.ctx, w.archive("c.mqa", numbered(2, false)), Options{Execute: true})
 		w.expectIn(fmt.Sprint(err), "damaged at offset 0")
 		// A journal is not taken for another archive's, although that holds as many messages.
-		_, err = w.try(w.ctx, first, Options{Journal: journal.PathFor(second)})
+		_, err = w.try(w.ctx, first, Options{Journal: ledger.PathFor(second)})
 		w.expectIn(fmt.Sprint(err), "belongs to another archive")
 	})
 }

@@ -8,8 +8,7 @@ import (
 
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/hold"
-	"github.com/mqrescue/mqrescue/internal/journal"
-	"github.com/mqrescue/mqrescue/internal/journal/proof"
+	"github.com/mqrescue/mqrescue/internal/ledger"
 	"github.com/mqrescue/mqrescue/internal/msmq"
 	"github.com/mqrescue/mqrescue/internal/msmq/address"
 	"github.com/mqrescue/mqrescue/internal/text/safetext"
@@ -31,8 +30,10 @@ const (
 	skipTooLarge
 	skipProperty
 	skipOrderAck
-	skipElsewhere
+	skipDeferred
 	skipRepeat
+	skipElsewhere
+	skipElsewhereUnproven
 	skipRepeatSent
 	skipRepeatConfirmed
 )
@@ -50,10 +51,10 @@ func skipFor(holds hold.Set) skip {
 	return firstHold + skip(bits.TrailingZeros16(uint16(holds)))
 }
 
-func (s skip) reason() journal.Reason {
+func (s skip) reason() ledger.Reason {
 	if s >= firstHold {
 		h := hold.Set(1) << (s - firstHold)
-		return journal.Reason{Code: h.Code(), Text: h.Text()}
+		return ledger.Reason{Code: h.Code(), Text: h.Text()}
 	}
 	r := [...][2]string{
 		skipRedacted:      {"redacted", "the message comes from 'mqrescue redact', which has withheld its content; replay the archive that it was made from"},
@@ -63,24 +64,29 @@ func (s skip) reason() journal.Reason {
 		skipNotOneQueue:   {"not-one-queue", `the destination is not one queue; name one with --to 'DIRECT=TCP:ADDRESS\private$\QUEUE'`},
 		skipNotDirect: {"not-direct", `MSMQ's binary protocol needs a host and a queue name, as in 'DIRECT=TCP:ADDRESS\private$\QUEUE'; ` +
 			"give that to --to, or use --transport local on Windows"},
-		skipNotAllowed: {proof.NotAllowedCode, "no --allow covers the destination's host; add one, or change the address with 'mqrescue rewrite'"},
+		skipNotAllowed: {ledger.NotAllowedCode, "no --allow covers the destination's host; add one, or change the address with 'mqrescue rewrite'"},
 		skipEncrypted:  {"encrypted", "MSMQ encrypted the body, and only the original receiver can read it; have the application send it again"},
 		skipTooLarge:   {"too-large", "the message and its headers exceed MSMQ's limit of 4 MiB; deliver it another way, from 'mqrescue export --as bodies'"},
 		skipProperty: {"bad-property", "MSMQ cannot carry the priority (0 to 7), correlation id (40 hex digits) or response queue (one format name); " +
 			"correct it in the output of 'mqrescue export'"},
-		skipOrderAck: {"order-ack", "the message is one of MSMQ's own order acknowledgments, which no application reads"},
-		skipElsewhere: {"sent-elsewhere", "an earlier run on this journal sent it to another queue, so it is not in this one; " +
-			"to send it here as well, add --resend all or name a new --journal"},
-		skipRepeat: {proof.RepeatCode, "this archive holds the same id and content once more for the same destination, and only one is sent"},
-		skipRepeatSent: {"repeat-sent", "a journal in the folder has sent the same message to this destination, without confirmation so far; " +
-			"finish that replay, or use --resend repeated"},
-		skipRepeatConfirmed: {"repeat-confirmed", "a journal in the folder has confirmed the same message at this destination"},
+		skipOrderAck:  {"order-ack", "the message is one of MSMQ's own order acknowledgments, which no application reads"},
+		skipDeferred:  {ledger.DeferredCode, "left for a later run"},
+		skipElsewhere: {ledger.ElsewhereCode, "an earlier run sent it to another queue; --resend sends it to this one as well"},
+		skipElsewhereUnproven: {ledger.ElsewhereCode, "an earlier run sent it to another queue, without confirmation so far; " +
+			"if it is not there, --resend in-doubt,accepted sends it to this one"},
+		skipRepeat: {ledger.RepeatCode, "this archive holds the same message once more, and only one is sent"},
+		skipRepeatSent: {"repeat-sent", "an earlier run sent it to this queue, without confirmation so far; " +
+			"finish that replay, or use --resend in-doubt,accepted at the risk of doubling"},
+		skipRepeatConfirmed: {"repeat-confirmed", "an earlier run delivered it to this queue; --resend sends it a second time"},
 	}[s]
-	return journal.Reason{Code: r[0], Text: r[1]}
+	return ledger.Reason{Code: r[0], Text: r[1]}
 }
 
-func rejection(c msmq.Class) journal.Reason {
-	return journal.Reason{Code: fmt.Sprintf("nack-%04x", uint16(c)), Text: c.String() + "; " + c.Fix()}
+// wasSent reports whether the reason is a copy that the ledger knows of.
+func (s skip) wasSent() bool { return s >= skipElsewhere && s <= skipRepeatConfirmed }
+
+func rejection(c msmq.Class) ledger.Reason {
+	return ledger.Reason{Code: fmt.Sprintf("nack-%04x", uint16(c)), Text: c.String() + "; " + c.Fix()}
 }
 
 // cause returns a reason's text without the advice, which names flags.
@@ -89,7 +95,7 @@ func (s skip) cause() string {
 	return cause
 }
 
-func skipFinding(r journal.Reason, messages int) dump.Finding {
+func skipFinding(r ledger.Reason, messages int) dump.Finding {
 	return dump.Finding{Code: r.Code, Messages: messages, Text: "Skipped: " + r.Text + "."}
 }
 

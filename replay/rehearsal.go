@@ -6,33 +6,22 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/mqrescue/mqrescue/internal/journal"
+	"github.com/mqrescue/mqrescue/internal/ledger"
 	"github.com/mqrescue/mqrescue/internal/msmq/address"
 )
 
-// findRehearsals settles, for each target at which some journal has rehearsed, whether this run rehearses too. The
+// findRehearsals settles, for each target at which the journal has rehearsed, whether this run rehearses too. The
 // real receiver may have taken the place of 'mqrescue listen' since, so the host is asked. Without an answer, the
 // receiver is taken for listen only on loopback and at the same port.
 func (s *survey) findRehearsals(ctx context.Context) {
 	byHost := map[string][]*target{}
-	note := func(lane *journal.Lane) {
-		if lane.Receiver != journal.Rehearsal {
-			return
-		}
-		if t := s.targets.byKey[address.KeyOf(lane.Destination)]; t != nil && !t.barred {
+	for id, t := range s.laneTargets {
+		if lane := s.run.journal.Lane(ledger.LaneID(id)); t != nil && !t.barred && lane.Receiver == ledger.Rehearsal {
 			t.rehearsal = t.rehearsal || lane.Port == s.options.Port && isLoopback(t.Host)
 			byHost[t.Host] = append(byHost[t.Host], t)
 		}
 	}
-	for id := range s.run.journal.Lanes() {
-		note(s.run.journal.Lane(id + 1))
-	}
-	for _, other := range s.neighbours.journals {
-		for i := range other.Lanes {
-			note(&other.Lanes[i])
-		}
-	}
-	if !s.options.Execute || s.options.Local != nil {
+	if !s.options.Execute {
 		return
 	}
 	var asking sync.WaitGroup
@@ -41,7 +30,7 @@ func (s *survey) findRehearsals(ctx context.Context) {
 		slots <- struct{}{}
 		asking.Go(func() {
 			defer func() { <-slots }()
-			if rehearsal, err := s.run.probe(ctx, host); err == nil {
+			if rehearsal, known := s.options.transport().probe(ctx, s.options, host); known {
 				for _, t := range targets {
 					t.rehearsal = rehearsal
 				}
@@ -59,15 +48,15 @@ func isLoopback(host string) bool {
 // meet records what has answered on a route. It is called with mu held, before anything is sent
 // or believed. An error means that this receiver's answers would be mistaken for another's.
 func (r *run) meet(rt *route, rehearsal bool) error {
-	met, lane := journal.Real, rt.lane
+	met, lane := ledger.Real, rt.lane
 	if rehearsal {
-		met = journal.Rehearsal
+		met = ledger.Rehearsal
 	}
 	switch {
 	case lane.Local || lane.Receiver == met:
-	case lane.Receiver == journal.Rehearsal && lane.Plain+lane.Transactional > 0:
+	case lane.Receiver == ledger.Rehearsal:
 		return errors.New("a real receiver now answers in place of 'mqrescue listen'; run the same command again to send everything to it")
-	case lane.Receiver == journal.Real && rt.open > 0:
+	case lane.Receiver == ledger.Real && rt.open > 0:
 		return errors.New("'mqrescue listen' now answers in place of the real receiver, whose answers are still awaited; rehearse with another journal")
 	}
 	r.journal.Meet(rt.id, met, r.Options.Port)

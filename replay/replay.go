@@ -1,9 +1,11 @@
 // Package replay sends the messages of an archive to MSMQ queues, and accounts
 // for every one of them through broken links and crashes.
 //
-// [Run] writes each message to a journal before it sends it, and each
-// acknowledgment before it acknowledges that. Calling it again with the same
-// options resumes. A message is confirmed only on the receiver's word that it
+// [Run] writes each message to the user's ledger and to a journal before it sends
+// it, and each acknowledgment before it acknowledges that. Calling it again with the
+// same options resumes, and what went to any real queue goes to no other. The
+// ledger is in the folder that MQRESCUE_STATE names, by default under
+// [os.UserConfigDir]. A message is confirmed only on the receiver's word that it
 // reached its queue. A [Forecast] says beforehand what a run would skip, and
 // gives the code that binds the run to what was approved.
 package replay
@@ -15,8 +17,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/mqrescue/mqrescue/internal/journal"
+	"golang.org/x/time/rate"
+
 	"github.com/mqrescue/mqrescue/internal/journal/proof"
+	"github.com/mqrescue/mqrescue/internal/ledger"
+	"github.com/mqrescue/mqrescue/internal/msmq/mqqb"
 	"github.com/mqrescue/mqrescue/internal/text/option"
 )
 
@@ -25,24 +30,21 @@ type run struct {
 	Options Options
 	source  *source
 	targets *targets
-	pace    pacer
-	// fingerprints has one for each message that may be sent.
-	fingerprints []journal.Fingerprint
-	// intents is kept from the survey only if the run wants some message that was sent before.
+	pace    *rate.Limiter
+	ledger  *ledger.Ledger
+	// intents is kept from the survey only if the journal has earlier runs.
 	intents      []intent
 	notes        notes
 	renameAdvice string
 
-	// ledgerFile is where the ledger was read from: the journal, or in a dry run its spare if that holds more.
-	ledgerFile string
-	// mayBeOldCopy is set if nothing shows that the journal holds all that was ever sent under it.
-	mayBeOldCopy bool
+	// earlierLanes counts the lanes that earlier runs made. Only this run's own take new messages.
+	earlierLanes ledger.LaneID
 	// planned and deferred count the messages to send, and those that Limit leaves for later.
 	planned, deferred int
 
-	// mu guards the journal's ledger, the routes' state and the callbacks.
+	// mu guards the journal, the routes' state and the callbacks.
 	mu      sync.Mutex
-	journal *journal.Journal
+	journal *ledger.Journal
 	routes  []*route
 	// done counts the planned messages whose turn has come, and sent those of them that had not expired by then.
 	done, sent int
@@ -65,8 +67,8 @@ func Run(ctx context.Context, path string, o Options) (*Report, error) {
 		}
 		o.Approved = code
 	}
-	o.Journal = cmp.Or(o.Journal, journal.PathFor(path))
-	r := &run{Options: o, pace: pacer{rate: o.Rate}}
+	o.Journal = cmp.Or(o.Journal, ledger.PathFor(path))
+	r := &run{Options: o, pace: newPace(o.Rate), notes: notes{copies: map[skip]*ledger.Delivery{}, repeated: map[int]bool{}}}
 	var err error
 	if r.targets, err = newTargets(&o); err != nil {
 		return nil, err
@@ -75,9 +77,10 @@ func Run(ctx context.Context, path string, o Options) (*Report, error) {
 		return nil, err
 	}
 	defer r.source.close()
-	if err := r.openJournal(); err != nil {
+	if err := r.openLedger(ctx); err != nil {
 		return nil, err
 	}
+	defer r.ledger.Unlock()
 	defer r.journal.Close()
 
 	if err := r.takeKeptAcks(); err != nil {
@@ -87,16 +90,13 @@ func Run(ctx context.Context, path string, o Options) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := r.createJournal(); err != nil {
-		return nil, err
-	}
 	if err := r.schedule(s); err != nil {
 		return nil, err
 	}
 	if !o.Execute {
 		return r.report(), nil
 	}
-	s.recordWants()
+	r.ledger.Unlock()
 	return r.execute(ctx)
 }
 
@@ -106,12 +106,7 @@ func (r *run) execute(ctx context.Context) (*Report, error) {
 	r.abort = abort
 	started := time.Now()
 	stopProgress := r.showProgress()
-	if r.Options.Local != nil {
-		r.sendLocally(sending)
-	} else {
-		r.finishEarlierLanes(sending)
-		r.sendOnWire(sending)
-	}
+	r.Options.transport().deliver(sending, r)
 	stopProgress()
 
 	// While a resend of arrived messages is open, running it again resumes it and doubles no more.
@@ -119,7 +114,12 @@ func (r *run) execute(ctx context.Context) (*Report, error) {
 	if r.resumesResend() && through && (r.settled() || r.Options.Resend == Resend{InDoubt: true}) {
 		r.journal.SetResending(0)
 	}
-	err := r.journal.EndRun()
+	for _, rt := range r.routes {
+		if rt.stopped != nil {
+			r.journal.Stop(rt.id, rt.stopped.Error())
+		}
+	}
+	err := r.journal.Seal()
 	report := r.report()
 	report.Interrupted, report.Elapsed = ctx.Err() != nil, time.Since(started)
 	return report, cmp.Or(r.failure, err)
@@ -190,28 +190,21 @@ func (r *run) showProgress() (stop func()) {
 	}
 }
 
-// pacer spreads sends evenly over time, across all destinations.
-type pacer struct {
-	rate float64
-	mu   sync.Mutex
-	next time.Time
+// newPace spreads sends evenly over time, across all destinations, in bursts of a fiftieth of a second.
+func newPace(perSecond float64) *rate.Limiter {
+	if perSecond == 0 {
+		return rate.NewLimiter(rate.Inf, 2*mqqb.MaxWindow)
+	}
+	return rate.NewLimiter(rate.Limit(perSecond), int(min(max(perSecond/50, 1), mqqb.MaxWindow)))
 }
 
-// take grants up to n messages, and says when they may go.
-func (p *pacer) take(n int) (granted int, at time.Time) {
-	now := time.Now()
-	if p.rate == 0 {
-		return n, now
+// awaitTurn waits until some of n messages may go, and returns how many. That is 0 if ctx ends first.
+func (r *run) awaitTurn(ctx context.Context, n int) int {
+	n = min(n, max(r.pace.Burst()/2, 1))
+	if !sleep(ctx, r.pace.ReserveN(time.Now(), n).Delay()) {
+		return 0
 	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	// A little slack lets the sender make up for a late timer, but not for a long wait.
-	if earliest := now.Add(-20 * time.Millisecond); p.next.Before(earliest) {
-		p.next = now
-	}
-	granted, at = int(min(float64(n), max(p.rate/100, 1))), p.next
-	p.next = at.Add(time.Duration(min(float64(granted)/p.rate, 1e9) * float64(time.Second)))
-	return granted, at
+	return n
 }
 
 // sleep reports whether the whole time passed before ctx ended.

@@ -5,12 +5,11 @@ import (
 	"fmt"
 	"iter"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/mqrescue/mqrescue/dump"
-	"github.com/mqrescue/mqrescue/internal/journal"
-	"github.com/mqrescue/mqrescue/internal/journal/proof"
+	"github.com/mqrescue/mqrescue/internal/ledger"
+	"github.com/mqrescue/mqrescue/internal/msmq"
 )
 
 // Counts are messages by what is known of them. The other six add up to Total.
@@ -52,8 +51,9 @@ type Report struct {
 	// Elapsed is the time spent sending.
 	Elapsed time.Duration
 
-	archive string
-	ledger  *journal.Ledger
+	archive  string
+	journal  *ledger.Journal
+	repeated map[int]bool
 }
 
 // Destination is one queue's share of a report.
@@ -83,43 +83,37 @@ func (r *Report) Complete() bool {
 type notes struct {
 	// consequences counts what the copies that this run sends lose or cause.
 	consequences consequenceCounts
-	// sentBefore is set if the run wants some message that the journal has sent before.
-	sentBefore bool
 	// withheld counts the messages that would go again but for a reason to skip them.
 	withheld int
-	// doubtfulElsewhere counts those that the journal has in doubt at another queue than this run's.
-	doubtfulElsewhere int
-	// alsoElsewhere counts those that go although another journal has sent them to another queue, such as elsewhere.
-	alsoElsewhere int
-	elsewhere     proof.Delivery
-	// sentBy lists the journals for whose sake messages are skipped.
-	sentBy       []string
+	// copies has an example for each reason to skip what was sent before.
+	copies map[skip]*ledger.Delivery
+	// repeated holds the positions that an earlier run left in doubt, and that went again under their old ids.
+	repeated     map[int]bool
 	equalContent int
 }
 
-// report adds the run up. It restates the ledger in memory, so nothing may be sent or recorded after it.
+// report adds the run up. It restates the journal in memory, so nothing may be sent or recorded after it.
 func (r *run) report() *Report {
 	r.restate()
-	summary := r.journal.Summary()
 	report := &Report{
-		Counts: Counts(summary.Counts), Rehearsed: summary.Rehearsed, Destinations: r.destinations(summary),
 		Journal: r.Options.Journal, Approval: r.Options.Approved, Executed: r.Options.Execute,
-		Planned: r.planned, Sent: r.sent, Deferred: r.deferred, archive: r.source.path, ledger: r.journal.Ledger,
+		Planned: r.planned, Sent: r.sent, Deferred: r.deferred, archive: r.source.path, journal: r.journal, repeated: r.notes.repeated,
 	}
+	groups, reasons := r.journal.Groups(), []dump.Finding{}
+	for _, group := range groups {
+		report.count(group.State(), group.Messages)
+		if group.Rehearsed() {
+			report.Rehearsed += group.Messages
+		}
+		if group.State() == ledger.Skipped || group.State() == ledger.Rejected {
+			reasons = addFinding(reasons, r.explain(group))
+		}
+	}
+	slices.SortStableFunc(reasons, func(a, b dump.Finding) int { return cmp.Compare(b.Messages, a.Messages) })
+	report.Destinations = r.destinations(groups)
 	report.add("rehearsal", report.Rehearsed, "Rehearsal: these messages went to 'mqrescue listen', not to a real queue. "+
 		"A real receiver still gets them all, and no original can be removed for them.")
-	for _, reason := range summary.Reasons {
-		f := skipFinding(reason.Reason, reason.Messages)
-		switch {
-		case reason.State == journal.Rejected:
-			f.Text = "Rejected: " + reason.Text + "."
-		case reason.Reason == skipMismatch.reason() && r.renameAdvice != "":
-			f.Text += " For the first of them: " + r.renameAdvice
-		case (reason.Reason == skipRepeatSent.reason() || reason.Reason == skipRepeatConfirmed.reason()) && len(r.notes.sentBy) > 0:
-			f.Text += " See " + strings.Join(r.notes.sentBy, ", ") + "."
-		}
-		report.Findings = append(report.Findings, f)
-	}
+	report.Findings = append(report.Findings, reasons...)
 	r.explainUnproven(report)
 	report.Findings = append(report.Findings, r.notes.consequences.findings()...)
 	report.add("equal-content", r.notes.equalContent, "These messages have the same content as another for the same queue, under a different id or none, "+
@@ -127,30 +121,46 @@ func (r *run) report() *Report {
 	return report
 }
 
-// restate keeps a confirmation from counting anywhere but where it was given: not at another
-// queue, and not for a real receiver if it came from a rehearsal.
-func (r *run) restate() {
-	j := r.journal
-	inEarnest := slices.ContainsFunc(r.routes, func(rt *route) bool { return rt.lane.Receiver == journal.Real })
-	if r.intents == nil && (!inEarnest || !j.HasMetRehearsal()) {
-		return
+func addFinding(list []dump.Finding, f dump.Finding) []dump.Finding {
+	i := slices.IndexFunc(list, func(other dump.Finding) bool { return other.Text == f.Text })
+	if i < 0 {
+		return append(list, f)
 	}
-	laneTargets := r.targets.ofLanes(j.Ledger)
-	for position := range j.Len() {
-		var in intent
-		if r.intents != nil {
-			in = r.intents[position]
+	list[i].Messages += f.Messages
+	return list
+}
+
+// explain says why some messages were skipped or rejected.
+func (r *run) explain(group ledger.Group) dump.Finding {
+	reason := r.journal.Reason(group.Entry)
+	f := skipFinding(reason, group.Messages)
+	if group.State() == ledger.Rejected {
+		f.Text = "Rejected: " + reason.Text + "."
+	} else if reason == skipMismatch.reason() && r.renameAdvice != "" {
+		f.Text += " For the first of them: " + r.renameAdvice
+	}
+	for why, d := range r.notes.copies {
+		if reason == why.reason() {
+			f.Text += " The first of them went " + d.Describe() + "."
 		}
+	}
+	return f
+}
+
+// restate keeps an earlier run's sending from counting anywhere but where it went: not at
+// another queue, and not for a real receiver if it went to a rehearsal.
+func (r *run) restate() {
+	j, laneTargets := r.journal, r.targets.ofLanes(r.journal)
+	metReal := slices.ContainsFunc(r.routes, func(rt *route) bool { return rt.lane.Receiver == ledger.Real })
+	for position, in := range r.intents {
 		e, meant := j.Entry(position), r.targets.numbered(in.target)
 		sentTo := laneTargets[e.Lane]
-		rehearsedNow := e.Rehearsed() && sentTo != nil && (sentTo.rehearsal || sentTo.lane() == e.Lane)
 		switch {
-		case e.Rehearsed() && in.due && (!rehearsedNow || sentTo != meant):
+		case e.State() < ledger.InDoubt || e.Lane > r.earlierLanes:
+		case in.due && (e.Rehearsed() || in.skip.wasSent() || sentTo != meant && e.State().MayHaveArrived() && e.State() != ledger.InDoubt):
 			j.Restate(position, meant.lane(), in.skip.reason())
-		case e.Rehearsed() && inEarnest && !rehearsedNow:
-			j.Restate(position, 0, journal.Reason{})
-		case in.due && sentTo != meant && (e.State() == journal.Confirmed || e.State() == journal.Accepted):
-			j.Restate(position, meant.lane(), in.skip.reason())
+		case e.Rehearsed() && metReal && (sentTo == nil || !sentTo.rehearsal):
+			j.Restate(position, 0, ledger.Reason{})
 		}
 	}
 }
@@ -161,21 +171,24 @@ func (r *Report) add(code string, messages int, text string) {
 	}
 }
 
-func (c *Counts) add(more journal.Counts) {
-	c.Total, c.Confirmed, c.Accepted, c.Rejected = c.Total+more.Total, c.Confirmed+more.Confirmed, c.Accepted+more.Accepted, c.Rejected+more.Rejected
-	c.InDoubt, c.Skipped, c.NotSent = c.InDoubt+more.InDoubt, c.Skipped+more.Skipped, c.NotSent+more.NotSent
+func (c *Counts) count(s ledger.State, n int) {
+	c.Total += n
+	*[...]*int{
+		ledger.NotSent: &c.NotSent, ledger.Skipped: &c.Skipped, ledger.InDoubt: &c.InDoubt,
+		ledger.Accepted: &c.Accepted, ledger.Rejected: &c.Rejected, ledger.Confirmed: &c.Confirmed,
+	}[s] += n
 }
 
 // destinations adds up the lanes of each queue, and puts the queues that failed first.
-func (r *run) destinations(summary journal.Summary) (list []Destination) {
+func (r *run) destinations(groups []ledger.Group) (list []Destination) {
 	type key struct {
 		lane      string
 		rehearsal bool
 	}
 	rows, rowOf := map[key]int{}, make([]int, r.journal.Lanes()+1)
-	for id := journal.LaneID(1); id <= r.journal.Lanes(); id++ {
+	for id := ledger.LaneID(1); id <= r.journal.Lanes(); id++ {
 		lane := r.journal.Lane(id)
-		k := key{laneKey(lane.Destination, lane.Local), lane.Receiver == journal.Rehearsal}
+		k := key{laneKey(lane.Destination, lane.Local), lane.Receiver == ledger.Rehearsal}
 		row, seen := rows[k]
 		if !seen {
 			row = len(list)
@@ -183,12 +196,15 @@ func (r *run) destinations(summary journal.Summary) (list []Destination) {
 		}
 		rowOf[id] = row
 	}
-	for _, d := range summary.Destinations {
-		list[rowOf[d.Lane]].add(d.Counts)
+	for _, group := range groups {
+		if group.Lane != 0 {
+			list[rowOf[group.Lane]].count(group.State(), group.Messages)
+		}
 	}
 	for _, rt := range r.routes {
 		d := &list[rowOf[rt.id]]
-		if d.Planned += rt.planned; rt.stopped != nil && d.Stopped == "" {
+		d.Planned += rt.planned
+		if rt.stopped != nil && d.Stopped == "" {
 			d.Stopped = rt.stopped.Error()
 		}
 	}
@@ -208,20 +224,14 @@ func (d *Destination) trouble() int {
 }
 
 func (r *run) explainUnproven(report *Report) {
-	rerun := "Another run collects late acknowledgments"
-	if r.Options.Local == nil {
-		rerun += ", and repeats what the receiver would still recognise as a duplicate"
-	}
-	report.add("in-doubt", report.InDoubt, "In doubt: sent, with no word of arrival. "+rerun+
-		". For the rest, look in the queue; --resend in-doubt sends them anew, at the risk of doubling.")
+	report.add("in-doubt", report.InDoubt, "In doubt: sent, with no word of arrival. Another run collects late acknowledgments, and on the wire repeats "+
+		"transactional messages, which cannot double. With --duplicate-history 25m it repeats plain ones too, which a busy receiver may double. "+
+		"For the rest, look in the queue; --resend in-doubt sends them anew, at the risk of doubling.")
 	report.add("accepted", report.Accepted, "Accepted: the far queue manager took them, but nothing proves that they reached the queue. Count them there.")
-	n := &r.notes
-	report.add("sent-elsewhere", n.doubtfulElsewhere, "An earlier run on this journal sent these messages to another queue, where they are in doubt. "+
-		"To send them to this one as well, add --resend in-doubt.")
-	report.add("also-elsewhere", n.alsoElsewhere, fmt.Sprintf("Another journal has sent these messages to another queue, such as %s in %s. "+
-		"They go to this run's queue as well, so an application that reads both gets them twice.", n.elsewhere.Destination, n.elsewhere.Journal))
-	report.add("not-sent-again", n.withheld, "Messages that were sent before are not sent again, for a reason that would skip a new message. "+
-		"A dry run with a new --journal in another folder names it.")
+	report.add("repeated", len(r.notes.repeated), "An earlier run left these messages in doubt. They were repeated under their old ids, "+
+		"by which the receiver drops those that it has already; --list shows which they are.")
+	report.add("not-sent-again", r.notes.withheld, "Messages that were sent before are not sent again, for a reason that would skip a new message. "+
+		"A dry run with --resend and a new --journal names it.")
 }
 
 // Outcome is what became of one message.
@@ -257,12 +267,25 @@ func (r *Report) Outcomes() iter.Seq2[Outcome, error] {
 			}
 			for i := range messages {
 				position := int(b.First()) + i
-				o := r.ledger.Outcome(position)
-				if o.State != journal.Unselected &&
-					!yield(Outcome{position + 1, messages[i].Label, messages[i].ID, o.NewID, o.Destination, o.State.String(), o.Reason.Text}, nil) {
+				if r.journal.Entry(position).State() != ledger.Unselected && !yield(r.outcome(position, &messages[i]), nil) {
 					return
 				}
 			}
 		}
 	}
+}
+
+func (r *Report) outcome(position int, m *dump.Message) Outcome {
+	e := r.journal.Entry(position)
+	o := Outcome{Number: position + 1, Label: m.Label, OldID: m.ID, State: e.State().String(), Reason: r.journal.Reason(e).Text}
+	if lane := r.journal.Lane(e.Lane); lane != nil {
+		o.Destination = lane.Destination
+		if e.ID != 0 {
+			o.NewID = msmq.MessageID{Source: lane.Source, Number: e.ID}.String()
+		}
+	}
+	if r.repeated[position] {
+		o.Reason = cmp.Or(o.Reason, "repeated under its old id")
+	}
+	return o
 }

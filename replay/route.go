@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/mqrescue/mqrescue/dump"
-	"github.com/mqrescue/mqrescue/internal/journal"
+	"github.com/mqrescue/mqrescue/internal/ledger"
 	"github.com/mqrescue/mqrescue/internal/msmq"
 	"github.com/mqrescue/mqrescue/internal/msmq/mqqb"
 )
@@ -31,10 +31,12 @@ var errSequenceOverrun = errors.New("the receiver has had more messages from thi
 type route struct {
 	run     *run
 	options *Options
-	id      journal.LaneID
-	lane    *journal.Lane
+	id      ledger.LaneID
+	lane    *ledger.Lane
 	host    string
-	wake    chan struct{}
+	// target is nil in a route that only takes acknowledgments.
+	target *target
+	wake   chan struct{}
 	// others holds the run's routes by lane, with nil for a lane that the run leaves alone.
 	others []*route
 
@@ -50,10 +52,10 @@ type route struct {
 	sequence             sequenceNews
 
 	canarySent, proven bool
+	// brief is set on an earlier lane whose missing answers are probably lost, and not worth the whole timeout.
+	brief bool
 	// retrying is set if the queue has rejected the newest message before.
-	retrying bool
-	// lastTaken is the highest position that the queue has taken, in any run.
-	lastTaken      uint32
+	retrying       bool
 	rejectedInARow int
 	// progress is when something was last sent for the first time, or learned. news counts the latter.
 	progress time.Time
@@ -77,17 +79,15 @@ type sequenceNews struct {
 // MS-MQQB 3.1.5.8.2 rejects a message before the sequence advances, and 2.2.4 implies the opposite.
 func (s sequenceNews) mayBeStalled() bool { return s.rejected > s.passed }
 
-func newRoute(r *run, id journal.LaneID, host string, size int) *route {
+func newRoute(r *run, id ledger.LaneID, host string) *route {
 	return &route{
 		run: r, options: &r.Options, id: id, lane: r.journal.Lane(id), host: host,
-		wake: make(chan struct{}, 1), queue: make([]uint32, 0, size),
+		wake: make(chan struct{}, 1),
 	}
 }
 
-// recall tells the run's routes what earlier runs have left open.
-func (r *run) recall() { r.recallFor(r.routes) }
-
-func (r *run) recallFor(routes []*route) {
+// recall tells routes what earlier runs have left open.
+func (r *run) recall(routes []*route) {
 	byLane := make([]*route, r.journal.Lanes()+1)
 	for _, rt := range routes {
 		byLane[rt.id], rt.others = rt, byLane
@@ -96,17 +96,17 @@ func (r *run) recallFor(routes []*route) {
 	for position := range r.journal.Len() {
 		e := r.journal.Entry(position)
 		rt := byLane[e.Lane]
-		if rt == nil || e.State() < journal.InDoubt {
+		if rt == nil || e.State() < ledger.InDoubt {
 			continue
 		}
 		// A transactional message that was stored may still have been dropped as out of order, so it is repeated.
-		if rt.options.ConfirmBySession && e.State() == journal.InDoubt && e.Stored() && e.Sequence() == 0 {
-			r.journal.Settle(position, journal.Accepted, journal.Reason{})
+		if rt.options.ConfirmBySession && e.State() == ledger.InDoubt && e.Stored() && e.Sequence() == 0 {
+			r.journal.Settle(position, ledger.Accepted, ledger.Reason{})
 		} else if rt.awaits(e) && e.ID != 0 { // A local send that never learned its id can get no answer.
 			rt.open++
 		}
 		if rt.isTaken(r.journal.Entry(position)) {
-			rt.lastTaken = uint32(position)
+			rt.target.take(uint32(position))
 		}
 		if !rt.lane.Local {
 			*rt.slot(e.ID) = uint32(position)
@@ -115,18 +115,18 @@ func (r *run) recallFor(routes []*route) {
 }
 
 // awaits reports whether more news of a message is to be expected.
-func (rt *route) awaits(e journal.Entry) bool {
-	return e.State() == journal.InDoubt || e.State() == journal.Accepted && !e.Unprovable() && !rt.options.ConfirmBySession
+func (rt *route) awaits(e ledger.Entry) bool {
+	return e.State() == ledger.InDoubt || e.State() == ledger.Accepted && !e.Unprovable() && !rt.options.ConfirmBySession
 }
 
 // isTaken reports whether a message has all the proof of arrival that was asked for.
-func (rt *route) isTaken(e journal.Entry) bool { return e.State() != journal.Rejected && !rt.awaits(e) }
+func (rt *route) isTaken(e ledger.Entry) bool { return e.State() != ledger.Rejected && !rt.awaits(e) }
 
 // slot returns where the position of a wire id is kept, or nil if the id was never given out.
 func (rt *route) slot(id uint32) *uint32 {
 	positions := rt.plain
-	if id > journal.TransactionalBase {
-		positions, id = rt.transactional, id-journal.TransactionalBase
+	if id > ledger.TransactionalBase {
+		positions, id = rt.transactional, id-ledger.TransactionalBase
 	}
 	if id == 0 || int(id) > len(positions) {
 		return nil
@@ -141,7 +141,7 @@ func (rt *route) find(id uint32) (position int, ok bool) {
 		return 0, false
 	}
 	e := rt.run.journal.Entry(int(*slot))
-	return int(*slot), e.Lane == rt.id && e.ID == id && e.State() >= journal.InDoubt
+	return int(*slot), e.Lane == rt.id && e.ID == id && e.State() >= ledger.InDoubt
 }
 
 func (rt *route) signal() {
@@ -169,23 +169,26 @@ func (rt *route) allowance(window int) int {
 }
 
 // next takes the message at the head of the queue and records that it is being
-// sent. It reports false for one that has expired while it waited its turn.
-func (rt *route) next(m *dump.Message, now time.Time) (journal.Entry, bool) {
+// sent. It reports false for one that has expired while it waited its turn, or whose earlier copy has been acknowledged.
+func (rt *route) next(m *dump.Message, now time.Time) (ledger.Entry, bool) {
 	position := rt.queue[0]
 	rt.queue, rt.progress = rt.queue[1:], now
 	rt.run.done++
 	old := rt.run.journal.Entry(int(position))
-	if expired(m, now) && !rt.options.renews() {
-		rt.run.recordExpiry(int(position), rt.id)
+	if old.State().MayHaveArrived() && !old.Rehearsed() && !rt.options.Resend.includes(old.State()) {
+		rt.run.planned, rt.run.done = rt.run.planned-1, rt.run.done-1
 		return old, false
 	}
-	if rt.awaits(old) && old.ID != 0 {
-		if former := rt.others[old.Lane]; former != nil {
-			former.open--
-		}
+	if expired(m, now) && !rt.options.renews() {
+		rt.run.journal.Plan(int(position), rt.id, skipExpired.reason())
+		return old, false
 	}
-	rt.retrying = old.State() == journal.Rejected && old.Lane == rt.id
-	e := rt.run.recordSend(int(position), rt.id, rt.options.isTransactional(m))
+	former := rt.others[old.Lane]
+	if former != nil && rt.awaits(old) && old.ID != 0 {
+		former.open--
+	}
+	rt.retrying = old.State() == ledger.Rejected && former != nil && former.target == rt.target
+	e := rt.run.journal.Send(int(position), rt.id, rt.options.isTransactional(m), rt.options.ConfirmBySession)
 	switch {
 	case rt.lane.Local:
 	case e.Sequence() > 0:
@@ -229,8 +232,8 @@ func (rt *route) hearOrder(number uint32) {
 		return
 	}
 	for ; s.ordered < number; s.ordered++ {
-		if position, ok := rt.find(journal.TransactionalBase + s.ordered + 1); ok {
-			rt.settle(position, journal.Accepted, journal.Reason{})
+		if position, ok := rt.find(ledger.TransactionalBase + s.ordered + 1); ok {
+			rt.settle(position, ledger.Accepted, ledger.Reason{})
 		}
 	}
 	s.passed = max(s.passed, s.ordered)
@@ -240,14 +243,14 @@ func (rt *route) hearOrder(number uint32) {
 func (rt *route) hear(position int, class msmq.Class) {
 	switch {
 	case class.Arrived():
-		rt.settle(position, journal.Confirmed, journal.Reason{})
+		rt.settle(position, ledger.Confirmed, ledger.Reason{})
 	case class.Negative():
 		wrongKind := class == msmq.NackNotTransactionalQueue || class == msmq.NackNotTransactionalMessage
 		why := rejection(class)
 		if class == msmq.NackBadQueue {
 			why.Text += rt.wrongMachineAdvice()
 		}
-		if rt.settle(position, journal.Rejected, why) && !wrongKind && class != msmq.NackReachQueueTimeout {
+		if rt.settle(position, ledger.Rejected, why) && !wrongKind && class != msmq.NackReachQueueTimeout {
 			rt.noteRejection(class.String())
 		}
 	}
@@ -261,7 +264,7 @@ func (rt *route) noteRejection(why string) {
 
 // settle records what is now known of a message, and reports whether that is news. Knowledge only grows: nothing
 // undoes a confirmation, and only a confirmation undoes a rejection.
-func (rt *route) settle(position int, state journal.State, why journal.Reason) bool {
+func (rt *route) settle(position int, state ledger.State, why ledger.Reason) bool {
 	j := rt.run.journal
 	old := j.Entry(position)
 	if state <= old.State() {
@@ -275,8 +278,9 @@ func (rt *route) settle(position int, state journal.State, why journal.Reason) b
 	if rt.awaits(old) {
 		rt.open--
 	}
-	if state != journal.Rejected {
-		rt.rejectedInARow, rt.lastTaken = 0, max(rt.lastTaken, uint32(position))
+	if state != ledger.Rejected {
+		rt.rejectedInARow = 0
+		rt.target.take(uint32(position))
 	}
 	rt.answered(uint32(position), state, why)
 	return true
@@ -284,17 +288,17 @@ func (rt *route) settle(position int, state journal.State, why journal.Reason) b
 
 // answered takes a message off the unanswered ones, which makes room for more. The canary's answer also decides
 // whether the route goes on.
-func (rt *route) answered(position uint32, state journal.State, why journal.Reason) {
+func (rt *route) answered(position uint32, state ledger.State, why ledger.Reason) {
 	i, fresh := slices.BinarySearch(rt.unanswered, position)
 	if !fresh {
 		return
 	}
 	rt.unanswered = rt.unanswered[i+1:]
 	switch {
-	case state != journal.Rejected:
+	case state != ledger.Rejected:
 		rt.proven = true
 	case rt.proven || rt.stopped != nil:
-	case rt.retrying && position < rt.lastTaken:
+	case rt.retrying && position < rt.target.lastTaken:
 		// The queue took later messages when it first rejected this one, so the fault lies with this message. The next is
 		// the canary.
 		rt.canarySent = len(rt.queue) == 0

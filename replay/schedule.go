@@ -5,48 +5,43 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
-	"github.com/mqrescue/mqrescue/internal/journal"
+	"github.com/mqrescue/mqrescue/internal/ledger"
+	"github.com/mqrescue/mqrescue/internal/text/option"
 )
 
 // schedule writes the survey's result into the journal, and makes a route for each destination.
 func (r *run) schedule(s *survey) error {
-	j := r.journal
-	j.BeginRun(r.Options.Approved)
-	if r.mayBeOldCopy {
-		j.CloseLanes()
-	}
-	if r.Options.Resend != (Resend{}) && !r.resumesResend() {
-		j.SetResending(r.Options.Resend.bits())
-	}
-	sizes := s.sizes()
-	if r.Options.SettleOnly {
-		clear(sizes) // A run that sends nothing new claims no lane, and adds none after a closed one.
-	}
-	if err := r.makeRoutes(sizes); err != nil {
+	j, o := r.journal, &r.Options
+	if err := j.Begin(ledger.Start{Query: s.query, Approval: o.Approved, SettleOnly: o.SettleOnly, Wrap: o.wrapFile}); err != nil {
 		return err
 	}
-	r.source.needed = make([]bool, len(s.intents))
-	for position, in := range s.intents {
-		if r.source.needed[position] = j.Entry(position).State() == journal.InDoubt; in.due {
-			r.scheduleMessage(position, in, s.examiner.distinct[in.consequences])
-		}
+	if o.Resend != (Resend{}) && !r.resumesResend() {
+		j.SetResending(o.Resend.bits())
+	}
+	if err := r.makeRoutes(s); err != nil {
+		return err
+	}
+	for position := range s.intents {
+		s.plan(position)
 		if position%(1<<16) == 0 {
 			if err := j.Commit(); err != nil {
 				return err
 			}
 		}
 	}
-	j.EndPlan()
-	if r.notes.sentBefore {
+	s.query = nil // It is the largest thing in memory.
+	if err := j.EndPlan(); err != nil {
+		return err
+	}
+	r.fillQueues(s.intents)
+	if r.earlierLanes > 0 {
 		r.intents = s.intents
 	}
 	r.source.scattered = r.passes() > maxPasses
-	r.recall()
-	if err := j.Commit(); err != nil {
-		return err
-	}
-	return s.refuseLatecomers()
+	r.recall(r.routes)
+	return nil
 }
 
 // passes estimates how often the archive is read through, when only so many routes can read it side by side.
@@ -60,142 +55,119 @@ func (r *run) passes() float64 {
 	return spans / float64(max(r.source.messages, 1)) / maxParallel
 }
 
-// sizes returns how many messages go to each target, by its number.
-func (s *survey) sizes() []int {
-	sizes := make([]int, len(s.targets.list)+1)
+// makeRoutes gives each target that gets messages a new lane, as a copy of the journal may have used an earlier
+// one's next ids. The earlier lanes get routes too, for the answers that are still to come.
+func (r *run) makeRoutes(s *survey) error {
+	j, local := r.journal, r.Options.transport().local()
+	gets := make([]bool, len(r.targets.list)+1)
 	for _, in := range s.intents {
-		if in.goes() {
-			sizes[in.target]++
-		}
+		gets[in.target] = gets[in.target] || in.goes() && !r.Options.SettleOnly
 	}
-	return sizes
-}
-
-// makeRoutes gives each target the route that new messages take. Its earlier lanes
-// get routes too, for the answers that are still to come.
-func (r *run) makeRoutes(sizes []int) error {
-	j, local := r.journal, r.Options.Local != nil
-	lanes := map[string][]journal.LaneID{}
-	for id := journal.LaneID(1); id <= j.Lanes(); id++ {
-		key := laneKey(j.Lane(id).Destination, j.Lane(id).Local)
-		lanes[key] = append(lanes[key], id)
-	}
-	for _, t := range r.targets.list {
-		var earlier []journal.LaneID
-		for _, id := range lanes[laneKey(t.formatName, local)] {
-			// A real receiver knows nothing of what a rehearsal was sent.
-			if lane := j.Lane(id); lane.Receiver != journal.Rehearsal || t.rehearsal || lane.Local {
-				earlier = append(earlier, id)
-			}
-		}
-		var id journal.LaneID
-		switch last := len(earlier) - 1; {
-		case last >= 0 && (!j.Lane(earlier[last]).Closed || sizes[t.number] == 0):
-			id, earlier = earlier[last], earlier[:last]
-		case t.barred && j.Lanes() >= maxBarred:
-			continue // The lanes that are left are kept for sending.
-		case j.Lanes() >= journal.MaxLanes:
-			return errTooManyDestinations
-		default:
-			id = j.AddLane(t.formatName, local)
-		}
-		if t.route = newRoute(r, id, t.Host, sizes[t.number]); t.barred {
+	for id, t := range s.laneTargets {
+		lane := j.Lane(ledger.LaneID(id))
+		if t == nil || laneKey(lane.Destination, lane.Local) != laneKey(t.formatName, local) {
 			continue
 		}
-		if t.rehearsal && t.route.lane.Receiver == journal.Unmet && !local {
-			j.Meet(id, journal.Rehearsal, r.Options.Port)
+		// A real receiver knows nothing of what a rehearsal was sent.
+		if (lane.Receiver == ledger.Rehearsal) == t.rehearsal || lane.Receiver == ledger.Unmet {
+			t.earlier = append(t.earlier, t.newRoute(r, ledger.LaneID(id)))
 		}
-		if sizes[t.number] > 0 {
-			j.Claim(id)
-		}
-		r.routes = append(r.routes, t.route)
-		for _, id := range earlier {
-			if (j.Lane(id).Receiver == journal.Rehearsal) == t.rehearsal || j.Lane(id).Receiver == journal.Unmet {
-				t.earlier = append(t.earlier, newRoute(r, id, t.Host, 0))
+	}
+	for _, t := range r.targets.list {
+		switch last := len(t.earlier) - 1; {
+		case last >= 0 && !gets[t.number]:
+			t.route, t.earlier = t.earlier[last], t.earlier[:last]
+		case j.Lanes() < ledger.MaxLanes:
+			t.route = t.newRoute(r, j.AddLane(t.formatName, local))
+			if t.rehearsal && !local {
+				j.Meet(t.route.id, ledger.Rehearsal, r.Options.Port)
 			}
+		default:
+			return option.Errorf("the journal %s is full; name a new one with %s", r.Options.Journal, option.Name("Journal"))
 		}
-		r.routes = append(r.routes, t.earlier...)
+		if !t.barred {
+			r.routes = append(append(r.routes, t.route), t.earlier...)
+		}
 	}
 	return nil
 }
 
-func (r *run) scheduleMessage(position int, in intent, c consequences) {
-	t, e := r.targets.numbered(in.target), r.journal.Entry(position)
-	if e.State() < journal.InDoubt {
-		r.journal.Plan(position, t.lane(), in.skip.reason())
-	} else {
-		r.notes.sentBefore = true
-	}
+func (t *target) newRoute(r *run, id ledger.LaneID) *route {
+	rt := newRoute(r, id, t.Host)
+	rt.target = t
+	return rt
+}
+
+// plan records what the run does with a message.
+func (s *survey) plan(position int) {
+	r, in := s.run, &s.intents[position]
+	t, e, why := r.targets.numbered(in.target), r.journal.Entry(position), in.skip.reason()
 	switch {
-	case in.skip == skipElsewhere && e.State() == journal.InDoubt:
-		r.notes.doubtfulElsewhere++
-	case in.skip != noSkip && in.skip != skipElsewhere && e.State() >= journal.InDoubt && !e.Rehearsed():
-		r.notes.withheld++
+	case !in.due:
+		s.reassert(position, t)
+		return
+	case in.skip.wasSent():
+		s.quoteCopy(position, in.skip, t)
 	case in.skip != noSkip:
+		if e.State() >= ledger.InDoubt && !e.Rehearsed() && r.Options.Resend.includes(e.State()) {
+			r.notes.withheld++
+		}
 	case r.Options.SettleOnly || r.Options.Limit > 0 && r.planned >= r.Options.Limit:
+		in.skip, why = skipDeferred, skipDeferred.reason()
 		r.deferred++
 	default:
 		r.planned++
-		r.notes.consequences.add(c)
 		t.route.planned++
-		r.source.needed[position] = true
-		t.route.queue = append(t.route.queue, uint32(position))
+		r.notes.consequences.add(s.examiner.distinct[in.consequences])
 	}
+	r.journal.Plan(position, t.lane(), why)
 }
 
-// recordSend puts a message in doubt, and gives it its lane's next id. It is called with mu held.
-func (r *run) recordSend(position int, lane journal.LaneID, transactional bool) journal.Entry {
-	return r.journal.Send(journal.Send{
-		Position: position, Lane: lane, Fingerprint: r.fingerprints[position],
-		Transactional: transactional, Unprovable: r.Options.ConfirmBySession,
-	})
-}
-
-// recordExpiry skips a message that has expired while it waited its turn. It is called with mu held.
-func (r *run) recordExpiry(position int, lane journal.LaneID) {
-	if r.journal.Entry(position).State() < journal.InDoubt {
-		r.journal.Plan(position, lane, skipExpired.reason())
-		r.journal.EndPlan()
+func (r *run) fillQueues(intents []intent) {
+	for _, rt := range r.routes {
+		rt.queue = make([]uint32, 0, rt.planned)
 	}
-}
-
-// finishEarlierLanes repeats the transactional messages that are in doubt on a target's earlier
-// lanes. A receiver keeps order only within a lane, so new messages have to wait for these.
-func (r *run) finishEarlierLanes(ctx context.Context) {
-	all, doubtful := r.routes, r.doubtfulSequences()
-	r.routes = nil
-	for _, t := range r.targets.list {
-		for _, rt := range t.earlier {
-			if doubtful[rt.id] && len(t.route.queue) > 0 {
-				r.routes = append(r.routes, rt)
-			}
+	r.source.needed = make([]bool, len(intents))
+	for position, in := range intents {
+		r.source.needed[position] = in.goes() || r.journal.Entry(position).State() == ledger.InDoubt
+		if in.goes() {
+			rt := r.targets.numbered(in.target).route
+			rt.queue = append(rt.queue, uint32(position))
 		}
 	}
-	if len(r.routes) > 0 {
+}
+
+// finishEarlierLanes comes before new messages. It collects the acknowledgments that their target's earlier lanes
+// are owed, and repeats what is in doubt there, as a receiver keeps order only within a lane.
+func (r *run) finishEarlierLanes(ctx context.Context) {
+	all, doubtful := r.routes, r.doubtfulSequences()
+	r.routes = slices.DeleteFunc(slices.Clone(all), func(rt *route) bool {
+		return rt == rt.target.route || rt.open == 0 || len(rt.target.route.queue) == 0
+	})
+	earlier := r.routes
+	for _, rt := range earlier {
+		rt.brief = !doubtful[rt.id]
+	}
+	if len(earlier) > 0 {
 		r.sendOnWire(ctx)
 		doubtful = r.doubtfulSequences()
 	}
 	r.routes = all
-	for _, t := range r.targets.list {
-		for _, rt := range t.earlier {
-			if len(t.route.queue) == 0 {
-				continue
-			}
-			// Its missing answers are probably lost, and are not worth the whole timeout once more.
-			if rt.canarySent = true; doubtful[rt.id] && ctx.Err() == nil {
-				why := cmp.Or(rt.stopped, errors.New("run the same command again"))
-				t.route.stopped = fmt.Errorf("messages of an earlier run are still in doubt, and new ones would overtake them: %w", why)
-			}
+	for _, rt := range earlier {
+		rt.brief = true
+		if doubtful[rt.id] && ctx.Err() == nil {
+			why := cmp.Or(rt.stopped, errors.New("run the same command again"))
+			rt.target.route.stopped = fmt.Errorf("messages of an earlier run are still in doubt, and new ones would overtake them: %w", why)
 		}
+		rt.stopped = nil // The new messages' route reports what fails.
 	}
 }
 
 // doubtfulSequences reports, for each lane, whether a transactional message on it is in doubt and will not be sent anew.
 func (r *run) doubtfulSequences() []bool {
 	doubtful := make([]bool, r.journal.Lanes()+1)
-	for position := range r.journal.Len() {
-		e := r.journal.Entry(position)
-		if e.State() == journal.InDoubt && e.Sequence() > 0 && (r.intents == nil || !r.intents[position].goes()) {
+	for position, in := range r.intents {
+		if e := r.journal.Entry(position); e.State() == ledger.InDoubt && e.Sequence() > 0 && !in.goes() {
 			doubtful[e.Lane] = true
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"io/fs"
 	"math/rand/v2"
 	"strconv"
 	"sync"
@@ -13,7 +12,7 @@ import (
 	"time"
 
 	"github.com/mqrescue/mqrescue/dump"
-	"github.com/mqrescue/mqrescue/internal/journal"
+	"github.com/mqrescue/mqrescue/internal/ledger"
 	"github.com/mqrescue/mqrescue/internal/msmq"
 	"github.com/mqrescue/mqrescue/internal/msmq/peer"
 )
@@ -24,7 +23,7 @@ var errDead = errors.New("the machine is off")
 
 // machine is the sender's computer, which loses power at a chosen write or sync.
 type machine struct {
-	journal.File
+	ledger.File
 	mu       sync.Mutex
 	random   *rand.Rand
 	steps    int
@@ -134,7 +133,7 @@ func TestFaultSimulation(t *testing.T) {
 					s.brokenRun()
 					s.check(false)
 					time.Sleep(time.Duration(s.random.IntN(20)) * time.Second)
-					// A journal without its spare goes on under new identities.
+					// Another account has only the journal.
 					if s.random.IntN(3) == 0 {
 						s.state = s.TempDir()
 					}
@@ -174,7 +173,7 @@ func (s *schedule) judge(m *msmq.UserMessage) msmq.Class {
 }
 
 func (s *schedule) options() Options {
-	return Options{Allow: []string{"198.51.100.0/24"}, Execute: true, Timeout: 10 * time.Second}
+	return Options{Allow: []string{"198.51.100.0/24"}, Execute: true, Timeout: 10 * time.Second, DuplicateHistory: DefaultDuplicateHistory}
 }
 
 func (s *schedule) brokenRun() {
@@ -186,7 +185,7 @@ func (s *schedule) brokenRun() {
 	}
 	s.network.tamper = m.rig
 	o := s.options()
-	o.wrapFile = func(f journal.File) journal.File {
+	o.wrapFile = func(f ledger.File) ledger.File {
 		m.File = f
 		return m
 	}
@@ -215,22 +214,20 @@ func (s *schedule) finish() {
 func (s *schedule) check(finished bool) {
 	time.Sleep(2 * time.Second) // The receivers finish with what has reached them.
 	held := s.held()
-	ledger, err := journal.Read(journal.PathFor(s.path))
-	if errors.Is(err, journal.ErrEmpty) || errors.Is(err, fs.ErrNotExist) {
-		ledger = &journal.Ledger{}
-	} else if err != nil {
+	report, err := s.try(s.ctx, s.path, Options{Select: positions(0, 0)})
+	if err != nil {
 		s.Fatal(err)
 	}
 	for position := range s.messages {
-		o := ledger.Outcome(position)
+		state, newID := report.journal.Entry(position).State(), report.outcome(position, &s.messages[position]).NewID
 		m, arrived := held[position]
 		switch {
-		case o.State == journal.Confirmed && !arrived:
+		case state == ledger.Confirmed && !arrived:
 			s.Errorf("message %d is confirmed, but no receiver holds it", position)
-		case arrived && (!o.State.MayHaveArrived() || o.NewID != m.ID):
-			s.Errorf("message %d arrived as %s, but the journal says %+v", position, m.ID, o)
-		case finished && o.State != journal.Confirmed:
-			s.Errorf("message %d ends as %v", position, o.State)
+		case arrived && (!state.MayHaveArrived() || newID != m.ID):
+			s.Errorf("message %d arrived as %s, but the journal says %v as %s", position, m.ID, state, newID)
+		case finished && state != ledger.Confirmed:
+			s.Errorf("message %d ends as %v", position, state)
 		}
 	}
 }

@@ -15,8 +15,7 @@ import (
 	"time"
 
 	"github.com/mqrescue/mqrescue/dump"
-	"github.com/mqrescue/mqrescue/internal/journal"
-	"github.com/mqrescue/mqrescue/internal/journal/proof"
+	"github.com/mqrescue/mqrescue/internal/ledger"
 	"github.com/mqrescue/mqrescue/internal/msmq"
 	"github.com/mqrescue/mqrescue/internal/msmq/address"
 	"github.com/mqrescue/mqrescue/internal/msmq/peer"
@@ -29,7 +28,7 @@ const (
 	rehearsalPort = 1802
 )
 
-// night is one seeded story of an operator who makes slips, in one folder.
+// night is one seeded story of an operator who makes slips, under one state folder.
 type night struct {
 	*world
 	random          *rand.Rand
@@ -38,8 +37,6 @@ type night struct {
 	names           int
 	// backups holds an earlier content of each journal.
 	backups map[string][]byte
-	// forgotten holds the arrivals that some journal no longer knows of.
-	forgotten map[arrival]bool
 }
 
 type nightArchive struct {
@@ -59,11 +56,12 @@ func TestSlipSimulation(t *testing.T) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
 			simulate(t, func(w *world) {
-				n := &night{world: w, random: rand.New(rand.NewPCG(seed, 14)), backups: map[string][]byte{}, forgotten: map[arrival]bool{}}
+				n := &night{world: w, random: rand.New(rand.NewPCG(seed, 14)), backups: map[string][]byte{}}
 				n.setUp()
 				slips := []func(){
 					n.replayPlainly, n.replayPlainly, n.replayBroken, n.rehearse, n.rehearse, n.replayToAnotherQueue, n.replayTwiceAtOnce,
 					n.rename, n.copyArchive, n.rewriteAgain, n.rewriteAgain, n.copyJournal, n.backUp, n.backUp, n.restore, n.restore,
+					n.copyToAnotherFolder, n.copyToAnotherFolder, n.loseJournal, n.loseJournal, n.mapBack, n.editBodies, n.damageLedger,
 				}
 				for range 4 + n.random.IntN(8) {
 					slips[n.random.IntN(len(slips))]()
@@ -179,21 +177,21 @@ func (n *night) runAndCheck(ctx context.Context, a attempt) {
 	n.check()
 	n.checkClaim(a, report)
 	if report != nil && !a.rehearsal {
-		n.checkRemovable(a)
+		n.checkRemovable(a, report)
 	}
 }
 
 // checkRemovable holds the second invariant in its strict form: the queue must be the one that the latest run wanted.
-func (n *night) checkRemovable(a attempt) {
-	q, err := proof.OfArchive(n.ctx, a.archive.path, n.journals())
-	n.must(err)
+func (n *night) checkRemovable(a attempt, r *Report) {
+	q := n.ask(a.archive.path)
 	held := count(n.real)
 	for i := a.first; i < a.end; i++ {
 		m := &a.archive.messages[i]
 		meant := cmp.Or(a.options.To, m.Destination)
 		leftOut := slices.Equal(a.options.Allow, []string{hostA}) && address.HostOf(meant) != hostA
-		if !leftOut && q.Of(i).Delivered() && held[arrivalOf(m, meant)] == 0 {
-			n.Fatalf("message %d is removable by %+v, but is not in %s", i, q.Of(i), meant)
+		// What another journal has delivered stays delivered, as in a rollback.
+		if d := q.Of(i).Delivery; !leftOut && d.Delivered() && d.Run.JournalID == r.journal.ID && held[arrivalOf(m, meant)] == 0 {
+			n.Fatalf("message %d is removable by %+v, but is not in %s", i, q.Of(i).Delivery, meant)
 		}
 	}
 }
@@ -205,7 +203,7 @@ func (n *night) replayBroken() {
 	defer cancel()
 	m := &machine{random: rand.New(rand.NewPCG(n.random.Uint64(), 0)), cancel: cancel, steps: 3 + n.random.IntN(25), graceful: n.oneIn(5)}
 	a := n.draw()
-	a.options.wrapFile = func(f journal.File) journal.File {
+	a.options.wrapFile = func(f ledger.File) ledger.File {
 		m.File = f
 		return m
 	}
@@ -265,8 +263,8 @@ func (n *night) copyArchive() {
 	n.copyFile(from.path, name)
 	n.archives = append(n.archives, &nightArchive{name, from.messages})
 	// Both copies of the journal may then go on, each in its own way.
-	if _, err := os.Stat(journal.PathFor(from.path)); err == nil && n.oneIn(2) {
-		n.copyFile(journal.PathFor(from.path), journal.PathFor(name))
+	if _, err := os.Stat(ledger.PathFor(from.path)); err == nil && n.oneIn(2) {
+		n.copyFile(ledger.PathFor(from.path), ledger.PathFor(name))
 	}
 }
 
@@ -274,19 +272,77 @@ func (n *night) rewriteAgain() {
 	rules := []rewrite.Rule{{Old: "old.example", New: "new.example"}, {Old: "new.example", New: "a-longer-name.example"}}
 	rewriter, err := rewrite.New(rules[n.random.IntN(2):][:1], rewrite.Options{})
 	n.must(err)
+	n.changed(func(m *dump.Message) { *m, _ = rewriter.Message(*m) })
+}
+
+func (n *night) journals() (paths []string) {
+	for _, pattern := range []string{"*.journal", "*.named", "*/*.journal"} {
+		found, err := filepath.Glob(filepath.Join(n.folder, pattern))
+		n.must(err)
+		paths = append(paths, found...)
+	}
+	return paths
+}
+
+func (n *night) copyToAnotherFolder() {
+	from, folder := n.anyArchive(), n.newName("")
+	n.must(os.Mkdir(folder, 0o700))
+	n.copyFile(from.path, filepath.Join(folder, "a.mqa"))
+	n.archives = append(n.archives, &nightArchive{filepath.Join(folder, "a.mqa"), from.messages})
+	n.replayPlainly()
+}
+
+// loseJournal deletes one, or empties it as a full disk does.
+func (n *night) loseJournal() {
+	if paths := n.journals(); len(paths) > 0 && n.oneIn(2) {
+		n.must(os.Remove(paths[n.random.IntN(len(paths))]))
+	} else if len(paths) > 0 {
+		n.must(os.Truncate(paths[n.random.IntN(len(paths))], 0))
+	}
+	n.replayPlainly()
+}
+
+// changed adds an archive of changed messages, from which some are left out.
+func (n *night) changed(change func(*dump.Message)) {
 	var messages []dump.Message
 	for _, m := range n.anyArchive().messages {
-		if m, _ = rewriter.Message(m); len(messages) == 0 || !n.oneIn(8) {
+		m.KeepIdentity()
+		change(&m)
+		if len(messages) == 0 || !n.oneIn(8) {
 			messages = append(messages, m)
 		}
 	}
 	n.archives = append(n.archives, &nightArchive{writeArchive(n, n.newName(".mqa"), messages), messages})
 }
 
-func (n *night) journals() []string {
-	paths, err := proof.Beside(n.archives[0].path)
+func (n *night) mapBack() {
+	n.changed(func(m *dump.Message) {
+		m.Destination = strings.NewReplacer(hostA, hostB, hostB, hostA).Replace(m.Destination)
+	})
+	n.replayPlainly()
+}
+
+func (n *night) editBodies() {
+	n.changed(func(m *dump.Message) { m.Body = fmt.Append(nil, "edited ", n.names) })
+	n.replayPlainly()
+}
+
+// damageLedger cuts a log short. The next run must mend it from a journal, or else refuse.
+func (n *night) damageLedger() {
+	logs, err := filepath.Glob(filepath.Join(n.state, "ledger", "*.log"))
 	n.must(err)
-	return paths
+	if len(logs) == 0 {
+		return
+	}
+	path := logs[n.random.IntN(len(logs))]
+	content, err := os.ReadFile(path)
+	n.must(err)
+	n.must(os.Truncate(path, int64(n.random.IntN(len(content)+1))))
+	a := n.draw()
+	if _, err := n.try(n.ctx, a.archive.path, a.options); err != nil {
+		n.must(os.WriteFile(path, content, 0o600))
+	}
+	n.check()
 }
 
 func (n *night) copyJournal() {
@@ -305,39 +361,10 @@ func (n *night) backUp() {
 	n.replayPlainly()
 }
 
-// restore puts the backups back, half of the time on a machine that has no spares.
+// restore puts the backups back.
 func (n *night) restore() {
-	if len(n.backups) == 0 {
-		return
-	}
-	withSpares := n.oneIn(2)
-	n.Log("restore, with spares:", withSpares)
 	for path, content := range n.backups {
 		n.must(os.WriteFile(path, content, 0o600))
-	}
-	if !withSpares {
-		n.must(os.RemoveAll(filepath.Join(n.state, "journals")))
-	}
-	// An arrival is forgotten unless some journal, or its spare, still knows of it.
-	known := map[arrival]bool{}
-	paths := n.journals()
-	if withSpares {
-		spares, _ := filepath.Glob(filepath.Join(n.state, "journals", "*"))
-		paths = append(paths, spares...)
-	}
-	for _, a := range n.archives {
-		for _, path := range paths {
-			q, err := proof.OfArchive(n.ctx, a.path, []string{path})
-			n.must(err)
-			for i := range a.messages {
-				if d := q.Of(i); d.MayHaveArrived() {
-					known[arrivalOf(&a.messages[i], d.Destination)] = true
-				}
-			}
-		}
-	}
-	for a := range count(n.real) {
-		n.forgotten[a] = n.forgotten[a] || !known[a]
 	}
 	n.replayPlainly()
 }
@@ -352,21 +379,21 @@ func count(receivers []*queues) map[arrival]int {
 	return held
 }
 
-// check holds two invariants: nothing arrives twice while a journal that
-// knows of it is in reach, and nothing is removable unless a real queue holds it.
+// check holds two invariants: nothing arrives twice, in whichever queues, and nothing is removable unless a real queue holds it.
 func (n *night) check() {
 	time.Sleep(2 * time.Second) // The receivers finish with what has reached them.
-	held := count(n.real)
+	held, anywhere := count(n.real), map[arrival]int{}
 	for a, times := range held {
-		if times > 1 && !n.forgotten[a] {
-			n.Fatalf("%+v arrived %d times", a, times)
+		a.queue = ""
+		anywhere[a] += times
+		if anywhere[a] > 1 {
+			n.Fatalf("%+v arrived %d times", a, anywhere[a])
 		}
 	}
 	a := n.anyArchive()
-	q, err := proof.OfArchive(n.ctx, a.path, n.journals())
-	n.must(err)
+	q := n.ask(a.path)
 	for i := range a.messages {
-		if d := q.Of(i); d.Delivered() && held[arrivalOf(&a.messages[i], d.Destination)] == 0 {
+		if d := q.Of(i).Delivery; d.Delivered() && held[arrivalOf(&a.messages[i], d.Queue)] == 0 {
 			n.Fatalf("message %d of %s is removable by %+v, but that queue lacks it", i, a.path, d)
 		}
 	}
@@ -404,16 +431,10 @@ func (n *night) finish() {
 	}
 	n.check()
 	held := count(n.real)
-	js, err := proof.Open(n.journals())
-	n.must(err)
-	q := proof.NewInquiry(js)
+	q := n.ask(a.path)
 	for i := range a.messages {
-		q.Add(&a.messages[i], a.messages[i].Destination)
-	}
-	n.must(q.ConsultAll(n.ctx, js, [32]byte{}, dump.Manifest{}))
-	for i := range a.messages {
-		if d := q.Of(i); held[arrivalOf(&a.messages[i], a.messages[i].Destination)] == 0 && (d.State != journal.InDoubt || d.Elsewhere || d.Rehearsal) {
-			n.Errorf("message %d never arrived, and the journals say %+v", i, d)
+		if d := q.Of(i).Delivery; held[arrivalOf(&a.messages[i], d.Queue)] == 0 && (d.State != ledger.InDoubt || d.Rehearsal) {
+			n.Errorf("message %d never arrived, and the ledger says %+v", i, d)
 		}
 	}
 }

@@ -14,8 +14,7 @@ import (
 	"sync"
 
 	"github.com/mqrescue/mqrescue/dump"
-	"github.com/mqrescue/mqrescue/internal/journal"
-	"github.com/mqrescue/mqrescue/internal/msmq"
+	"github.com/mqrescue/mqrescue/internal/ledger"
 )
 
 // maxCached bounds the decoded blocks that destinations share.
@@ -30,9 +29,8 @@ type source struct {
 	path     string
 	file     *os.File
 	reader   *dump.Reader
-	sha256   [sha256.Size]byte
+	archive  ledger.Archive
 	messages int
-	manifest dump.Manifest
 	blocks   []blockPlace
 	// needed marks the messages that the run may send or repeat.
 	needed []bool
@@ -99,16 +97,18 @@ func (s *source) identify() error {
 		}
 		return fmt.Errorf("%s is not an archive; write one from it with 'mqrescue dump', and replay that", s.path)
 	}
-	if manifest.Messages < 0 || manifest.Messages > journal.MaxMessages {
-		return fmt.Errorf("%s holds %d messages, and one replay takes %d; split it into smaller archives", s.path, manifest.Messages, journal.MaxMessages)
+	if manifest.Messages < 0 || manifest.Messages > ledger.MaxMessages {
+		return fmt.Errorf("%s holds %d messages, and one replay takes %d; split it into smaller archives", s.path, manifest.Messages, ledger.MaxMessages)
 	}
 	if manifest.Redacted {
 		return fmt.Errorf("%s was written by 'mqrescue redact', which withholds content, and is never replayed; replay the archive that it was made from", s.path)
 	}
-	s.messages, s.manifest = int(manifest.Messages), manifest
-	if s.sha256, err = journal.Hash(io.NewSectionReader(s.file, 0, info.Size())); err != nil {
+	hash := sha256.New()
+	if _, err := io.Copy(hash, io.NewSectionReader(s.file, 0, info.Size())); err != nil {
 		return fmt.Errorf("cannot read %s: %w", s.path, err)
 	}
+	s.messages = int(manifest.Messages)
+	s.archive = ledger.Archive{Name: filepath.Base(s.path), SHA256: [sha256.Size]byte(hash.Sum(nil)), Messages: s.messages, Inputs: manifest.Inputs}
 	return nil
 }
 
@@ -126,7 +126,8 @@ func (s *source) blocksInOrder() iter.Seq2[*dump.Block, error] {
 				next = -1
 				break
 			}
-			if s.blocks = append(s.blocks, blockPlace{first, b.Offset()}); !yield(b, nil) {
+			s.blocks = append(s.blocks, blockPlace{first, b.Offset()})
+			if !yield(b, nil) {
 				return
 			}
 		}
@@ -134,17 +135,6 @@ func (s *source) blocksInOrder() iter.Seq2[*dump.Block, error] {
 			yield(nil, fmt.Errorf("%s does not hold the %d messages that its index states; save what it has with 'mqrescue recover'", s.path, s.messages))
 		}
 	}
-}
-
-// header returns what binds a new journal to the archive.
-func (s *source) header() journal.Header {
-	h := journal.Header{GUID: msmq.NewGUID(), ArchiveName: filepath.Base(s.path), ArchiveSHA256: s.sha256, Messages: s.messages}
-	for _, input := range s.manifest.Inputs {
-		if len(input.SHA256) == 2*sha256.Size {
-			h.InputSHA256, h.InputMessages = append(h.InputSHA256, input.SHA256), append(h.InputMessages, input.Messages)
-		}
-	}
-	return h
 }
 
 // refuseDamage turns damage into a final error. It does not wrap it: a DamageError would tell the caller that it
@@ -229,7 +219,8 @@ func (s *source) fetch(position int) (*dump.Message, error) {
 		spooled, _ = newSpool(s) // Without room for it the run is only slower.
 	}
 	s.mu.Lock()
-	if s.decoding = false; spooled != nil {
+	s.decoding = false
+	if spooled != nil {
 		s.spool, s.cache, s.cacheSize = spooled, nil, 0
 	}
 	if err == nil && position >= b.first+len(b.messages) {

@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"fmt"
@@ -9,8 +10,8 @@ import (
 	"time"
 
 	"github.com/mqrescue/mqrescue/dump"
-	"github.com/mqrescue/mqrescue/internal/journal"
 	"github.com/mqrescue/mqrescue/internal/journal/proof"
+	"github.com/mqrescue/mqrescue/internal/ledger"
 	"github.com/mqrescue/mqrescue/internal/msmq/address"
 	"github.com/mqrescue/mqrescue/internal/source/content"
 	"github.com/mqrescue/mqrescue/internal/text/option"
@@ -38,8 +39,8 @@ type survey struct {
 	examiner *examiner
 	intents  []intent
 
-	neighbours neighbours
-	inquiry    *proof.Inquiry
+	query      *ledger.Query
+	deliveries map[historyAt]*ledger.Delivery
 	// laneTargets has, for each lane of the run's journal, the target that is the same queue, or nil.
 	laneTargets []*target
 	placements  map[*dump.Traits]placement
@@ -57,10 +58,9 @@ type survey struct {
 func (r *run) survey(ctx context.Context) (*survey, error) {
 	s := &survey{
 		run: r, options: &r.Options, targets: r.targets, examiner: newExaminer(&r.Options),
-		intents: make([]intent, r.source.messages), placements: map[*dump.Traits]placement{}, neighbours: r.findNeighbours(),
+		intents: make([]intent, r.source.messages), placements: map[*dump.Traits]placement{},
+		query: r.journal.Query(), deliveries: map[historyAt]*ledger.Delivery{},
 	}
-	s.inquiry = proof.NewInquiry(s.neighbours.journals)
-	s.inquiry.Grow(len(s.intents))
 	if !r.Options.Execute {
 		s.contents = make([]uint64, len(s.intents))
 	}
@@ -81,13 +81,15 @@ func (r *run) survey(ctx context.Context) (*survey, error) {
 	if err := s.checkMerge(); err != nil {
 		return nil, err
 	}
-	s.laneTargets = s.targets.ofLanes(r.journal.Ledger)
+	if err := s.query.Read(ctx); err != nil {
+		return nil, err
+	}
+	s.laneTargets = s.targets.ofLanes(r.journal)
 	s.findRehearsals(ctx)
-	s.weighOwnSends()
+	s.applyOwnSends()
 	s.skipRepeats()
+	err := s.applyLedger()
 	s.countEqualContent()
-	err := s.skipSentByOthers(ctx)
-	r.fingerprints, s.inquiry = s.inquiry.Fingerprints(), nil
 	return s, err
 }
 
@@ -102,35 +104,30 @@ func (s *survey) readBlock(b *dump.Block) error {
 	first, now, selected := int(b.First()), time.Now(), b.Rows()
 	for i := range messages {
 		m, position := &messages[i], first+i
-		destination, meant := m.Destination, ""
+		destination := m.Destination
 		if len(selected) > 0 && int(selected[0].Index) == i {
-			if meant, err = s.readMessage(position, m, selected[0].Traits, now); err != nil {
+			if err := s.readMessage(position, m, selected[0].Traits, now); err != nil {
 				return err
 			}
-			if selected = selected[1:]; s.options.To != "" {
-				destination = s.options.To
-			}
+			selected, destination = selected[1:], cmp.Or(s.options.To, destination)
 		}
 		if s.options.Approved != "" {
 			s.approval.Add(m, destination)
 		}
-		if !s.intents[position].goes() && s.run.journal.Entry(position).State() < journal.InDoubt {
-			m = nil // Nothing will be asked about it, so it need not be hashed.
-		}
-		s.inquiry.Add(m, meant)
+		s.query.Add(m, s.run.source.path, position)
 	}
 	return nil
 }
 
-// readMessage judges a selected message as if it had never been sent, and returns the name of its target.
-func (s *survey) readMessage(position int, m *dump.Message, t *dump.Traits, now time.Time) (meant string, err error) {
+// readMessage judges a selected message as if it had never been sent.
+func (s *survey) readMessage(position int, m *dump.Message, t *dump.Traits, now time.Time) error {
 	p, err := s.place(t)
 	if err != nil {
-		return "", err
+		return err
 	}
 	in, byContent := intent{due: true}, noSkip
 	if p.target != nil {
-		in.target, meant = p.target.number, p.target.formatName
+		in.target = p.target.number
 	}
 	if p.refusal == noSkip {
 		byContent, in.consequences = s.examiner.examine(m, t, p.target.queue, now)
@@ -145,7 +142,7 @@ func (s *survey) readMessage(position int, m *dump.Message, t *dump.Traits, now 
 			s.contents[position] = binary.LittleEndian.Uint64(digest[:]) + uint64(in.target)
 		}
 	}
-	return meant, nil
+	return nil
 }
 
 func (s *survey) place(t *dump.Traits) (placement, error) {
@@ -210,81 +207,6 @@ func (s *survey) checkMerge() error {
 	return option.Errorf("%s holds messages for several queues (%s), and %s would pour them into one; pick one with %s \"queue = '%s'\", "+
 		"send each to its own with %s, or add %s", s.run.source.path, strings.Join(names, ", "), option.Name("To"),
 		option.Name("Select"), strings.ReplaceAll(s.queues[0], "'", "''"), option.Name("Allow"), option.Name("Merge"))
-}
-
-// weighOwnSends takes back the intent to send a message that the run's journal has sent already.
-func (s *survey) weighOwnSends() {
-	j := s.run.journal
-	for position := range s.intents {
-		in, e := &s.intents[position], j.Entry(position)
-		if !in.due || !e.State().MayHaveArrived() {
-			continue
-		}
-		t := s.targets.numbered(in.target)
-		// A resend that was broken off resumes: it does not start on the same messages again.
-		resent := s.options.Resend.includes(e.State()) && (!s.run.resumesResend() || !e.SentInResend())
-		switch {
-		case resent:
-		case standsAt(e, s.laneTargets[e.Lane], t):
-			in.due = false
-		case e.Rehearsed():
-		case t == nil:
-			in.due = false // This run would send it nowhere else.
-		default:
-			in.skip = skipElsewhere
-		}
-	}
-}
-
-// standsAt reports whether a message has been sent to the target that is meant now. A rehearsal counts only for
-// another rehearsal.
-func standsAt(e journal.Entry, sentTo, meant *target) bool {
-	return meant != nil && sentTo == meant && (!e.Rehearsed() || meant.rehearsal)
-}
-
-// recordWants keeps an earlier sending from passing for delivery once a run has wanted the message somewhere else.
-func (s *survey) recordWants() {
-	if s.options.SettleOnly {
-		return
-	}
-	j := s.run.journal
-	sentTo := s.targets.ofLanes(j.Ledger)
-	for id, t := range sentTo {
-		if t != nil && !t.barred && !t.rehearsal {
-			j.Ask(journal.LaneID(id))
-		}
-	}
-	for position, in := range s.intents {
-		switch e, t := j.Entry(position), s.targets.numbered(in.target); {
-		case e.State() < journal.InDoubt || t == nil || t.barred || t.rehearsal:
-		case standsAt(e, sentTo[e.Lane], t):
-			j.Want(position, 0)
-		default:
-			j.Want(position, t.lane())
-		}
-	}
-}
-
-func (s *survey) skipRepeats() {
-	stands := func(n uint32) *target {
-		in, e := s.intents[n], s.run.journal.Entry(int(n))
-		switch sentTo := s.laneTargets[e.Lane]; {
-		case in.skip == skipElsewhere:
-			return s.targets.numbered(in.target) // Its repeat must not go in its place.
-		case !in.goes() && e.State().MayHaveArrived() && standsAt(e, sentTo, sentTo):
-			return sentTo
-		}
-		return nil
-	}
-	goes := func(n uint32) *target {
-		if !s.intents[n].goes() {
-			return nil
-		}
-		return s.targets.numbered(s.intents[n].target)
-	}
-	for group := range s.inquiry.Repeats() {
-		markRepeats(group, stands, goes, func(n uint32) { s.intents[n].skip = skipRepeat })
-	}
 }
 
 // countEqualContent counts the messages that go although one with the same content goes to the same queue.

@@ -6,11 +6,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mqrescue/mqrescue/internal/journal"
+	"github.com/mqrescue/mqrescue/internal/ledger"
 	"github.com/mqrescue/mqrescue/internal/msmq"
 	"github.com/mqrescue/mqrescue/internal/msmq/address"
 	"github.com/mqrescue/mqrescue/internal/text/option"
 )
+
+// maxDestinations bounds those of a run.
+const maxDestinations = 10_000
 
 // maxBarred bounds the destinations that a report names although no Allow covers them.
 const maxBarred = 500
@@ -31,10 +34,19 @@ type target struct {
 	// route takes the new messages, and earlier are the routes of its former lanes. A barred target may have none.
 	route   *route
 	earlier []*route
+	// lastTaken is the highest position that the queue has taken, in any run.
+	lastTaken uint32
+}
+
+// take notes that the queue has a message. It may be called on nil.
+func (t *target) take(position uint32) {
+	if t != nil {
+		t.lastTaken = max(t.lastTaken, position)
+	}
 }
 
 // lane returns 0 if there is no target or it has no route.
-func (t *target) lane() journal.LaneID {
+func (t *target) lane() ledger.LaneID {
 	if t == nil || t.route == nil {
 		return 0
 	}
@@ -43,10 +55,10 @@ func (t *target) lane() journal.LaneID {
 
 // targets decides where each message goes.
 type targets struct {
-	local  bool
-	only   *target
-	hosts  map[string]bool
-	ranges []netip.Prefix
+	transport transport
+	only      *target
+	hosts     map[string]bool
+	ranges    []netip.Prefix
 	// anyHost is set if neither To nor Allow is. unbounded lifts a journal's limit on destinations.
 	anyHost, unbounded bool
 
@@ -56,7 +68,7 @@ type targets struct {
 }
 
 func newTargets(o *Options) (*targets, error) {
-	t := &targets{local: o.Local != nil, hosts: map[string]bool{}, byKey: map[string]*target{}, anyHost: o.To == "" && len(o.Allow) == 0}
+	t := &targets{transport: o.transport(), hosts: map[string]bool{}, byKey: map[string]*target{}, anyHost: o.To == "" && len(o.Allow) == 0}
 	for _, text := range o.Allow {
 		if err := t.allow(strings.TrimSpace(text)); err != nil {
 			return nil, err
@@ -99,9 +111,7 @@ func (t *targets) unusable(a address.Address) skip {
 		return skipSystemQueue
 	case err != nil || a.Form == address.Multiple || a.Form == address.Multicast || a.Form == address.DistributionList:
 		return skipNotOneQueue
-	case t.local:
-		return noSkip
-	case !a.HasQueue() || a.Host == "." || a.Form == address.Direct && a.Protocol != address.TCP && a.Protocol != address.OS:
+	case !t.transport.reaches(a):
 		return skipNotDirect
 	}
 	return noSkip
@@ -148,7 +158,7 @@ func (t *targets) add(a address.Address) (*target, error) {
 	if known := t.byKey[key]; known != nil {
 		return known, nil
 	}
-	if len(t.list) >= journal.MaxDestinations && !t.unbounded {
+	if len(t.list) >= maxDestinations && !t.unbounded {
 		return nil, errTooManyDestinations
 	}
 	name, err := a.FormatName()
@@ -162,7 +172,7 @@ func (t *targets) add(a address.Address) (*target, error) {
 }
 
 var errTooManyDestinations = option.Errorf("one journal takes %d destinations; narrow the run with %s or %s, and give each part its own %s",
-	journal.MaxDestinations, option.Name("Select"), option.Name("Allow"), option.Name("Journal"))
+	maxDestinations, option.Name("Select"), option.Name("Allow"), option.Name("Journal"))
 
 // numbered returns the target with a number, or nil for 0.
 func (t *targets) numbered(number uint16) *target {
@@ -172,10 +182,10 @@ func (t *targets) numbered(number uint16) *target {
 	return t.list[number-1]
 }
 
-// ofLanes returns, for each lane of a ledger by its id, the target that is the same queue, or nil.
-func (t *targets) ofLanes(l *journal.Ledger) []*target {
+// ofLanes returns, for each lane of a journal by its id, the target that is the same queue, or nil.
+func (t *targets) ofLanes(l *ledger.Journal) []*target {
 	found := make([]*target, l.Lanes()+1)
-	for id := journal.LaneID(1); id <= l.Lanes(); id++ {
+	for id := ledger.LaneID(1); id <= l.Lanes(); id++ {
 		found[id] = t.byKey[address.KeyOf(l.Lane(id).Destination)]
 	}
 	return found

@@ -14,7 +14,7 @@ import (
 )
 
 // This file decides why a message is not sent, and what will follow if it is, for both Run and Forecast. Reasons
-// that depend on other messages or on journals are added in survey.go and neighbours.go.
+// that depend on other messages or on the ledger are added in earlier.go.
 
 // maxRememberedTraits bounds a cache that is keyed by traits.
 const maxRememberedTraits = 4096
@@ -137,19 +137,3 @@ func (x *examiner) number(c consequences) consequencesID {
 type consequenceCounts struct{ differenceCounts }
 
 func (n *consequenceCounts) add(c consequences) { n.differenceCounts.add(c.differences) }
-
-// markRepeats lets one of a group of equal messages go to each target: the one that is there already, or else the first.
-// stands returns the target that a message has been sent to, and goes the one that it is about to be sent to; either may be nil.
-func markRepeats(group []uint32, stands, goes func(n uint32) *target, skip func(n uint32)) {
-	taken := map[*target]bool{}
-	for _, n := range group {
-		taken[stands(n)] = true
-	}
-	for _, n := range group {
-		if t := goes(n); t != nil && taken[t] {
-			skip(n)
-		} else {
-			taken[t] = true
-		}
-	}
-}

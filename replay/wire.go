@@ -3,12 +3,14 @@ package replay
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"net"
 	"net/netip"
 	"slices"
 	"strconv"
 	"sync"
 
+	"github.com/mqrescue/mqrescue/internal/ledger"
 	"github.com/mqrescue/mqrescue/internal/msmq"
 	"github.com/mqrescue/mqrescue/internal/msmq/ackstore"
 	"github.com/mqrescue/mqrescue/internal/msmq/address"
@@ -24,7 +26,31 @@ const (
 	maxLargePackets = 3
 )
 
-// wireSender is the transport that speaks MS-MQQB itself. run.mu guards what changes in it.
+// wire is the transport that speaks MS-MQQB itself.
+type wire struct{}
+
+func (wire) local() bool { return false }
+
+func (wire) reaches(a address.Address) bool {
+	return a.HasQueue() && a.Host != "." && (a.Form != address.Direct || a.Protocol == address.TCP || a.Protocol == address.OS)
+}
+
+func (wire) hasTaken(e ledger.Entry) bool { return e.Stored() || e.State() == ledger.Accepted }
+
+func (w wire) explainSilence(rt *route, e ledger.Entry) error {
+	causes := rt.causesOfSilence("open port 1801 to it")
+	if w.hasTaken(e) {
+		return fmt.Errorf("the first message was taken but not confirmed within %v. Possible causes: %s", rt.waitLimit(), causes)
+	}
+	return fmt.Errorf("the first message got no acknowledgment of any kind within %v. Possible causes: the receiver is stalled; %s", rt.waitLimit(), causes)
+}
+
+func (wire) deliver(ctx context.Context, r *run) {
+	r.finishEarlierLanes(ctx)
+	r.sendOnWire(ctx)
+}
+
+// wireSender is one pass of the wire transport over a run's routes. run.mu guards what changes in it.
 type wireSender struct {
 	run     *run
 	options *Options
@@ -34,6 +60,8 @@ type wireSender struct {
 	trusted *trustedSenders
 	inbox   ackInbox
 	notice  waitNotice
+	// keepsFiles is set while the journal cannot be written, so that kept acknowledgments must stay.
+	keepsFiles bool
 
 	batchSize         int
 	largeOut, largeIn chan struct{}
@@ -94,19 +122,17 @@ func (w *wireSender) config(guid msmq.GUID) mqqb.Config {
 	return mqqb.Config{GUID: guid, Window: mqqb.DefaultWindow, Widen: true, Timeout: w.options.Timeout, Large: w.largeIn}
 }
 
-// probe shakes hands with a host, sends nothing, and reports whether 'mqrescue listen' is what answered.
-func (r *run) probe(ctx context.Context, host string) (rehearsal bool, err error) {
-	o := &r.Options
+func (wire) probe(ctx context.Context, o *Options, host string) (rehearsal, known bool) {
 	conn, err := o.dial(ctx, host)
 	if err != nil {
-		return false, explainFailure(o.endpoint(host), false, err)
+		return false, false
 	}
 	session, err := shakeHands(ctx, conn, mqqb.Config{GUID: msmq.NewGUID(), Window: mqqb.DefaultWindow, Timeout: o.Timeout})
 	if err != nil {
-		return false, explainFailure(o.endpoint(host), false, err)
+		return false, false
 	}
 	session.Abort()
-	return mqqb.IsRehearsal(session.Peer()), nil
+	return mqqb.IsRehearsal(session.Peer()), true
 }
 
 func shakeHands(ctx context.Context, conn net.Conn, c mqqb.Config) (*mqqb.Session, error) {

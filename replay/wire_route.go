@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/mqrescue/mqrescue/internal/journal"
+	"github.com/mqrescue/mqrescue/internal/ledger"
 	"github.com/mqrescue/mqrescue/internal/msmq"
 	"github.com/mqrescue/mqrescue/internal/msmq/mqqb"
 )
@@ -122,15 +122,16 @@ func (wr *wireRoute) noteFailure(err error) (wait time.Duration, retry bool) {
 	wr.run.mu.Lock()
 	defer wr.run.mu.Unlock()
 	rt := wr.route
-	if rt.patience() == 0 {
+	if rt.waitLimit() == 0 {
 		return 0, false
 	}
-	if wr.failures++; rt.news > 0 {
+	wr.failures++
+	if rt.news > 0 {
 		wr.failures, rt.news = 1, 0
 	}
 	wait = min(firstBackoff<<min(wr.failures-1, 16), maxBackoff)
 	refusedOutright := errors.Is(err, mqqb.ErrRefused) && !wr.established
-	if wr.failures <= rt.options.Retries && !refusedOutright && time.Since(rt.progress)+wait < rt.patience() {
+	if wr.failures <= rt.options.Retries && !refusedOutright && time.Since(rt.progress)+wait < rt.waitLimit() {
 		return wait, true
 	}
 	if errors.Is(err, errQuiet) {
@@ -164,7 +165,7 @@ func explainFailure(endpoint string, established bool, err error) error {
 // A plain one that the receiver has on disk gains nothing by it.
 func (wr *wireRoute) mayRepeat(position int, now time.Time) bool {
 	rt, e := wr.route, wr.run.journal.Entry(position)
-	if e.Lane != rt.id || e.State() != journal.InDoubt {
+	if e.Lane != rt.id || e.State() != ledger.InDoubt {
 		return false
 	}
 	if e.Sequence() > 0 {
@@ -172,14 +173,18 @@ func (wr *wireRoute) mayRepeat(position int, now time.Time) bool {
 	}
 	stamp, ok := wr.run.journal.Unstored(position)
 	age := now.Sub(stamp.Time)
+	history := rt.options.DuplicateHistory
+	if history == 0 && rt.id > wr.run.earlierLanes {
+		history = DefaultDuplicateHistory
+	}
 	// A clock that was set back hides how long ago it was.
-	return ok && age > -time.Minute && age < rt.options.DuplicateHistory && rt.lane.HostSends()-stamp.HostSends < forgetAfter
+	return ok && history > 0 && age > -time.Minute && age < history && rt.lane.HostSends()-stamp.HostSends < forgetAfter
 }
 
 // transactionalInDoubt lists the transactional messages that may go again, in the order of their sequence.
 func (wr *wireRoute) transactionalInDoubt(now time.Time) (positions []uint32) {
 	for number := wr.route.sequence.ordered; int(number) < len(wr.route.transactional); number++ {
-		if position, ok := wr.route.find(journal.TransactionalBase + number + 1); ok && wr.mayRepeat(position, now) {
+		if position, ok := wr.route.find(ledger.TransactionalBase + number + 1); ok && wr.mayRepeat(position, now) {
 			positions = append(positions, uint32(position))
 		}
 	}

@@ -1,11 +1,10 @@
 package replay
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"log"
 	"net"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,7 +13,8 @@ import (
 	"testing/synctest"
 
 	"github.com/mqrescue/mqrescue/dump"
-	"github.com/mqrescue/mqrescue/internal/journal"
+	"github.com/mqrescue/mqrescue/internal/ledger"
+	"github.com/mqrescue/mqrescue/internal/ledger/ledgertest"
 	"github.com/mqrescue/mqrescue/internal/msmq/mqqb"
 	"github.com/mqrescue/mqrescue/internal/msmq/peer"
 )
@@ -26,17 +26,7 @@ const (
 )
 
 // TestMain keeps the tests that use no simulated world out of the user's own state folder.
-func TestMain(m *testing.M) {
-	state, err := os.MkdirTemp("", "mqrescue-state")
-	if err == nil {
-		err = os.Setenv(stateVariable, state)
-	}
-	if err != nil {
-		log.Fatal(err)
-	}
-	defer os.RemoveAll(state)
-	m.Run()
-}
+func TestMain(m *testing.M) { ledgertest.Main(m) }
 
 // world is a folder and a simulated network, on a clock that jumps whenever everything waits.
 type world struct {
@@ -166,7 +156,7 @@ func (w *world) serve(host string, serve func(net.Conn)) (stop func()) {
 }
 
 // unsynced spares the tests the real disk's syncs.
-type unsynced struct{ journal.File }
+type unsynced struct{ ledger.File }
 
 func (unsynced) Sync() error { return nil }
 
@@ -175,10 +165,10 @@ func (w *world) try(ctx context.Context, archive string, o Options) (*Report, er
 		o.To = orders
 	}
 	if o.wrapFile == nil {
-		o.wrapFile = func(f journal.File) journal.File { return unsynced{f} }
+		o.wrapFile = func(f ledger.File) ledger.File { return unsynced{f} }
 	}
-	if o.stateFolders == nil {
-		o.stateFolders = []string{w.state}
+	if o.state == "" {
+		o.state = w.state
 	}
 	o.network, o.Warn = w.network, func(text string) {
 		w.warning.Lock()
@@ -226,4 +216,18 @@ func codes(r *Report) string {
 	}
 	slices.Sort(list)
 	return strings.Join(list, " ")
+}
+
+// ask returns what the ledger and the journals beside an archive say of its messages.
+func (w *world) ask(archive string) *ledger.Query {
+	w.Helper()
+	l, err := ledger.Open(ledger.Options{State: w.state, Beside: []string{archive}})
+	if err = cmp.Or(err, l.Unread); err != nil {
+		w.Fatal(err)
+	}
+	q, err := l.OfArchive(w.ctx, archive)
+	if err != nil {
+		w.Fatal(err)
+	}
+	return q
 }

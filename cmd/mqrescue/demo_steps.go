@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/mqrescue/mqrescue/dump"
-	"github.com/mqrescue/mqrescue/internal/journal"
+	"github.com/mqrescue/mqrescue/internal/ledger"
 	"github.com/mqrescue/mqrescue/internal/text/safetext"
 )
 
@@ -135,14 +135,13 @@ func (d *demo) conclude() {
 	if d.err != nil {
 		return
 	}
-	ledger, journalErr := journal.Read(journal.PathFor("fixed.mqa"))
+	confirmed, total, journalErr := countConfirmed("fixed.mqa")
 	received, archiveErr := countMessages("received.mqa")
 	if d.err = errors.Join(journalErr, archiveErr); d.err != nil {
 		return
 	}
-	counts := ledger.Summary().Counts
-	if counts.Confirmed != received {
-		d.err = fmt.Errorf("replay confirmed %d messages, but the listener stored %d", counts.Confirmed, received)
+	if confirmed != received {
+		d.err = fmt.Errorf("replay confirmed %d messages, but the listener stored %d", confirmed, received)
 		return
 	}
 	if d.keptIn == "" {
@@ -153,7 +152,7 @@ func (d *demo) conclude() {
   mqrescue search 'Desk lamp' stuck.mqa
   mqrescue diff stuck.mqa fixed.mqa`)
 	}
-	d.say(fmt.Sprintf("\n%d of %d messages confirmed.", counts.Confirmed, counts.Total))
+	d.say(fmt.Sprintf("\n%d of %d messages confirmed.", confirmed, total))
 }
 
 func countMessages(path string) (int, error) {
@@ -170,4 +169,18 @@ func countMessages(path string) (int, error) {
 		count++
 	}
 	return count, nil
+}
+
+func countConfirmed(archive string) (confirmed, total int, err error) {
+	j, err := ledger.ReadJournal(ledger.PathFor(archive), archive)
+	if err != nil {
+		return 0, 0, err
+	}
+	for _, group := range j.Groups() {
+		total += group.Messages
+		if group.State() == ledger.Confirmed {
+			confirmed += group.Messages
+		}
+	}
+	return confirmed, total, nil
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/mqrescue/mqrescue/dump"
-	"github.com/mqrescue/mqrescue/internal/journal/proof"
+	"github.com/mqrescue/mqrescue/internal/ledger"
 	"github.com/mqrescue/mqrescue/internal/msmq"
 	"github.com/mqrescue/mqrescue/internal/msmq/peer"
 )
@@ -39,7 +39,7 @@ func TestSlipScripts(t *testing.T) {
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("DATA", data)
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
-			env.Setenv("MQRESCUE_STATE", filepath.Join(env.WorkDir, "state"))
+			env.Setenv(ledger.StateVariable, filepath.Join(env.WorkDir, "state"))
 			env.Values[scriptReceiversKey{}] = scriptReceivers{}
 			return nil
 		},
@@ -116,13 +116,13 @@ func scriptAwait(ts *testscript.TestScript, _ bool, args []string) {
 
 func scriptDelivered(ts *testscript.TestScript, _ bool, args []string) {
 	archive := ts.MkAbs(args[1])
-	journals, err := proof.Beside(archive)
+	l, err := ledger.Open(ledger.Options{State: ts.Getenv(ledger.StateVariable), Beside: []string{archive}})
 	ts.Check(err)
-	q, err := proof.OfArchive(context.Background(), archive, journals)
+	q, err := l.OfArchive(context.Background(), archive)
 	ts.Check(err)
 	delivered := 0
-	for n := range q.Fingerprints() {
-		if q.Of(n).Delivered() {
+	for n := range q.Len() {
+		if q.Of(n).Delivery.Delivered() {
 			delivered++
 		}
 	}

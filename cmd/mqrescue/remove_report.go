@@ -9,8 +9,7 @@ import (
 
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/job/remove"
-	"github.com/mqrescue/mqrescue/internal/journal"
-	"github.com/mqrescue/mqrescue/internal/journal/proof"
+	"github.com/mqrescue/mqrescue/internal/ledger"
 	"github.com/mqrescue/mqrescue/internal/live"
 	"github.com/mqrescue/mqrescue/reports"
 )
@@ -42,7 +41,7 @@ func removeFindings(job remove.Job, r remove.Result) (findings []dump.Finding) {
 	for d, messages := range r.Copies {
 		if d.Rehearsal {
 			rehearsed += messages
-		} else if d.Elsewhere && d.MayHaveArrived() {
+		} else if d.Wanted != "" && d.MayHaveArrived() {
 			elsewhere, wanted = elsewhere+messages, max(wanted, d.Wanted)
 		}
 	}
@@ -62,14 +61,14 @@ func removeFindings(job remove.Job, r remove.Result) (findings []dump.Finding) {
 }
 
 // copiesTable says where the copies of this machine's originals went.
-func copiesTable(copies map[proof.Delivery]int) reports.Table {
+func copiesTable(copies map[ledger.Delivery]int) reports.Table {
 	type row struct {
 		destination, state   string
 		rehearsal, delivered bool
 	}
 	rows := map[row]int{}
 	for d, messages := range copies {
-		rows[row{d.Destination, max(d.State, journal.NotSent).String(), d.Rehearsal, d.Delivered()}] += messages
+		rows[row{d.Queue, max(d.State, ledger.NotSent).String(), d.Rehearsal, d.Delivered()}] += messages
 	}
 	table := reports.Table{Key: "destinations", Title: "Where the copies went", Columns: []reports.Column{
 		{Key: "destination", Title: "Destination"}, {Key: "state"}, {Key: "rehearsal"}, {Title: "State"},

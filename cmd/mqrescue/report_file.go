@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/mqrescue/mqrescue/internal/archive"
-	"github.com/mqrescue/mqrescue/internal/journal"
+	"github.com/mqrescue/mqrescue/internal/ledger"
 	"github.com/mqrescue/mqrescue/internal/safefile"
 	"github.com/mqrescue/mqrescue/reports"
 )
@@ -111,7 +111,7 @@ func (r *reportFile) replacesEvidence() bool {
 	}
 	defer f.Close()
 	head, _ := io.ReadAll(io.LimitReader(f, 4096)) // What cannot be read is no evidence to us.
-	return archive.Sniff(head) || journal.Sniff(head)
+	return archive.Sniff(head) || ledger.Sniff(head)
 }
 
 // protect adds the files that were found in folders. It works on nil.

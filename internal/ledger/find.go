@@ -37,6 +37,11 @@ func (l *Ledger) Journals() (names []string) {
 }
 
 func (l *Ledger) loadJournals(o Options) error {
+	if _, err := os.Stat(o.Own); err == nil {
+		if err := l.loadFile(o.Own, journalFile); err != nil {
+			return err
+		}
+	}
 	for _, name := range o.Journals {
 		if err := l.loadNamed(name); err != nil {
 			return err

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"crypto/sha256"
+	"fmt"
 	"slices"
 	"time"
 
@@ -47,6 +48,8 @@ const (
 	// NotAllowedCode and DeferredCode leave a message to another run, by its host or by a limit.
 	NotAllowedCode = "not-allowed"
 	DeferredCode   = "deferred"
+	// ElsewhereCode skips a message that went to another queue.
+	ElsewhereCode = "sent-elsewhere"
 	// StoppedCode says why a run gave up the queue of a message that it left unsent or unanswered.
 	StoppedCode = "destination-stopped"
 )
@@ -102,7 +105,19 @@ type Attempt struct {
 // MayHaveArrived reports whether a real queue may hold the copy.
 func (a Attempt) MayHaveArrived() bool { return a.State.MayHaveArrived() && !a.Rehearsal }
 
-// LeftOut reports whether the run left the message to another run, and so says nothing of where it belongs.
+// Describe says where a message went, when and by whom.
+func (a Attempt) Describe() string {
+	who := ""
+	if a.Run.User != "" {
+		who = " by " + a.Run.User
+	}
+	if a.Run.Machine != "" {
+		who += " on " + a.Run.Machine
+	}
+	return fmt.Sprintf("to %s at %s%s, with the journal %s", a.Queue, a.Run.Started.UTC().Format("2006-01-02 15:04 MST"), who, a.Run.Journal)
+}
+
+// LeftOut reports whether the run left the message to another run.
 func (a Attempt) LeftOut() bool {
 	return a.State < InDoubt && (a.Run == nil || a.Run.SettleOnly || a.Reason.Code == NotAllowedCode || a.Reason.Code == DeferredCode)
 }
@@ -177,11 +192,22 @@ func (h *History) finish() {
 		if why := a.Run.stops[a.lane]; why != "" && a.Reason == (Reason{}) && a.State != Confirmed {
 			a.Reason = Reason{StoppedCode, why}
 		}
-		if !a.Rehearsal && !a.LeftOut() {
+		if h.wants(i) {
 			wanted = a.Queue
 		}
 	}
 	h.Delivery = h.At(wanted)
+}
+
+// wants reports whether an attempt says where the message belongs. One that skips it as sent elsewhere does so only
+// if it corrects its own journal. Another journal is a rollback, and leaves what was delivered where it is.
+func (h *History) wants(i int) bool {
+	a := h.Attempts[i]
+	if a.Reason.Code == ElsewhereCode {
+		return slices.ContainsFunc(h.Attempts[:i], func(b Attempt) bool { return b.MayHaveArrived() && b.Run.JournalID == a.Run.JournalID }) &&
+			!a.Rehearsal && !a.Run.SettleOnly
+	}
+	return !a.Rehearsal && (a.State >= InDoubt || !a.Run.SettleOnly && a.Reason.Code != NotAllowedCode)
 }
 
 // with returns the history after a note, and whether the note is about its last real copy.

@@ -1,7 +1,7 @@
 package ledger
 
 import (
-	"os"
+	"fmt"
 	"slices"
 	"time"
 
@@ -128,16 +128,13 @@ type Journal struct {
 	hosts   map[string]*uint32
 	// unstored holds the plain messages that are in doubt with no session acknowledgment.
 	unstored map[uint32]Stamp
+	// early holds the news that came before Begin.
+	early []note
 	recorder
 }
 
-// Journal returns the replay of an archive whose journal is at path. If the file is lost, the ledger still knows it.
+// Journal returns the replay of an archive whose journal, [Options.Own], is at path. If the file is lost, the ledger still knows it.
 func (l *Ledger) Journal(path string, a Archive) (*Journal, error) {
-	if _, err := os.Stat(path); err == nil {
-		if err := l.loadFile(path, journalFile); err != nil {
-			return nil, err
-		}
-	}
 	j := &Journal{ledger: l, path: path, archive: a, entries: make([]Entry, a.Messages), hosts: map[string]*uint32{}, unstored: map[uint32]Stamp{}}
 	j.findLogs()
 	for _, g := range j.logs {
@@ -156,6 +153,23 @@ func (l *Ledger) Journal(path string, a Archive) (*Journal, error) {
 		return nil, describe(path, errRecord)
 	}
 	return j, nil
+}
+
+// ReadJournal is [Open] and [Ledger.Journal] for the archive in a file.
+func ReadJournal(path, archivePath string) (*Journal, error) {
+	l, err := Open(Options{Own: path})
+	if err != nil {
+		return nil, err
+	}
+	a := examine(archivePath).archive
+	if a == nil {
+		return nil, fmt.Errorf("%s cannot be read as an archive", archivePath)
+	}
+	if a.SHA256, err = HashFile(archivePath); err != nil {
+		return nil, err
+	}
+	a.Name = archivePath
+	return l.Journal(path, *a)
 }
 
 func (j *Journal) isFile(f *file) bool { return f == j.ledger.files[absolute(j.path)] }
@@ -292,4 +306,31 @@ func (j *Journal) Unstored(position int) (Stamp, bool) {
 func (j *Journal) Restate(position int, lane LaneID, why Reason) {
 	n := j.plan(position, lane, why)
 	j.entries[position] = Entry{0, lane, j.reasonNumber(n.reason), n.bits}
+}
+
+// HasLocalSends reports whether any message was last sent through the local service.
+func (j *Journal) HasLocalSends() bool {
+	return slices.ContainsFunc(j.entries, func(e Entry) bool { return e.State() >= InDoubt && j.Lane(e.Lane).Local })
+}
+
+// Group is some messages whose entries differ only in their ids.
+type Group struct {
+	Entry
+	Messages int
+}
+
+// Groups adds up the messages that any run has selected, in the order of the archive.
+func (j *Journal) Groups() (groups []Group) {
+	index := map[Entry]int{}
+	for _, e := range j.entries {
+		if e.State() == Unselected {
+			continue
+		}
+		e.ID = 0
+		if _, seen := index[e]; !seen {
+			index[e], groups = len(groups), append(groups, Group{Entry: e})
+		}
+		groups[index[e]].Messages++
+	}
+	return groups
 }

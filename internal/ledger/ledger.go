@@ -55,6 +55,8 @@ type Options struct {
 	Journals []string
 	// Beside are files, such as archives, in whose folders every journal counts.
 	Beside []string
+	// Own is the journal of the replay that asks. It need not exist.
+	Own string
 }
 
 // Ledger is the ledger and some journals, as they were when they were opened. It is not safe for concurrent use.

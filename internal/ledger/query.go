@@ -15,6 +15,8 @@ type Query struct {
 	ledger     *Ledger
 	identities table
 	importer   importer
+	// journal is nil unless the query is a replay's.
+	journal *Journal
 	// all makes Read add each message that the ledger names.
 	all bool
 
@@ -47,6 +49,14 @@ type (
 // Query starts a query with no messages.
 func (l *Ledger) Query() *Query {
 	return &Query{ledger: l, importer: newImporter(l), histories: []*History{{}}, steps: map[stepFrom]stepTo{}, copies: map[int]copyID{}}
+}
+
+// Query starts a query to which each message of the journal's archive is added, in order.
+func (j *Journal) Query() *Query {
+	q := j.ledger.Query()
+	q.journal = j
+	q.Grow(j.Len())
+	return q
 }
 
 // All reads the history of every message in the ledger, for [Query.Find]. Its memory grows with the ledger.
@@ -115,6 +125,11 @@ func (q *Query) Read(ctx context.Context) error {
 			return err
 		}
 	}
+	if q.journal != nil {
+		for _, n := range q.journal.early {
+			q.advance(q.First(n.position), n.step, 0)
+		}
+	}
 	q.asked, q.steps = nil, nil
 	for _, h := range q.histories {
 		h.finish()
@@ -140,7 +155,7 @@ func (q *Query) at(position int) int {
 
 func (q *Query) hear(note *note) {
 	switch note.kind {
-	case resendRecord:
+	case resendRecord, planEndRecord:
 	case identityRecord:
 		n := q.identities.find(note.key)
 		if n < 0 && q.all {

@@ -39,6 +39,8 @@ const (
 	newsRecord
 	// quotedRecord repeats an attempt from another journal, so that this one travels with the reason for a skip.
 	quotedRecord
+	// planEndRecord follows the last identityRecord.
+	planEndRecord
 	// firstHashRecord is never written. The importer reports a message's name in the first release by it.
 	firstHashRecord
 )
@@ -266,6 +268,8 @@ func (d *decoder) decode(records []byte, visit func(*note)) error {
 			d.reasons = append(d.reasons, &Reason{c.Text(), c.Text()})
 		case resendRecord:
 			n.bits = uint8(c.Uint())
+			visit(n)
+		case planEndRecord:
 			visit(n)
 		default:
 			return errNewer

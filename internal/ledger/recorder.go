@@ -30,7 +30,7 @@ type recorder struct {
 
 // Start says how a run begins.
 type Start struct {
-	// Query has been asked about each message of the archive, in order.
+	// Query comes from [Journal.Query], and has been read.
 	Query      *Query
 	Approval   string
 	SettleOnly bool
@@ -64,7 +64,22 @@ func (j *Journal) Begin(s Start) (err error) {
 	}
 	err = j.Commit() // Readers expect nothing else in the first frame.
 	j.Tick()
+	for _, n := range j.early {
+		j.record(n)
+	}
 	return err
+}
+
+// EndPlan seals the plan, after which the run may only send what it has planned, and hear of what was sent.
+func (j *Journal) EndPlan() error {
+	for position, e := range j.entries {
+		if j.out != nil && !j.named[position] && e.State() >= InDoubt && e.State() < Confirmed {
+			j.write(j.name(j.buffer, position))
+		}
+	}
+	j.write(append(j.buffer, byte(planEndRecord)))
+	j.identities, j.aliases, j.named, j.early = nil, nil, nil, nil
+	return j.Seal()
 }
 
 func (r *recorder) write(record []byte) {
@@ -96,6 +111,9 @@ func (r *recorder) writeLane(lane *Lane, stopped string) {
 func (j *Journal) record(n note) {
 	n.time = j.now
 	j.apply(&n)
+	if j.run == nil {
+		j.early = append(j.early, n)
+	}
 	if j.out == nil {
 		return
 	}
@@ -125,7 +143,7 @@ func (j *Journal) record(n note) {
 
 // name appends a message's identity, the first time that the run mentions it.
 func (r *recorder) name(b []byte, position int) []byte {
-	if r.named[position] {
+	if r.named == nil || r.named[position] {
 		return b
 	}
 	r.named[position] = true
@@ -185,7 +203,8 @@ func reasonOrNil(r Reason) *Reason {
 // Plan records that the run is going to send a message, which keeps other runs from it, or else why it is not.
 func (j *Journal) Plan(position int, lane LaneID, why Reason) {
 	// Each wave of a change leaves out the same messages again.
-	if e := j.entries[position]; (why.Code == NotAllowedCode || why.Code == DeferredCode) && (j.Reason(e) == why || e.State() >= InDoubt) {
+	e, leftOut := j.entries[position], why.Code == NotAllowedCode || why.Code == DeferredCode
+	if leftOut && j.Reason(e) == why && (e.Lane == lane || e.Lane != 0 && lane != 0 && j.Lane(e.Lane).key == j.Lane(lane).key) {
 		return
 	}
 	j.record(j.plan(position, lane, why))

@@ -4,26 +4,26 @@ import (
 	"iter"
 
 	"github.com/mqrescue/mqrescue/dump"
-	"github.com/mqrescue/mqrescue/internal/journal/proof"
+	"github.com/mqrescue/mqrescue/internal/ledger"
 )
 
-// Copy is an archived message with what the journals say of it.
+// Copy is an archived message with what the ledger says of it.
 type Copy struct {
 	ID       string
 	Origin   dump.Origin
-	Delivery proof.Delivery
+	Delivery ledger.Delivery
 	// Confirmed permits removing the original. Doubtful means that a real
 	// receiver may hold the copy, though nothing proves it.
 	Confirmed, Doubtful bool
 }
 
-// Delivered yields the messages of an archive, confirmed if the inquiry about that archive shows them
-// as delivered. With a nil inquiry none counts as sent. narrow, if not nil, may leave some of each
+// Delivered yields the messages of an archive, confirmed if the query about that archive shows them
+// as delivered. With a nil query none counts as sent. narrow, if not nil, may leave some of each
 // block out. Any error is the last.
-func Delivered(archivePath string, inquiry *proof.Inquiry, narrow func(*dump.Block) error) iter.Seq2[Copy, error] {
+func Delivered(archivePath string, query *ledger.Query, narrow func(*dump.Block) error) iter.Seq2[Copy, error] {
 	return copiesOf(archivePath, narrow, (*dump.Block).Headers, func(c *Copy, _ *dump.Message, position int) {
-		if inquiry != nil {
-			c.Delivery = inquiry.Of(position)
+		if query != nil {
+			c.Delivery = query.Of(position).Delivery
 		}
 		c.Confirmed = c.Delivery.Delivered()
 		c.Doubtful = !c.Confirmed && c.Delivery.MayHaveArrived()

@@ -12,7 +12,6 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/mqrescue/mqrescue/internal/journal"
 	"github.com/mqrescue/mqrescue/internal/live"
 	"github.com/mqrescue/mqrescue/internal/msmq/address"
 	"github.com/mqrescue/mqrescue/internal/safefile"
@@ -62,10 +61,10 @@ func (r Round) Rewritten() string { return r.path("rewritten.mqa") }
 // Journal is the journal of that replay.
 func (r Round) Journal() string { return r.path("rewritten.mqa.journal") }
 
-// Replayed reports whether the round may have sent anything. Nothing is sent before its journal has a whole record.
+// Replayed reports whether the round may have sent anything. The ledger knows what, even if the journal is lost.
 func (r Round) Replayed() bool {
-	_, err := journal.Read(r.Journal())
-	return !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, journal.ErrEmpty)
+	_, err := os.Stat(r.Rewritten())
+	return err == nil
 }
 
 func (r Round) path(name string) string {

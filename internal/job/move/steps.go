@@ -1,6 +1,7 @@
 package move
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"iter"
@@ -8,8 +9,7 @@ import (
 
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/job/collect"
-	"github.com/mqrescue/mqrescue/internal/journal"
-	"github.com/mqrescue/mqrescue/internal/journal/proof"
+	"github.com/mqrescue/mqrescue/internal/ledger"
 	"github.com/mqrescue/mqrescue/internal/live"
 	"github.com/mqrescue/mqrescue/internal/live/localsend"
 	"github.com/mqrescue/mqrescue/replay"
@@ -71,17 +71,17 @@ func (r *run) send(ctx context.Context, round Round) (err error) {
 // collectAcknowledgments learns the fate of what an earlier round sent, and sends nothing new.
 // It looks for them where that round asked for them, whichever transport this run has.
 func (r *run) collectAcknowledgments(ctx context.Context, round Round) error {
-	ledger, err := journal.Read(round.Journal())
-	if err != nil || ledger.Lanes() == 0 {
+	journal, err := ledger.ReadJournal(round.Journal(), round.Rewritten())
+	if err != nil || journal.Lanes() == 0 {
 		return err
 	}
 	o := r.replayOptions(round)
 	o.SettleOnly, o.Local = true, nil
-	if ledger.Lane(1).Local {
+	if journal.Lane(1).Local {
 		o.Port, o.Local = 0, &localsend.Transport{Service: r.Service}
-		if !ledger.HasLocalSends() {
+		if !journal.HasLocalSends() {
 			// Replay would have nothing to do, but that run may have left its acknowledgment queue.
-			return errors.Join(o.Local.Open(ledger.GUID.String()), o.Local.Close(true))
+			return errors.Join(o.Local.Open(journal.ID.String()), o.Local.Close(true))
 		}
 	} else {
 		o.Sign = false // Only the local service signs.
@@ -110,7 +110,7 @@ func (r *Result) count(c replay.Counts) {
 	r.NotSent += c.NotSent
 }
 
-// copies gives each message of a round, with what the folder's journals say of it if the round was replayed.
+// copies gives each message of a round, with what the ledger says of it if the round was replayed.
 func (j *Job) copies(ctx context.Context, round Round) iter.Seq2[live.Copy, error] {
 	if !round.Replayed() {
 		return live.Delivered(round.Original(), nil, nil)
@@ -118,13 +118,13 @@ func (j *Job) copies(ctx context.Context, round Round) iter.Seq2[live.Copy, erro
 	return func(yield func(live.Copy, error) bool) {
 		progress, done := j.watch("Checking originals")
 		defer done()
-		inquiry, err := inquire(ctx, round)
+		query, err := round.ask(ctx)
 		if err != nil {
 			yield(live.Copy{}, err)
 			return
 		}
 		var checked int64
-		for c, err := range live.Delivered(round.Rewritten(), inquiry, nil) {
+		for c, err := range live.Delivered(round.Rewritten(), query, nil) {
 			if !yield(c, err) {
 				return
 			}
@@ -134,13 +134,12 @@ func (j *Job) copies(ctx context.Context, round Round) iter.Seq2[live.Copy, erro
 	}
 }
 
-// inquire asks the other rounds' journals too, since replay skips what one of them has sent.
-func inquire(ctx context.Context, round Round) (*proof.Inquiry, error) {
-	journals, err := proof.Beside(round.Journal())
-	if err != nil {
+func (r Round) ask(ctx context.Context) (*ledger.Query, error) {
+	l, err := ledger.Open(ledger.Options{Beside: []string{r.Journal()}})
+	if err = cmp.Or(err, l.Unread); err != nil {
 		return nil, err
 	}
-	return proof.OfArchive(ctx, round.Rewritten(), journals)
+	return l.OfArchive(ctx, r.Rewritten())
 }
 
 func (j *Job) watch(step string) (progress func(messages int64), done func()) {

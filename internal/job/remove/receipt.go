@@ -2,6 +2,7 @@ package remove
 
 import (
 	"cmp"
+	"encoding/hex"
 	"errors"
 	"io/fs"
 	"os"
@@ -9,7 +10,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/mqrescue/mqrescue/internal/journal"
+	"github.com/mqrescue/mqrescue/internal/ledger"
 	"github.com/mqrescue/mqrescue/internal/live"
 	"github.com/mqrescue/mqrescue/internal/live/receipt"
 	"github.com/mqrescue/mqrescue/internal/safefile"
@@ -34,9 +35,11 @@ func (j *Job) startReceipt(journals []string) (*draftReceipt, error) {
 		return nil, err
 	}
 	d.run = receipt.Run{Time: time.Now().UTC(), Archive: filepath.Base(j.Archive), Journals: journals, Discarded: j.Discard}
-	if d.run.ArchiveSHA256, err = journal.HashFile(j.Archive); err != nil {
+	sum, err := ledger.HashFile(j.Archive)
+	if err != nil {
 		return nil, err
 	}
+	d.run.ArchiveSHA256 = hex.EncodeToString(sum[:])
 	// A name that the system will not give stays empty.
 	d.run.Machine, _ = os.Hostname()
 	if u, err := user.Current(); err == nil {

@@ -1,5 +1,5 @@
 // Package remove takes the originals of an archive's messages out of this
-// machine's queues, on the evidence of journals, and writes a receipt.
+// machine's queues, on the evidence of the ledger and journals, and writes a receipt.
 package remove
 
 import (
@@ -10,7 +10,7 @@ import (
 	"iter"
 
 	"github.com/mqrescue/mqrescue/dump"
-	"github.com/mqrescue/mqrescue/internal/journal/proof"
+	"github.com/mqrescue/mqrescue/internal/ledger"
 	"github.com/mqrescue/mqrescue/internal/live"
 	"github.com/mqrescue/mqrescue/internal/live/mqrt"
 	"github.com/mqrescue/mqrescue/internal/text/option"
@@ -38,7 +38,7 @@ type Job struct {
 type Result struct {
 	live.Removal
 	// Copies counts this machine's messages by what the journals say of them.
-	Copies map[proof.Delivery]int
+	Copies map[ledger.Delivery]int
 	// Receipt is the path of the receipt, if one was written. Otherwise NoReceipt may say why not.
 	Receipt   string
 	NoReceipt error
@@ -46,7 +46,7 @@ type Result struct {
 
 // Run carries the job out. It can be repeated.
 func Run(ctx context.Context, job Job) (Result, error) {
-	result := Result{Copies: map[proof.Delivery]int{}}
+	result := Result{Copies: map[ledger.Delivery]int{}}
 	copies, journals, err := job.copies(ctx)
 	if err != nil {
 		return result, err
@@ -65,7 +65,8 @@ func Run(ctx context.Context, job Job) (Result, error) {
 			result.Copies[c.Delivery]++
 		}
 		draft.note(c, fate)
-		if seen++; job.Progress != nil {
+		seen++
+		if job.Progress != nil {
 			job.Progress(seen)
 		}
 	}
@@ -84,8 +85,8 @@ func Run(ctx context.Context, job Job) (Result, error) {
 // copies returns the archive's messages with the verdict on each, and the journals that it rests on.
 func (j *Job) copies(ctx context.Context) (iter.Seq2[live.Copy, error], []string, error) {
 	if !j.Discard {
-		inquiry, journals, err := j.inquire(ctx)
-		return live.Delivered(j.Archive, inquiry, j.Select), journals, err
+		query, journals, err := j.ask(ctx)
+		return live.Delivered(j.Archive, query, j.Select), journals, err
 	}
 	if len(j.Journals) > 0 {
 		return nil, nil, option.Errorf("%s removes originals whatever became of their copies, so it takes no journal; give one or the other", option.Name("Discard"))

@@ -49,9 +49,8 @@ func (a Ack) Owner() Owner {
 	return SourceOwner(a.Of.Source)
 }
 
-// Store is a list of folders. It writes to the first that it can, and reads them all.
-// Its files never change, so any number of processes can share it without a lock.
-type Store []string
+// Store is a folder. Its files never change, so any number of processes can share it without a lock.
+type Store string
 
 // Put returns when the acknowledgments are on disk.
 func (s Store) Put(acks []Ack) error {
@@ -60,11 +59,7 @@ func (s Store) Put(acks []Ack) error {
 		byOwner[a.Owner()] = append(byOwner[a.Owner()], a)
 	}
 	for owner, acks := range byOwner {
-		err := errors.New("there is no folder for them")
-		for i := 0; i < len(s) && err != nil; i++ {
-			err = write(filepath.Join(s[i], string(owner)+"."+rand.Text()+suffix), acks)
-		}
-		if err != nil {
+		if err := write(filepath.Join(string(s), string(owner)+"."+rand.Text()+suffix), acks); err != nil {
 			return err
 		}
 	}
@@ -95,13 +90,11 @@ func write(path string, acks []Ack) error {
 // Files returns the paths of each owner's files. A folder that cannot be listed holds none of this user's.
 func (s Store) Files() map[Owner][]string {
 	files := map[Owner][]string{}
-	for _, folder := range s {
-		entries, _ := os.ReadDir(folder)
-		for _, entry := range entries {
-			if name := entry.Name(); strings.HasSuffix(name, suffix) {
-				owner, _, _ := strings.Cut(name, ".")
-				files[Owner(owner)] = append(files[Owner(owner)], filepath.Join(folder, name))
-			}
+	entries, _ := os.ReadDir(string(s))
+	for _, entry := range entries {
+		if name := entry.Name(); strings.HasSuffix(name, suffix) {
+			owner, _, _ := strings.Cut(name, ".")
+			files[Owner(owner)] = append(files[Owner(owner)], filepath.Join(string(s), name))
 		}
 	}
 	return files

@@ -10,7 +10,7 @@ import (
 	"github.com/mqrescue/mqrescue/internal/msmq"
 )
 
-func TestEachOwnerFindsItsOwnInAnyFolder(t *testing.T) {
+func TestEachOwnerFindsItsOwn(t *testing.T) {
 	blocked := filepath.Join(t.TempDir(), "file")
 	if err := os.WriteFile(blocked, nil, 0o600); err != nil {
 		t.Fatal(err)
@@ -18,10 +18,10 @@ func TestEachOwnerFindsItsOwnInAnyFolder(t *testing.T) {
 	from := netip.MustParseAddr("192.0.2.1")
 	reached := Ack{msmq.Ack{Kind: msmq.AdminAck, Class: msmq.ClassReachQueue, Of: msmq.MessageID{Source: msmq.GUID{1}, Number: 9}}, from, msmq.GUID{2}, nil}
 	ordered := Ack{msmq.Ack{Kind: msmq.OrderAck, Sequence: msmq.Sequence{SequenceID: 1<<63 + 1, Number: 3}}, from, msmq.GUID{2}, []string{"orders"}}
-	if err := (Store{blocked}).Put([]Ack{reached}); err == nil {
+	if err := Store(blocked).Put([]Ack{reached}); err == nil {
 		t.Error("a store without a folder took an acknowledgment")
 	}
-	s := Store{blocked, filepath.Join(t.TempDir(), "new", "acks")}
+	s := Store(filepath.Join(t.TempDir(), "new", "acks"))
 	if err := s.Put([]Ack{reached, ordered, reached}); err != nil {
 		t.Fatal(err)
 	}

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/mqrescue/mqrescue/internal/archive"
-	"github.com/mqrescue/mqrescue/internal/journal"
+	"github.com/mqrescue/mqrescue/internal/ledger"
 	"github.com/mqrescue/mqrescue/internal/source/files"
 	"github.com/mqrescue/mqrescue/internal/text/jsonscan"
 	"github.com/mqrescue/mqrescue/internal/text/option"
@@ -61,7 +61,7 @@ func (f *File) sniff(content *bufio.Reader) error {
 		f.Kind = Archive
 	case isCapture(head):
 		f.Kind = Capture
-	case journal.Sniff(head):
+	case ledger.Sniff(head):
 		return fmt.Errorf("%s %w; name the archive that it belongs to", f.Name, errJournal)
 	case isReceipt(head):
 		return fmt.Errorf("%s %w; name the archive that it belongs to", f.Name, errReceipt)
