@@ -2,16 +2,13 @@ package weblogic
 
 import (
 	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"strings"
 
-	"golang.org/x/net/html/charset"
-
 	"github.com/mqrescue/mqrescue/internal/source/weblogic/xmltree"
+	"github.com/mqrescue/mqrescue/internal/text/charset"
 	"github.com/mqrescue/mqrescue/internal/text/textfile"
 )
 
@@ -136,9 +133,6 @@ func tagLength(s string) int {
 	return -1
 }
 
-// declaredEncoding does not match after a byte order mark, which so outranks a declaration that an editor left behind.
-var declaredEncoding = regexp.MustCompile(`^\s*<\?xml[^>]*encoding\s*=\s*["']([^"']+)`)
-
 // decodeText returns the document as UTF-8.
 func decodeText(source io.Reader) (io.Reader, error) {
 	raw := bufio.NewReader(source)
@@ -146,13 +140,13 @@ func decodeText(source io.Reader) (io.Reader, error) {
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
-	declared := declaredEncoding.FindSubmatch(bytes.ToLower(head))
-	if declared == nil || bytes.HasPrefix(declared[1], []byte("utf")) {
+	declared := charset.Declared(head)
+	if declared == "" || charset.IsUnicode(declared) {
 		return textfile.NewReader(raw), nil
 	}
-	text, err := charset.NewReaderLabel(string(declared[1]), raw)
-	if err != nil {
-		return nil, fmt.Errorf("its XML declaration names the unknown encoding %q; convert the file to UTF-8 and declare that", declared[1])
+	codePage := charset.CodePage(declared)
+	if codePage == nil {
+		return nil, fmt.Errorf("its XML declaration names the unknown encoding %q; convert the file to UTF-8 and declare that", declared)
 	}
-	return text, nil
+	return codePage.NewDecoder().Reader(raw), nil
 }

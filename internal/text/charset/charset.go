@@ -1,4 +1,4 @@
-// Package charset tells UTF-16 from UTF-8 and converts between them.
+// Package charset tells UTF-16 from UTF-8 and converts between them, and finds the code page that XML declares.
 package charset
 
 import (
