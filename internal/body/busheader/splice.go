@@ -75,7 +75,9 @@ func (s *Splicer) planEdits() {
 
 func (p piece) replace(text []byte) splice.Edit {
 	if p.token == jsonPiece {
-		return splice.Edit{Start: p.start, End: p.end, With: jsonscan.AppendEscaped(nil, text)}
+		// The string may stand in single quotes.
+		escaped := bytes.ReplaceAll(jsonscan.AppendEscaped(nil, text), []byte("'"), []byte(`\u0027`))
+		return splice.Edit{Start: p.start, End: p.end, With: escaped}
 	}
 	return splice.Edit{Start: p.start, End: p.end, With: xmlscan.AppendReplacement(nil, p.token, text)}
 }

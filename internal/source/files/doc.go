@@ -1,3 +1,3 @@
 // Package files reads messages from JSON, and writes them as JSON Lines or
-// body files. docs/json.md describes the JSON Lines record.
+// body files. docs/formats.md describes the JSON Lines record.
 package files

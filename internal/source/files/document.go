@@ -8,8 +8,6 @@ import (
 	"io"
 	"regexp"
 	"sync"
-
-	"github.com/mqrescue/mqrescue/internal/text/jsonscan"
 )
 
 var (
@@ -72,7 +70,7 @@ func (s *documentSplitter) take(c byte) {
 		s.keep(c)
 	case s.depth == 0:
 		s.takeBetweenRecords(c)
-	case jsonscan.IsSpace(c):
+	case c == ' ', c == '\t', c == '\r', c == '\n':
 		// Indentation is most of a byte array as PowerShell writes it.
 		if s.record.text[len(s.record.text)-1] != ' ' {
 			s.keep(' ')

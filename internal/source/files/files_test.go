@@ -2,7 +2,6 @@ package files
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -16,6 +15,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/text/jsonscan"
 )
 
 const fullRecord = `{"id":"11111111-2222-3333-4444-555555555555\\7","label":"Größe \"<1>\"","destination":"DIRECT=TCP:192.0.2.1\\private$\\orders",` +
@@ -168,8 +168,8 @@ func FuzzRecord(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if !json.Valid(line) {
-			t.Fatal("invalid JSON was taken")
+		if new(jsonscan.Scanner).Check(line) != nil {
+			t.Fatal("malformed JSON was taken")
 		}
 		first := written(t, []dump.Message{m})
 		again, err := p.parse([]byte(strings.TrimSpace(first)), m.Origin)

@@ -179,7 +179,7 @@ var errExtraKeys = errors.New("holds unknown keys")
 
 // object returns errExtraKeys beside the value if T has no place for some key.
 func object[T dump.MSMQ | dump.JMS | dump.Origin](value []byte) (*T, error) {
-	if len(value) > maxNestedValues && jsonscan.CountValues(value) > maxNestedValues {
+	if len(value) > maxNestedValues && hasTooManyValues(value) {
 		return nil, fmt.Errorf("holds more than the limit of %d values; remove some", maxNestedValues)
 	}
 	if v, err := decodeStrictly[T](value); err == nil {
@@ -194,6 +194,18 @@ func object[T dump.MSMQ | dump.JMS | dump.Origin](value []byte) (*T, error) {
 		return nil, fmt.Errorf("is not as 'mqrescue export' writes it (%w); correct it, or use the release that wrote it", err)
 	}
 	return v, errExtraKeys
+}
+
+func hasTooManyValues(value []byte) bool {
+	var s jsonscan.Scanner
+	s.Reset(value)
+	count := 0
+	for kind := s.Next(); kind != jsonscan.Done; kind = s.Next() {
+		if kind != jsonscan.Key && kind != jsonscan.Close {
+			count++
+		}
+	}
+	return count > maxNestedValues
 }
 
 func decodeStrictly[T dump.MSMQ | dump.JMS | dump.Origin](value []byte) (*T, error) {

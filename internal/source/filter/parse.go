@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/mqrescue/mqrescue/internal/jms/selector"
+	"github.com/mqrescue/mqrescue/internal/source/valuelist"
 	"github.com/mqrescue/mqrescue/internal/text/option"
 	"github.com/mqrescue/mqrescue/internal/text/safetext"
 	"github.com/mqrescue/mqrescue/internal/text/textfile"
@@ -37,7 +38,7 @@ func newDialect(e Extractions, now time.Time) selector.Dialect {
 		},
 		ReadList: func(path string) (_ []string, err error) {
 			if lists[path] == nil {
-				lists[path], err = ReadList(path)
+				lists[path], err = valuelist.ForSelector(path)
 			}
 			return lists[path], err
 		},

@@ -1,3 +1,5 @@
+// Package jsonscan walks JSON where it lies. Unlike encoding/json it gives offsets,
+// shows repeated keys, and passes over a long string at the speed of IndexByte.
 package jsonscan
 
 import (
@@ -44,20 +46,24 @@ type Scanner struct {
 	Err        error
 
 	doc     []byte
-	closers []byte // the bracket that ends each open value
+	closers [MaxDepth]byte // the bracket that ends each open value
+	depth   int
 	last    Kind
+	// valueStart is where the latest value begins, with its quote or bracket.
+	valueStart int
 }
 
 // Reset starts on a text, which may begin with a byte-order mark.
 func (s *Scanner) Reset(doc []byte) {
-	*s = Scanner{doc: doc, closers: s.closers[:0], End: len(doc) - len(bytes.TrimPrefix(doc, []byte("\uFEFF")))}
+	s.doc, s.depth, s.last, s.Err, s.Text, s.Start = doc, 0, Done, nil, nil, 0
+	s.End = len(doc) - len(bytes.TrimPrefix(doc, []byte("\uFEFF")))
 }
 
 // InObject reports whether the innermost open value is an object.
-func (s *Scanner) InObject() bool { return len(s.closers) > 0 && s.closers[len(s.closers)-1] == '}' }
+func (s *Scanner) InObject() bool { return s.depth > 0 && s.closers[s.depth-1] == '}' }
 
 // Depth returns the number of open values.
-func (s *Scanner) Depth() int { return len(s.closers) }
+func (s *Scanner) Depth() int { return s.depth }
 
 // Check reads a whole text, and returns Err.
 func (s *Scanner) Check(doc []byte) error {
@@ -79,7 +85,7 @@ func (s *Scanner) Next() Kind {
 func (s *Scanner) read() Kind {
 	next := s.peek()
 	switch {
-	case len(s.closers) == 0:
+	case s.depth == 0:
 		if s.End == len(s.doc) {
 			return Done
 		}
@@ -90,7 +96,7 @@ func (s *Scanner) read() Kind {
 		}
 		return s.value()
 	}
-	closer := s.closers[len(s.closers)-1]
+	closer := s.closers[s.depth-1]
 	if next != closer && s.last != Open {
 		if next != ',' {
 			return s.unexpected()
@@ -100,7 +106,7 @@ func (s *Scanner) read() Kind {
 	}
 	switch {
 	case next == closer:
-		s.closers, s.End = s.closers[:len(s.closers)-1], s.End+1
+		s.depth, s.End = s.depth-1, s.End+1
 		return Close
 	case closer != '}':
 		return s.value()
@@ -168,11 +174,13 @@ func (s *Scanner) unexpected() Kind {
 }
 
 func (s *Scanner) value() Kind {
-	switch s.peek() {
+	first := s.peek()
+	s.valueStart = s.End
+	switch first {
 	case '"', '\'':
 		return s.quoted(String)
 	case ',':
-		if len(s.closers) > 0 {
+		if s.depth > 0 {
 			return Null
 		}
 	case '{':
@@ -184,16 +192,17 @@ func (s *Scanner) value() Kind {
 }
 
 func (s *Scanner) open(closer byte) Kind {
-	if len(s.closers) == MaxDepth {
+	if s.depth == MaxDepth {
 		s.Err = ErrLimit
 		return Done
 	}
-	s.closers, s.Start, s.End = append(s.closers, closer), s.End, s.End+1
+	s.closers[s.depth] = closer
+	s.depth, s.Start, s.End = s.depth+1, s.End, s.End+1
 	return Open
 }
 
 func (s *Scanner) quoted(kind Kind) Kind {
-	length := StringLength(s.doc[s.End:])
+	length := stringLength(s.doc[s.End:])
 	if length < 0 {
 		s.End = len(s.doc)
 		return s.unexpected()
@@ -201,6 +210,24 @@ func (s *Scanner) quoted(kind Kind) Kind {
 	s.Start, s.End = s.End+1, s.End+length
 	s.Text = s.doc[s.Start : s.End-1]
 	return kind
+}
+
+// stringLength returns the length, with both quotes, of the string that b starts with, or -1 if it is not closed.
+func stringLength(b []byte) int {
+	for at := 1; ; at++ {
+		quote := bytes.IndexByte(b[at:], b[0])
+		if quote < 0 {
+			return -1
+		}
+		at += quote
+		backslashes := 0
+		for b[at-1-backslashes] == '\\' {
+			backslashes++
+		}
+		if backslashes%2 == 0 {
+			return at + 1
+		}
+	}
 }
 
 func (s *Scanner) bare() Kind {
@@ -211,7 +238,7 @@ func (s *Scanner) bare() Kind {
 	}
 	s.Text = s.doc[s.Start:s.End]
 	switch {
-	case len(s.Text) == 0, s.End == len(s.doc) && len(s.closers) > 0: // The last digits may be missing.
+	case len(s.Text) == 0, s.End == len(s.doc) && s.depth > 0: // The last digits may be missing.
 		return s.unexpected()
 	case s.Text[0]-'0' <= 9, s.Text[0] == '-', s.Text[0] == '.':
 		return Bare
