@@ -41,7 +41,7 @@ func TestSearchFindsTheSameAfterAChangeOfAddress(t *testing.T) {
 		}
 		for b, err := range openSearchable(t, searchableArchive(t, messages)).Blocks() {
 			if err == nil {
-				b, err = b.EditAlike(readdress)
+				b, err = b.EditAlike(true, readdress)
 			}
 			if err != nil {
 				t.Fatal(err)

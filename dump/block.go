@@ -72,7 +72,10 @@ func (b *Block) Rows() []Row {
 		return b.kept
 	}
 	if b.all == nil {
-		b.all = deriveRows(b.messages)
+		b.all = deriveRows(b.messages, b.inherited...)
+		for i := range b.inherited {
+			b.inherited[i] = b.all[i].Traits
+		}
 	}
 	return b.all
 }

@@ -61,13 +61,19 @@ func deriveTraits(messages []Message, known []*Traits) (distinct []string, slots
 	return distinct, slots
 }
 
-func deriveRows(messages []Message) []Row {
+// deriveRows inspects only the messages for which known has no traits.
+func deriveRows(messages []Message, known ...*Traits) []Row {
 	d := derivers.Get()
 	defer derivers.Put(d, 0)
 	rows := newRows(len(messages))
 	for i := range messages {
 		m := &messages[i]
-		rows[i] = Row{d.traits(m), int32(i), int32(len(m.Body)), milliseconds(m.Sent), milliseconds(m.Deadline()), milliseconds(m.Expires)}
+		rows[i] = Row{nil, int32(i), int32(len(m.Body)), milliseconds(m.Sent), milliseconds(m.Deadline()), milliseconds(m.Expires)}
+		if i < len(known) && known[i] != nil {
+			rows[i].Traits = known[i]
+		} else {
+			rows[i].Traits = d.traits(m)
+		}
 	}
 	return rows
 }

@@ -1,10 +1,11 @@
 package dump
 
-// EditAlike is [Block.Edit] for an edit that replaces only addresses, and treats many
+// EditAlike is [Block.Edit] for an edit that treats many
 // messages alike, which spares inspecting each again. edit returns 0 for a message that it has not
 // touched, and otherwise any number for the way in which it did. Messages that
 // had the same traits and were edited in the same way must have the same traits afterwards.
-func (b *Block) EditAlike(edit func(i int, m *Message) (way int)) (*Block, error) {
+// onlyAddresses says that it replaces nothing else, so that the indexes of the bodies need only those.
+func (b *Block) EditAlike(onlyAddresses bool, edit func(i int, m *Message) (way int)) (*Block, error) {
 	ways := make([]int, b.Len())
 	edited, err := b.Edit(func(i int, m *Message) bool {
 		ways[i] = edit(i, m)
@@ -19,7 +20,7 @@ func (b *Block) EditAlike(edit func(i int, m *Message) (way int)) (*Block, error
 	}
 	after := map[kind]*Traits{}
 	if edited.earlier != nil {
-		edited.earlier.readdressed = true
+		edited.earlier.readdressed = onlyAddresses
 	}
 	d := derivers.Get()
 	defer derivers.Put(d, 0)

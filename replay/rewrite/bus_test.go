@@ -64,7 +64,7 @@ func TestReturnToSource(t *testing.T) {
 		c.m.MSMQ = &dump.MSMQ{Signature: []byte{1}}
 		m, o := r.Message(c.m)
 		if m.Destination != c.destination || m.Label != c.rest.Label || !bytes.Equal(m.Extension, c.rest.Extension) || m.TransportSigned() ||
-			o.Status != Rewritten || !o.BreaksSignature || len(o.left) > 0 || slices.Contains(o.Unmapped, dump.Address{Field: "destination", Value: c.destination}) ||
+			o.Status != Rewritten || !o.breaksSignature || len(o.left) > 0 || slices.Contains(o.Unmapped, dump.Address{Field: "destination", Value: c.destination}) ||
 			!slices.Equal(o.Changes, []Change{{"destination", errorQueue, c.destination}}) {
 			t.Errorf("%s: %s %q %s: %+v", c.destination, m.Destination, m.Label, m.Extension, o)
 		}

@@ -7,6 +7,7 @@ import (
 	"github.com/mqrescue/mqrescue/internal/addrmap"
 	"github.com/mqrescue/mqrescue/internal/body/busheader"
 	"github.com/mqrescue/mqrescue/internal/body/inspect"
+	"github.com/mqrescue/mqrescue/internal/body/repair"
 	"github.com/mqrescue/mqrescue/internal/body/wcf"
 )
 
@@ -22,6 +23,7 @@ type worker struct {
 	wcf                        wcf.Splicer
 	bus                        busheader.Splicer
 	finder                     busheader.Finder
+	mender                     *repair.Mender
 	labels, extensions, bodies dump.Column
 	// move is the method value of moved, made once.
 	move func(field string, old []byte) []byte
@@ -42,6 +44,9 @@ func (r *Rewriter) worker() *worker {
 		returns: map[returnKey]*Outcome{}, lefts: map[leftKey]*Outcome{},
 	}
 	w.move = w.moved
+	if len(r.repairs) > 0 {
+		w.mender = repair.NewMender(r.repairs)
+	}
 	return w
 }
 
@@ -206,7 +211,7 @@ func (p *plan) outcome(e exception) *Outcome {
 		return o
 	}
 	o := p.Outcome
-	o.Changes, o.BreaksSignature = changesOutside(o.Changes, e.unchanged), e.breaksSignature
+	o.Changes, o.breaksSignature = changesOutside(o.Changes, e.unchanged), e.breaksSignature
 	if e.reason != "" {
 		o.Status, o.Reason = Refused, e.reason
 	}

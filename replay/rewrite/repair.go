@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/body/busheader"
@@ -49,37 +50,39 @@ type repaired struct {
 }
 
 // repairBlock returns the messages of b with their values repaired.
-func (r *Rewriter) repairBlock(b *dump.Block) (*dump.Block, []repaired, error) {
+func (w *worker) repairBlock(b *dump.Block) (*dump.Block, []repaired, error) {
 	rows, results := b.Rows(), make([]repaired, b.Len())
-	mender, pooled := r.menders.Get().(*repair.Mender)
-	if !pooled {
-		mender = repair.NewMender(r.repairs)
-	}
-	defer r.menders.Put(mender)
-	edited, err := b.Edit(func(i int, m *dump.Message) bool {
-		results[i] = repairMessage(mender, m, rows[i].Traits)
-		return results[i].edits != nil
+	edited, err := b.EditAlike(false, func(i int, m *dump.Message) (way int) {
+		results[i] = w.repairMessage(m, rows[i].Traits)
+		switch edits := results[i].edits; {
+		case edits == nil:
+			return 0
+		case rows[i].Traits.WCF && !slices.ContainsFunc(edits, isOutsidePayload):
+			return 1 // No trait comes from a WCF payload.
+		}
+		return 2 + i
 	})
 	return edited, results, err
 }
 
-func repairMessage(mender *repair.Mender, m *dump.Message, t *dump.Traits) repaired {
-	mender.Reset()
-	after, err := mend(mender, *m, t)
-	r := repaired{uses: slices.Clone(mender.Uses)}
+func isOutsidePayload(c Change) bool { return !strings.HasPrefix(c.Field, "Envelope/Body/") }
+
+func (w *worker) repairMessage(m *dump.Message, t *dump.Traits) repaired {
+	w.mender.Reset()
+	after, err := w.mend(*m, t)
+	r := repaired{uses: slices.Clone(w.mender.Uses)}
 	if err != nil {
 		r.refusal = &Omission{m.ID, m.Label, err.Error()}
 		return r
 	}
-	seen := map[Change]bool{}
-	for _, changed := range mender.Changed {
-		if c := (Change{changed.Path, changed.Old, changed.New}); !seen[c] {
-			r.edits, seen[c] = append(r.edits, c), true
-		}
+	for _, changed := range w.mender.Changed {
+		r.edits = append(r.edits, Change{changed.Path, changed.Old, changed.New})
 	}
 	if r.edits == nil {
 		return r
 	}
+	slices.SortFunc(r.edits, compareChanges)
+	r.edits = slices.Compact(r.edits)
 	r.wasSigned = m.TransportSigned()
 	if r.wasSigned {
 		after.MSMQ = withoutSignature(*m.MSMQ)
@@ -88,32 +91,33 @@ func repairMessage(mender *repair.Mender, m *dump.Message, t *dump.Traits) repai
 	return r
 }
 
-func mend(mender *repair.Mender, m dump.Message, t *dump.Traits) (dump.Message, error) {
+func (w *worker) mend(m dump.Message, t *dump.Traits) (dump.Message, error) {
 	switch {
 	case t.Redacted:
 		return m, errors.New(reasonRedacted)
-	case t.Encrypted && mender.ReadsBodies():
+	case t.Encrypted && w.mender.ReadsBodies():
 		return m, errors.New("the body is encrypted")
 	}
 	wasTooLarge := exceedsPacket(&m)
-	parts, err := mender.Message(busheader.Parts{Label: m.Label, Body: m.Body, Extension: m.Extension}, content.Body(&m))
+	intact := t.Undecodable == "" && !t.BodySigned
+	parts, err := w.mender.Message(busheader.Parts{Label: m.Label, Body: m.Body, Extension: m.Extension}, content.Body(&m), intact)
 	m.Label, m.Body, m.Extension = parts.Label, parts.Body, parts.Extension
 	switch {
 	case err != nil:
 		return m, err
 	case m.JMS != nil:
-		m.JMS, err = mendProperties(mender, *m.JMS)
+		m.JMS, err = w.mendProperties(*m.JMS)
 	case !wasTooLarge && exceedsPacket(&m):
 		err = errors.New(reasonTooLarge)
 	}
 	return m, err
 }
 
-func mendProperties(mender *repair.Mender, jms dump.JMS) (_ *dump.JMS, err error) {
+func (w *worker) mendProperties(jms dump.JMS) (_ *dump.JMS, err error) {
 	jms.Properties = slices.Clone(jms.Properties)
 	for i, p := range jms.Properties {
 		if p.Type != "" && err == nil {
-			jms.Properties[i].Value, err = mender.Property(p.Name, p.Type, p.Value)
+			jms.Properties[i].Value, err = w.mender.Property(p.Name, p.Type, p.Value)
 		}
 	}
 	return &jms, err
@@ -130,7 +134,7 @@ func (r *repaired) then(later *Outcome) *Outcome {
 		r.edits = nil
 	}
 	if r.edits != nil {
-		o.Status, o.BreaksSignature = max(o.Status, Rewritten), o.BreaksSignature || r.wasSigned
+		o.Status, o.breaksSignature = max(o.Status, Rewritten), o.breaksSignature || r.wasSigned
 	}
 	return &o
 }

@@ -37,12 +37,12 @@ type Options struct {
 
 // Rewriter applies a set of rules. It is safe for concurrent use.
 type Rewriter struct {
-	rules            *addrmap.Map
-	fields           fieldSet
-	sheets           []dump.Input
-	returnToSource   bool
-	repairs          []repair.Rule
-	workers, menders sync.Pool
+	rules          *addrmap.Map
+	fields         fieldSet
+	sheets         []dump.Input
+	returnToSource bool
+	repairs        []repair.Rule
+	workers        sync.Pool
 }
 
 // New checks the rules. Its error has a line for each one that is invalid,
@@ -102,9 +102,9 @@ type Outcome struct {
 	Changes []Change
 	// Unmapped holds the addresses in the chosen fields that no rule matches.
 	Unmapped []dump.Address
-	// BreaksSignature means that the message changed, and so lost MSMQ's transport signature.
-	BreaksSignature bool
 
+	// breaksSignature means that the message changed, and so lost MSMQ's transport signature.
+	breaksSignature bool
 	// leftOut names a message that could not be repaired, or returned to its source.
 	leftOut *Omission
 	// repaired is set if there are repairs.
@@ -152,7 +152,7 @@ func (r *Rewriter) Block(b *dump.Block) (*dump.Block, []*Outcome, error) {
 	var err error
 	var repairs []repaired
 	if len(r.repairs) > 0 {
-		if b, repairs, err = r.repairBlock(b); err != nil {
+		if b, repairs, err = w.repairBlock(b); err != nil {
 			return nil, nil, err
 		}
 	}
@@ -191,7 +191,7 @@ func (w *worker) mapBlock(b *dump.Block) (*dump.Block, []*Outcome, error) {
 	}
 	// An outcome says all that changed in a message's traits.
 	ways := map[*Outcome]int{}
-	edited, err := b.EditAlike(func(i int, m *dump.Message) int {
+	edited, err := b.EditAlike(true, func(i int, m *dump.Message) int {
 		if !plans[i].needsMessage() {
 			return 0
 		}

@@ -142,7 +142,7 @@ func TestRefusedBodyStaysAndDestinationMoves(t *testing.T) {
 	} {
 		got, o := newRewriter(t, "", moveHost).Message(m)
 		if o.Status != Refused || o.Reason != reason || !slices.Equal(o.Changes, []Change{{"destination", oldQueue, newQueue}}) ||
-			got.Destination != newQueue || !bytes.Equal(got.Body, m.Body) || o.BreaksSignature {
+			got.Destination != newQueue || !bytes.Equal(got.Body, m.Body) || o.breaksSignature {
 			t.Errorf("%s: %+v", reason, o)
 		}
 		if _, o := newRewriter(t, "", "elsewhere=new.example").Message(m); o.Status != Unchanged {
@@ -166,7 +166,7 @@ func TestTransportSignatureIsDroppedAndCounted(t *testing.T) {
 			m.MSMQ.Authenticated || !m.MSMQ.SignatureDropped || !bytes.Equal(m.MSMQ.SenderID, sid) || !input.TransportSigned() {
 			t.Errorf("%s: %+v, %+v", name, o, m.MSMQ)
 		}
-		if m, o = newRewriter(t, "", "elsewhere=x").Message(input); o.BreaksSignature || !m.TransportSigned() {
+		if m, o = newRewriter(t, "", "elsewhere=x").Message(input); o.breaksSignature || !m.TransportSigned() {
 			t.Errorf("%s: an unchanged message lost its signature", name)
 		}
 	}

@@ -94,7 +94,7 @@ func (w *worker) after(r returning, mapped *Outcome) *Outcome {
 		o.Changes = slices.Insert(o.Changes, 0, change)
 	}
 	o.Unmapped = slices.DeleteFunc(slices.Clone(o.Unmapped), func(a dump.Address) bool { return a.Field == change.Field && a.Value == r.source })
-	o.Status, o.BreaksSignature = max(o.Status, Rewritten), o.BreaksSignature || r.wasSigned
+	o.Status, o.breaksSignature = max(o.Status, Rewritten), o.breaksSignature || r.wasSigned
 	w.makeRoom(len(r.old) + len(r.source))
 	w.returns[key] = &o
 	return &o

@@ -28,6 +28,8 @@ type Summary struct {
 	LeftOut int64
 	// NotRepaired and NotReturned hold the first 50,000 of each.
 	NotRepaired, NotReturned []Omission
+	// Repaired counts, for each of [Rewriter.Repairs], the changed messages that it applied to.
+	Repaired []int64
 	// StillOld counts the messages that name an old address in a field that was not chosen,
 	// or in a bus header that is not known to route.
 	StillOld int64
@@ -49,7 +51,10 @@ type Summary struct {
 
 // NewSummary returns an empty summary for the outcomes of r.
 func (r *Rewriter) NewSummary() *Summary {
-	return &Summary{rewriter: r, pending: map[*Outcome]int64{}, used: make([]bool, len(r.rules.Rules())), uses: make([]repair.Use, len(r.repairs))}
+	return &Summary{
+		Repaired: make([]int64, len(r.repairs)),
+		rewriter: r, pending: map[*Outcome]int64{}, used: make([]bool, len(r.rules.Rules())), uses: make([]repair.Use, len(r.repairs)),
+	}
 }
 
 // Add counts one message.
@@ -78,7 +83,7 @@ func (s *Summary) Add(o *Outcome) {
 	if o.repaired != nil {
 		s.addRepair(o.repaired)
 	}
-	if o.BreaksSignature {
+	if o.breaksSignature {
 		s.SignaturesDropped++
 	}
 	s.pending[o]++
@@ -90,6 +95,9 @@ func (s *Summary) Add(o *Outcome) {
 func (s *Summary) addRepair(r *repaired) {
 	for i, use := range r.uses {
 		s.uses[i] = max(s.uses[i], use)
+		if use == repair.Applied && r.edits != nil {
+			s.Repaired[i]++
+		}
 	}
 	listed := true
 	for _, c := range r.edits {
@@ -284,8 +292,11 @@ func (s *Summary) sorted(t *table) []Tally {
 		tallies = append(tallies, Tally{c, messages})
 	}
 	slices.SortFunc(tallies, func(a, b Tally) int {
-		return cmp.Or(cmp.Compare(fieldNamed(a.Field), fieldNamed(b.Field)), cmp.Compare(b.Messages, a.Messages),
-			cmp.Compare(a.Old, b.Old), cmp.Compare(a.Field, b.Field), cmp.Compare(a.New, b.New))
+		return cmp.Or(cmp.Compare(fieldNamed(a.Field), fieldNamed(b.Field)), cmp.Compare(b.Messages, a.Messages), compareChanges(a.Change, b.Change))
 	})
 	return tallies
+}
+
+func compareChanges(a, b Change) int {
+	return cmp.Or(cmp.Compare(a.Old, b.Old), cmp.Compare(a.Field, b.Field), cmp.Compare(a.New, b.New))
 }

@@ -19,9 +19,8 @@ var (
 	errNotReproduced = errors.New("the changed body did not read back as intended")
 )
 
-// Change is asked about the values of a body. It returns the edits of a value's
-// text, in order, and whether the value is one that it was looking for.
-type Change func(path bodypath.Path, text []byte) (edits []splice.Edit, named bool)
+// Change returns the edits of a value's text, in order.
+type Change func(path bodypath.Path, text []byte) []splice.Edit
 
 // Changed is a value that an [Editor] has changed. New is as it reads back.
 type Changed struct{ Path, Old, New string }
@@ -36,7 +35,7 @@ type Editor struct {
 	change   Change
 
 	content Content
-	// named holds the values that change looked for, in the order of the walk.
+	// named holds the values that the patterns name, in the order of the walk.
 	named []namedValue
 }
 
@@ -48,7 +47,7 @@ type namedValue struct {
 // signatureValue is the element that holds an XML signature.
 const signatureValue = "SignatureValue"
 
-// NewEditor takes the patterns that change looks for, and may spare it other values.
+// NewEditor returns an Editor that asks change about each value that a pattern names.
 func NewEditor(patterns []bodypath.Pattern, change Change) *Editor {
 	signature, _ := bodypath.Parse(signatureValue) // It is valid.
 	return &Editor{patterns: patterns, focus: bodypath.NewFocus(append(slices.Clone(patterns), signature)), change: change}
@@ -56,14 +55,17 @@ func NewEditor(patterns []bodypath.Pattern, change Change) *Editor {
 
 // Edit returns the new body, or nil if nothing changed. An error is a refusal,
 // and its text holds nothing from the message.
-func (e *Editor) Edit(b Body) ([]byte, []Changed, error) {
+//
+// intact says that the body is known to be neither damaged, signed by WCF nor encrypted,
+// which spares reading what follows the last named value.
+func (e *Editor) Edit(b Body, intact bool) ([]byte, []Changed, error) {
 	e.content, e.named = e.decoder.Open(b), e.named[:0]
 	body, err := e.editBody(b)
 	if err != nil || body == nil || bytes.Equal(body, b.Data) {
 		return nil, nil, err
 	}
 	b.Data = body
-	changed, err := e.readBack(b)
+	changed, err := e.readBack(b, intact)
 	if err != nil || len(changed) == 0 {
 		return nil, nil, err
 	}
@@ -111,11 +113,15 @@ func (e *Editor) editBody(b Body) (data []byte, err error) {
 	return c.Seal(data)
 }
 
+func (e *Editor) names(path bodypath.Path) bool {
+	return slices.ContainsFunc(e.patterns, func(p bodypath.Pattern) bool { return p.Matches(path) })
+}
+
 // editValue returns the edits of a value's text: its own, and those of the document that it may be.
 func (e *Editor) editValue(v bodypath.Value, nesting int) (edits []splice.Edit, named bool, err error) {
-	edits, named = e.change(v.Path, v.Text)
-	text, index := v.Text, len(e.named)
+	text, index, named := v.Text, len(e.named), e.names(v.Path)
 	if named {
+		edits = e.change(v.Path, v.Text)
 		e.named = append(e.named, namedValue{typed: v.Storage != bodypath.AsText})
 	}
 	if len(edits) > 0 {
@@ -155,7 +161,8 @@ func (e *Editor) editNested(text []byte, path bodypath.Path, nesting int) (edits
 	if fault == nil {
 		return edits, err
 	}
-	if slices.ContainsFunc(e.patterns, func(p bodypath.Pattern) bool { return p.MayMatchBeneath(path) }) {
+	unread := bodypath.Gap{Unread: text}
+	if slices.ContainsFunc(e.patterns, func(p bodypath.Pattern) bool { return p.MayMatchBeneath(path) && unread.MayHold(p) }) {
 		return nil, fault
 	}
 	return nil, nil
@@ -188,7 +195,7 @@ func (e *Editor) editObjects(stream []byte) ([]byte, error) {
 func (e *Editor) checkUnchanged(c Content) error {
 	var refusal error
 	err := e.decoder.WalkFor(e.focus, c, func(v bodypath.Value) bool {
-		if edits, _ := e.change(v.Path, v.Text); len(edits) > 0 {
+		if e.names(v.Path) && len(e.change(v.Path, v.Text)) > 0 {
 			refusal = errNoWayBack
 		}
 		return true
@@ -197,18 +204,20 @@ func (e *Editor) checkUnchanged(c Content) error {
 }
 
 // readBack reads the result as any other body is read, so that no mistake in the edits can reach a queue.
-func (e *Editor) readBack(b Body) (changed []Changed, err error) {
+func (e *Editor) readBack(b Body, intact bool) (changed []Changed, err error) {
 	kind := e.content.Kind
 	c := e.decoder.Open(b)
 	if c.Kind == Empty && kind == PlainText {
 		return []Changed{e.named[0].Changed}, nil
 	}
-	if err := e.checkWhole(c); err != nil {
-		return nil, err
+	if !intact {
+		if err := e.checkWhole(c); err != nil {
+			return nil, err
+		}
 	}
 	var got []string
 	err = e.decoder.WalkFor(e.focus, c, func(v bodypath.Value) bool {
-		if _, named := e.change(v.Path, v.Text); named {
+		if e.names(v.Path) {
 			got = append(got, string(v.Text))
 		}
 		return true

@@ -54,6 +54,9 @@ func (c Content) encoded(data []byte) (_ []byte, err error) {
 	if !found || len(bytes.TrimLeft(padding, "\x00")) > 0 {
 		return nil, errNoWayBack
 	}
+	if len(mark)+len(padding) == 0 {
+		return data, nil
+	}
 	return slices.Concat(mark, data, padding), nil
 }
 

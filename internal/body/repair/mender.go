@@ -74,10 +74,11 @@ func (m *Mender) Reset() {
 func (m *Mender) ReadsBodies() bool { return m.inBody }
 
 // Message returns the label, the body and the extension with their values and bus headers repaired.
-func (m *Mender) Message(before busheader.Parts, b readable.Body) (after busheader.Parts, err error) {
+// intact is that of [readable.Editor.Edit].
+func (m *Mender) Message(before busheader.Parts, b readable.Body, intact bool) (after busheader.Parts, err error) {
 	after = before
 	if m.inBody {
-		if after.Body, err = m.body(b); err != nil {
+		if after.Body, err = m.body(b, intact); err != nil {
 			return before, err
 		}
 	}
@@ -97,8 +98,8 @@ func mayBeMessageID(c readable.Changed) bool {
 	return strings.EqualFold(c.Path[max(0, len(c.Path)-2):], "id")
 }
 
-func (m *Mender) body(b readable.Body) ([]byte, error) {
-	edited, changed, err := m.editor.Edit(b)
+func (m *Mender) body(b readable.Body, intact bool) ([]byte, error) {
+	edited, changed, err := m.editor.Edit(b, intact)
 	if edited != nil {
 		b.Data, m.Changed = edited, append(m.Changed, changed...)
 	}
@@ -125,22 +126,18 @@ func (m *Mender) Property(name, jmsType, value string) (string, error) {
 	return value, listing.CheckType(jmsType, value)
 }
 
-func (m *Mender) changeInBody(path bodypath.Path, text []byte) (edits []splice.Edit, named bool) {
+func (m *Mender) changeInBody(path bodypath.Path, text []byte) []splice.Edit {
 	m.matching = m.matching[:0]
 	for i := range m.rules {
 		if r := &m.rules[i]; r.Kind != RenameType && r.Path.Matches(path) {
 			m.matching = append(m.matching, i)
 		}
 	}
-	isType := len(m.renames) > 0 && len(path) > 0 && string(path[len(path)-1]) == typeKey
-	if len(m.matching) == 0 && !isType {
-		return nil, false
+	edits := m.edits(text)
+	if len(m.renames) > 0 && len(path) > 0 && string(path[len(path)-1]) == typeKey {
+		edits = thenRename(text, edits, m.renameType)
 	}
-	edits = m.edits(text)
-	if isType {
-		edits = m.thenRename(text, edits, m.renameType)
-	}
-	return edits, true
+	return edits
 }
 
 func (m *Mender) changeHeader(h busheader.Header) []splice.Edit {
@@ -157,7 +154,7 @@ func (m *Mender) changeHeader(h busheader.Header) []splice.Edit {
 	text := []byte(h.Value)
 	edits := m.edits(text)
 	if isType {
-		edits = m.thenRename(text, edits, func(value string) string { return busheader.RenameTypes(value, m.renameType) })
+		edits = thenRename(text, edits, func(value string) string { return busheader.RenameTypes(value, m.renameType) })
 	}
 	if len(edits) > 0 {
 		m.Changed = append(m.Changed, readable.Changed{Path: bodypath.HeaderPath(h.Name), Old: h.Value, New: string(splice.Apply(text, edits))})
@@ -174,7 +171,7 @@ func (m *Mender) edits(text []byte) []splice.Edit {
 		m.Uses[i] = max(m.Uses[i], Held)
 		if r.Kind == Set {
 			m.Uses[i] = Applied
-			if set == nil || r.steps > set.steps {
+			if set == nil || r.Path.Steps() > set.Path.Steps() {
 				set = r
 			}
 		}
@@ -207,7 +204,7 @@ func appendChange(edits []splice.Edit, at int, old []byte, text string) []splice
 	return append(edits, splice.Shift([]splice.Edit{splice.Between(old, []byte(text))}, at)...)
 }
 
-func (m *Mender) thenRename(text []byte, edits []splice.Edit, rename func(string) string) []splice.Edit {
+func thenRename(text []byte, edits []splice.Edit, rename func(string) string) []splice.Edit {
 	return appendChange(nil, 0, text, rename(string(splice.Apply(text, edits))))
 }
 

@@ -199,8 +199,8 @@ func FuzzRepair(f *testing.F) {
 		if err != nil {
 			return
 		}
-		_, _ = NewMender([]Rule{header, rename}).Message(busheader.Parts{Body: body, Extension: extension}, before)
-		after, err := NewMender([]Rule{rule}).Message(busheader.Parts{Body: body}, before)
+		_, _ = NewMender([]Rule{header, rename}).Message(busheader.Parts{Body: body, Extension: extension}, before, false)
+		after, err := NewMender([]Rule{rule}).Message(busheader.Parts{Body: body}, before, false)
 		if !bytes.Equal(body, original) {
 			t.Fatal("the original was written to")
 		}

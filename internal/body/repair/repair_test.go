@@ -30,7 +30,7 @@ func newMender(t testing.TB, typed string) *Mender {
 
 func mendBody(t testing.TB, typed string, b readable.Body) ([]byte, error) {
 	t.Helper()
-	after, err := newMender(t, typed).Message(busheader.Parts{Body: b.Data}, b)
+	after, err := newMender(t, typed).Message(busheader.Parts{Body: b.Data}, b, false)
 	return after.Body, err
 }
 
@@ -87,7 +87,7 @@ func TestOnlyTheNamedBytesChange(t *testing.T) {
 		{"--set v=/Date(86400000)/", `{"v":"\/Date(0)\/"}`, `{"v":"\/Date(86400000)\/"}`},
 		{"--set v=\"<", `{"s":"<r a=\"\u0031\"><v>x<\/v><v>y<\/v><\/r>"}`, `{"s":"<r a=\"\u0031\"><v>\"&lt;<\/v><v>\"&lt;<\/v><\/r>"}`},
 		{"--set v=\"", `<string>{&quot;v&quot;:&quot;x&quot;}</string>`, `<string>{&quot;v&quot;:&quot;\&quot;&quot;}</string>`},
-		{"--set /v=y", `{"log":"<a><b>cut", "v":"x"}`, `{"log":"<a><b>cut", "v":"y"}`},
+		{"--set v=y", `{"log":"<a><b>cut", "v":"x"}`, `{"log":"<a><b>cut", "v":"y"}`},
 		{"--replace .=old=new", "an old text", "an new text"},
 		{"--rename-type Shop.Order=Sales.Order", `{"$type":"List[[Shop.Order, S]], m","a":{"$type":"Shop.OrderLine, S"},"b":"Shop.Order"}`,
 			`{"$type":"List[[Sales.Order, S]], m","a":{"$type":"Shop.OrderLine, S"},"b":"Shop.Order"}`},
@@ -214,7 +214,7 @@ func TestHeadersChangeInEveryBus(t *testing.T) {
 		{xmlEnvelope, rename, "messageType", "urn:message:Shop:Order", "urn:message:Sales:Purchase"},
 	} {
 		before, want := c.build(c.key, c.before), c.build(c.key, c.after)
-		got, err := newMender(t, c.rules).Message(before, readable.Body{Data: before.Body})
+		got, err := newMender(t, c.rules).Message(before, readable.Body{Data: before.Body}, false)
 		if err != nil || got.Label != want.Label || !bytes.Equal(got.Body, want.Body) || !bytes.Equal(got.Extension, want.Extension) {
 			t.Errorf("%s: %v\n got %q\nwant %q", c.rules, err, got, want)
 		}
@@ -225,7 +225,7 @@ func TestHeadersChangeInEveryBus(t *testing.T) {
 		"--set header:WinIdName=</WinIdName>":                label("WinIdName", "x"),
 		"--set header:WinIdName=" + strings.Repeat("x", 250): label("WinIdName", "x"),
 	} {
-		if got, err := newMender(t, rules).Message(before, readable.Body{Data: before.Body}); err == nil {
+		if got, err := newMender(t, rules).Message(before, readable.Body{Data: before.Body}, false); err == nil {
 			t.Errorf("%.50s gave %q", rules, got)
 		}
 	}

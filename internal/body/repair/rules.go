@@ -32,8 +32,6 @@ type Rule struct {
 	Path     bodypath.Pattern
 	Old, New string
 
-	// steps is the length of Path, in which a leading slash counts as one.
-	steps  int
 	rename dotnet.Rename
 }
 
@@ -63,7 +61,6 @@ func Parse(kind Kind, text string) (r Rule, err error) {
 		r.Old, r.New = values[0], values[1]
 	}
 	r.Path, err = bodypath.Parse(strings.TrimSpace(path))
-	r.steps = len(bodypath.Ends(strings.TrimPrefix(r.Path.String(), "//")))
 	return r, err
 }
 
