@@ -125,7 +125,7 @@ func TestSearchCountsWhatItCannotRead(t *testing.T) {
 		dump.Message{Body: []byte("PK\x03\x04\x14\x00\x00\x00\x08\x00")},
 		dump.Message{Body: gzipped([]byte(strings.Repeat("plain text ", 50)))[:20]},
 		dump.Message{Origin: dump.Origin{Redacted: true}},
-		dump.Message{Body: []byte("<malformed>but hiding nothing")},
+		dump.Message{Body: []byte("<whole>and hiding nothing</whole>")},
 		dump.Message{Body: []byte("text in some code p\xe4ge")})
 	if got, _ := searchAll(t, blocks, SearchOptions{}, "sécret"); got.Unreadable != 7 {
 		t.Errorf("a pattern outside ASCII: %+v", got)

@@ -97,13 +97,15 @@ func (f *base64Finder) beginsDocument(text []byte, run int) bool {
 	return f.probe.BeginsUnsigned(head)
 }
 
-// decode reads up to most digits, across line ends, and says how much of text they took.
+// decode reads up to most digits, across line ends and indents, and says how much of text they took.
 func (f *base64Finder) decode(text []byte, most int) (decoded []byte, length int) {
 	f.digits = f.digits[:0]
-	for ; length < len(text) && len(f.digits) < most; length++ {
-		if c := text[length]; base64Digits.Has(c) {
+	for lineStart := false; length < len(text) && len(f.digits) < most; length++ {
+		c := text[length]
+		lineStart = c == '\r' || c == '\n' || lineStart && (c == ' ' || c == '\t')
+		if base64Digits.Has(c) {
 			f.digits = append(f.digits, c)
-		} else if c != '\r' && c != '\n' {
+		} else if !lineStart {
 			break
 		}
 	}
@@ -112,14 +114,21 @@ func (f *base64Finder) decode(text []byte, most int) (decoded []byte, length int
 	return f.decoded, length
 }
 
-// isTextHead accepts UTF-8, and ASCII in UTF-16 or UTF-32. Random bytes are hardly ever either.
+// isTextHead accepts UTF-8, ASCII in UTF-16 or UTF-32, and markup in a code page. Random bytes are hardly ever any of them.
 func isTextHead(head []byte) bool {
 	if hasPrefix(head, "\xff\xfe") || hasPrefix(head, "\xfe\xff") {
 		head = head[2:]
 	}
+	oddAllowed := 0
+	if hasPrefix(head, "<") || hasPrefix(head, `{"`) {
+		oddAllowed = 2
+	}
 	for utf8.FullRune(head) {
 		character, size := utf8.DecodeRune(head)
-		if character == utf8.RuneError || character < ' ' && character != 0 && character != '\t' && character != '\r' && character != '\n' {
+		if character == utf8.RuneError {
+			oddAllowed--
+		}
+		if oddAllowed < 0 || character < ' ' && character != 0 && character != '\t' && character != '\r' && character != '\n' {
 			return false
 		}
 		head = head[size:]

@@ -2,6 +2,8 @@ package bodytext
 
 import (
 	"bytes"
+	"encoding/base64"
+	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -85,6 +87,24 @@ func checkShortcuts(t *testing.T, r *Reader, indexer *Indexer, data []byte, patt
 	}
 	if form := index.Forms[0]; (stored || decoded) && q.RulesOut(&index) || decoded && !stored && !q.MayHide(r, data, form) {
 		t.Fatalf("%q would be missed in %.300q, of form %b", pattern, data, form)
+	}
+}
+
+func TestBase64IsDecodedHoweverItIsLaidOut(t *testing.T) {
+	q, _ := NewQuery([]string{"Köln-4711"}, false) // The pattern is valid.
+	for _, body := range []string{
+		"<p>\n  %s\n  %s\n</p>", `{"p":"see\n%s\r\n%s"}`, "p=%%22%s%s%%22",
+	} {
+		for _, doc := range []string{"<Order><Town>Köln-4711</Town></Order>", "<Order><Town>K\xf6ln-4711</Town></Order>"} {
+			for _, encoding := range []*base64.Encoding{base64.StdEncoding, base64.RawStdEncoding} {
+				digits, found := encoding.EncodeToString([]byte(strings.Replace(doc, "<Order>", "<Order>     ", 1))), false
+				data := fmt.Appendf(nil, body, digits[:28], digits[28:])
+				q.Decode(new(Reader), readable.Body{Data: data}, func([]byte, search.Hit) { found = true })
+				if !found {
+					t.Errorf("%q is not found in %s", doc, data)
+				}
+			}
+		}
 	}
 }
 

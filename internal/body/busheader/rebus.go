@@ -19,6 +19,11 @@ func isRebusKey(key []byte) bool {
 	return bytes.HasPrefix(key, []byte("rbs2-")) || bytes.HasPrefix(key, []byte("rebus-"))
 }
 
+// SaysEncrypted reports whether an extension has the header by which Rebus marks a body that it has encrypted.
+func SaysEncrypted(extension []byte) bool {
+	return bytes.Contains(extension, []byte(`"rbs2-content-encryption"`)) || bytes.Contains(extension, []byte("rebus-encrypted"))
+}
+
 // isUTF7Object tells the headers of Rebus 0.x by their opening brace.
 func isUTF7Object(extension []byte) bool { return bytes.HasPrefix(extension, []byte("+AHs")) }
 

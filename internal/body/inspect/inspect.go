@@ -76,8 +76,12 @@ func (in *Inspector) addBusHeaders(body, extension []byte) {
 	for _, value := range addresses {
 		in.Add(Address{Field: addrfield.Header, Value: value})
 	}
-	if err != nil && !in.result.WCF {
+	switch {
+	case in.result.WCF:
+	case err != nil:
 		in.result.Undecodable = err.Error()
+	case busheader.SaysEncrypted(extension):
+		in.result.Undecodable = "Rebus has encrypted the body"
 	}
 }
 

@@ -38,6 +38,9 @@ func TestInspect(t *testing.T) {
 	if got := in.Inspect("", nil, []byte(`{"rbs2-source-queue":"q@`)); got.WCF || got.Undecodable == "" {
 		t.Errorf("damaged headers: %+v", got)
 	}
+	if got := in.Inspect("", []byte("cipher"), []byte(`{"rbs2-content-encryption":"rijndael"}`)); got.Undecodable == "" {
+		t.Errorf("encrypted by Rebus: %+v", got)
+	}
 	if got := in.Inspect("", []byte("plain"), nil); got.WCF || got.Undecodable != "" || got.Action != nil || len(got.Addresses) != 0 {
 		t.Errorf("plain text: %+v", got)
 	}

@@ -44,7 +44,7 @@ func beginsAsJSON(text []byte) bool {
 	case '{':
 		return hasPrefix(rest, `"`) || hasPrefix(rest, "'")
 	case '[':
-		return hasPrefix(rest, `"`) || hasPrefix(rest, "{")
+		return hasPrefix(rest, `"`) || hasPrefix(rest, "{") && beginsAsJSON(rest)
 	}
 	return hasPrefix(text, `"{\"`)
 }
@@ -85,8 +85,10 @@ var (
 	htmlStart = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`^<((?i:!doctype html|html)|(p|br|div|span|font|h[1-6]|ul|strong|em|b|i)[ />]|a href=)`)
 	})
-	// aside matches the start of a string such as "<none>" or "<ann@example.com> wrote".
-	aside = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\s*<(\pL[\pL ]*>$|[\w.+-]+(@|://))`) })
+	// aside matches the start of a string such as "<none>", "<Name> is required", "<ann@example.com> wrote" or "<Handle>d__5".
+	aside = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^\s*<(\pL[\pL ]*>( \pL[^<]*)?$|[\w.+-]+(@|://)|\w+>[a-z]__)`)
+	})
 )
 
 // isLooseHTML tells HTML that is not also XML. It was never meant to be, so it is text and not a damaged document.

@@ -12,6 +12,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zlib"
 
+	"github.com/mqrescue/mqrescue/internal/body/dotnet"
 	"github.com/mqrescue/mqrescue/internal/body/nrbf"
 	"github.com/mqrescue/mqrescue/internal/body/wcf"
 	"github.com/mqrescue/mqrescue/internal/text/charset"
@@ -67,10 +68,10 @@ const (
 	lengthSize = 4
 )
 
-// closedSignatures begin PDF, zstd, bzip2, xz, 7-Zip, RAR, LZ4, Snappy and cabinet files.
+// closedSignatures begin PDF, zstd, xz, LZMA, 7-Zip, RAR, LZ4, Snappy and cabinet files, and what OpenSSL has encrypted.
 var closedSignatures = []string{
-	"%PDF-", "\x28\xb5\x2f\xfd", "BZh91AY&SY", "\xfd7zXZ\x00", "7z\xbc\xaf\x27\x1c", "Rar!\x1a\x07",
-	"\x04\x22\x4d\x18", "\xff\x06\x00\x00sNaPpY", "MSCF\x00\x00\x00\x00",
+	"%PDF-", "\x28\xb5\x2f\xfd", "\xfd7zXZ\x00", "\x5d\x00\x00\x80\x00", "7z\xbc\xaf\x27\x1c", "Rar!\x1a\x07",
+	"\x04\x22\x4d\x18", "\xff\x06\x00\x00sNaPpY", "MSCF\x00\x00\x00\x00", "Salted__",
 }
 
 func hasPrefix(data []byte, prefix string) bool {
@@ -81,6 +82,16 @@ func isClosed(data []byte) bool {
 	// The fourth byte of bzip2 is its level.
 	return hasPrefix(data, "BZh") && len(data) > 4 && hasPrefix(data[4:], "1AY&SY") ||
 		slices.ContainsFunc(closedSignatures, func(signature string) bool { return hasPrefix(data, signature) })
+}
+
+// holdsCipherText tells XML Encryption, and the text forms of OpenPGP and CMS.
+func holdsCipherText(c Content) bool {
+	if c.Kind == XML {
+		return bytes.Contains(c.Data, []byte("CipherValue>")) && bytes.Contains(c.Data, []byte("/xmlenc#"))
+	}
+	return c.Kind == PlainText && slices.ContainsFunc([]string{"PGP MESSAGE", "PKCS7", "CMS"}, func(label string) bool {
+		return hasPrefix(c.Data, "-----BEGIN "+label)
+	})
 }
 
 // gzipStart returns where the gzip stream of a body begins, or -1.
@@ -101,7 +112,7 @@ func hasZlibHeader(data []byte) bool {
 
 // seemsZlib tells the two headers that libraries mostly write, on something that is neither text nor a GUID.
 func seemsZlib(data []byte) bool {
-	return len(data) > 16 && (hasPrefix(data, "\x78\x9c") || hasPrefix(data, "\x78\xda")) && !isText(data)
+	return len(data) > 8 && len(data) != dotnet.GUIDSize && (hasPrefix(data, "\x78\x9c") || hasPrefix(data, "\x78\xda")) && !isText(data)
 }
 
 // HasSignature reports whether the first bytes of data are those of a binary format or of a packed body.
@@ -250,8 +261,15 @@ func isNarrowOrWideText(data []byte) bool {
 	return isCleanText(data) || charset.Detect(data) != charset.UTF8 && isCleanText(charset.Detect(data).AppendDecoded(nil, data)) && bytes.Count(data, []byte{0}) > len(data)/4
 }
 
+// openZip passes over padding, of which the library allows only 64 KiB.
+func openZip(data []byte) (*zip.Reader, error) {
+	const endRecordSize = 22
+	size := min(len(data), len(bytes.TrimRight(data, "\x00"))+endRecordSize)
+	return zip.NewReader(bytes.NewReader(data), int64(size))
+}
+
 func (u *unpacker) unzip(data []byte) (files []File, fault error) {
-	archive, err := zip.NewReader(bytes.NewReader(data), int64(len(data)))
+	archive, err := openZip(data)
 	if err != nil {
 		return nil, err
 	}

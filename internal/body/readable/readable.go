@@ -120,6 +120,9 @@ func (d *Decoder) Open(b Body) Content {
 		c.Kind = BinaryXML
 	default:
 		d.openText(&c, b.JMSKind == "Text")
+		if c.Fault == nil && holdsCipherText(c) {
+			c.Fault = ErrClosed
+		}
 	}
 	return c
 }

@@ -82,7 +82,28 @@ func (d *Decoder) Damage(c Content) error {
 	if errors.Is(err, ErrClosed) || errors.Is(err, ErrUnknownFormat) {
 		return nil
 	}
+	if err == nil && isOneString(c) {
+		_ = d.Walk(c, func(v bodypath.Value) bool { // The body itself has been checked.
+			err = v.Fault
+			return false
+		})
+	}
 	return err
+}
+
+// isOneString tells how .NET's serializers write a string. A document in that string is all that the body says.
+func isOneString(c Content) bool {
+	const nrbfHeaderSize, stringRecord = 17, 6
+	switch c.Kind {
+	case XML:
+		return bytes.HasSuffix(bytes.TrimSpace(c.Data), []byte("</string>"))
+	case JSON:
+		return hasPrefix(c.Data, `"`)
+	case BinaryFormatter:
+		return len(c.Data) > nrbfHeaderSize && c.Data[nrbfHeaderSize] == stringRecord
+	default:
+		return false
+	}
 }
 
 func (d *Decoder) visitValue(v bodypath.Value) bool {

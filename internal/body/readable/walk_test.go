@@ -57,6 +57,11 @@ func TestWalk(t *testing.T) {
 		{`{"a":1,"b":23`, 0, "json; a=1; the JSON is cut short"},
 		{"+AHsAIg-a+ACI-:1+AH0-", 0, "json; a=1"},
 		{"[INFO] {started}", 0, "text; .=[INFO] {started}"},
+		{"[{0}] failed", 0, "text; .=[{0}] failed"},
+		{"[{a:1}]", 0, "json; a=1"},
+		{"[{}]", 0, "json"},
+		{`<e xmlns="http://www.w3.org/2001/04/xmlenc#"><CipherValue>AA</CipherValue></e>`, 0, "xml; e/CipherValue=AA; " + ErrClosed.Error()},
+		{"-----BEGIN PGP MESSAGE-----", 0, "text; .=-----BEGIN PGP MESSAGE-----; " + ErrClosed.Error()},
 		{"<3 you", 0, "text; .=<3 you"},
 		{binaryXML, 0, "binary-xml; a/n=12345; a/s=xy; a/i=1; a/i=2"},
 		{binaryXML + "\x00\x00\x00", 0, "binary-xml; a/n=12345; a/s=xy; a/i=1; a/i=2"},
@@ -90,6 +95,20 @@ func TestWalk(t *testing.T) {
 	}
 }
 
+func TestADocumentThatIsAllOfABodyHasItsDamage(t *testing.T) {
+	const stream = "\x00\x01\x00\x00\x00\xff\xff\xff\xff\x01\x00\x00\x00\x00\x00\x00\x00\x06\x01\x00\x00\x00"
+	var d Decoder
+	for body, damaged := range map[string]bool{
+		"<string>&lt;a>&lt;b>1</string>\n": true, `"{\"a\":1"`: true, stream + "\x07<a><b>1\x0b": true,
+		"<string>&lt;a/></string>": false, `{"note":"<a><b>1"}`: false,
+		"<string>&lt;Name> is required</string>": false, "<string>&lt;Handle>d__5</string>": false,
+	} {
+		if err := d.Damage(d.Open(Body{Data: []byte(body)})); (err != nil) != damaged {
+			t.Errorf("%q: got %v", body, err)
+		}
+	}
+}
+
 func TestEveryWCFEncodingHoldsThePrintedValues(t *testing.T) {
 	files, _ := filepath.Glob("../wcf/testdata/bodies/*.bin")
 	var d Decoder
@@ -107,7 +126,8 @@ func TestEveryWCFEncodingHoldsThePrintedValues(t *testing.T) {
 		for envelope := range strings.SplitSeq(strings.ReplaceAll(view.Text, ">\n\n<", ">\x00<"), "\x00") {
 			want += strings.TrimPrefix(describe(&d, Body{Data: []byte(envelope)}), string(XML))
 		}
-		if got := describe(&d, Body{Data: body}); got != want {
+		// Only the message's traits say that a WCF body is encrypted.
+		if got := describe(&d, Body{Data: body}); got != strings.TrimSuffix(want, "; "+ErrClosed.Error()) {
 			t.Errorf("%s:\n got %.500q\nwant %.500q", file, got, want)
 		}
 		values += strings.Count(want, "; ")
