@@ -10,6 +10,7 @@ import (
 	"github.com/mqrescue/mqrescue/internal/body/bodypath"
 	"github.com/mqrescue/mqrescue/internal/body/dotnet"
 	"github.com/mqrescue/mqrescue/internal/body/wcf"
+	"github.com/mqrescue/mqrescue/internal/text/charset"
 	"github.com/mqrescue/mqrescue/internal/text/splice"
 )
 
@@ -265,7 +266,6 @@ func (c Content) holds(r rune) bool {
 		return err == nil
 	}
 	// The text shows no code page, but its reader may well use one.
-	match := declaration().FindSubmatch(head(c.Data))
-	inCodePage := c.bodyType == typeLPSTR || match != nil && codePage(string(match[1])) != nil
+	inCodePage := c.bodyType == typeLPSTR || charset.CodePage(charset.Declared(head(c.Data))) != nil
 	return utf8.Valid(c.Data) && !inCodePage
 }

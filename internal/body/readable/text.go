@@ -2,17 +2,13 @@ package readable
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/charmap"
-	"golang.org/x/text/encoding/htmlindex"
-	"golang.org/x/text/encoding/ianaindex"
 	"golang.org/x/text/encoding/unicode/utf32"
 
 	"github.com/mqrescue/mqrescue/internal/text/charset"
@@ -151,10 +147,6 @@ func trimMark(text []byte) []byte { return bytes.TrimPrefix(text, []byte(byteOrd
 // head returns enough of a text to tell how it begins.
 func head(text []byte) []byte { return text[:min(len(text), 256)] }
 
-var declaration = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^\s*<\?xml[^>]*\sencoding\s*=\s*["']([\w.:-]+)["']`)
-})
-
 // ebcdicDeclaration is "<?xm" as a mainframe writes it.
 const ebcdicDeclaration = "\x4c\x6f\xa7\x94"
 
@@ -166,16 +158,15 @@ func openAsDeclared(c *Content) bool {
 	} else if !hasPrefix(skipSpace(start), "<?xml") || bytes.Contains(start, []byte(`"utf-8"`)) {
 		return false
 	}
-	match := declaration().FindSubmatch(start)
-	if match == nil {
+	name := charset.Declared(start)
+	if name == "" {
 		return false
 	}
-	name := string(match[1])
 	if strings.EqualFold(name, "utf-7") {
 		c.Kind, c.Charset, c.Data, c.encode = XML, "UTF-7", utf7.AppendDecoded(nil, c.Data), encodeUTF7
 		return true
 	}
-	e := codePage(name)
+	e := charset.CodePage(name)
 	if e == nil && isEBCDIC {
 		e, name = charmap.CodePage037, "IBM037" // The others differ in a few signs and accents.
 	}
@@ -185,18 +176,6 @@ func openAsDeclared(c *Content) bool {
 	return e != nil && !(singleBytes && isUTF8) && c.convert(name, e, 1, func(text []byte) bool {
 		return !isUTF8 || !bytes.ContainsRune(text, utf8.RuneError)
 	})
-}
-
-// codePage returns nil for a name that is unknown, or Unicode's.
-func codePage(name string) encoding.Encoding {
-	if name = strings.ToLower(name); strings.HasPrefix(name, "utf") || strings.HasPrefix(name, "unicode") || strings.HasPrefix(name, "ucs") {
-		return nil
-	}
-	if e, err := htmlindex.Get(name); err == nil && e != encoding.Replacement {
-		return e
-	}
-	e, _ := ianaindex.IANA.Encoding(name)
-	return e
 }
 
 // isCleanText tells UTF-8 without control characters. Its last character may be cut.
