@@ -10,7 +10,8 @@
 //   - [github.com/mqrescue/mqrescue/replay] sends an archive, and accounts for each message.
 //
 // To work on one archive, use [Open] and [Reader.Messages], or [Create] and [Writer.Write].
-// [Reader.Blocks] is much quicker where the addresses, sizes and times are enough.
+// [Reader.Blocks] is much quicker where the addresses, sizes and times are enough,
+// and the examples of [Block] show how to select, scan and change messages in bulk.
 //
 // # Damage
 //
@@ -19,5 +20,8 @@
 //
 // # Compatibility
 //
-// An archive that any release wrote opens in every later one, and no exported name is ever removed.
+// An archive that any release wrote opens in every later one. A program that follows the
+// examples and the manual keeps working, and the fields of a [Message] stay. Other names may
+// change, and CHANGELOG.md then gives the upgrade step. [Block.BodyIndex], [Block.URIHolders],
+// [Block.EditAlike] and [Writer.SetPlan] serve only this module's other packages.
 package dump
