@@ -148,7 +148,7 @@ func TestStoredRowsEqualDerivedRows(t *testing.T) {
 	if want[0].Traits.Via == "" || want[0].Traits.To != want[0].Traits.Via {
 		t.Fatalf("the first body's addresses were not found: %+v", want[0].Traits)
 	}
-	// The second block is answered from fingerprints, and the third partly.
+	// The second block is answered from the hashes of its traits, and the third partly.
 	blocks := 0
 	for b, err := range readerOf(writeBlocks(t, messages[:20], messages[:20], messages)).Blocks() {
 		must(t, err)

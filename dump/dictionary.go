@@ -9,25 +9,25 @@ import (
 	"github.com/mqrescue/mqrescue/internal/body/inspect"
 )
 
-// A block lists its distinct traits twice: in full, and by fingerprint. Most
+// A block lists its distinct traits twice: in full, and by hash. Most
 // blocks bring nothing new, and then a reader need not decompress the former.
 
 const (
-	fingerprintSize   = 16
+	traitsHashSize    = 16
 	maxDictionarySize = 8 << 20
 )
 
-type fingerprint [fingerprintSize]byte
+type traitsHash [traitsHashSize]byte
 
-func fingerprintOf(stored []byte) fingerprint {
+func hashOfTraits(stored []byte) traitsHash {
 	sum := sha256.Sum256(stored)
-	return fingerprint(sum[:fingerprintSize])
+	return traitsHash(sum[:traitsHashSize])
 }
 
-func appendFingerprints(b []byte, distinct []string) []byte {
-	b = binary.AppendUvarint(binary.AppendUvarint(b, inspect.Version), uint64(len(distinct)*fingerprintSize))
+func appendTraitsHashes(b []byte, distinct []string) []byte {
+	b = binary.AppendUvarint(binary.AppendUvarint(b, inspect.Version), uint64(len(distinct)*traitsHashSize))
 	for _, stored := range distinct {
-		f := fingerprintOf([]byte(stored))
+		f := hashOfTraits([]byte(stored))
 		b = append(b, f[:]...)
 	}
 	return b
@@ -43,20 +43,20 @@ func encodeTraits(distinct []string) []byte {
 
 // traitsDictionary lets the blocks of one archive share their Traits.
 type traitsDictionary struct {
-	known   map[fingerprint]*Traits
+	known   map[traitsHash]*Traits
 	size    int
 	section []byte
 }
 
-// lookUp returns the traits with these fingerprints.
-func (d *traitsDictionary) lookUp(fingerprints []byte, block *storedBlock) ([]*Traits, error) {
+// lookUp returns the traits with these hashes.
+func (d *traitsDictionary) lookUp(hashes []byte, block *storedBlock) ([]*Traits, error) {
 	if d.known == nil || d.size > maxDictionarySize {
-		d.known, d.size = map[fingerprint]*Traits{}, 0
+		d.known, d.size = map[traitsHash]*Traits{}, 0
 	}
-	found := make([]*Traits, 0, min(len(fingerprints)/fingerprintSize, block.record.Count))
+	found := make([]*Traits, 0, min(len(hashes)/traitsHashSize, block.record.Count))
 	var stored *archive.Cursor
-	for ; len(fingerprints) >= fingerprintSize && len(found) < block.record.Count; fingerprints = fingerprints[fingerprintSize:] {
-		f := fingerprint(fingerprints)
+	for ; len(hashes) >= traitsHashSize && len(found) < block.record.Count; hashes = hashes[traitsHashSize:] {
+		f := traitsHash(hashes)
 		t := d.known[f]
 		var err error
 		if t == nil && stored == nil {
@@ -91,9 +91,9 @@ func (d *traitsDictionary) open(block *storedBlock, skipped int) (c *archive.Cur
 	return c, nil
 }
 
-func (d *traitsDictionary) learn(f fingerprint, entry []byte) (*Traits, error) {
-	if fingerprintOf(entry) != f {
-		return nil, fmt.Errorf("%w: traits do not match their fingerprint", archive.ErrCorrupt)
+func (d *traitsDictionary) learn(f traitsHash, entry []byte) (*Traits, error) {
+	if hashOfTraits(entry) != f {
+		return nil, fmt.Errorf("%w: traits do not match their hash", archive.ErrCorrupt)
 	}
 	t, err := parseTraits(entry)
 	if err == nil {

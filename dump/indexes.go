@@ -123,7 +123,7 @@ func (s *storedBlock) hasIndexes() bool {
 	bodies := s.record.Section(archive.Bodies)
 	section, _ := s.read(archive.BodyIndex, nil) // What cannot be read is made anew.
 	usable, _ := new(bodytext.Index).Decode(section)
-	return !s.lostSpares && (usable || bodies != nil && bodies.Size < minIndexedSize)
+	return !s.lostRedundancy && (usable || bodies != nil && bodies.Size < minIndexedSize)
 }
 
 func (s *storedBlock) uriHolders(wanted func([]byte) bool) ([]*Traits, error) {

@@ -25,7 +25,7 @@ func (l *blockLoader) load(record *archive.Record) (b *Block, harmless *DamageEr
 	if record.Kind != archive.Block {
 		return nil, nil, b.failure(l.file.Check(record))
 	}
-	if err := b.stored.dropDamagedSpares(); err != nil {
+	if err := b.stored.dropDamagedRedundancy(); err != nil {
 		return nil, nil, b.failure(err)
 	}
 	version, err := l.loadRows(b)
@@ -35,8 +35,8 @@ func (l *blockLoader) load(record *archive.Record) (b *Block, harmless *DamageEr
 	if err != nil {
 		return nil, nil, b.failure(err)
 	}
-	if b.stored.lostSpares {
-		harmless = &DamageError{File: l.name, Offset: record.Offset, Err: archive.ErrSpareDamaged}
+	if b.stored.lostRedundancy {
+		harmless = &DamageError{File: l.name, Offset: record.Offset, Err: archive.ErrIndexDamaged}
 	}
 	if b, err = l.bringUpToDate(b, version); err != nil {
 		return nil, nil, err
@@ -63,13 +63,13 @@ func (l *blockLoader) loadRows(b *Block) (version uint64, err error) {
 	}
 	c := archive.Cursor{Rest: l.section}
 	version = c.Uint()
-	fingerprints := c.Bytes()
-	if b.stored.traits, err = l.dictionary.lookUp(fingerprints, b.stored); err != nil {
+	hashes := c.Bytes()
+	if b.stored.traits, err = l.dictionary.lookUp(hashes, b.stored); err != nil {
 		return 0, err
 	}
-	if l.verify && !b.stored.lostSpares {
+	if l.verify && !b.stored.lostRedundancy {
 		// An empty dictionary has to decode the block's own copy.
-		if _, err = new(traitsDictionary).lookUp(fingerprints, b.stored); err != nil {
+		if _, err = new(traitsDictionary).lookUp(hashes, b.stored); err != nil {
 			return 0, err
 		}
 	}
@@ -94,16 +94,16 @@ func (l *blockLoader) check(b *Block) (err error) {
 	return b.stored.readColumn(Bodies, b.all, &l.bodies)
 }
 
-// dropDamagedSpares checks the sections that a block may be able to do without, and forgets
+// dropDamagedRedundancy checks the sections that a block may be able to do without, and forgets
 // those that fail. The traits are among them, since earlier blocks mostly hold the same ones.
-func (s *storedBlock) dropDamagedSpares() error {
-	for _, isSpare := range [...]func(archive.SectionID) bool{archive.SectionID.IsIndex, isTraits} {
+func (s *storedBlock) dropDamagedRedundancy() error {
+	for _, isRedundant := range [...]func(archive.SectionID) bool{archive.SectionID.IsIndex, isTraits} {
 		for i := range s.record.Sections {
-			if !isSpare(s.record.Sections[i].ID) {
+			if !isRedundant(s.record.Sections[i].ID) {
 				continue
 			}
 			if err := s.record.Sections[i].Check(s.file); errors.Is(err, archive.ErrCorrupt) {
-				s.drop(isSpare)
+				s.drop(isRedundant)
 				break
 			} else if err != nil {
 				return err
@@ -116,6 +116,6 @@ func (s *storedBlock) dropDamagedSpares() error {
 func isTraits(id archive.SectionID) bool { return id == archive.Traits }
 
 func (s *storedBlock) drop(damaged func(archive.SectionID) bool) {
-	s.lostSpares = true
+	s.lostRedundancy = true
 	s.record.Sections = slices.DeleteFunc(s.record.Sections, func(section archive.Section) bool { return damaged(section.ID) })
 }

@@ -36,7 +36,7 @@ func blockRecords(t *testing.T, content []byte) (records []*archive.Record) {
 	return records
 }
 
-func TestDamageToASpareSectionCostsNoMessage(t *testing.T) {
+func TestDamageToARedundantSectionCostsNoMessage(t *testing.T) {
 	group := indexedMessages()
 	content, want := writeBlocks(t, group, group), slices.Concat(group, group)
 	second, tried := blockRecords(t, content)[1], 0
@@ -62,7 +62,7 @@ func TestDamageToASpareSectionCostsNoMessage(t *testing.T) {
 		}
 	}
 	if tried < 2 {
-		t.Errorf("the block has %d spare sections", tried)
+		t.Errorf("the block has %d redundant sections", tried)
 	}
 }
 

@@ -14,8 +14,8 @@ type storedBlock struct {
 	record *archive.Record
 	// traits are the distinct ones, in the order of their section.
 	traits []*Traits
-	// lostSpares is set when damaged sections were dropped from record, which must then not be copied.
-	lostSpares bool
+	// lostRedundancy is set when damaged sections were dropped from record, which must then not be copied.
+	lostRedundancy bool
 	// unnumbered is that of the block's [Reader].
 	unnumbered func() (repeats, error)
 }
@@ -34,7 +34,7 @@ func encodeBlock(full batch, effort archive.Effort) (*archive.Record, error) {
 	distinct, slots := deriveTraits(messages, full.traits)
 	record := &archive.Record{Kind: archive.Block, Count: len(messages)}
 	// Rows hardly compress, and every command reads them.
-	record.Sections = append(record.Sections, archive.Plain(archive.Rows, appendRows(appendFingerprints(nil, distinct), messages, slots)))
+	record.Sections = append(record.Sections, archive.Plain(archive.Rows, appendRows(appendTraitsHashes(nil, distinct), messages, slots)))
 	add := func(id archive.SectionID, content []byte) {
 		if err == nil && (len(content) > 0 || id == archive.Bodies) {
 			var s archive.Section

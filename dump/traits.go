@@ -31,9 +31,9 @@ type Traits struct {
 	// BodySigned is set for a WCF body with an XML signature, which an edit would break.
 	// TransportSigned is that of [Message.TransportSigned].
 	BodySigned, TransportSigned bool
-	// Signed and Encrypted cover both WCF's message security and MSMQ's own.
+	// Encrypted covers both WCF's message security and MSMQ's own.
 	// A body that MSMQ encrypted cannot be read, so WCF is never set for it.
-	Signed, Encrypted bool
+	Encrypted bool
 
 	JMS, Transactional, Recoverable bool
 	Priority                        uint8
@@ -169,7 +169,7 @@ func parseTraits(stored []byte) (*Traits, error) {
 	flags := c.Uint()
 	t := &Traits{
 		Recoverable: flags&flagRecoverable != 0, Transactional: flags&flagTransactional != 0, JMS: flags&flagJMS != 0,
-		WCF: flags&flagWCF != 0, Signed: flags&flagSigned != 0, Encrypted: flags&flagEncrypted != 0,
+		WCF: flags&flagWCF != 0, Encrypted: flags&flagEncrypted != 0,
 		BodySigned: flags&flagBodySigned != 0, TransportSigned: flags&flagTransportSigned != 0,
 		Carved: flags&flagCarved != 0, Redacted: flags&flagRedacted != 0,
 		Priority: uint8(c.Uint()), Class: uint16(c.Uint()), Acknowledged: Acknowledgment(c.Uint()),

@@ -10,22 +10,18 @@ import (
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/job/collect"
 	"github.com/mqrescue/mqrescue/internal/live"
-	"github.com/mqrescue/mqrescue/internal/live/mqrt"
 	"github.com/mqrescue/mqrescue/internal/source/input"
 )
 
 // queueSourceOptions are dump's flags for live MSMQ queues.
 type queueSourceOptions struct {
-	allOutgoing, pause, remote, exclusive bool
+	allOutgoing, pause, remote bool
 }
 
 func (o *queueSourceOptions) register(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&o.allOutgoing, "all-outgoing", false, "read every outgoing MSMQ queue of this Windows machine")
 	cmd.Flags().BoolVar(&o.pause, "pause", false, "pause an outgoing queue while reading it, then restore its state")
 	cmd.Flags().BoolVar(&o.remote, "remote", false, "read the named queue on its own machine, not the outgoing queue for it here")
-	// This flag exists to be refused with the reason.
-	cmd.Flags().BoolVar(&o.exclusive, "exclusive", false, "")
-	_ = cmd.Flags().MarkHidden("exclusive")
 }
 
 // open takes the queue names out of args and returns the other arguments as paths.
@@ -57,8 +53,6 @@ func (o *queueSourceOptions) open(ctx context.Context, a *app, args []string) (s
 
 func (o *queueSourceOptions) check(names []string) error {
 	switch {
-	case o.exclusive:
-		return fmt.Errorf("dump only peeks: %w; use --pause instead", mqrt.Mode{Access: mqrt.Peek, Exclusive: true}.Check(""))
 	case o.remote && (o.pause || o.allOutgoing):
 		return errors.New("--remote reads another machine's queue, while --pause and --all-outgoing are for outgoing queues here; MSMQ cannot read those remotely, so run dump on that machine")
 	case len(names) == 0 && (o.remote || o.pause && !o.allOutgoing):

@@ -82,7 +82,7 @@ func checkArchive(ctx context.Context, a *app, in *inputs, use func(*dump.Block)
 		if damage, ok := errors.AsType[*dump.DamageError](err); ok && len(table.Rows) < maxDamageRows {
 			table.Rows = append(table.Rows, []reports.Cell{reports.Number(damage.Offset), reports.Count(damage.Lost), reports.Text(damage.Err.Error())})
 		}
-		mayHaveLost = mayHaveLost || err != nil && !errors.Is(err, archive.ErrSpareDamaged)
+		mayHaveLost = mayHaveLost || err != nil && !errors.Is(err, archive.ErrIndexDamaged)
 		if err := errors.Join(a.noteDamage(err), context.Cause(ctx)); err != nil {
 			return table, mayHaveLost, err
 		}

@@ -57,8 +57,8 @@ type Section struct {
 // ErrCorrupt marks a fault in the stored bytes, as opposed to a failed read.
 var ErrCorrupt = errors.New("stored bytes are damaged")
 
-// ErrSpareDamaged describes a fault in a section that the rest of the archive makes up for.
-var ErrSpareDamaged = errors.New("an index of this block is damaged; no message is lost, and 'mqrescue recover' writes a copy with a new index")
+// ErrIndexDamaged describes a fault in a section that the rest of the archive makes up for.
+var ErrIndexDamaged = errors.New("an index of this block is damaged; no message is lost, and 'mqrescue recover' writes a copy with a new index")
 
 // The codecs are safe for concurrent use, and costly to set up.
 var (

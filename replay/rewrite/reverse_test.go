@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"math/rand/v2"
+	"net/url"
 	"strings"
 	"testing"
 
@@ -38,16 +39,23 @@ func randomMessage(t *testing.T, random *rand.Rand, hosts []string) dump.Message
 		}
 		return text
 	}
+	uri := func(a address.Address) string {
+		u := url.URL{Scheme: "net.msmq", Host: strings.ToLower(a.Host), Path: strings.Replace(a.Queue(), `private$\`, "private/", 1)}
+		if strings.Contains(u.Host, ":") {
+			u.Host = "[" + u.Host + "]"
+		}
+		return u.String()
+	}
 	m := dump.Message{
 		Destination:   "FormatName:" + must(pick().FormatName()),
 		ResponseQueue: must(pick().FormatName()) + "," + must(pick().FormatName()),
-		AdminQueue:    strings.Replace(must(pick().URI()), "net.msmq://", "DIRECT=HTTP://", 1),
-		Body:          textBody(must(pick().URI()), must(pick().URI()), must(pick().URI()), hosts[0]),
+		AdminQueue:    strings.Replace(uri(pick()), "net.msmq://", "DIRECT=HTTP://", 1),
+		Body:          textBody(uri(pick()), uri(pick()), uri(pick()), hosts[0]),
 		Extension:     fmt.Appendf(nil, `{"rbs2-itinerary":"a@%s;b@%s"}`, pick().Host, pick().Host),
 	}
 	m.AdminQueue = strings.Join(strings.SplitAfterN(m.AdminQueue, "/", 4)[:3], "") + "msmq/admin"
 	if random.IntN(4) == 0 {
-		m.Body, m.Extension = fmt.Appendf(nil, `{"sourceAddress":"%s?tx=false","message":{}}`, must(pick().URI())[len("net."):]), nil
+		m.Body, m.Extension = fmt.Appendf(nil, `{"sourceAddress":"%s?tx=false","message":{}}`, uri(pick())[len("net."):]), nil
 	}
 	return m
 }

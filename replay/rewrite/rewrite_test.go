@@ -162,7 +162,7 @@ func TestTransportSignatureIsDroppedAndCounted(t *testing.T) {
 		m, o := r.Message(input)
 		s := r.NewSummary()
 		s.Add(o)
-		if o.Status != Rewritten || s.SignaturesDropped != 1 || traitsOf(m).To != newURI || traitsOf(m).Signed ||
+		if o.Status != Rewritten || s.SignaturesDropped != 1 || traitsOf(m).To != newURI || traitsOf(m).TransportSigned ||
 			m.MSMQ.Authenticated || !m.MSMQ.SignatureDropped || !bytes.Equal(m.MSMQ.SenderID, sid) || !input.TransportSigned() {
 			t.Errorf("%s: %+v, %+v", name, o, m.MSMQ)
 		}

@@ -64,7 +64,7 @@ type server struct {
 	stats Stats
 	batch batch
 	order order
-	post  postOffice
+	post  outgoingQueue
 }
 
 // batch holds the messages not yet synced, and the acknowledgments that wait for that.

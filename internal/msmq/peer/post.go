@@ -40,15 +40,15 @@ func orderReply(r route, ack msmq.Ack) reply {
 	return reply{route: r, ack: ack, to: msmq.OrderQueue(r.address), recoverable: ack.Kind == msmq.FinalAck}
 }
 
-// postOffice keeps each acknowledgment until its sender has taken it, as an outgoing queue does.
-type postOffice struct {
+// outgoingQueue keeps each acknowledgment until its sender has taken it, as an outgoing queue does.
+type outgoingQueue struct {
 	lastID    uint32
 	connected map[route][]*connection
 	parked    []reply
 }
 
 // add gives a reply to the sender's newest connection, or keeps it for the next.
-func (p *postOffice) add(r reply) {
+func (p *outgoingQueue) add(r reply) {
 	if r.id == 0 {
 		p.lastID++
 		r.id = p.lastID
@@ -63,7 +63,7 @@ func (p *postOffice) add(r reply) {
 	c.signal()
 }
 
-func (p *postOffice) open(c *connection) {
+func (p *outgoingQueue) open(c *connection) {
 	if p.connected == nil {
 		p.connected = map[route][]*connection{}
 	}
@@ -76,7 +76,7 @@ func (p *postOffice) open(c *connection) {
 	})
 }
 
-func (p *postOffice) close(c *connection) {
+func (p *outgoingQueue) close(c *connection) {
 	p.connected[c.route] = slices.DeleteFunc(p.connected[c.route], func(other *connection) bool { return other == c })
 	if len(p.connected[c.route]) == 0 {
 		delete(p.connected, c.route)

@@ -25,10 +25,10 @@ type Source struct {
 
 // Capture is a set of files that has been read once. It is not safe for concurrent use.
 type Capture struct {
-	files   []*file
-	holes   tcpstream.Holes
-	resumes mqstream.Resumes
-	survey  *survey
+	files     []*file
+	holes     tcpstream.Holes
+	resumes   mqstream.Resumes
+	firstPass *firstPass
 	// keep is nil unless [Capture.KeepEvents] set it.
 	keep func(dump.Message) bool
 }
@@ -45,12 +45,12 @@ func Read(ctx context.Context, use func(batch []dump.Message) error, sources ...
 		return nil, err
 	}
 	c := &Capture{files: files, holes: tcpstream.Holes{}, resumes: mqstream.Resumes{}}
-	c.survey = newSurvey(c)
+	c.firstPass = newFirstPass(c)
 	batches := batcher{capture: c, use: use}
 	var s *scan
 	s = c.newScan(func(o *observation) {
 		known := c.Len()
-		c.survey.observe(o)
+		c.firstPass.observe(o)
 		if use != nil && c.Len() > known {
 			batches.add(o)
 			if batches.err != nil {
@@ -58,21 +58,21 @@ func Read(ctx context.Context, use func(batch []dump.Message) error, sources ...
 			}
 		}
 	})
-	s.damaged = c.survey.addDamage
+	s.damaged = c.firstPass.addDamage
 	err = s.run(ctx)
 	batches.flush()
 	if err != nil || batches.err != nil {
 		return nil, cmp.Or(batches.err, err)
 	}
-	c.survey.finish(s)
+	c.firstPass.finish(s)
 	return c, nil
 }
 
 // Frames returns the number of frames in all files.
-func (c *Capture) Frames() int64 { return c.survey.frames.all }
+func (c *Capture) Frames() int64 { return c.firstPass.frames.all }
 
 // TCPFrames returns the number of frames in which a TCP segment was found.
-func (c *Capture) TCPFrames() int64 { return c.survey.frames.tcp }
+func (c *Capture) TCPFrames() int64 { return c.firstPass.frames.tcp }
 
 // Len returns the number of messages that [Capture.Messages] yields.
-func (c *Capture) Len() int { return c.survey.ledger.messages }
+func (c *Capture) Len() int { return c.firstPass.table.messages }

@@ -60,8 +60,8 @@ type conversation struct {
 	unanswered, refused, dropped, handshakeRefused tally
 	pings, pingReplies, pingsRefused, resends      tally
 	oneWay, truncated, contradicted                tally
-	// resentAgain counts messages sent three times or more, and namesakes those with another's id.
-	resentAgain, namesakes int
+	// resentAgain counts messages sent three times or more, and reusedIDs those with another's id.
+	resentAgain, reusedIDs int
 }
 
 func (c *conversation) span(first, last tcpstream.Stamp) {
@@ -73,8 +73,8 @@ func (c *conversation) span(first, last tcpstream.Stamp) {
 
 // Conversations returns the conversations that have to do with MSMQ, the earliest first.
 func (c *Capture) Conversations() []Conversation {
-	list := make([]Conversation, len(c.survey.conversations))
-	for i, conversation := range c.survey.conversations {
+	list := make([]Conversation, len(c.firstPass.conversations))
+	for i, conversation := range c.firstPass.conversations {
 		list[i] = conversation.Conversation
 	}
 	return list

@@ -98,7 +98,7 @@ func (c *Capture) Summary(ctx context.Context) ([]Event, error) {
 	var events []Event
 	index := map[group]int{}
 	err := c.scanEvents(ctx, func(o *observation, status dump.Acknowledgment) bool {
-		g := group{c.survey.listed(o), o.from == o.client(), o.kind, int(o.ack.Class)}
+		g := group{c.firstPass.listed(o), o.from == o.client(), o.kind, int(o.ack.Class)}
 		switch o.kind {
 		case HTTPResponse:
 			g.reason = o.head.Status
@@ -144,7 +144,7 @@ func (c *Capture) summed(o *observation, status dump.Acknowledgment, in *convers
 }
 
 // listed returns the conversation that an observation belongs to, or nil if it has nothing to do with MSMQ.
-func (s *survey) listed(o *observation) *conversation {
+func (s *firstPass) listed(o *observation) *conversation {
 	key := o.conversationKey()
 	if c := s.byKey[key]; c != nil || o.conn != nil && o.session == nil && key.server.Port() != msmq.Port {
 		return c
@@ -153,10 +153,10 @@ func (s *survey) listed(o *observation) *conversation {
 }
 
 func (c *Capture) scanEvents(ctx context.Context, each func(*observation, dump.Acknowledgment) bool) error {
-	if len(c.survey.conversations) == 0 {
+	if len(c.firstPass.conversations) == 0 {
 		return nil
 	}
-	copies := c.survey.ledger.newCopies()
+	copies := c.firstPass.table.newCopies()
 	var decoder mqmessage.Decoder
 	var s *scan
 	s = c.newScan(func(o *observation) {
@@ -178,7 +178,7 @@ func (c *Capture) scanEvents(ctx context.Context, each func(*observation, dump.A
 			}
 		default:
 		}
-		if c.survey.listed(o) != nil && !each(o, status) {
+		if c.firstPass.listed(o) != nil && !each(o, status) {
 			s.stop()
 		}
 	})

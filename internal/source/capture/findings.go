@@ -50,7 +50,7 @@ func (f *findings) since(t tally) string {
 // Findings returns what the capture suggests is wrong, each with its likely cause and next step.
 func (c *Capture) Findings() []dump.Finding {
 	f := findings{Capture: c, count: map[string]int{}, omitted: map[string]int{}}
-	servers := c.survey.servers()
+	servers := c.firstPass.servers()
 	for _, check := range []func(*server){f.connections, f.handshakes, f.pings} {
 		for _, s := range servers {
 			check(s)
@@ -77,7 +77,7 @@ type server struct {
 	clients []netip.Addr
 }
 
-func (s *survey) servers() []*server {
+func (s *firstPass) servers() []*server {
 	var list []*server
 	byAddress := map[netip.AddrPort]*server{}
 	for _, c := range s.conversations {
@@ -104,7 +104,7 @@ func (s *server) add(c *conversation) {
 	s.Unacknowledged += c.Unacknowledged
 	s.Rejected += c.Rejected
 	s.resentAgain += c.resentAgain
-	s.namesakes += c.namesakes
+	s.reusedIDs += c.reusedIDs
 	for i, t := range c.tallies() {
 		s.tallies()[i].merge(*t)
 	}
@@ -171,7 +171,7 @@ func (f *findings) pings(s *server) {
 }
 
 func (f *findings) rejections() {
-	s := f.survey
+	s := f.firstPass
 	for _, class := range slices.Sorted(maps.Keys(s.nacks)) {
 		t := *s.nacks[class]
 		f.add("nack", t.count, "%s rejected with NACK 0x%04X: %s (%s). To fix it, %s. Replay sends rejected messages again.",
@@ -211,14 +211,14 @@ func (f *findings) resends(s *server) {
 		f.add("resent", t.count, "%s sent again on connections to %s (%s), as is usual after a broken connection. Each is read once.",
 			countedWere(t.count, "message"), s.name(), f.since(t))
 	}
-	if n := s.namesakes; n > 0 {
+	if n := s.reusedIDs; n > 0 {
 		f.add("id-reused", n, "%s sent to %s under the id of a different message. All are kept, but a receiver drops them as duplicates. "+
 			"Look for cloned machines, or a sender restored from a snapshot.", countedWere(n, "message"), s.name())
 	}
 }
 
 func (f *findings) clones() {
-	s := f.survey
+	s := f.firstPass
 	for _, id := range slices.SortedFunc(maps.Keys(s.managers), func(a, b msmq.GUID) int { return slices.Compare(a[:], b[:]) }) {
 		if m := s.managers[id]; m.shared.count > 0 {
 			f.add("cloned-queue-manager", 0, "The queue manager GUID %s is used by several hosts: %s (%s). Unless those are addresses of one machine, "+
@@ -229,7 +229,7 @@ func (f *findings) clones() {
 }
 
 func (f *findings) misdirections() {
-	clues := f.survey.misdirected
+	clues := f.firstPass.misdirected
 	sums, named := map[netip.Addr]tally{}, map[netip.Addr][]netip.Addr{}
 	for _, m := range slices.SortedFunc(maps.Keys(clues), func(a, b misdirection) int {
 		return cmp.Or(cmp.Compare(clues[b].count, clues[a].count), a.named.Compare(b.named))
@@ -248,9 +248,9 @@ func (f *findings) misdirections() {
 
 // quality reports what is wrong with the capture itself.
 func (f *findings) quality() {
-	s, frames := f.survey, f.survey.frames
+	s, frames := f.firstPass, f.firstPass.frames
 	cutMSMQ := slices.ContainsFunc(s.conversations, func(c *conversation) bool { return c.truncated.count > 0 })
-	if frames.short.count > 0 && (cutMSMQ || s.ledger.messages == 0) {
+	if frames.short.count > 0 && (cutMSMQ || s.table.messages == 0) {
 		f.add("short-snap-length", s.lost.count, "The capture has a short snap length: %s cut to at most %d bytes (%s), and no message in them can be recovered. "+
 			"Capture again with whole packets: %s.", countedWere(frames.short.count, "frame"), frames.snapLength, f.since(frames.short), recapture)
 	}
@@ -277,7 +277,7 @@ func (f *findings) quality() {
 func (f *findings) failedElsewhere() string {
 	attempts, most := 0, netip.AddrPort{}
 	perServer := map[netip.AddrPort]int{}
-	for key, c := range f.survey.failed {
+	for key, c := range f.firstPass.failed {
 		attempts += c.Connections
 		perServer[key.server] += c.Connections
 	}

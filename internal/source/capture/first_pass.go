@@ -11,12 +11,12 @@ import (
 	"github.com/mqrescue/mqrescue/internal/source/capture/tcpstream"
 )
 
-// survey is what the first reading learns.
-type survey struct {
-	capture   *Capture
-	ledger    *ledger
-	books     books
-	sequences sequences
+// firstPass is what the first reading learns.
+type firstPass struct {
+	capture    *Capture
+	table      *messageTable
+	ackTracker ackTracker
+	sequences  sequences
 
 	conversations []*conversation
 	byKey         map[conversationKey]*conversation
@@ -35,18 +35,18 @@ type survey struct {
 	sawMSMQ bool
 }
 
-func newSurvey(c *Capture) *survey {
-	s := &survey{
-		capture: c, ledger: newLedger(), clues: newClues(),
+func newFirstPass(c *Capture) *firstPass {
+	s := &firstPass{
+		capture: c, table: newMessageTable(), clues: newClues(),
 		byKey: map[conversationKey]*conversation{}, failed: map[conversationKey]*conversation{},
 		ports: map[uint16]bool{msmq.Port: true},
 	}
-	s.books.ledger = s.ledger
-	s.sequences = sequences{books: &s.books, open: map[sequenceKey][]*sequence{}, early: map[earlyOrderKey]uint32{}}
+	s.ackTracker.messageTable = s.table
+	s.sequences = sequences{ackTracker: &s.ackTracker, open: map[sequenceKey][]*sequence{}, early: map[earlyOrderKey]uint32{}}
 	return s
 }
 
-func (s *survey) conversationOf(key conversationKey) *conversation {
+func (s *firstPass) conversationOf(key conversationKey) *conversation {
 	if s.byKey[key] == nil && len(s.conversations) >= maxConversations {
 		key = conversationKey{}
 	}
@@ -58,7 +58,7 @@ func (s *survey) conversationOf(key conversationKey) *conversation {
 	return c
 }
 
-func (s *survey) observe(o *observation) {
+func (s *firstPass) observe(o *observation) {
 	switch o.kind {
 	case recognized:
 		s.beginSession(o)
@@ -67,12 +67,12 @@ func (s *survey) observe(o *observation) {
 	case OrderAck, FinalAck, AdminAck, Nack:
 		s.addAck(o)
 	case SessionAck:
-		s.books.sessionHeader(&o.session.outboxes[o.from.Peer()], o.packet.Session, o.at.Time, o.conn.State.behind(o.from.Peer()))
+		s.ackTracker.sessionHeader(&o.session.outboxes[o.from.Peer()], o.packet.Session, o.at.Time, o.conn.State.behind(o.from.Peer()))
 	case HTTPResponse:
 		s.noteStatus(o)
-		s.books.response(&o.session.outboxes[o.from.Peer()], o.head.Status, o.at.Time, o.conn.State.behind(o.from.Peer()))
+		s.ackTracker.response(&o.session.outboxes[o.from.Peer()], o.head.Status, o.at.Time, o.conn.State.behind(o.from.Peer()))
 	case otherRequest:
-		s.books.add(&o.session.outboxes[o.from], 0, false, 0, o.at.Time)
+		s.ackTracker.add(&o.session.outboxes[o.from], 0, false, 0, o.at.Time)
 	case Handshake, HandshakeRefused:
 		s.addHandshake(o)
 	case Partial, Gap:
@@ -90,7 +90,7 @@ func (s *survey) observe(o *observation) {
 	}
 }
 
-func (s *survey) beginSession(o *observation) {
+func (s *firstPass) beginSession(o *observation) {
 	key := o.conversationKey()
 	s.sawMSMQ = true
 	o.session.conversation, s.ports[key.server.Port()] = s.conversationOf(key), true
@@ -102,7 +102,7 @@ func (s *survey) beginSession(o *observation) {
 	}
 }
 
-func (s *survey) addHandshake(o *observation) {
+func (s *firstPass) addHandshake(o *observation) {
 	if out := &o.session.outboxes[o.from]; out.sent == 0 {
 		// Nothing can have been sent or acknowledged before it, whatever the capture lacks.
 		out.counted, o.session.outboxes[o.from.Peer()].blind = true, false
@@ -123,16 +123,16 @@ func (s *survey) addHandshake(o *observation) {
 	}
 }
 
-func (s *survey) addMessage(o *observation) {
-	n, first := s.ledger.add(o)
+func (s *firstPass) addMessage(o *observation) {
+	n, first := s.table.add(o)
 	c := o.session.conversation
 	if first {
-		s.ledger.at(n).conversation = c.number
+		s.table.at(n).conversation = c.number
 		s.checkMessage(o)
 	} else {
 		c.resends.add(o.at)
 	}
-	switch e := s.ledger.at(n); {
+	switch e := s.table.at(n); {
 	case first && o.unproven:
 		e.evidence |= unproven
 		s.unproven.add(o.at)
@@ -146,33 +146,33 @@ func (s *survey) addMessage(o *observation) {
 		grants = unsure
 		s.sequences.add(o, n)
 	}
-	s.books.add(&o.session.outboxes[o.from], n, o.user.Recoverable && o.post == nil, grants, o.at.Time)
+	s.ackTracker.add(&o.session.outboxes[o.from], n, o.user.Recoverable && o.post == nil, grants, o.at.Time)
 }
 
-func (s *survey) addAck(o *observation) {
-	s.books.add(&o.session.outboxes[o.from], 0, o.user.Recoverable && o.post == nil, 0, o.at.Time)
+func (s *firstPass) addAck(o *observation) {
+	s.ackTracker.add(&o.session.outboxes[o.from], 0, o.user.Recoverable && o.post == nil, 0, o.at.Time)
 	switch {
 	case o.kind == OrderAck:
 		s.sequences.orderAck(o)
 	case o.kind != Nack:
-		s.ledger.markID(o.ack.Of, idArrived)
-	case s.ledger.markID(o.ack.Of, idRejected):
+		s.table.markID(o.ack.Of, idArrived)
+	case s.table.markID(o.ack.Of, idRejected):
 		s.noteNack(o, o.ack.Class)
 	}
 }
 
-func (s *survey) addLoss(o *observation) {
+func (s *firstPass) addLoss(o *observation) {
 	out := &o.session.outboxes[o.from]
 	switch loss, u := &o.loss, o.loss.User; {
 	case loss.Kind == mqstream.Stretch:
 		o.session.outboxes[o.from.Peer()].blind = true
 		out.counted = out.counted && !o.session.http && holdsNoUserPacket(loss)
 	case loss.HTTP:
-		s.books.add(out, 0, false, 0, o.at.Time)
+		s.ackTracker.add(out, 0, false, 0, o.at.Time)
 	case u == nil:
 		out.counted = false
 	default:
-		s.books.add(out, 0, u.Recoverable, 0, o.at.Time)
+		s.ackTracker.add(out, 0, u.Recoverable, 0, o.at.Time)
 		s.heedPartialNack(o, u)
 	}
 	if o.kind == Partial {
@@ -181,13 +181,13 @@ func (s *survey) addLoss(o *observation) {
 }
 
 // heedPartialNack uses a NACK of which the id survived, so that its message cannot pass for delivered.
-func (s *survey) heedPartialNack(o *observation, u *msmq.UserMessage) {
-	if ack := u.Ack(); ack.Class.Negative() && s.ledger.markID(ack.Of, idRejected) {
+func (s *firstPass) heedPartialNack(o *observation, u *msmq.UserMessage) {
+	if ack := u.Ack(); ack.Class.Negative() && s.table.markID(ack.Of, idRejected) {
 		s.noteNack(o, ack.Class)
 	}
 }
 
-func (s *survey) addPing(o *observation) {
+func (s *firstPass) addPing(o *observation) {
 	c := s.conversationOf(o.conversationKey())
 	c.span(o.at, o.at)
 	s.sawMSMQ = true
@@ -201,7 +201,7 @@ func (s *survey) addPing(o *observation) {
 	}
 }
 
-func (s *survey) endConnection(o *observation) {
+func (s *firstPass) endConnection(o *observation) {
 	conn := o.conn
 	c := s.conversationOfEnded(o)
 	if c == nil {
@@ -228,7 +228,7 @@ func (s *survey) endConnection(o *observation) {
 	}
 }
 
-func (s *survey) endSession(session *session, server tcpstream.Side) {
+func (s *firstPass) endSession(session *session, server tcpstream.Side) {
 	conn, fromClient := session.conn, &session.outboxes[server.Peer()]
 	switch {
 	case !conn.Seen(server) || !conn.Seen(server.Peer()):
@@ -239,12 +239,12 @@ func (s *survey) endSession(session *session, server tcpstream.Side) {
 	for from := range tcpstream.Side(2) {
 		out := &session.outboxes[from]
 		out.blind = out.blind || !conn.Seen(from.Peer())
-		s.books.close(out)
+		s.ackTracker.close(out)
 	}
 }
 
 // conversationOfEnded returns nil for a connection that has nothing to do with MSMQ.
-func (s *survey) conversationOfEnded(o *observation) *conversation {
+func (s *firstPass) conversationOfEnded(o *observation) *conversation {
 	if o.session != nil {
 		return o.session.conversation
 	}
@@ -262,7 +262,7 @@ func (s *survey) conversationOfEnded(o *observation) *conversation {
 	return s.failed[key]
 }
 
-func (s *survey) finish(sc *scan) {
+func (s *firstPass) finish(sc *scan) {
 	s.frames, s.forgotten = sc.frames, sc.assembler.Forgotten
 	s.sequences.finish()
 	for key, attempts := range s.failed {
@@ -296,15 +296,15 @@ func compareBool(a, b bool) int {
 	return -1
 }
 
-func (s *survey) countMessages() {
-	for i := range s.ledger.entries {
-		e := s.ledger.at(i + 1)
+func (s *firstPass) countMessages() {
+	for i := range s.table.entries {
+		e := s.table.at(i + 1)
 		if e.evidence&captured == 0 {
 			continue
 		}
 		c := s.conversations[e.conversation]
 		c.Messages++
-		switch s.ledger.status(i + 1) {
+		switch s.table.status(i + 1) {
 		case dump.AckSeen:
 			c.Acknowledged++
 		case dump.AckMissing:
@@ -316,8 +316,8 @@ func (s *survey) countMessages() {
 		if e.evidence&resentAgain != 0 {
 			c.resentAgain++
 		}
-		if e.evidence&namesake != 0 {
-			c.namesakes++
+		if e.evidence&reusesID != 0 {
+			c.reusedIDs++
 		}
 	}
 }

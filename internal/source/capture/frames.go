@@ -70,7 +70,7 @@ func (counts *frameCounts) sumUndecoded(wanted func(ippacket.Obstacle) bool) (su
 
 // undecoded accounts for the frames that were not looked into.
 func (f *findings) undecoded() {
-	frames := &f.survey.frames
+	frames := &f.firstPass.frames
 	for _, isLink := range []bool{true, false} {
 		code := "undecoded-frames"
 		if isLink {

@@ -43,7 +43,7 @@ type session struct {
 	carried [2]struct{ messages, acks bool }
 	text    [2]string
 
-	// The survey's.
+	// These are set in the first pass.
 	conversation *conversation
 	outboxes     [2]outbox
 	managers     [2]msmq.GUID

@@ -36,9 +36,9 @@ type losses struct {
 
 // Damage returns the places that could not be read: damaged parts of the files,
 // then the MSMQ messages that the capture holds only in part.
-func (c *Capture) Damage() []*dump.DamageError { return slices.Clone(c.survey.damage) }
+func (c *Capture) Damage() []*dump.DamageError { return slices.Clone(c.firstPass.damage) }
 
-func (s *survey) addDamage(f *file, d *capfile.DamageError) {
+func (s *firstPass) addDamage(f *file, d *capfile.DamageError) {
 	if len(s.damage) >= maxListed {
 		s.unlistedDamage++
 		return
@@ -50,14 +50,14 @@ func (s *survey) addDamage(f *file, d *capfile.DamageError) {
 	s.damage = append(s.damage, damage)
 }
 
-func (s *survey) addPartial(o *observation) {
+func (s *firstPass) addPartial(o *observation) {
 	p := partial{at: o.at, conversation: o.session.conversation}
 	if o.loss.User != nil {
 		p.id = o.loss.User.ID
 	}
 	switch {
-	case len(s.partials) >= maxListed/2 && s.ledger.identifies(p.id) && s.ledger.holds(p.id):
-		// While there is room this is left to the end, when a namesake may have come.
+	case len(s.partials) >= maxListed/2 && s.table.identifies(p.id) && s.table.holds(p.id):
+		// While there is room this is left to the end, when another message may have reused the id.
 	case o.loss.Cause == mqstream.CauseStart && o.conn.State.scan.assembler.Forgotten > 0 && s.unlisted.count > 0:
 		// Probably the rest of a message that was counted when its connection was forgotten.
 	case len(s.partials) < maxListed:
@@ -69,7 +69,7 @@ func (s *survey) addPartial(o *observation) {
 	}
 }
 
-func (s *survey) finishLosses() {
+func (s *firstPass) finishLosses() {
 	c := s.capture
 	if s.unlistedDamage > 0 {
 		s.damage = append(s.damage, &dump.DamageError{File: s.damage[maxListed-1].File, Offset: -1,
@@ -88,7 +88,7 @@ func (s *survey) finishLosses() {
 	slices.SortStableFunc(s.partials, func(a, b partial) int { return cmp.Compare(a.at.Frame, b.at.Frame) })
 	counts := map[msmq.MessageID]bool{}
 	for _, p := range s.partials {
-		if s.ledger.identifies(p.id) && (s.ledger.holds(p.id) || counts[p.id]) {
+		if s.table.identifies(p.id) && (s.table.holds(p.id) || counts[p.id]) {
 			continue // it was sent again
 		}
 		counts[p.id] = true

@@ -89,7 +89,7 @@ func (c *Capture) scanMessages(ctx context.Context, each func(*observation, dump
 		return nil
 	}
 	var s *scan
-	copies := c.survey.ledger.newCopies()
+	copies := c.firstPass.table.newCopies()
 	s = c.newScan(func(o *observation) {
 		if o.kind != Message {
 			return

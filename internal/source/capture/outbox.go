@@ -51,14 +51,14 @@ type answer struct {
 	status int
 }
 
-// books is what all outboxes share.
-type books struct {
-	*ledger
+// ackTracker is what all outboxes share.
+type ackTracker struct {
+	*messageTable
 	awaited int
 }
 
 // add notes the next message. Its entry is zero if it is one that is not archived.
-func (b *books) add(o *outbox, n entryNumber, durable bool, grants evidence, sentAt int64) {
+func (b *ackTracker) add(o *outbox, n entryNumber, durable bool, grants evidence, sentAt int64) {
 	o.sent++
 	list, number := &o.express, o.sent
 	if durable {
@@ -80,7 +80,7 @@ func (b *books) add(o *outbox, n entryNumber, durable bool, grants evidence, sen
 }
 
 // sessionHeader takes the other side's acknowledgment. Behind says that messages before it may be yet to come.
-func (b *books) sessionHeader(o *outbox, h msmq.SessionHeader, at int64, behind bool) {
+func (b *ackTracker) sessionHeader(o *outbox, h msmq.SessionHeader, at int64, behind bool) {
 	// The counts wrap at 65536. The first never goes back.
 	if step := uint32(h.AckSequenceNumber - uint16(o.received)); step < 1<<15 || o.received+step <= o.sent {
 		o.received += step
@@ -92,14 +92,14 @@ func (b *books) sessionHeader(o *outbox, h msmq.SessionHeader, at int64, behind 
 }
 
 // response takes the next HTTP response, which answers the next request.
-func (b *books) response(o *outbox, status int, at int64, behind bool) {
+func (b *ackTracker) response(o *outbox, status int, at int64, behind bool) {
 	o.received++
 	if !o.blind {
 		b.answer(o, answer{received: o.received, status: status}, at, behind)
 	}
 }
 
-func (b *books) answer(o *outbox, a answer, at int64, behind bool) {
+func (b *ackTracker) answer(o *outbox, a answer, at int64, behind bool) {
 	o.answered, o.answeredAt = true, max(o.answeredAt, at)
 	b.settle(&o.unplaced, unsure)
 	switch {
@@ -115,7 +115,7 @@ func (b *books) answer(o *outbox, a answer, at int64, behind bool) {
 }
 
 // catchUp applies the early answers whose messages have come, or all of them.
-func (b *books) catchUp(o *outbox, all bool) {
+func (b *ackTracker) catchUp(o *outbox, all bool) {
 	for len(o.early) > 0 && (all || !o.counted || o.early[0].received <= o.sent) {
 		b.apply(o, o.early[0])
 		o.early = o.early[1:]
@@ -123,7 +123,7 @@ func (b *books) catchUp(o *outbox, all bool) {
 	}
 }
 
-func (b *books) apply(o *outbox, a answer) {
+func (b *ackTracker) apply(o *outbox, a answer) {
 	for ; len(o.express) > 0 && o.express[0].number <= a.received; o.express = o.express[1:] {
 		b.awaited--
 		switch m := o.express[0]; {
@@ -158,7 +158,7 @@ func (b *books) apply(o *outbox, a answer) {
 // After any other failure it sends it again (MC-MQSRM 3.1.7.2.5).
 func isFinalRefusal(status int) bool { return status == 400 }
 
-func (b *books) settle(list *[]awaited, e evidence) {
+func (b *ackTracker) settle(list *[]awaited, e evidence) {
 	for _, m := range *list {
 		if m.grants != 0 {
 			b.mark(m.entry, e)
@@ -169,7 +169,7 @@ func (b *books) settle(list *[]awaited, e evidence) {
 }
 
 // close settles what is still awaited: as unacknowledged, unless its answer may have been missed.
-func (b *books) close(o *outbox) {
+func (b *ackTracker) close(o *outbox) {
 	b.catchUp(o, true)
 	var e evidence
 	if o.blind {

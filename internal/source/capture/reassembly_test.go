@@ -321,9 +321,9 @@ func TestUnevenIDsAfterAGapAreNoIntruders(t *testing.T) {
 
 func TestPartialMessageUnderAReusedIDIsDamage(t *testing.T) {
 	read(t, func(w *synthcap.Writer) {
-		namesake := message(2)
-		namesake.ID = message(1).ID
-		w.Dial(client(50000), server()).Client.Send(slices.Concat(packets(1), packet(namesake), packets(1)[:200]))
+		reusesID := message(2)
+		reusesID.ID = message(1).ID
+		w.Dial(client(50000), server()).Client.Send(slices.Concat(packets(1), packet(reusesID), packets(1)[:200]))
 	}).want("1 2", 1)
 }
 

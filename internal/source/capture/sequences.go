@@ -46,8 +46,8 @@ type earlyOrderKey struct {
 }
 
 type sequences struct {
-	books *books
-	open  map[sequenceKey][]*sequence
+	ackTracker *ackTracker
+	open       map[sequenceKey][]*sequence
 	// early holds OrderAcks that may have overtaken their messages while those waited behind a gap.
 	early map[earlyOrderKey]uint32
 }
@@ -58,8 +58,8 @@ func (s *sequences) add(o *observation, n entryNumber) {
 	receiver := party{o.receiver().Addr(), o.session.managers[o.from.Peer()]}
 	rivals := s.open[key]
 	i := slices.IndexFunc(rivals, func(q *sequence) bool { return q.source == o.user.ID.Source && q.receiver.host == receiver.host })
-	if s.books.awaited >= maxAwaited || i < 0 && (len(s.open) >= maxSequences || len(rivals) >= maxRivals) {
-		s.books.mark(n, unsure)
+	if s.ackTracker.awaited >= maxAwaited || i < 0 && (len(s.open) >= maxSequences || len(rivals) >= maxRivals) {
+		s.ackTracker.mark(n, unsure)
 		return
 	}
 	if i < 0 {
@@ -71,7 +71,7 @@ func (s *sequences) add(o *observation, n entryNumber) {
 		q.ambiguous = q.ambiguous || q.messages[at].entry != n
 	} else {
 		q.messages = slices.Insert(q.messages, at, awaited{t.Number, n, acknowledged})
-		s.books.awaited++
+		s.ackTracker.awaited++
 	}
 }
 
@@ -99,8 +99,8 @@ func (s *sequences) cover(key earlyOrderKey, number uint32) (seen bool) {
 	}
 	for ; len(q.messages) > 0 && q.messages[0].number <= number; q.messages = q.messages[1:] {
 		seen = q.messages[0].number == number
-		s.books.mark(q.messages[0].entry, acknowledged)
-		s.books.awaited--
+		s.ackTracker.mark(q.messages[0].entry, acknowledged)
+		s.ackTracker.awaited--
 	}
 	if len(q.messages) == 0 {
 		s.open[key.sequenceKey] = slices.Delete(rivals, i, i+1)

@@ -11,15 +11,15 @@ import (
 type copies struct {
 	seed maphash.Seed
 	// first holds the first message with each hash of an id.
-	first map[[7]byte]fingerprint
+	first map[[7]byte]contentHash
 	// others holds the hashes of id and content for each message that differs from the first with its id.
 	others  map[[2]uint64]struct{}
 	headers []byte
 }
 
-// fingerprint tells apart messages that have the same id. Hashes are cut
+// contentHash tells apart messages that have the same id. Hashes are cut
 // short, so that five million messages are remembered in 130 MB.
-type fingerprint struct {
+type contentHash struct {
 	body [3]byte
 	all  [4]byte
 }
@@ -30,14 +30,14 @@ func bytesOf(hash uint64) []byte { return binary.LittleEndian.AppendUint64(make(
 // How a packet was padded or framed does not count, nor does the way it took.
 func (c *copies) add(p *msmq.Stored) (repeated, differs bool) {
 	if c.first == nil {
-		c.seed, c.first, c.others = maphash.MakeSeed(), map[[7]byte]fingerprint{}, map[[2]uint64]struct{}{}
+		c.seed, c.first, c.others = maphash.MakeSeed(), map[[7]byte]contentHash{}, map[[2]uint64]struct{}{}
 	}
 	body, all, ok := c.hash(p)
 	if !ok {
 		return false, false
 	}
 	id := maphash.Comparable(c.seed, p.User.ID)
-	key, mine := [7]byte(bytesOf(id)), fingerprint{[3]byte(bytesOf(body)), [4]byte(bytesOf(all))}
+	key, mine := [7]byte(bytesOf(id)), contentHash{[3]byte(bytesOf(body)), [4]byte(bytesOf(all))}
 	first, known := c.first[key]
 	if !known {
 		c.first[key] = mine

@@ -16,8 +16,6 @@ import (
 	"github.com/mqrescue/mqrescue/internal/text/safetext"
 )
 
-func isCapture(head []byte) bool { return capfile.Sniff(head) }
-
 // captureAdvice returns the rest of a sentence that starts with name, for a
 // capture that must be converted first, or "".
 func captureAdvice(name string, head []byte) string {
@@ -34,14 +32,14 @@ func captureAdvice(name string, head []byte) string {
 	return ""
 }
 
-// ReadCaptures surveys captures as one, and returns the context under which to read it further.
+// ReadCaptures reads captures as one, and returns the context under which to read it further.
 //
 // Ctrl-C ends a pipe and with it the capture, of which that is the only copy: what came is then still read.
 func ReadCaptures(captures []*File) (*capture.Capture, context.Context, error) {
-	return surveyCaptures(captures, nil)
+	return readCaptures(captures, nil)
 }
 
-func surveyCaptures(captures []*File, use func([]dump.Message) error) (*capture.Capture, context.Context, error) {
+func readCaptures(captures []*File, use func([]dump.Message) error) (*capture.Capture, context.Context, error) {
 	ctx := captures[0].ctx
 	sources := make([]capture.Source, len(captures))
 	for i, f := range captures {
@@ -97,7 +95,7 @@ func (s *Set) captureBlocks(captures []*File) iter.Seq2[*dump.Block, error] {
 		if s.CountsOnly {
 			use = yieldBatches(captures[0].Name, yield)
 		}
-		c, ctx, err := surveyCaptures(captures, use)
+		c, ctx, err := readCaptures(captures, use)
 		if err != nil {
 			if !errors.Is(err, errAbandoned) {
 				yield(nil, err)

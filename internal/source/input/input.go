@@ -7,11 +7,13 @@ import (
 	"errors"
 	"io"
 	"iter"
+	"slices"
 	"strings"
 
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/parallel"
 	"github.com/mqrescue/mqrescue/internal/source/files"
+	"github.com/mqrescue/mqrescue/internal/source/weblogic"
 	"github.com/mqrescue/mqrescue/internal/text/option"
 )
 
@@ -81,14 +83,7 @@ func (s *Set) Paths() []string {
 }
 
 // HasStream says whether any input is a pipe, which cannot be read again.
-func (s *Set) HasStream() bool {
-	for _, f := range s.files {
-		if f.OneShot() {
-			return true
-		}
-	}
-	return false
-}
+func (s *Set) HasStream() bool { return slices.ContainsFunc(s.files, (*File).OneShot) }
 
 // Findings returns what the inputs show beyond their messages, once those
 // have been read: a capture's findings, also when an archive has kept them.
@@ -162,7 +157,7 @@ func (s *Set) sources() []iter.Seq2[*dump.Block, error] {
 		case LiveQueue:
 			sources = append(sources, f.counted(f.queueBlocks()))
 		case WebLogic:
-			sources = append(sources, f.counted(dump.Blocks(f.Name, f.messages(readWebLogic))))
+			sources = append(sources, f.counted(dump.Blocks(f.Name, f.messages(weblogic.Read))))
 		case Capture:
 			if f == captures[0] {
 				sources = append(sources, s.captureBlocks(captures))
@@ -189,13 +184,7 @@ func (f *File) counted(blocks iter.Seq2[*dump.Block, error]) iter.Seq2[*dump.Blo
 
 // OfKind returns the inputs of one kind.
 func (s *Set) OfKind(kind Kind) []*File {
-	var matching []*File
-	for _, f := range s.files {
-		if f.Kind == kind {
-			matching = append(matching, f)
-		}
-	}
-	return matching
+	return slices.DeleteFunc(slices.Clone(s.files), func(f *File) bool { return f.Kind != kind })
 }
 
 func (f *File) archiveBlocks() iter.Seq2[*dump.Block, error] {
@@ -234,11 +223,7 @@ func (f *File) messages(read func(string, io.Reader) iter.Seq2[dump.Message, err
 			return
 		}
 		defer content.Close()
-		for m, err := range read(f.Name, content) {
-			if !yield(m, err) {
-				return
-			}
-		}
+		read(f.Name, content)(yield)
 	}
 }
 

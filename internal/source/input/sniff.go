@@ -11,7 +11,9 @@ import (
 
 	"github.com/mqrescue/mqrescue/internal/archive"
 	"github.com/mqrescue/mqrescue/internal/ledger"
+	"github.com/mqrescue/mqrescue/internal/source/capture/capfile"
 	"github.com/mqrescue/mqrescue/internal/source/files"
+	"github.com/mqrescue/mqrescue/internal/source/weblogic"
 	"github.com/mqrescue/mqrescue/internal/text/jsonscan"
 	"github.com/mqrescue/mqrescue/internal/text/option"
 	"github.com/mqrescue/mqrescue/internal/text/textfile"
@@ -47,7 +49,7 @@ func (f *File) sniff(content *bufio.Reader) error {
 		f.Kind = JSON
 		return nil
 	}
-	if head, _ := content.Peek(16); isCapture(head) {
+	if head, _ := content.Peek(16); capfile.Sniff(head) {
 		f.Kind = Capture
 		return nil
 	}
@@ -59,7 +61,7 @@ func (f *File) sniff(content *bufio.Reader) error {
 		return option.Errorf("%s %w; check that it was copied whole, or add %s if it is an empty message body", f.Name, errEmpty, rawOption)
 	case archive.Sniff(head):
 		f.Kind = Archive
-	case isCapture(head):
+	case capfile.Sniff(head):
 		f.Kind = Capture
 	case ledger.Sniff(head):
 		return fmt.Errorf("%s %w; name the archive that it belongs to", f.Name, errJournal)
@@ -86,7 +88,8 @@ func (f *File) sniffText(head []byte) error {
 	switch f.document = files.IsJSONDocument(text); {
 	case f.document, bytes.HasPrefix(text, []byte("{")) && !bytes.HasPrefix(text, []byte("{\x00")):
 		f.Kind = JSON
-	case isWebLogic(text):
+	// An export whose start is damaged or lost is still one, if a message follows.
+	case weblogic.IsExport(text), bytes.Contains(text, []byte("<mes:WLJMSMessage ")):
 		f.Kind = WebLogic
 	case hasBodies && arrayLine >= 0 && files.IsJSONDocument(text[arrayLine+1:]):
 		f.Kind, f.document = JSON, true // The lines above the array are reported.
