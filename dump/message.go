@@ -3,6 +3,7 @@ package dump
 import (
 	"encoding/json"
 	"fmt"
+	"net/netip"
 	"time"
 )
 
@@ -149,4 +150,15 @@ type Origin struct {
 
 	// Redacted is set when content has been withheld. Such a message is never sent.
 	Redacted bool `json:"redacted,omitempty"`
+}
+
+// SendingMachine returns the sender's address in a capture, or else the machine of a live export.
+func (o *Origin) SendingMachine() string {
+	if o.Sender == "" {
+		return o.Machine
+	}
+	if end, err := netip.ParseAddrPort(o.Sender); err == nil {
+		return end.Addr().String()
+	}
+	return o.Sender
 }

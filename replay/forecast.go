@@ -1,23 +1,22 @@
 package replay
 
 import (
-	"slices"
+	"cmp"
+	"context"
 	"time"
 
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/hold"
-	"github.com/mqrescue/mqrescue/internal/journal/proof"
 	"github.com/mqrescue/mqrescue/internal/ledger"
 	"github.com/mqrescue/mqrescue/internal/msmq"
 )
 
-// Forecast says what a first [Run] would do with some messages, before they are in an archive.
+// Forecast says what a [Run] would do with some messages, before they are in an archive.
 // It takes about 24 bytes a message.
 type Forecast struct {
 	options  Options
 	now      time.Time
 	examiner *examiner
-	approval proof.Approval
 	query    *ledger.Query
 	queues   map[*dump.Traits]msmq.Queue
 
@@ -29,38 +28,32 @@ type Forecast struct {
 
 // forecastKind is what messages that fare alike have in common.
 type forecastKind struct {
-	file         string
 	addressing   addressing
 	content      skip
 	consequences consequencesID
 }
 
-// Prospect is one reason for skipping, or one loss in the copies. It counts the messages of one file to one
-// destination that this applies to.
-type Prospect struct {
-	File, Destination string
-	// Skipped messages are not sent, each for one reason. Otherwise the finding says what their copies
-	// lose or cause, and Harmful is set if they go only because that harm was allowed.
-	Skipped, Harmful bool
-	dump.Finding
-}
-
 // NewForecast starts a forecast for a run with the options o at the time now. It ignores To and Allow, which
-// [Forecast.Prospects] takes instead.
-func NewForecast(o Options, now time.Time) *Forecast {
-	f := &Forecast{options: o, now: now, query: new(ledger.Ledger).Query(), queues: map[*dump.Traits]msmq.Queue{}, numbers: map[forecastKind]uint32{}}
+// [Forecast.Verdicts] takes instead. It asks the ledger, and the journals that lie beside some files.
+func NewForecast(o Options, now time.Time, beside []string) (*Forecast, error) {
+	l, err := ledger.Open(ledger.Options{State: o.state, Beside: beside})
+	if err = cmp.Or(err, l.Unread); err != nil {
+		return nil, err
+	}
+	f := &Forecast{options: o, now: now, query: l.Query(), queues: map[*dump.Traits]msmq.Queue{}, numbers: map[forecastKind]uint32{}}
 	f.examiner = newExaminer(&f.options)
-	return f
+	return f, nil
 }
 
-// Add takes the next block. The error may be a [dump.DamageError], and then none of the block is taken.
-func (f *Forecast) Add(b *dump.Block) error {
+// Add takes the next block, with the position that each of its rows had in its file before any editing.
+// The error may be a [dump.DamageError], and then none of the block is taken.
+func (f *Forecast) Add(b *dump.Block, positions []int) error {
 	messages, err := b.Messages()
 	if err != nil {
 		return err
 	}
 	for i, row := range b.Rows() {
-		m, kind := &messages[i], forecastKind{file: b.File(), addressing: addressingOf(row.Traits)}
+		m, kind := &messages[i], forecastKind{addressing: addressingOf(row.Traits)}
 		kind.content, kind.consequences = f.examiner.examine(m, row.Traits, f.queueOf(row.Traits), f.now)
 		number, seen := f.numbers[kind]
 		if !seen {
@@ -68,8 +61,7 @@ func (f *Forecast) Add(b *dump.Block) error {
 			f.numbers[kind], f.kinds = number, append(f.kinds, kind)
 		}
 		f.kindOf = append(f.kindOf, number)
-		f.query.Add(m, "", 0)
-		f.approval.Add(m, m.Destination)
+		f.query.Add(m, b.File(), positions[i])
 	}
 	return nil
 }
@@ -85,14 +77,6 @@ func (f *Forecast) queueOf(t *dump.Traits) msmq.Queue {
 		f.queues[t] = queue
 	}
 	return queue
-}
-
-// Approval returns the code that [Options.Approved] takes. It stands for exactly these messages, with this
-// content, going to their own destinations or to one queue. to and allow are as in [Forecast.Prospects].
-func (f *Forecast) Approval(to string, allow []string) (string, error) {
-	places, err := f.places(to, allow)
-	partial := slices.ContainsFunc(places, func(p placement) bool { return p.refusal == skipNotAllowed })
-	return f.approval.Code(to, partial), err
 }
 
 // places returns the placement of each kind of message.
@@ -113,10 +97,12 @@ func (f *Forecast) places(to string, allow []string) ([]placement, error) {
 	return places, nil
 }
 
-// Verdict is what a first run would do with a message. Its findings count no messages.
+// Verdict is what a run would do with a message. Its findings count no messages.
 type Verdict struct {
 	// Skip says why the message is not sent. Its code is empty if it is.
 	Skip dump.Finding
+	// Delivered is set if that is because a real queue has confirmed it before.
+	Delivered bool
 	// Differences say what the copy of a message that is sent loses or causes.
 	Differences []dump.Finding
 	// Harms has the codes of those that would hold it back, had they not been allowed.
@@ -125,8 +111,11 @@ type Verdict struct {
 
 // Verdicts returns the verdict on each message, in the order of adding. Messages that fare alike share one.
 // Call it after the last Add. to and allow are as in [Options]; with neither, every host is allowed.
-func (f *Forecast) Verdicts(to string, allow []string) ([]*Verdict, error) {
+func (f *Forecast) Verdicts(ctx context.Context, to string, allow []string) ([]*Verdict, error) {
 	places, err := f.places(to, allow)
+	if err == nil {
+		err = f.query.Read(ctx)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -136,8 +125,9 @@ func (f *Forecast) Verdicts(to string, allow []string) ([]*Verdict, error) {
 	}
 	verdicts := make([]*Verdict, len(f.kindOf))
 	repeat, taken := newVerdict(skipRepeat, 0), make([]bool, len(f.kindOf))
+	sentBefore := copyVerdicts{f.options.Resend, map[historyAt]*Verdict{}, map[skip]*Verdict{}}
 	for n, kind := range f.kindOf {
-		verdicts[n] = ofKind[kind]
+		verdicts[n] = cmp.Or(sentBefore.of(f.query.Of(n), places[kind].target), ofKind[kind])
 		if first := f.query.First(n); verdicts[n].Skip.Code == "" {
 			if taken[first] {
 				verdicts[n] = repeat
@@ -161,24 +151,30 @@ func newVerdict(why skip, differences differenceSet) *Verdict {
 	return v
 }
 
-// Prospects adds up [Forecast.Verdicts].
-func (f *Forecast) Prospects(to string, allow []string) (list []Prospect, err error) {
-	verdicts, err := f.Verdicts(to, allow)
-	rows := map[Prospect]int{}
-	add := func(p Prospect) {
-		if _, seen := rows[p]; !seen {
-			rows[p], list = len(list), append(list, p)
-		}
-		list[rows[p]].Messages++
+// copyVerdicts are those on messages that have gone before. Each names the first such copy.
+type copyVerdicts struct {
+	resend    Resend
+	byHistory map[historyAt]*Verdict
+	bySkip    map[skip]*Verdict
+}
+
+// of returns nil unless the ledger keeps a message from going to a target.
+func (c copyVerdicts) of(h *ledger.History, t *target) *Verdict {
+	key := historyAt{h, t}
+	v, known := c.byHistory[key]
+	if known || t == nil {
+		return v
 	}
-	for n, v := range verdicts {
-		kind := &f.kinds[f.kindOf[n]]
-		if v.Skip.Code != "" {
-			add(Prospect{File: kind.file, Destination: kind.addressing.destination, Skipped: true, Finding: v.Skip})
+	if c.resend.keepsBack(h.At("")) {
+		d := h.At(t.formatName)
+		why := skipForCopy(&d)
+		if c.bySkip[why] == nil {
+			c.bySkip[why] = newVerdict(why, 0)
+			c.bySkip[why].Skip.Text += " The first of them went " + d.Describe() + "."
+			c.bySkip[why].Delivered = d.State == ledger.Confirmed
 		}
-		for _, d := range v.Differences {
-			add(Prospect{File: kind.file, Destination: kind.addressing.destination, Harmful: slices.Contains(v.Harms, d.Code), Finding: d})
-		}
+		v = c.bySkip[why]
 	}
-	return list, err
+	c.byHistory[key] = v
+	return v
 }

@@ -47,12 +47,8 @@ func TestWhatIsHeldAndWhatGoesWithoutAFlag(t *testing.T) {
 		c.edit(&m)
 		for _, release := range []hold.Set{0, ^(Renew | c.want), c.want} {
 			c.options.Release = release
-			f := NewForecast(c.options, now)
-			if err := f.Add(dump.NewBlock("a", 0, []dump.Message{m})); err != nil {
-				t.Fatal(err)
-			}
-			if got, err := f.Verdicts("", nil); err != nil || got[0].Skip.Code != skipFor(c.want&^release).reason().Code {
-				t.Errorf("%s, released %v: %+v, %v", c.name, release.Has(c.want), got[0], err)
+			if got := forecastOf(t, []dump.Message{m}, c.options)[0]; got.Skip.Code != skipFor(c.want&^release).reason().Code {
+				t.Errorf("%s, released %v: %+v", c.name, release.Has(c.want), got)
 			}
 		}
 	}

@@ -33,8 +33,13 @@ type Options struct {
 	Allow []string
 	// Execute sends. Without it Run only reports what it would do, and opens no socket and no file for writing.
 	Execute bool
-	// Approved, unless empty, is the code of a ticket. Run dials nothing unless that covers what it would send.
+	// Approved, unless empty, is the code of a ticket. Run then takes the hosts and decisions of its plan, and dials nothing
+	// if the messages differ or an option would widen or alter it. Local is used only if the plan says so.
 	Approved string
+	// Fixed names the decisions, such as renew or transport, that were set on purpose. A plan that has them otherwise is refused.
+	Fixed []string
+	// Wave narrows a saved change to the messages of that wave.
+	Wave string
 	// Journal is the journal's path, by default the archive's with ".journal" added.
 	Journal string
 
@@ -43,6 +48,8 @@ type Options struct {
 	// Limit bounds the messages that this run sends for the first time, and Rate those a second.
 	Limit int
 	Rate  float64
+	// Pilot sends one message to each queue that has had none, and leaves the rest for later.
+	Pilot bool
 	// SettleOnly sends nothing for the first time. It resolves what earlier runs left in doubt.
 	SettleOnly bool
 	// Resend names the messages to send anew although that may double them.
@@ -86,6 +93,9 @@ type Options struct {
 	// Local, unless nil, sends in place of mqrescue's own connections.
 	Local LocalTransport
 
+	// HasOriginal, which may be nil, picks the messages that Report.Originals counts.
+	HasOriginal func(*dump.Message) bool
+
 	// Progress and Warn may be nil. Calls to them do not overlap.
 	Progress func(done, total int)
 	Warn     func(text string)
@@ -112,6 +122,11 @@ type Resend struct {
 
 func (r Resend) includes(s ledger.State) bool {
 	return s == ledger.InDoubt && r.InDoubt || s == ledger.Accepted && r.Accepted || s == ledger.Confirmed && r.Confirmed
+}
+
+// keepsBack reports whether a copy that went before stops a message.
+func (r Resend) keepsBack(d ledger.Delivery) bool {
+	return d.MayHaveArrived() && !r.Repeated && !r.includes(d.State)
 }
 
 func (r Resend) bits() (bits uint8) {
@@ -150,8 +165,8 @@ func (tcp) lookup(ctx context.Context, host string) ([]netip.Addr, error) {
 func (o *Options) check() error {
 	switch {
 	case o.To == "" && len(o.Allow) == 0 && o.Approved == "":
-		return option.Errorf("say where to send: %s names one queue, and %s the hosts that messages may go to by their own destination",
-			option.Name("To"), option.Name("Allow"))
+		return option.Errorf("say where to send: %s names one queue, %s the hosts that messages may go to by their own destination, and %s the code of a ticket",
+			option.Name("To"), option.Name("Allow"), option.Name("Approved"))
 	case o.To != "" && len(o.Allow) > 0:
 		return option.Errorf("%s and %s exclude each other; give one of them", option.Name("To"), option.Name("Allow"))
 	case o.Port < 0 || o.Port > math.MaxUint16:

@@ -13,17 +13,26 @@ import (
 	"time"
 
 	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/change"
 	"github.com/mqrescue/mqrescue/internal/ledger"
 	"github.com/mqrescue/mqrescue/internal/msmq"
 	"github.com/mqrescue/mqrescue/internal/msmq/peer"
 )
 
-func forecastOf(w *world, messages []dump.Message, o Options) *Forecast {
-	f := NewForecast(o, time.Now())
-	if err := f.Add(dump.NewBlock("a.jsonl", 0, messages)); err != nil {
-		w.Fatal(err)
+func forecastOf(t *testing.T, messages []dump.Message, o Options) []*Verdict {
+	t.Helper()
+	f, err := NewForecast(o, time.Now(), nil)
+	if err == nil {
+		err = f.Add(dump.NewBlock("", 0, messages), make([]int, len(messages)))
 	}
-	return f
+	if err != nil {
+		t.Fatal(err)
+	}
+	verdicts, err := f.Verdicts(t.Context(), o.To, o.Allow)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return verdicts
 }
 
 func TestAForecastAgreesWithTheDryRun(t *testing.T) {
@@ -45,22 +54,22 @@ func TestAForecastAgreesWithTheDryRun(t *testing.T) {
 			{Options{To: orders, DropSender: true, Release: IncludeAcknowledged}, "address-mismatch=1 expired=1 no-sender=1 no-sender=1 poison=1 repeat=2"},
 		} {
 			dry, err := w.try(w.ctx, path, c.options)
-			prospects, errForecast := forecastOf(w, messages, c.options).Prospects(c.options.To, c.options.Allow)
-			if err != nil || errForecast != nil {
-				w.Fatal(err, errForecast)
+			if err != nil {
+				w.Fatal(err)
 			}
 			var foreseen Report
-			for _, p := range prospects {
-				if p.Skipped {
-					foreseen.Skipped += p.Messages
+			for _, v := range forecastOf(t, messages, c.options) {
+				findings := v.Differences
+				if v.Skip.Code != "" {
+					foreseen.Skipped++
+					findings = []dump.Finding{v.Skip}
 				}
-				if i := slices.IndexFunc(foreseen.Findings, func(f dump.Finding) bool { return f.Text == p.Text }); i >= 0 {
-					foreseen.Findings[i].Messages += p.Messages
-				} else {
-					foreseen.Findings = append(foreseen.Findings, p.Finding)
-				}
-				if p.Harmful != (p.Code == "poison" && !p.Skipped) {
-					w.Errorf("%+v", p)
+				for _, f := range findings {
+					f.Messages = 1
+					foreseen.Findings = addFinding(foreseen.Findings, f)
+					if slices.Contains(v.Harms, f.Code) != (f.Code == "poison" && v.Skip.Code == "") {
+						w.Errorf("%+v", v)
+					}
 				}
 			}
 			want := strings.Join(slices.Sorted(slices.Values(strings.Fields(always+" "+c.want))), " ")
@@ -71,12 +80,9 @@ func TestAForecastAgreesWithTheDryRun(t *testing.T) {
 	})
 }
 
-func codeOf(w *world, messages []dump.Message, to string) string {
-	code, err := forecastOf(w, messages, Options{}).Approval(to, nil)
-	if err != nil {
-		w.Fatal(err)
-	}
-	return code
+func codeOf(messages []dump.Message, to string) string {
+	d := change.DigestOf(messages)
+	return d.Code(change.Terms{To: to, Hosts: d.Hosts()})
 }
 
 func TestTheJournalKeepsWhoRanItUnderWhichCode(t *testing.T) {
@@ -85,7 +91,7 @@ func TestTheJournalKeepsWhoRanItUnderWhichCode(t *testing.T) {
 		for i := range messages {
 			messages[i].Destination = ""
 		}
-		path, code := w.archive("a.mqa", messages), codeOf(w, messages, orders)
+		path, code := w.archive("a.mqa", messages), codeOf(messages, orders)
 		w.receiver(hostA, peer.Options{})
 		w.send(path, Options{Approved: strings.ToLower(code), Select: positions(0, 1)}, Counts{Confirmed: 1})
 		dials := w.network.dials()
@@ -301,7 +307,7 @@ func TestAWaveToOneQueueGoesUnderTheCodeOfAll(t *testing.T) {
 		messages := numbered(2, false)
 		messages[1].Destination += "2"
 		messages[1].Body, messages[1].MSMQ = wcfBody("orders2"), &dump.MSMQ{SenderCertificate: []byte("certificate")}
-		path, code := w.archive("a.mqa", messages), codeOf(w, messages, "")
+		path, code := w.archive("a.mqa", messages), codeOf(messages, "")
 		w.receiver(hostA, peer.Options{})
 		w.send(path, Options{Approved: code, Select: positions(0, 1)}, Counts{Confirmed: 1})
 		report := w.send(path, Options{Approved: code, Allow: []string{}}, Counts{Confirmed: 1, Skipped: 1})

@@ -6,8 +6,7 @@
 // same options resumes, and what went to any real queue goes to no other. The
 // ledger is in the folder that MQRESCUE_STATE names, by default under
 // [os.UserConfigDir]. A message is confirmed only on the receiver's word that it
-// reached its queue. A [Forecast] says beforehand what a run would skip, and
-// gives the code that binds the run to what was approved.
+// reached its queue. A [Forecast] says beforehand what a run would skip.
 package replay
 
 import (
@@ -19,10 +18,9 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"github.com/mqrescue/mqrescue/internal/journal/proof"
+	"github.com/mqrescue/mqrescue/internal/change"
 	"github.com/mqrescue/mqrescue/internal/ledger"
 	"github.com/mqrescue/mqrescue/internal/msmq/mqqb"
-	"github.com/mqrescue/mqrescue/internal/text/option"
 )
 
 // run is one call of Run.
@@ -32,6 +30,11 @@ type run struct {
 	targets *targets
 	pace    *rate.Limiter
 	ledger  *ledger.Ledger
+	// saved is the plan of a saved change that the run keeps to. earlierCode is set if an earlier release gave its code.
+	saved       *change.Plan
+	earlierCode bool
+	// originals marks the messages that HasOriginal picks, if there are any.
+	originals []bool
 	// intents is kept from the survey only if the journal has earlier runs.
 	intents      []intent
 	notes        notes
@@ -60,13 +63,6 @@ func Run(ctx context.Context, path string, o Options) (*Report, error) {
 	if err := o.check(); err != nil {
 		return nil, err
 	}
-	if o.Approved != "" {
-		code, ok := proof.ReadCode(o.Approved)
-		if !ok {
-			return nil, option.Errorf("%s %q is not an approval code; copy it from the ticket, where it has 12 letters and digits", option.Name("Approved"), o.Approved)
-		}
-		o.Approved = code
-	}
 	o.Journal = cmp.Or(o.Journal, ledger.PathFor(path))
 	r := &run{Options: o, pace: newPace(o.Rate), notes: notes{copies: map[skip]*ledger.Delivery{}, repeated: map[int]bool{}}}
 	var err error
@@ -77,6 +73,9 @@ func Run(ctx context.Context, path string, o Options) (*Report, error) {
 		return nil, err
 	}
 	defer r.source.close()
+	if err := r.approve(ctx); err != nil {
+		return nil, err
+	}
 	if err := r.openLedger(ctx); err != nil {
 		return nil, err
 	}

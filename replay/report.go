@@ -30,10 +30,13 @@ type Counts struct {
 }
 
 // Report covers every run on a journal, and every message that one of them selected.
+// For a saved change it covers only the part of the plan that this run was about.
 type Report struct {
 	Counts
 	// Rehearsed counts those of the messages that went to 'mqrescue listen', whatever their state.
 	Rehearsed int
+	// Originals counts those that a real queue has confirmed, and that Options.HasOriginal picks.
+	Originals int
 	// Destinations has the failed ones first.
 	Destinations []Destination
 	// Findings give the reasons for skips and rejections, and what this run changes in the messages.
@@ -45,7 +48,7 @@ type Report struct {
 	Approval string
 	Executed bool
 	// Planned counts the messages that this run set out to send for the first time, and
-	// Sent those that it did. Deferred counts those that Limit left for a later run.
+	// Sent those that it did. Deferred counts those that Limit or Pilot left for a later run.
 	Planned, Sent, Deferred int
 	Interrupted             bool
 	// Elapsed is the time spent sending.
@@ -54,6 +57,8 @@ type Report struct {
 	archive  string
 	journal  *ledger.Journal
 	repeated map[int]bool
+	// done counts the skipped messages of a saved change that are confirmed in their queue under another journal.
+	done int
 }
 
 // Destination is one queue's share of a report.
@@ -76,7 +81,7 @@ func (r *Report) Complete() bool {
 			return false
 		}
 	}
-	return r.Rejected+r.InDoubt+r.Skipped == 0 && (!r.Executed || r.Sent == r.Planned)
+	return r.Rejected+r.InDoubt+r.Skipped == r.done && (!r.Executed || r.Sent == r.Planned)
 }
 
 // notes are what a run has to tell beyond the journal's counts.
@@ -90,6 +95,8 @@ type notes struct {
 	// repeated holds the positions that an earlier run left in doubt, and that went again under their old ids.
 	repeated     map[int]bool
 	equalContent int
+	// left counts the messages that a saved change does not send, and backedOut those that another ticket has sent elsewhere.
+	left, backedOut int
 }
 
 // report adds the run up. It restates the journal in memory, so nothing may be sent or recorded after it.
@@ -108,6 +115,14 @@ func (r *run) report() *Report {
 		if group.State() == ledger.Skipped || group.State() == ledger.Rejected {
 			reasons = addFinding(reasons, r.explain(group))
 		}
+		if r.saved != nil && r.journal.Reason(group.Entry) == skipRepeatConfirmed.reason() {
+			report.done += group.Messages
+		}
+	}
+	for position, has := range r.originals {
+		if e := r.journal.Entry(position); has && e.State() == ledger.Confirmed && !e.Rehearsed() {
+			report.Originals++
+		}
 	}
 	slices.SortStableFunc(reasons, func(a, b dump.Finding) int { return cmp.Compare(b.Messages, a.Messages) })
 	report.Destinations = r.destinations(groups)
@@ -115,6 +130,8 @@ func (r *run) report() *Report {
 		"A real receiver still gets them all, and no original can be removed for them.")
 	report.Findings = append(report.Findings, reasons...)
 	r.explainUnproven(report)
+	report.add("left-by-plan", r.notes.left, "The plan does not send these messages, so they are not counted here. Its ticket says why.")
+	report.add("backed-out", r.notes.backedOut, "Another ticket has since sent these messages to another queue, so they are not counted here.")
 	report.Findings = append(report.Findings, r.notes.consequences.findings()...)
 	report.add("equal-content", r.notes.equalContent, "These messages have the same content as another for the same queue, under a different id or none, "+
 		"as when an application sends again. All of them are sent; 'mqrescue analyze --duplicates' lists them.")
@@ -156,6 +173,8 @@ func (r *run) restate() {
 		e, meant := j.Entry(position), r.targets.numbered(in.target)
 		sentTo := laneTargets[e.Lane]
 		switch {
+		case r.saved != nil && in == intent{}:
+			j.Unselect(position)
 		case e.State() < ledger.InDoubt || e.Lane > r.earlierLanes:
 		case in.due && (e.Rehearsed() || in.skip.wasSent() || sentTo != meant && e.State().MayHaveArrived() && e.State() != ledger.InDoubt):
 			j.Restate(position, meant.lane(), in.skip.reason())

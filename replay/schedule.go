@@ -112,12 +112,13 @@ func (s *survey) plan(position int) {
 		if e.State() >= ledger.InDoubt && !e.Rehearsed() && r.Options.Resend.includes(e.State()) {
 			r.notes.withheld++
 		}
-	case r.Options.SettleOnly || r.Options.Limit > 0 && r.planned >= r.Options.Limit:
+	case r.Options.SettleOnly || r.Options.Pilot && t.piloted || r.Options.Limit > 0 && r.planned >= r.Options.Limit:
 		in.skip, why = skipDeferred, skipDeferred.reason()
 		r.deferred++
 	default:
 		r.planned++
 		t.route.planned++
+		t.piloted = true
 		r.notes.consequences.add(s.examiner.distinct[in.consequences])
 	}
 	r.journal.Plan(position, t.lane(), why)

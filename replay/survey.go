@@ -1,7 +1,6 @@
 package replay
 
 import (
-	"cmp"
 	"context"
 	"encoding/binary"
 	"fmt"
@@ -10,7 +9,6 @@ import (
 	"time"
 
 	"github.com/mqrescue/mqrescue/dump"
-	"github.com/mqrescue/mqrescue/internal/journal/proof"
 	"github.com/mqrescue/mqrescue/internal/ledger"
 	"github.com/mqrescue/mqrescue/internal/msmq/address"
 	"github.com/mqrescue/mqrescue/internal/source/content"
@@ -45,8 +43,6 @@ type survey struct {
 	laneTargets []*target
 	placements  map[*dump.Traits]placement
 
-	// approval has the selected messages going where this run sends them, and the others to their own destinations.
-	approval proof.Approval
 	// queues lists the first few names of the queues that the selected messages were meant for.
 	queues []string
 	// contents has, in a dry run, a hash of each message's content and target.
@@ -75,13 +71,13 @@ func (r *run) survey(ctx context.Context) (*survey, error) {
 			return nil, refuseDamage(err)
 		}
 	}
-	if err := s.checkApproval(); err != nil {
-		return nil, err
-	}
 	if err := s.checkMerge(); err != nil {
 		return nil, err
 	}
 	if err := s.query.Read(ctx); err != nil {
+		return nil, err
+	}
+	if err := r.checkEarlierCode(); err != nil {
 		return nil, err
 	}
 	s.laneTargets = s.targets.ofLanes(r.journal)
@@ -89,6 +85,8 @@ func (r *run) survey(ctx context.Context) (*survey, error) {
 	s.applyOwnSends()
 	s.skipRepeats()
 	err := s.applyLedger()
+	s.applyPlan()
+	s.findPiloted()
 	s.countEqualContent()
 	return s, err
 }
@@ -104,15 +102,17 @@ func (s *survey) readBlock(b *dump.Block) error {
 	first, now, selected := int(b.First()), time.Now(), b.Rows()
 	for i := range messages {
 		m, position := &messages[i], first+i
-		destination := m.Destination
 		if len(selected) > 0 && int(selected[0].Index) == i {
 			if err := s.readMessage(position, m, selected[0].Traits, now); err != nil {
 				return err
 			}
-			selected, destination = selected[1:], cmp.Or(s.options.To, destination)
+			selected = selected[1:]
 		}
-		if s.options.Approved != "" {
-			s.approval.Add(m, destination)
+		if has := s.options.HasOriginal; has != nil && has(m) {
+			if s.run.originals == nil {
+				s.run.originals = make([]bool, len(s.intents))
+			}
+			s.run.originals[position] = true
 		}
 		s.query.Add(m, s.run.source.path, position)
 	}
@@ -169,28 +169,6 @@ func (s *survey) noteQueue(t *dump.Traits) {
 	if !slices.ContainsFunc(s.queues, func(other string) bool { return strings.EqualFold(name, other) }) {
 		s.queues = append(s.queues, name)
 	}
-}
-
-// checkApproval covers the whole archive, so that any part of it can be sent under the same code.
-func (s *survey) checkApproval() error {
-	approved, to := s.options.Approved, s.options.To
-	if approved == "" || approved == s.approval.Code("", false) || to != "" && approved == s.approval.Code(to, false) {
-		return nil
-	}
-	if approved == s.approval.Code("", true) {
-		if !s.targets.anyHost {
-			return nil
-		}
-		return option.Errorf("the ticket with the approval code %s leaves some hosts of %s out. Nothing was sent; name the others with %s, as the ticket's command does",
-			approved, s.run.source.path, option.Name("Allow"))
-	}
-	// The code that would pass is not shown: it is to come from a ticket that somebody has read.
-	if to != "" {
-		return option.Errorf("the approval code %s is not for sending %s to %s: the messages, their content or their destination differ from the ticket's. "+
-			"Nothing was sent; check the code and %s against the ticket, or have a new ticket approved", approved, s.run.source.path, address.Quote(to), option.Name("To"))
-	}
-	return fmt.Errorf("the approval code %s is not for %s: the messages, their content or their destinations differ from the ticket's. "+
-		"Nothing was sent; check the code, write the archive with the ticket's own command, or have a new ticket approved", approved, s.run.source.path)
 }
 
 func (s *survey) checkMerge() error {

@@ -30,6 +30,8 @@ type target struct {
 	barred bool
 	// rehearsal is set if 'mqrescue listen' is known to stand in for it.
 	rehearsal bool
+	// piloted is set once it has had a message, or this run plans one for it.
+	piloted bool
 
 	// route takes the new messages, and earlier are the routes of its former lanes. A barred target may have none.
 	route   *route

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mqrescue/mqrescue/internal/job/ticket"
+	"github.com/mqrescue/mqrescue/internal/change"
 )
 
 // allowMapOptions let replay take its allowed hosts from the sheet that the archive was rewritten with.
@@ -31,7 +31,7 @@ func (o *allowMapOptions) addTo(a *app, allow []string) ([]string, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--allow-map: %w", err)
 	}
-	hosts := ticket.NewHosts(rewriter.Rules())
+	hosts := change.NewHosts(rewriter.Rules())
 	if len(hosts) == 0 {
 		return nil, errors.New("--allow-map: no rule of the sheet names a new host; name the queue with --to")
 	}

@@ -3,11 +3,13 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/mqrescue/mqrescue/internal/job/ticket"
 	"github.com/mqrescue/mqrescue/internal/text/safetext"
 	"github.com/mqrescue/mqrescue/replay"
 	"github.com/mqrescue/mqrescue/reports"
@@ -31,7 +33,7 @@ func newReplayCommand(a *app) *cobra.Command {
 	var o replayOptions
 	var sheets allowMapOptions
 	cmd := &cobra.Command{
-		Use:   "replay A.mqa (--to FORMATNAME | --allow HOST|CIDR...) [--execute]",
+		Use:   "replay A.mqa (--approved CODE | --to FORMATNAME | --allow HOST|CIDR...) [--execute]",
 		Short: "Send an archive's messages to MSMQ queues, and account for each",
 		Long: `Send the messages of an archive over MSMQ's own protocol. Without --execute it
 only reports what it would send, skip and change.
@@ -40,12 +42,16 @@ The first message to each destination goes alone, and the rest follow once the
 receiver confirms that it reached the queue. A journal beside the archive records
 every step, so the same command resumes after Ctrl-C, a crash or a power loss.
 
+With --approved it does what the ticket's plan says, and refuses any flag that
+would widen or alter that. --wave, --pilot, --where, --limit and --allow narrow it.
+
 A message that would harm its service, vanish unread or arrive twice is held back,
 and its finding names the flag that releases it. Copies keep their remaining life
 and, on the wire, their sender SID. The dry run counts what they lose.
 
 Exit code 3 says that something was rejected, in doubt, skipped or not sent.`,
-		Example: `  mqrescue replay fixed.mqa --to 'DIRECT=TCP:198.51.100.1\private$\orders'
+		Example: `  mqrescue replay CHG1.mqa --approved 7K3M-Q9XD-2TPA --wave 1 --pilot --execute
+  mqrescue replay fixed.mqa --to 'DIRECT=TCP:198.51.100.1\private$\orders'
   mqrescue replay fixed.mqa --to 'DIRECT=TCP:198.51.100.1\private$\orders' --execute
   mqrescue replay fixed.mqa --allow 198.51.100.0/24 --rate 50 --execute
   mqrescue replay fixed.mqa --allow 198.51.100.0/24 --list --format csv`,
@@ -59,6 +65,10 @@ Exit code 3 says that something was rejected, in doubt, skipped or not sent.`,
 			if cmd.Flags().Changed("approved") && strings.TrimSpace(o.Approved) == "" {
 				return usageError(cmd, "--approved is empty; give the code that the ticket prints")
 			}
+			if cmd.Flags().Changed("wave") && strings.TrimSpace(o.Wave) == "" {
+				return usageError(cmd, "--wave is empty; name a wave of the ticket, or leave it out to send them all")
+			}
+			o.Fixed = slices.DeleteFunc(decidingFlags(), func(name string) bool { return !cmd.Flags().Changed(name) })
 			if o.Timeout == 0 {
 				return usageError(cmd, "--timeout must be more than 0, as in --timeout 30s")
 			}
@@ -74,7 +84,9 @@ Exit code 3 says that something was rejected, in doubt, skipped or not sent.`,
 	flags.StringSliceVar(&o.Allow, "allow", nil, "send each message to its own destination, if that is on this `host` or in this CIDR range; may be repeated")
 	flags.BoolVar(&o.Execute, "execute", false, "send; without it nothing is dialled or written")
 	flags.BoolVar(&o.list, "list", false, "list every message with its old id, new id and outcome")
-	flags.StringVar(&o.Approved, "approved", "", "send nothing unless the ticket with this `code` covers it")
+	flags.StringVar(&o.Approved, "approved", "", "do what the ticket with this `code` says, and nothing else")
+	flags.StringVar(&o.Wave, "wave", "", "send only the wave of a saved change with this `name`")
+	flags.BoolVar(&o.Pilot, "pilot", false, "send one message to each queue that has had none, then stop")
 	sheets.register(cmd)
 	o.registerDelivery(cmd)
 	o.where.register(cmd)
@@ -209,7 +221,7 @@ func runReplay(ctx context.Context, a *app, o replayOptions, archive string) err
 	if err != nil {
 		return err
 	}
-	o.Select = narrow
+	o.Select, o.HasOriginal = narrow, ticket.HasOriginal(archive)
 	report, err := a.replay(ctx, archive, o)
 	if report == nil {
 		return err
@@ -219,6 +231,7 @@ func runReplay(ctx context.Context, a *app, o replayOptions, archive string) err
 	}
 	doc := &reports.Document{Title: "Replay of " + archive}
 	doc.Add(replayParts(report)...)
+	doc.Add(removalParts(report)...)
 	if o.list {
 		doc.Add(outcomesTable(report))
 	}

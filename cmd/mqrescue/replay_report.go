@@ -2,10 +2,12 @@ package main
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strconv"
 
 	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/text/safetext"
 	"github.com/mqrescue/mqrescue/replay"
 	"github.com/mqrescue/mqrescue/reports"
 )
@@ -26,11 +28,22 @@ func replayParts(r *replay.Report) []reports.Part {
 	case r.Interrupted:
 		parts = append(parts, reports.Note("The run was interrupted. The same command resumes it."))
 	case r.Deferred > 0:
-		parts = append(parts, reports.Note(fmt.Sprintf("--limit left %d for a later run.", r.Deferred)))
+		parts = append(parts, reports.Note(fmt.Sprintf("%d are left for a later run, without --limit or --pilot.", r.Deferred)))
 	case r.Planned == 0 && r.Total > 0:
 		parts = append(parts, reports.Note("There was nothing new to send. The counts are those of every run on this journal."))
 	}
 	return parts
+}
+
+// removalParts name the next step while originals remain.
+func removalParts(r *replay.Report) []reports.Part {
+	parts := []reports.Part{reports.Facts{{Key: "originals", Value: reports.Count(r.Originals)}}}
+	if r.Originals == 0 {
+		return parts
+	}
+	remove := safetext.Command([]string{"mqrescue", "remove", "EXPORT.mqa", "--journal", filepath.Base(r.Journal), "--execute"})
+	return append(parts, reports.Note(fmt.Sprintf("The originals of %d confirmed messages may still be in their queues, from where they can arrive again. "+
+		"On each sender, with its own export and a copy of the journal, run: %s", r.Originals, remove)))
 }
 
 // stopFindings gives the reason for each destination that stopped, and then the flags that may help.

@@ -29,9 +29,9 @@ func TestCodesThatWereGivenOutStay(t *testing.T) {
 	d := digestOf(twoMessages())
 	// The release at dbb0945 printed the first three.
 	for got, want := range map[string]string{
-		d.EarlierCode("", false):                                        "KZ3H-TF92-EHJ1",
-		d.EarlierCode(`192.0.2.9\private$\q`, false):                    "RQNG-2R1N-1C0B",
-		d.EarlierCode("", true):                                         "NH06-B40R-G6GV",
+		d.earlierCode("", false):                                        "KZ3H-TF92-EHJ1",
+		d.earlierCode(`192.0.2.9\private$\q`, false):                    "RQNG-2R1N-1C0B",
+		d.earlierCode("", true):                                         "NH06-B40R-G6GV",
 		d.Code(Terms{Hosts: d.Hosts(), Decisions: []string{"--renew"}}): "M1NR-K7C7-MSDQ",
 	} {
 		if got != want {
@@ -103,11 +103,11 @@ func TestDecisionsAreReadOutOfACode(t *testing.T) {
 		d := digestOf(dump.Message{Body: rapid.SliceOf(rapid.Byte()).Draw(t, "body"), Destination: here})
 		taken := sortedSet(rapid.SliceOf(rapid.SampledFrom(possible)).Draw(t, "decisions"))
 		code := d.Code(Terms{Hosts: d.Hosts(), Decisions: taken})
-		if got, found := d.Decisions(code, Terms{Hosts: d.Hosts()}, possible); !found || !slices.Equal(got, taken) {
+		if got, found := d.FindTerms(code, "", nil, possible); !found || !slices.Equal(got.Decisions, taken) {
 			t.Fatalf("read %q, %t", got, found)
 		}
 		slip := spell(valueOf(code) ^ rapid.Uint64Range(1, 31).Draw(t, "slip")<<(digitBits*rapid.IntRange(0, codeLength-1).Draw(t, "place")))
-		if _, found := d.Decisions(slip, Terms{Hosts: d.Hosts()}, possible); found {
+		if _, found := d.FindTerms(slip, "", nil, possible); found {
 			t.Fatalf("%s passes for %s", slip, code)
 		}
 	})

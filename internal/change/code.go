@@ -18,7 +18,7 @@ const (
 )
 
 // Code returns the approval code, such as 7K3M-Q9XD-2TPA, for sending the messages on some terms. It is a hash
-// of messages, queues and hosts, to which a hash of each decision is added by exclusive or. So [Digest.Decisions]
+// of messages, queues and hosts, to which a hash of each decision is added by exclusive or. So [Digest.FindTerms]
 // can read the decisions out of it where no plan was saved.
 func (d *Digest) Code(t Terms) string {
 	code := d.undecided(t)
@@ -36,9 +36,38 @@ func (d *Digest) undecided(t Terms) uint64 {
 	return shortHash(b)
 }
 
-// Decisions returns those of the possible decisions, at most 64, with which the queue or the hosts of t have
-// this code, if any do.
-func (d *Digest) Decisions(code string, t Terms, possible []string) (decisions []string, found bool) {
+// FindTerms returns the terms that a code stands for, where no plan was saved. The messages go to the queue
+// to, or to all their hosts, or to those among one of some lists. At most 64 decisions are possible.
+func (d *Digest) FindTerms(code, to string, lists [][]string, possible []string) (t Terms, found bool) {
+	candidates := []Terms{{To: to}, {Hosts: d.Hosts()}}
+	for _, list := range lists {
+		candidates = append(candidates, Terms{Hosts: SetOf(list).Among(d.Hosts())})
+	}
+	for _, t = range candidates {
+		if t.To != "" || len(t.Hosts) > 0 {
+			if t.Decisions, found = d.decisions(code, t, possible); found {
+				break
+			}
+		}
+	}
+	return t, found
+}
+
+// FindEarlierTerms is FindTerms for a code of an earlier release. Where that left hosts out, allow has to name the others.
+func (d *Digest) FindEarlierTerms(code, to string, allow []string) (t Terms, found bool) {
+	switch code {
+	case d.earlierCode("", false):
+		return Terms{Hosts: d.Hosts()}, true
+	case d.earlierCode(to, false):
+		return Terms{To: to}, true
+	case d.earlierCode("", true):
+		return Terms{Hosts: SetOf(allow).Among(d.Hosts())}, len(allow) > 0
+	}
+	return t, false
+}
+
+// decisions returns those with which the queue or the hosts of t have this code, if any do.
+func (d *Digest) decisions(code string, t Terms, possible []string) (decisions []string, found bool) {
 	// This is Gaussian elimination. A mix is the exclusive or of the hashes of the decisions that it has bits for.
 	type mix struct{ hash, decisions uint64 }
 	var basis []mix
@@ -65,9 +94,9 @@ func (d *Digest) Decisions(code string, t Terms, possible []string) (decisions [
 	return decisions, true
 }
 
-// EarlierCode returns the code that earlier releases gave, which their tickets and journals hold. It covers no
+// earlierCode returns the code that earlier releases gave, which their tickets and journals hold. It covers no
 // decision, and of the hosts only whether some were left out.
-func (d *Digest) EarlierCode(to string, hostsLeftOut bool) string {
+func (d *Digest) earlierCode(to string, hostsLeftOut bool) string {
 	return spell(shortHash(d.appendQueues(appendNumbers(nil, bit(hostsLeftOut)), to)))
 }
 

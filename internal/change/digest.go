@@ -1,11 +1,11 @@
 package change
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/json"
-	"errors"
 	"maps"
 	"math/bits"
 	"slices"
@@ -158,27 +158,17 @@ func (d *Digest) appendQueues(b []byte, to string) []byte {
 	return b
 }
 
-// ReadArchive returns the manifest and the digest of the archive at path. Damage is a final error.
-func ReadArchive(ctx context.Context, path string) (dump.Manifest, *Digest, error) {
-	r, err := dump.Open(path)
-	if err != nil {
-		return dump.Manifest{}, nil, err
-	}
-	defer r.Close()
+// ReadDigest reads every message of an archive. Damage ends it.
+func ReadDigest(ctx context.Context, r *dump.Reader) (*Digest, error) {
 	var whole Digest
 	for part, err := range parallel.Map(r.Blocks(), parallel.Budget, (*dump.Block).Size, func(b *dump.Block) (*Digest, error) {
 		messages, err := b.Messages()
 		return DigestOf(messages), err
 	}) {
-		switch {
-		case ctx.Err() != nil:
-			return dump.Manifest{}, nil, context.Cause(ctx)
-		case dump.IsDamage(err):
-			return dump.Manifest{}, nil, errors.New("no approval code covers a damaged archive: " + err.Error())
-		case err != nil:
-			return dump.Manifest{}, nil, err
+		if err = cmp.Or(context.Cause(ctx), err); err != nil {
+			return nil, err
 		}
 		whole.Add(part)
 	}
-	return r.Manifest(), &whole, nil
+	return &whole, nil
 }

@@ -11,8 +11,10 @@ import (
 	"context"
 	"encoding/binary"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -33,6 +35,8 @@ type Plan struct {
 	Code    string    `json:"code"`
 	Terms
 	Groups []Group `json:"groups"`
+	// Folders held the exports, and so may get their receipts. They are relative to the saved change.
+	Folders []string `json:"folders,omitempty"`
 	// Order gives the group of each message in the archive. See [Plan.GroupNumbers].
 	Order []byte `json:"order"`
 }
@@ -46,6 +50,17 @@ type Terms struct {
 	Decisions []string `json:"decisions,omitempty"`
 }
 
+// LocalTransport is the decision to send through the machine's MSMQ service.
+const LocalTransport = "transport=local"
+
+// Transport returns wire or local.
+func (t Terms) Transport() string {
+	if slices.Contains(t.Decisions, LocalTransport) {
+		return "local"
+	}
+	return "wire"
+}
+
 // Group is some messages that fare alike.
 type Group struct {
 	Course
@@ -54,7 +69,7 @@ type Group struct {
 
 // Course is the way that a message takes.
 type Course struct {
-	// Source is the input that held it, and Sender the machine that holds its original, if that is known.
+	// Source is the input that held it, and Sender the machine that sent it, if that is known.
 	Source string `json:"source"`
 	Sender string `json:"sender,omitempty"`
 	// OldHost is where it was going. It now goes to Queue, a format name, on NewHost.
@@ -62,11 +77,15 @@ type Course struct {
 	NewHost       string `json:"new_host,omitempty"`
 	Queue         string `json:"queue,omitempty"`
 	Transactional bool   `json:"transactional,omitempty"`
+	// Waiting is set if MSMQ may still deliver the original, should OldHost answer again.
+	Waiting bool `json:"waiting,omitempty"`
 	// JMS messages go back through WebLogic's import.
 	JMS  bool   `json:"jms,omitempty"`
 	Wave string `json:"wave,omitempty"`
 	// Left is why the plan does not send it, and zero if it does.
 	Left Reason `json:"left,omitzero"`
+	// Delivered is set if that is because a real queue had confirmed it before.
+	Delivered bool `json:"delivered,omitempty"`
 }
 
 // Reason has the code and the text of a finding.
@@ -122,11 +141,18 @@ func Open(ctx context.Context, path, typed string) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	manifest, digest, err := ReadArchive(ctx, path)
+	r, err := dump.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	p, err := Read(path, manifest)
+	defer r.Close()
+	digest, err := ReadDigest(ctx, r)
+	if dump.IsDamage(err) {
+		return nil, errors.New("no approval code covers a damaged archive: " + err.Error())
+	} else if err != nil {
+		return nil, err
+	}
+	p, err := Read(path, r.Manifest())
 	switch {
 	case err != nil:
 		return nil, err
@@ -136,6 +162,16 @@ func Open(ctx context.Context, path, typed string) (*Plan, error) {
 		return nil, Mismatch(code, path)
 	}
 	return p, nil
+}
+
+// ExportFolders returns the folders of the exports, for the saved change at path. None is on another drive or machine.
+func (p *Plan) ExportFolders(path string) (folders []string) {
+	for _, folder := range p.Folders {
+		if folder = filepath.FromSlash(folder); filepath.VolumeName(folder) == "" && !filepath.IsAbs(folder) {
+			folders = append(folders, filepath.Join(filepath.Dir(path), folder))
+		}
+	}
+	return folders
 }
 
 // IsApproved reports whether code is that of the plan and its messages.
@@ -151,7 +187,7 @@ func (p *Plan) IsApproved(code string, messages *Digest) bool {
 
 // Mismatch is the error for a wrong code. It does not show the right one, which is to come from a ticket that somebody has read.
 func Mismatch(code, what string) error {
-	return fmt.Errorf("the approval code %s is not for %s: the messages, their content or their destinations differ from the ticket's. "+
+	return fmt.Errorf("the approval code %s is not for %s: the messages, their content or where they go differ from the ticket's. "+
 		"Nothing was sent; check the code and the command against the ticket, or have a new ticket approved", code, what)
 }
 

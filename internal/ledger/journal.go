@@ -308,6 +308,9 @@ func (j *Journal) Restate(position int, lane LaneID, why Reason) {
 	j.entries[position] = Entry{0, lane, j.reasonNumber(n.reason), n.bits}
 }
 
+// Unselect takes a message out of the journal in memory, as [Journal.Restate] changes it there.
+func (j *Journal) Unselect(position int) { j.entries[position] = Entry{} }
+
 // HasLocalSends reports whether any message was last sent through the local service.
 func (j *Journal) HasLocalSends() bool {
 	return slices.ContainsFunc(j.entries, func(e Entry) bool { return e.State() >= InDoubt && j.Lane(e.Lane).Local })

@@ -1,13 +1,13 @@
 package ticket
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/body/wcf"
-	"github.com/mqrescue/mqrescue/replay"
 	"github.com/mqrescue/mqrescue/replay/rewrite"
 	"github.com/mqrescue/mqrescue/reports"
 )
@@ -16,74 +16,74 @@ import (
 const maxListed, maxQuoted = 1000, 4096
 
 // listing is the messages that the ticket quotes. Exceptions come first when there is no room for all.
-type listing struct{ exceptions, others []listed }
+type listing struct {
+	items []listed
+	// seen counts the messages so far.
+	seen int
+}
 
 type listed struct {
-	source *source
-	// index counts the messages taken from the source.
-	index                  int64
-	id, label, destination string
-	exceptions             []string
-	body                   string
+	source, id, label, destination, body, state string
+	exceptions                                  []string
 }
 
-func (l *listing) add(from *source, s *survey, o Options) error {
-	if len(l.exceptions) == maxListed {
-		return nil
+func newListed(o Options, it item) listed {
+	m := it.message
+	l := listed{source: it.kind.course.Source, id: quote(m.ID), label: quote(m.Label), destination: quote(m.Destination)}
+	if outcome := it.kind.outcome; outcome != nil && outcome.Status == rewrite.Refused {
+		l.exceptions = []string{refusedCode}
 	}
-	// Most blocks have no exception, and so need not be asked about message by message.
-	inBlock, err := exceptionCodes(s.rewritten, o)
-	if err != nil {
-		return err
+	if o.Bodies {
+		l.body = readableBody(m.Body)
 	}
-	messages, err := s.rewritten.Messages()
-	if err != nil {
-		return err
+	return l
+}
+
+func (l *listing) add(o Options, it item) {
+	l.seen++
+	if (o.Labels || o.Bodies) && len(l.items) < maxListed {
+		l.items = append(l.items, newListed(o, it))
 	}
-	originals, err := s.block.Messages()
-	if err != nil {
-		return err
+}
+
+// finish is told what becomes of each message, which is known only after the last. So it reads the inputs
+// again for the exceptions among the later ones, unless they came through a pipe.
+func (l *listing) finish(ctx context.Context, o Options, in Inputs, v *surveyor, outcomeOf func(n int) (code, state string)) (err error) {
+	var exceptions, others []listed
+	sort := func(item listed, n int) {
+		code, state := outcomeOf(n)
+		if code != "" {
+			item.exceptions = append(item.exceptions, code)
+		}
+		item.state = state
+		if len(item.exceptions) > 0 {
+			exceptions = append(exceptions, item)
+		} else if n < maxListed {
+			others = append(others, item)
+		}
 	}
-	for i := range messages {
-		var codes []string
-		if len(inBlock) > 0 {
-			if codes, err = exceptionCodes(dump.NewBlock(from.name, 0, messages[i:i+1]), o); err != nil {
-				return err
+	for n, item := range l.items {
+		sort(item, n)
+	}
+	if n := 0; len(l.items) == maxListed && !in.HasStream() {
+		unlessDamage := func(err error) error {
+			if dump.IsDamage(err) {
+				return nil
 			}
+			return err
 		}
-		if s.outcomes[i] != nil && s.outcomes[i].Status == rewrite.Refused {
-			codes = append(codes, refusedCode)
-		}
-		into := &l.others
-		if len(codes) > 0 {
-			into = &l.exceptions
-		}
-		if len(*into) == maxListed {
-			continue
-		}
-		m := &messages[i]
-		item := listed{source: from, index: from.messages + int64(i), id: quote(m.ID), label: quote(m.Label), destination: quote(m.Destination), exceptions: codes}
-		if o.Bodies {
-			item.body = readableBody(originals[i].Body)
-		}
-		*into = append(*into, item)
+		err = v.read(ctx, in.Again(), unlessDamage, func(s *survey) error {
+			for _, it := range slices.DeleteFunc(s.items, func(it item) bool { return it.message == nil }) {
+				if n >= maxListed && n < l.seen && len(exceptions) < maxListed {
+					sort(newListed(o, it), n)
+				}
+				n++
+			}
+			return nil
+		})
 	}
-	return nil
-}
-
-// exceptionCodes returns the reasons why replay would skip messages of b, or their service refuse them.
-func exceptionCodes(b *dump.Block, o Options) (codes []string, err error) {
-	forecast := replay.NewForecast(o.Replay, o.Now)
-	if err := forecast.Add(b); err != nil {
-		return nil, err
-	}
-	prospects, err := forecast.Prospects(o.Replay.To, nil)
-	for _, p := range prospects {
-		if p.Skipped || p.Harmful {
-			codes = append(codes, exceptionCode(p.Code))
-		}
-	}
-	return codes, err
+	l.items = append(exceptions, others...)[:len(l.items)]
+	return err
 }
 
 func readableBody(body []byte) string {
@@ -111,7 +111,7 @@ func (t *Ticket) listingParts() []reports.Part {
 		wanted bool
 		column reports.Column
 	}{
-		{t.closing != nil, reports.Column{Key: "state", Title: "State"}},
+		{t.showsRecord(), reports.Column{Key: "state", Title: "State"}},
 		{t.options.Labels, reports.Column{Key: "label", Title: "Label"}},
 		{t.options.Bodies, reports.Column{Key: "body", Title: "Body", Block: true}},
 	} {
@@ -119,11 +119,10 @@ func (t *Ticket) listingParts() []reports.Part {
 			table.Columns = append(table.Columns, optional.column)
 		}
 	}
-	items := slices.Concat(t.listing.exceptions, t.listing.others)
-	for _, m := range items[:min(len(items), maxListed)] {
-		row := []reports.Cell{reports.Text(m.source.name), reports.Text(m.id), reports.Text(m.destination), reports.List(m.exceptions)}
-		if t.closing != nil {
-			row = append(row, reports.Text(t.closing.fateOf(m.source.numbers[m.index]).state.String()))
+	for _, m := range t.listing.items {
+		row := append(texts(m.source, m.id, m.destination), reports.List(m.exceptions))
+		if t.showsRecord() {
+			row = append(row, reports.Text(m.state))
 		}
 		if t.options.Labels {
 			row = append(row, reports.Text(m.label))
@@ -134,9 +133,9 @@ func (t *Ticket) listingParts() []reports.Part {
 		table.Rows = append(table.Rows, row)
 	}
 	parts := []reports.Part{table}
-	if t.plan.all.messages > maxListed {
+	if t.listing.seen > maxListed {
 		parts = append(parts, reports.Note(fmt.Sprintf(
-			"Only %d of the %d messages are listed, exceptions first. 'mqrescue show' lists them all.", maxListed, t.plan.all.messages)))
+			"Only %d of the %d messages are listed, exceptions first. 'mqrescue show' lists them all.", maxListed, t.listing.seen)))
 	}
 	return parts
 }

@@ -2,225 +2,167 @@ package ticket
 
 import (
 	"cmp"
-	"fmt"
+	"context"
 	"slices"
 	"strings"
 
 	"github.com/mqrescue/mqrescue/dump"
-	"github.com/mqrescue/mqrescue/internal/journal/proof"
-	"github.com/mqrescue/mqrescue/internal/text/phrase"
+	"github.com/mqrescue/mqrescue/internal/change"
+	"github.com/mqrescue/mqrescue/internal/msmq/address"
+	"github.com/mqrescue/mqrescue/internal/source/weblogic"
 	"github.com/mqrescue/mqrescue/replay"
-	"github.com/mqrescue/mqrescue/reports"
 )
 
-const refusedCode, notCoveredCode = "refused", "not-covered"
-
-// outlook is what replay will do when it is run as the ticket says.
+// outlook finds out what replay will do. That depends on all the messages, so each waits here for its verdict.
 type outlook struct {
 	forecast *replay.Forecast
+	options  Options
+	digest   change.Digest
 
-	// The commands send either to one queue, or to each message's own if its host is allowed.
-	to       string
-	allowed  []string
-	approval string
-
-	skipped, harmful int64
-	// exceptions holds, by source, the messages that are skipped or that their service will not take.
-	// differences holds what the other copies lose. Both have the code as the field, and the text as old.
-	exceptions, differences tally
+	// order has each message's index in kinds, and at last its group.
+	kinds        groups
+	order, sizes []uint32
+	// vias has where the messages without a destination were going.
+	vias map[string]bool
+	// queue is the path of a queue that messages name, and severalQueues is set if there is another.
+	queue         string
+	severalQueues bool
 }
 
-func (o *outlook) hasTarget() bool { return o.to != "" || len(o.allowed) > 0 }
-
-func (t *Ticket) lookAhead() error {
-	o := t.outlook
-	o.to, o.allowed = t.options.Replay.To, t.plan.allowedHosts()
-	if vias := t.plan.vias.entries(); o.to == "" && len(o.allowed) == 0 && len(vias) == 1 && len(t.plan.stays.rows) == 0 {
-		o.to = vias[0].old
-	}
-	var allow []string
-	switch {
-	case !o.hasTarget():
-		allow = []string{"nowhere.invalid"} // An empty list would allow every host.
-	case o.to == "":
-		allow = o.allowed
-	}
-	var err error
-	if o.approval, err = o.forecast.Approval(o.to, allow); err != nil {
-		return err
-	}
-	prospects, err := o.forecast.Prospects(o.to, allow)
-	for _, p := range prospects {
-		k, f := key{field: exceptionCode(p.Code), old: p.Text}, figures{messages: int64(p.Messages)}
-		if k.field == notCoveredCode {
-			k.old = "Not sent by these commands: no rule gives their destination a host to send to. Add a rule, or replay them apart."
-		}
-		switch {
-		case p.Skipped:
-			o.skipped += f.messages
-		case p.Harmful:
-			o.harmful += f.messages
-		default:
-			o.differences.add(k, f)
-			continue
-		}
-		k.source = p.File
-		o.exceptions.add(k, f)
-	}
-	return err
+func newOutlook(o Options, paths []string) (*outlook, error) {
+	forecast, err := replay.NewForecast(o.Replay, o.Now, paths)
+	return &outlook{forecast: forecast, options: o, vias: map[string]bool{}}, err
 }
 
-// exceptionCode returns the ticket's name for a code of replay's. Two have names of their own, which scripts rely on.
-func exceptionCode(code string) string {
-	return cmp.Or(map[string]string{proof.NotAllowedCode: notCoveredCode, "address-mismatch": "mismatch"}[code], code)
-}
-
-// mergesQueues reports whether the messages name several queues, which replay pours into one only if told to.
-func (t *Ticket) mergesQueues() bool { return t.plan.severalQueues }
-
-func (t *Ticket) willSend() int64 { return t.plan.all.messages - t.outlook.skipped }
-
-// exceptions returns, by source, the messages that need a decision. After the change, the ledger says what replay did.
-func (t *Ticket) exceptions() []entry {
-	var all tally
-	for k, f := range t.plan.refusals.rows {
-		all.add(key{source: k.source, field: refusedCode, old: "Refused by rewrite: " + k.old + "."}, *f)
-	}
-	if t.outlook != nil {
-		for k, f := range t.outlook.exceptions.rows {
-			all.add(k, *f)
-		}
-	}
-	return all.entries()
-}
-
-func (t *Ticket) planVerdict(l Layout) string {
-	o, total := t.outlook, t.plan.all.messages
-	// The commands export JMS messages, so those are not left behind.
-	skipped := o.skipped - t.plan.jms
-	var concerns []string
-	for _, c := range []struct {
-		messages int64
-		text     string
-	}{
-		{skipped, "will not be sent"},
-		{o.harmful, "will be sent although the service is known not to accept them"},
-		{t.refused(), "cannot be rewritten in full"},
-	} {
-		if c.messages > 0 {
-			concerns = append(concerns, phrase.Number(c.messages)+" "+c.text)
-		}
-	}
-	verdict := "Ready to approve: " + t.whatGoes() + "."
-	switch {
-	case total == 0:
-		verdict = "Nothing to approve: the inputs hold no message."
-	case len(concerns) > 0:
-		verdict = fmt.Sprintf("Needs a decision: of %s, %s. The findings say why.", phrase.Count(total, "message"), strings.Join(concerns, "; "))
-	case l.Damaged:
-		verdict = "Needs a decision: " + t.whatGoes() + "."
-	}
-	if l.Damaged {
-		verdict += " " + damagedSentence
-	}
-	return verdict
-}
-
-func (t *Ticket) refused() int64 {
-	if t.summary == nil {
-		return 0
-	}
-	return t.summary.Refused
-}
-
-func (t *Ticket) whatGoes() string {
-	var parts []string
-	if t.replays() {
-		parts = append(parts, phrase.Count(t.willSend(), "message")+" will be sent to "+cmp.Or(t.outlook.to, phrase.Count(len(t.outlook.allowed), "host")))
-	}
-	if t.plan.jms > 0 {
-		parts = append(parts, phrase.Count(t.plan.jms, "JMS message")+" will be written out for WebLogic's import")
-	}
-	return strings.Join(parts, ", and ")
-}
-
-func (t *Ticket) outlookFacts() reports.Facts {
-	all := t.plan.all
-	return reports.Facts{
-		{Key: "will_send", Label: "Will be sent", Value: reports.Count(t.willSend())},
-		{Key: "will_skip", Label: "Will not be sent", Value: reports.Count(t.outlook.skipped)},
-		shownIf(t.outlook.hasTarget(), reports.Fact{Key: "approval", Label: "Approval code", Value: reports.Text(t.outlook.approval)}),
-		{Key: "expired", Value: reports.Count(all.expired)},
-		{Key: "expiring", Value: reports.Count(all.expiring)},
-	}
-}
-
-// planFindings starts with each thing that needs a decision, once for all sources.
-func (t *Ticket) planFindings(l Layout) (findings []dump.Finding) {
-	var decisions tally
-	for _, e := range t.exceptions() {
-		decisions.add(key{field: e.field, old: e.old}, e.figures)
-	}
-	var refusals []string
-	for _, e := range decisions.entries() {
-		if e.field == refusedCode {
-			refusals = append(refusals, e.old)
-			continue
-		}
-		f := dump.Finding{Code: e.field, Messages: int(e.messages), Text: e.old}
-		if f.Code == notCoveredCode {
-			f.Text += " They are addressed to " + some(olds(t.uncovered())) + "."
-		}
-		findings = append(findings, f)
-	}
-	for _, f := range t.mapFindings(nil) {
-		if f.Code == refusedCode {
-			f.Text = strings.Join(refusals[:min(len(refusals), 3)], " ") + " " + f.Text
-			findings = append(findings, f)
-		}
-	}
-	if t.replays() && !t.outlook.hasTarget() {
-		findings = append(findings, dump.Finding{Code: "no-target", Text: "Neither the map nor the messages name a place to send to, so the commands " +
-			"have HOST and QUEUE in its place and carry no approval code. Write the ticket again with --to, or with a map that fits."})
-	}
-	if t.outlook.to != "" && t.mergesQueues() {
-		findings = append(findings, dump.Finding{Code: "queues-merged", Text: "The messages were meant for several queues, and the commands send all of them to " + t.outlook.to + "."})
-	}
-	if n := t.plan.all.expiring; n > 0 && !t.options.Replay.Renew && !t.options.Replay.Release.Has(replay.Renew) {
-		findings = append(findings, dump.Finding{Code: "expiring", Messages: int(n),
-			Text: "These messages expire within a day of this ticket. After that, replay skips them unless --renew is added."})
-	}
-	return slices.Concat(findings, t.mapFindings(findings), t.inputFindings(), l.Findings)
-}
-
-// mapFindings returns the rewrite's findings, except those that the ticket already has.
-func (t *Ticket) mapFindings(said []dump.Finding) []dump.Finding {
-	if t.summary == nil {
+func (o *outlook) addBlock(s *survey) error {
+	if s.block.Len() == 0 {
 		return nil
 	}
-	findings := slices.DeleteFunc(t.summary.Findings(), func(f dump.Finding) bool {
-		return slices.ContainsFunc(said, func(other dump.Finding) bool { return other.Code == f.Code })
-	})
-	if unused := t.summary.UnusedRules(); len(unused) > 0 && t.closing == nil {
-		findings = append(findings, dump.Finding{Code: "unused-rules", Text: "No message matches " + phrase.Count(len(unused), "rule") +
-			", the first at " + unused[0].Place + ". Either nothing waits for those hosts, or the map has a slip."})
+	o.digest.Add(s.digest)
+	var positions []int
+	for _, it := range s.items {
+		if it.message != nil {
+			positions = append(positions, it.position)
+		}
 	}
-	return findings
+	return o.forecast.Add(s.block, positions)
 }
 
-func olds(entries []entry) []string {
-	names := make([]string, len(entries))
-	for i, e := range entries {
-		names[i] = e.old
+func (o *outlook) add(it item, f change.Figures) {
+	course := it.kind.course
+	if course.JMS && !o.options.IncludePending {
+		why := weblogic.Withheld(it.message, o.options.Now)
+		course.Left = change.Reason{Code: why.Code, Text: why.Text}
 	}
-	return names
+	o.order, o.sizes = append(o.order, o.kinds.add(groupKey{course, f.Expired > 0, f.Expiring > 0}, f)), append(o.sizes, uint32(f.Bytes))
 }
 
-func (t *Ticket) differencesTable() reports.Table {
-	table := reports.Table{Key: "differences", Title: "How the copies will differ from their originals", Whole: true,
-		Columns: []reports.Column{{Key: "code"}, messagesColumn(), {Key: "text", Title: "Difference"}}}
-	for _, e := range t.outlook.differences.entries() {
-		table.Rows = append(table.Rows, []reports.Cell{reports.Text(e.field), reports.Count(e.messages), reports.Text(e.old)})
+func (o *outlook) noteQueue(k *kind) {
+	destination := k.after("destination", k.traits.Destination)
+	if destination == "" && len(o.vias) < 2 {
+		via, _ := address.Parse(k.after("via", k.traits.Via))
+		name, _ := via.FormatName()
+		o.vias[name] = true
 	}
-	return table
+	if queue, _, _ := strings.Cut(address.QueueOf(destination), ";"); destination != "" {
+		o.queue = cmp.Or(o.queue, queue)
+		o.severalQueues = o.severalQueues || !strings.EqualFold(queue, o.queue)
+	}
+}
+
+// settle fixes the plan's hosts and code, and gives each message its group.
+func (d *draft) settle(ctx context.Context) error {
+	o := d.outlook
+	d.chooseHosts()
+	allow := d.Hosts
+	if !d.hasTarget() {
+		allow = []string{"nowhere.invalid"} // An empty list would allow every host.
+	}
+	verdicts, err := o.forecast.Verdicts(ctx, d.To, allow)
+	if err != nil {
+		return err
+	}
+	type fate struct {
+		kind    uint32
+		verdict *replay.Verdict
+	}
+	type share struct {
+		group uint32
+		change.Figures
+	}
+	shares := map[fate]*share{}
+	for i, number := range o.order {
+		f, kind := fate{number, verdicts[i]}, &o.kinds.list[number]
+		if shares[f] == nil {
+			shares[f] = &share{group: d.groups.add(groupKey{Course: d.judge(kind.Course, f.verdict)}, change.Figures{})}
+		}
+		shares[f].Add(change.Figures{Messages: 1, Bytes: int64(o.sizes[i]), Expired: min(kind.Expired, 1), Expiring: min(kind.Expiring, 1), Oldest: kind.Oldest})
+		o.order[i] = shares[f].group
+	}
+	var differences tally
+	for f, s := range shares {
+		g := &d.groups.list[s.group]
+		g.Add(s.Figures)
+		for _, difference := range f.verdict.Differences {
+			switch {
+			case !g.Replayed():
+			case slices.Contains(f.verdict.Harms, difference.Code):
+				d.warnings.add(key{Source: g.Source, Wave: g.Wave, Field: difference.Code, Old: difference.Text}, s.Figures)
+			default:
+				differences.add(key{Wave: g.Wave, Field: difference.Code, Old: difference.Text}, s.Figures)
+			}
+		}
+	}
+	d.SetOrder(o.order)
+	d.Differences, d.Code, d.groups.cut = differences.entries(), o.digest.Code(d.Terms), d.groups.cut || o.kinds.cut
+	if d.To != "" && o.severalQueues {
+		d.Findings = append(d.Findings, dump.Finding{Code: mergedCode, Text: "The messages were meant for several queues, and all of them go to " + d.To + "."})
+	}
+	return nil
+}
+
+const mergedCode = "queues-merged"
+
+// chooseHosts allows only the hosts that the map names, or that the saved change allowed that is planned anew.
+func (d *draft) chooseHosts() {
+	o, named := d.options, d.outlook.digest.Hosts()
+	switch earlier := d.surveyor.earlier; {
+	case d.To != "":
+	case len(named) == 0 && len(d.outlook.vias) == 1:
+		for via := range d.outlook.vias {
+			d.To = via
+		}
+	case o.ReturnToSource:
+		d.Hosts = named
+	case o.Rewriter != nil && len(o.Rewriter.Rules()) > 0:
+		d.Hosts = change.SetOf(change.NewHosts(o.Rewriter.Rules())).Among(named)
+	case earlier != nil:
+		d.Hosts = change.SetOf(earlier.Hosts).Among(named)
+	default:
+		d.Hosts = named
+	}
+}
+
+func (t *Ticket) hasTarget() bool { return t.To != "" || len(t.Hosts) > 0 }
+
+func (d *draft) judge(c change.Course, v *replay.Verdict) change.Course {
+	if c.JMS {
+		return c
+	}
+	if d.To != "" {
+		c.Queue, c.NewHost = d.To, hostOf(d.To)
+	}
+	c.Left, c.Delivered = reasonOf(v), v.Delivered
+	return c
+}
+
+// reasonOf returns why replay skips a message. Two codes have names of their own in a ticket, which scripts rely on.
+func reasonOf(v *replay.Verdict) change.Reason {
+	switch v.Skip.Code {
+	case "not-allowed":
+		return change.Reason{Code: notCoveredCode, Text: "Not sent by these commands: no rule gives their destination a host to send to. Add a rule, or replay them apart."}
+	case "address-mismatch":
+		return change.Reason{Code: "mismatch", Text: v.Skip.Text}
+	}
+	return change.Reason{Code: v.Skip.Code, Text: v.Skip.Text}
 }

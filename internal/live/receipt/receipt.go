@@ -3,7 +3,6 @@
 package receipt
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/json"
@@ -95,24 +94,3 @@ func (r *Receipt) Commit(f *safefile.File) error {
 	return f.Commit()
 }
 
-// Keys is a set of keys, sorted.
-type Keys []Key
-
-// NewKeys returns the set of the keys that some runs hold end to end.
-func NewKeys(joined [][]byte) (s Keys) {
-	for _, keys := range joined {
-		for key := range slices.Chunk(keys, keySize) {
-			s = append(s, Key(key))
-		}
-	}
-	slices.SortFunc(s, compareKeys)
-	return s
-}
-
-// Has reports whether key is in the set.
-func (s Keys) Has(key Key) bool {
-	_, found := slices.BinarySearchFunc(s, key, compareKeys)
-	return found
-}
-
-func compareKeys(a, b Key) int { return bytes.Compare(a[:], b[:]) }

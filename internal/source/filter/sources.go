@@ -3,7 +3,6 @@ package filter
 import (
 	"cmp"
 	"errors"
-	"net/netip"
 	"slices"
 	"strings"
 	"time"
@@ -121,12 +120,7 @@ func headerText(get func(*dump.Message) string) source {
 }
 
 // sender is the address that a capture shows, without its port, or else the machine of a live export.
-func sender(m *dump.Message) string {
-	if end, err := netip.ParseAddrPort(m.Origin.Sender); err == nil {
-		return end.Addr().String()
-	}
-	return cmp.Or(m.Origin.Sender, m.Origin.Machine)
-}
+func sender(m *dump.Message) string { return m.Origin.SendingMachine() }
 
 func number(get func(*dump.Message) uint32) source {
 	return source{needs: needHeaders, each: func(s *subject) selector.Value { return selector.IntegerValue(int64(get(s.message))) }}
