@@ -28,10 +28,10 @@ func Files() (map[string][]byte, error) {
 }
 
 // hostsSheet moves every old host of the other two samples.
-const hostsSheet = "Server,Old IP,New IP\r\n" +
-	"orders,192.0.2.10,198.51.100.110\r\n" +
-	"billing,192.0.2.11,198.51.100.111\r\n" +
-	"shipping,192.0.2.12,198.51.100.112\r\n"
+const hostsSheet = "Server,Old IP,New IP,Wave\r\n" +
+	"orders,192.0.2.10,198.51.100.110,1\r\n" +
+	"billing,192.0.2.11,198.51.100.111,2\r\n" +
+	"shipping,192.0.2.12,198.51.100.112,2\r\n"
 
 func formatName(host, queue string) string { return `DIRECT=TCP:` + host + `\private$\` + queue }
 

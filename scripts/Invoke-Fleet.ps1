@@ -17,7 +17,7 @@ Check which originals have a confirmed copy, and with -Execute remove them. Rece
 where 'mqrescue ticket CHANGE.mqa' finds them.
 
 .PARAMETER Journal
-With -Remove: the replay's journal. By default it is that of the saved change, CHANGE.mqa.journal.
+With -Remove: the replays' journals. By default they are those of the saved change and its backouts, CHANGE.mqa.journal and CHANGE-backout*.mqa.journal.
 
 .PARAMETER Pause
 With -Collect: old hosts whose outgoing queues are paused first, and stay paused.
@@ -39,7 +39,7 @@ param(
     [Parameter(Mandatory, ParameterSetName = 'Collect')][switch]$Collect,
     [Parameter(ParameterSetName = 'Collect')][string[]]$Pause,
     [Parameter(Mandatory, ParameterSetName = 'Remove')][switch]$Remove,
-    [Parameter(ParameterSetName = 'Remove')][string]$Journal,
+    [Parameter(ParameterSetName = 'Remove')][string[]]$Journal,
     [Parameter(ParameterSetName = 'Remove')][switch]$Execute,
     [Parameter(ParameterSetName = 'Remove')][string[]]$Resume,
     [Parameter(Mandatory)][AllowEmptyString()][string[]]$ComputerName,
@@ -124,8 +124,13 @@ function Invoke-Remove($Session, [string]$Directory, [string]$Archive) {
     if (-not (Test-RemoteFile $Session (Join-RemotePath $Directory 'stuck.mqa'))) {
         throw "It has no export for $Change. Use the -Change and the account of the -Collect run."
     }
-    Copy-Item -ToSession $Session -LiteralPath $Journal -Destination (Join-RemotePath $Directory 'replay.journal') -Force
-    $arguments = 'remove', 'stuck.mqa', '--journal', 'replay.journal', '--format', 'json'
+    $arguments = 'remove', 'stuck.mqa'
+    for ($i = 0; $i -lt $Journal.Count; $i++) {
+        $copy = if ($i -eq 0) { 'replay.journal' } else { "replay-$($i + 1).journal" }
+        Copy-Item -ToSession $Session -LiteralPath $Journal[$i] -Destination (Join-RemotePath $Directory $copy) -Force
+        $arguments += '--journal', $copy
+    }
+    $arguments += '--format', 'json'
     if ($Execute) { $arguments += '--execute' }
     $run = Invoke-Mqrescue $Session $Directory $arguments
     $report = $run.Output | ConvertFrom-Json
@@ -171,8 +176,10 @@ try {
     if ($senders.Count -eq 0) { throw '-ComputerName names no sender.' }
     if (-not $Exe) { $Exe = Join-Path (Split-Path $PSScriptRoot) 'mqrescue.exe' }
     if (-not (Test-Path -LiteralPath $Exe -PathType Leaf)) { throw "There is no $Exe. Name the program with -Exe." }
-    if (-not $Journal) { $Journal = "$Change.mqa.journal" }
-    if ($Remove -and -not (Test-Path -LiteralPath $Journal -PathType Leaf)) { throw "There is no journal $Journal. Name the replay's journal with -Journal." }
+    if (-not $Journal) { $Journal = @("$Change.mqa.journal") + @(Get-ChildItem -Name -Filter "$Change-backout*.mqa.journal") }
+    foreach ($file in $Journal) {
+        if ($Remove -and -not (Test-Path -LiteralPath $file -PathType Leaf)) { throw "There is no journal $file. Name the replay's journal with -Journal." }
+    }
     if (-not (Test-Path -LiteralPath $Folder)) { New-PrivateFolder $Folder }
     $Folder = (Get-Item -LiteralPath $Folder).FullName
 } catch {

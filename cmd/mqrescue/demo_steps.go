@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/change"
 	"github.com/mqrescue/mqrescue/internal/ledger"
 	"github.com/mqrescue/mqrescue/internal/text/safetext"
 )
@@ -23,6 +24,8 @@ type demo struct {
 	steps  int
 	err    error
 }
+
+const demoChange = "fixed.mqa"
 
 func (d *demo) rescue(ctx context.Context) error {
 	d.say(`A queue server has moved, but three web servers kept sending to its old address,
@@ -41,16 +44,18 @@ packet capture. The incident is made up; the commands and their output are real.
 	d.step("Read one", `The body is binary XML, so a text search and replace would break its lengths.`)
 	d.run(ctx, exitDone, "show", "stuck.mqa", "--limit", "1", "--body")
 
-	d.step("Correct the address", `Here the new server is this machine. The result goes into a second archive.`)
-	d.run(ctx, exitIncomplete, "rewrite", "stuck.mqa", "--map", "192.0.2.10=127.0.0.1", "-o", "fixed.mqa")
+	d.step("Plan the change", `Here the new server is this machine. WCF gave its messages a day to live, which
+is over, so --renew gives them another. The readdressed messages and the plan go
+into a second archive, and the ticket is for whoever must approve the change.`)
+	d.run(ctx, exitDone, "ticket", "stuck.mqa", "--map", "192.0.2.10=127.0.0.1", "--renew", "--transport", "wire", "--id", "INC1", "-o", demoChange)
 	d.say(`
 MSMQ's transport signature, which WCF adds by default, is no obstacle. But one
 order has an XML signature that an edit would break, so only its destination
-changed. Exit code 3 says so. That order can still be delivered.`)
+changed. That order can still be delivered.`)
 
-	d.step("Deliver them", `A listener stands in for the new server. Each message goes to its own queue
-over MSMQ's protocol, and counts as confirmed once the receiver says it arrived.
-WCF gave its messages a day to live, which is over, so --renew gives them another.`)
+	d.step("Deliver them", `A listener stands in for the new server. Under the ticket's code, replay does what
+the plan says. Each message goes to its own queue over MSMQ's protocol, and counts
+as confirmed once the receiver says it arrived.`)
 	d.deliver(ctx)
 
 	d.conclude()
@@ -106,11 +111,27 @@ func (d *demo) deliver(ctx context.Context) {
 	if address, ok := <-addresses; ok {
 		_, port, _ := net.SplitHostPort(address)
 		d.say(listeningPrefix + address)
-		d.run(ctx, exitDone, "replay", "fixed.mqa", "--allow", "127.0.0.1", "--port", port, "--ack-listen", "127.0.0.1:0", "--renew", "--execute")
+		d.run(ctx, exitDone, "replay", demoChange, "--approved", d.code(), "--port", port, "--ack-listen", "127.0.0.1:0", "--execute")
 	}
 	stop()
 	d.check(ctx, "listen", <-ended, exitDone)
 	d.say("\nAfter Ctrl-C, the listener reports:\n" + strings.TrimRight(output.String(), "\n"))
+}
+
+// code returns what the reader copies from the ticket.
+func (d *demo) code() string {
+	r, err := dump.Open(demoChange)
+	if err != nil {
+		d.err = err
+		return ""
+	}
+	defer r.Close()
+	plan, err := change.Read(demoChange, r.Manifest())
+	if plan == nil {
+		d.err = err
+		return ""
+	}
+	return plan.Code
 }
 
 const listeningPrefix = "listening on "
@@ -135,7 +156,7 @@ func (d *demo) conclude() {
 	if d.err != nil {
 		return
 	}
-	confirmed, total, journalErr := countConfirmed("fixed.mqa")
+	confirmed, total, journalErr := countConfirmed(demoChange)
 	received, archiveErr := countMessages("received.mqa")
 	if d.err = errors.Join(journalErr, archiveErr); d.err != nil {
 		return
@@ -148,6 +169,7 @@ func (d *demo) conclude() {
 		d.say("\n\nTo keep these files and try other commands on them, run: mqrescue demo practice")
 	} else {
 		d.say("\n\nThe files are in " + safetext.Terminal(d.keptIn) + `. Other commands to try there:
+  mqrescue ticket fixed.mqa --report-file ticket.html
   mqrescue timeline incident.pcap
   mqrescue search 'Desk lamp' stuck.mqa
   mqrescue diff stuck.mqa fixed.mqa`)

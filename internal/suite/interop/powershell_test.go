@@ -256,4 +256,9 @@ func TestFleetScriptAccountsForEverySender(t *testing.T) {
 	const remove = "remove stuck.mqa --journal replay.journal --format json"
 	f.holds("web1/calls", collected+remove+"\n"+remove+" --execute\nqueues --format json\nqueues resume 192.0.2.15\n")
 	f.holds("exports/web1.mqa.receipt", "the change's journal")
+
+	f.write("CHG1-backout.mqa.journal", "the backout's journal")
+	f.write("web1/calls", "")
+	f.run(0, "web1=done", "-Remove")
+	f.holds("web1/calls", "remove stuck.mqa --journal replay.journal --journal replay-2.journal --format json\n")
 }
