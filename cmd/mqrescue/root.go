@@ -64,7 +64,7 @@ not sent.`,
 		{"Start here:", []func(*app) *cobra.Command{newDemoCommand}},
 		{"Collect:", []func(*app) *cobra.Command{newDumpCommand, newCarveCommand, newExportCommand, newRedactCommand, newVerifyCommand, newRecoverCommand}},
 		{investigateGroup, []func(*app) *cobra.Command{newAnalyzeCommand, newShowCommand, newPathsCommand, newSearchCommand, newTimelineCommand, newDiffCommand}},
-		{"Repair:", []func(*app) *cobra.Command{newRewriteCommand, newReplayCommand, newListenCommand, newTicketCommand}},
+		{"Repair:", []func(*app) *cobra.Command{newRewriteCommand, newDoctorCommand, newReplayCommand, newListenCommand, newTicketCommand}},
 		{"Live queues:", []func(*app) *cobra.Command{newQueuesCommand, newMoveCommand, newRemoveCommand, newSelftestCommand}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})

@@ -25,7 +25,7 @@ func newSelftestCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "selftest",
 		Short: "Try mqrescue against this machine's MSMQ service, on temporary queues",
-		Long: `Make temporary private queues, try dump, both transports and remove on them,
+		Long: `Make temporary private queues, try dump, both transports, remove and doctor on them,
 and delete them again. Then settle by experiment, one line each, what
 Microsoft's documents leave open. No other queue is touched, and the report
 holds nothing from your messages.

@@ -72,6 +72,10 @@ try {
     Invoke-Program $orders 'send', "net.msmq://$id.invalid/private/$old", $security, $Count | Out-Null
     Assert-Equal 'messages stuck in the outgoing queue' (Get-Waiting $old) $Count
 
+    $ready = Invoke-Mqrescue 'doctor', $to
+    Assert-Equal 'the status that doctor gives this machine' $ready.hosts[0].status 'answers'
+    Assert-Equal 'doctor finds the new queue' $ready.queues[0].exists 'yes'
+
     $report = Invoke-Mqrescue $move
     foreach ($key in 'rewritten', 'confirmed', 'removed') { Assert-Equal "messages $key" $report.$key $Count }
     Assert-Equal 'messages left in the outgoing queue' (Get-Waiting $old) 0

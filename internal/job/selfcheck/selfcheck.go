@@ -1,4 +1,4 @@
-// Package selfcheck tries dump, both transports and remove against this
+// Package selfcheck tries dump, both transports, remove and doctor against this
 // machine's MSMQ service, and settles by experiment what Microsoft's documents
 // leave open. It uses queues of its own, and deletes them afterwards.
 package selfcheck
@@ -77,6 +77,7 @@ func Run(ctx context.Context, service mqrt.Service, o Options) ([]Check, error) 
 	t.checks = []Check{{Name: "reach the service", Result: Passed, Detail: machine.Version}}
 	t.rescue(ctx, "plain", false)
 	t.rescue(ctx, "transactional", true)
+	t.check(ctx, true, "doctor", t.doctor)
 	if o.Outgoing {
 		t.check(ctx, true, "outgoing queue: pause, dump, remove, resume", t.outgoing)
 	}

@@ -26,6 +26,7 @@ const (
 	ErrStaleHandle         Code = 0xC00E0056
 	ErrQueueDeleted        Code = 0xC00E005A
 	ErrLabelTooLong        Code = 0xC00E005D
+	ErrMachineNotAvailable Code = 0xC00E0069
 	ErrMessageNotFound     Code = 0xC00E0088
 )
 
@@ -135,7 +136,7 @@ func (c Code) rareSentence() string {
 	switch c {
 	case 0xC00E0006:
 		return "the service refused a parameter; check the queue name, and that only outgoing queues are paused"
-	case 0xC00E000D, 0xC00E0069, 0xC00E004B:
+	case 0xC00E000D, ErrMachineNotAvailable, 0xC00E004B:
 		return "the queue's machine cannot be reached; check its name, that MSMQ runs there, and that TCP ports 135, 2103 and 2105 are open"
 	case 0xC00E0013, 0xC00E0043, 0xC00E006A, 0xC00E0090:
 		return `this needs Active Directory, which the service cannot use; give a direct name such as 'DIRECT=OS:host\private$\orders'`

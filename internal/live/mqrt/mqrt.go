@@ -13,12 +13,23 @@ import (
 // ErrNeedsWindows is what [Load] returns on every system but 64-bit Windows.
 var ErrNeedsWindows = errors.New("live MSMQ queues need 64-bit Windows")
 
-// Service is the Message Queuing service of this machine. Names are format
-// names unless they are called paths. Failures of the service wrap a [Code].
-type Service interface {
+// Manager is the management interface of one machine's service (MS-MQMR).
+type Manager interface {
 	Machine() (Machine, error)
 	// Status fails with [ErrQueueNotActive] for a queue that is empty and not open.
 	Status(name string) (Status, error)
+}
+
+// Service is the Message Queuing service of this machine. Names are format
+// names unless they are called paths. Failures of the service wrap a [Code].
+type Service interface {
+	Manager
+	// At returns the manager of another machine. Its calls go by RPC, and have no timeout.
+	At(host string) Manager
+	// GUID returns the id of the queue manager.
+	GUID() ([16]byte, error)
+	// Storage answers even while the service is stopped.
+	Storage() (Storage, error)
 	// LastFailure says why the latest connection for an outgoing queue
 	// failed. It is empty if it did not, or if the service keeps no history.
 	LastFailure(name string) string
@@ -60,7 +71,7 @@ type Transaction interface {
 
 // Machine describes the service as a whole (MS-MQMQ 2.3.11).
 type Machine struct {
-	// Name is the computer's NetBIOS name.
+	// Name is the computer's NetBIOS name. It is empty for another machine.
 	Name string
 	// Active holds the format names of queues that are open or hold messages, outgoing ones included.
 	Active []string
@@ -69,8 +80,18 @@ type Machine struct {
 	// Offline is set when an administrator has disconnected the service from the network.
 	Offline bool
 	Version string
+	// Bytes is the size of the messages in all queues, or -1 if the service does not say.
+	Bytes int64
 	// NodeOfCluster is set when this is the own service of a failover cluster's node, and not that of a role.
 	NodeOfCluster bool
+}
+
+// Storage describes the folder of the service's message files.
+type Storage struct {
+	Folder string
+	Free   int64
+	// Writable says whether this account may add a file. None is added to find out.
+	Writable bool
 }
 
 // Status describes an active queue (MS-MQMQ 2.3.12).

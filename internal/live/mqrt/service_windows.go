@@ -24,6 +24,8 @@ const (
 	machinePrivate   = 2
 	machineConnected = 4
 	machineType      = 5
+	machineBytes     = 6
+	machineGUID      = 202
 
 	statusPath          = 1
 	statusLocation      = 4
@@ -42,6 +44,8 @@ const (
 type service struct {
 	dll   *windows.LazyDLL
 	procs map[string]*windows.LazyProc
+	// host is the machine whose management interface is asked, or empty for this one.
+	host string
 }
 
 // Load opens mqrt.dll from the system folder and from nowhere else, since the
@@ -53,7 +57,7 @@ func Load() (Service, error) {
 			"run this on the machine that holds the queue, or turn on the Windows feature 'MSMQ-Server': %w", err)
 	}
 	for name := range strings.FieldsSeq(`MQOpenQueue MQCloseQueue MQReceiveMessageByLookupId MQSendMessage MQBeginTransaction
-		MQCreateQueue MQDeleteQueue MQPathNameToFormatName MQMgmtGetInfo MQMgmtAction MQFreeMemory`) {
+		MQCreateQueue MQDeleteQueue MQPathNameToFormatName MQMgmtGetInfo MQMgmtAction MQGetMachineProperties MQFreeMemory`) {
 		s.procs[name] = s.dll.NewProc(name)
 	}
 	return s, nil
@@ -69,6 +73,8 @@ func (s *service) call(name string, args ...uintptr) error {
 	}
 	result, _, _ := proc.Call(args...)
 	switch code := Code(result); {
+	case code == ErrServiceNotAvailable && s.host != "":
+		return ErrMachineNotAvailable
 	case code == ErrServiceNotAvailable:
 		return notAvailable()
 	case code.failed():
@@ -108,11 +114,17 @@ func (s *service) manage(object string, read func(id uint32, v *variant), ids ..
 	if err != nil {
 		return err
 	}
+	var host *uint16
+	if s.host != "" {
+		if host, err = windows.UTF16PtrFromString(s.host); err != nil {
+			return err
+		}
+	}
 	var p properties
 	for _, id := range ids {
 		p.add(id, variant{kind: vtNull})
 	}
-	if err := s.call("MQMgmtGetInfo", 0, uintptr(unsafe.Pointer(&name[0])), uintptr(unsafe.Pointer(p.list()))); err != nil {
+	if err := s.call("MQMgmtGetInfo", uintptr(unsafe.Pointer(host)), uintptr(unsafe.Pointer(&name[0])), uintptr(unsafe.Pointer(p.list()))); err != nil {
 		return err
 	}
 	for i, id := range ids {
@@ -128,11 +140,24 @@ func (s *service) free(address uintptr) {
 	}
 }
 
-func (s *service) Machine() (Machine, error) {
-	m := Machine{NodeOfCluster: os.Getenv(RoleVariable) == "" && isClusterNode()}
-	var err error
-	if m.Name, err = windows.ComputerName(); err != nil {
-		return m, fmt.Errorf("read the computer's name: %w", err)
+func (s *service) At(host string) Manager { return &service{dll: s.dll, procs: s.procs, host: host} }
+
+func (s *service) GUID() ([16]byte, error) {
+	var p properties
+	defer p.reset()
+	guid := new([16]byte)
+	p.guid(machineGUID, guid)
+	err := s.call("MQGetMachineProperties", 0, 0, uintptr(unsafe.Pointer(p.list())))
+	return *guid, err
+}
+
+func (s *service) Machine() (m Machine, err error) {
+	m.Bytes = -1
+	if s.host == "" {
+		m.NodeOfCluster = os.Getenv(RoleVariable) == "" && isClusterNode()
+		if m.Name, err = windows.ComputerName(); err != nil {
+			return m, fmt.Errorf("read the computer's name: %w", err)
+		}
 	}
 	read := func(id uint32, v *variant) {
 		switch id {
@@ -144,12 +169,18 @@ func (s *service) Machine() (Machine, error) {
 			m.Offline = v.text() == StateDisconnected
 		case machineType:
 			m.Version = v.text()
+		case machineBytes:
+			if v.kind == vtI8 || v.kind == vtUI8 {
+				m.Bytes = int64(v.value)
+			}
 		}
 	}
 	if err := s.manage("MACHINE", read, machineActive, machinePrivate); err != nil {
 		return m, fmt.Errorf("list the queues: %w", err)
 	}
-	_ = s.manage("MACHINE", read, machineConnected, machineType) // These only add detail.
+	// These only add detail.
+	_ = s.manage("MACHINE", read, machineConnected, machineType)
+	_ = s.manage("MACHINE", read, machineBytes)
 	return m, nil
 }
 

@@ -17,6 +17,7 @@ const (
 	vtUI1     = 17
 	vtUI2     = 18
 	vtUI4     = 19
+	vtI8      = 20
 	vtUI8     = 21
 	vtString  = 31
 	vtGUID    = 72

@@ -206,12 +206,12 @@ func TestSelftest(t *testing.T) {
 		t.Fatal(err)
 	}
 	port := fmt.Sprint(number)
-	m.expect(0, "passed=13 failed=0 answered=6 open=0", "selftest", "--outgoing", "--port", port)
+	m.expect(0, "passed=14 failed=0 answered=6 open=0", "selftest", "--outgoing", "--port", port)
 	if err := stop(); err != nil {
 		t.Error(err)
 	}
 
-	m.says(3, []string{"Failed 5", "replay --transport wire FAILED", "127.0.0.1", "on a dead letter, as the time left"}, "selftest", "--port", port, "--timeout", "1s")
+	m.says(3, []string{"Failed 6", "replay --transport wire FAILED", "127.0.0.1", "on a dead letter, as the time left"}, "selftest", "--port", port, "--timeout", "1s")
 	m.says(3, []string{"storage copy and carve FAILED", `msmq\storage`}, "selftest", "--storage", "--port", port, "--timeout", "1s")
 	if private := must(m.service.Machine()).Private; len(private) > 0 {
 		t.Errorf("left behind: %q", private)

@@ -3,6 +3,7 @@
 package mqrttest
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"maps"
@@ -34,10 +35,16 @@ type Service struct {
 	Domain bool
 	// NoCertificate fails every send that asks for a signature.
 	NoCertificate bool
-	// NodeOfCluster is reported by Machine.
-	NodeOfCluster bool
+	// NodeOfCluster and Offline are reported by Machine.
+	NodeOfCluster, Offline bool
 	// TimersFromSending makes Peek give timers as they were sent, and not as the time left.
 	TimersFromSending bool
+	// Others are the machines whose management interface answers, by host.
+	Others map[string]*Service
+	// ID, Bytes and Disk are reported by GUID, Machine and Storage.
+	ID    [16]byte
+	Bytes int64
+	Disk  mqrt.Storage
 
 	mutex  sync.Mutex
 	serial uint32
@@ -65,7 +72,9 @@ type Store struct {
 }
 
 // New returns a service without queues.
-func New() *Service { return &Service{here: map[string]*Store{}, far: map[string]*Store{}} }
+func New() *Service {
+	return &Service{here: map[string]*Store{}, far: map[string]*Store{}, Disk: mqrt.Storage{Folder: `C:\storage`, Free: 1 << 40, Writable: true}}
+}
 
 func key(name string) string {
 	name = strings.ToUpper(name)
@@ -212,7 +221,7 @@ func (q *Store) active() bool { return q != nil && (q.Status.Outgoing || len(q.M
 
 // Machine implements [mqrt.Service].
 func (s *Service) Machine() (mqrt.Machine, error) {
-	m := mqrt.Machine{Name: Computer, Version: "in-memory stand-in", NodeOfCluster: s.NodeOfCluster}
+	m := mqrt.Machine{Name: Computer, Version: "in-memory stand-in", NodeOfCluster: s.NodeOfCluster, Offline: s.Offline, Bytes: s.Bytes}
 	err := s.do("Machine", func() error {
 		for _, name := range slices.Sorted(maps.Keys(s.here)) {
 			q := s.here[name]
@@ -226,6 +235,22 @@ func (s *Service) Machine() (mqrt.Machine, error) {
 		return nil
 	})
 	return m, err
+}
+
+// At implements [mqrt.Service].
+func (s *Service) At(host string) mqrt.Manager {
+	if isLocal("DIRECT=TCP:" + host + `\`) {
+		return s
+	}
+	return cmp.Or(s.Others[host], &Service{Before: func(string) error { return mqrt.ErrMachineNotAvailable }})
+}
+
+// GUID implements [mqrt.Service].
+func (s *Service) GUID() ([16]byte, error) { return s.ID, s.do("GUID", func() error { return nil }) }
+
+// Storage implements [mqrt.Service].
+func (s *Service) Storage() (mqrt.Storage, error) {
+	return s.Disk, s.do("Storage", func() error { return nil })
 }
 
 // Status implements [mqrt.Service].

@@ -52,6 +52,10 @@ static void machine_property(PROPID id, MQPROPVARIANT *v) {
     switch (id) {
     case PROPID_MGMT_MSMQ_CONNECTED: set_text(v, MSMQ_CONNECTED); return;
     case PROPID_MGMT_MSMQ_TYPE: set_text(v, L"stand-in mqrt.dll, not a real service"); return;
+    case PROPID_MGMT_MSMQ_BYTES_IN_ALL_QUEUES:
+        v->vt = VT_I8;
+        v->hVal.QuadPart = mode_is("full") ? 5ll << 30 : state->used - sizeof(State);
+        return;
     }
     REQUIRE(id == PROPID_MGMT_MSMQ_ACTIVEQUEUES || id == PROPID_MGMT_MSMQ_PRIVATEQ);
     set_vector(v, VT_LPWSTR, 0, QUEUES * sizeof(WCHAR *));
@@ -114,7 +118,8 @@ static HRESULT find_object(LPCWSTR object, Queue **q) {
 
 HRESULT WINAPI MQMgmtGetInfo(LPCWSTR computer, LPCWSTR object, MQMGMTPROPS *props) {
     Queue *q = NULL;
-    REQUIRE(!computer && object && props && props->cProp > 0);
+    REQUIRE(object && props && props->cProp > 0);
+    if (computer && wcscmp(computer, L"127.0.0.1")) return MQ_ERROR_SERVICE_NOT_AVAILABLE;
     for (size_t i = 0; i < ARRAYSIZE(blocks); i++) REQUIRE(blocks[i] == NULL);
     ENTER();
     HRESULT result = wcscmp(object, MO_MACHINE_TOKEN) ? find_object(object, &q) : MQ_OK;
@@ -128,6 +133,13 @@ HRESULT WINAPI MQMgmtGetInfo(LPCWSTR computer, LPCWSTR object, MQMGMTPROPS *prop
         else machine_property(props->aPropID[i], &props->aPropVar[i]);
     }
     LEAVE(result);
+}
+
+HRESULT WINAPI MQGetMachineProperties(LPCWSTR computer, const GUID *id, MQQMPROPS *props) {
+    REQUIRE(!computer && !id && props->cProp == 1 && props->aPropID[0] == PROPID_QM_MACHINE_ID && props->aPropVar[0].vt == VT_CLSID);
+    ENTER();
+    *props->aPropVar[0].puuid = (GUID){0x0a0b0c0d, 0x1122, 0x3344, {1, 2, 3, 4, 5, 6, 7, 8}};
+    LEAVE(MQ_OK);
 }
 
 HRESULT WINAPI MQMgmtAction(LPCWSTR computer, LPCWSTR object, LPCWSTR action) {

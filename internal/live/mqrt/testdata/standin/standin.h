@@ -14,7 +14,8 @@
  *                       "odd" gives the least helpful codes: a wrong parameter for a later property,
  *                       a conflict for two that overlap, a short buffer in its status alone, no state
  *                       for a local queue, and "not found" for an idle one; "nobody" ignores the body;
- *                       "nocert" is a user who cannot sign; "workgroup" gives direct names for new queues
+ *                       "nocert" is a user who cannot sign; "workgroup" gives direct names for new queues;
+ *                       "full" says that 5 GB are in use
  *   MQRT_STANDIN_AGE    messages are sent as if this many seconds ago
  *
  * The machine is in a domain: it names its private queues PRIVATE=GUID\number, and other
@@ -24,6 +25,7 @@
  * "missing" in its name does not exist, and one with "silent" sends no
  * acknowledgments. One with "domain" drops a message that has no SID, and one with
  * "authenticated" a message that is not signed, both without a word. Every other name exists.
+ * The management interface answers at 127.0.0.1 alone.
  */
 #include <windows.h>
 #include <objbase.h>
