@@ -272,7 +272,12 @@ func (c *connection) encode(m *dump.Message, position int, e ledger.Entry, now t
 		c.begun = now
 	}
 	c.out.prepare(m, options, sequence.Number > 0, now)
-	c.packets, err = c.out.appendPacket(c.packets, c.wire.destination, c.admin, msmq.MessageID{Source: lane.GUID, Number: e.ID}, sequence)
+	c.run.mu.Lock()
+	transaction := c.route.transactionOf(e, m)
+	c.out.CorrelationID, _ = c.route.correlationID(position, m)
+	c.run.mu.Unlock()
+	transaction.Sequence = sequence
+	c.packets, err = c.out.appendPacket(c.packets, c.wire.destination, c.admin, msmq.MessageID{Source: lane.GUID, Number: e.ID}, transaction)
 	c.sent = append(c.sent, mqqb.Sent{Tag: e.ID, Recoverable: true})
 	if err != nil {
 		return c.run.fail(fmt.Errorf("message %d cannot be sent with these options: %w; run with those of the first run", position+1, err))

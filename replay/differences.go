@@ -19,6 +19,7 @@ const (
 	differsCertificate
 	differsEncryption
 	differsAcknowledgment
+	differsLink
 	differsLittleLife
 	differsDeadLetter
 	differsDeadLetterQueue
@@ -28,6 +29,7 @@ const (
 	differsSenderReplaced
 	differsAdminQueue
 	differsTransactionSplit
+	differsCorrelation
 	differsKind
 	differsPriority
 	differsRecoverable
@@ -49,6 +51,7 @@ func (d difference) finding(messages int) dump.Finding {
 			"and stays down, although MSMQ confirms it. Let the service take other messages meanwhile, or have the application send these again."},
 		differsEncryption: {"encryption-dropped", "The originals asked MSMQ for encryption, which is not applied again. The copies cross the network readable, " +
 			"and a queue that demands privacy refuses them."},
+		differsLink:       {"link-broken", "The correlation id names another message of the archive, and stays as it is although that one's copy has a new id, or is not sent."},
 		differsLittleLife: {"little-life", "These messages have under an hour left, and expire unless they are read by then. --renew gives them a new lifetime."},
 		differsDeadLetter: {"dead-letter-dropped", "Dead-lettering is lost: for transactional messages it is the sending service's work, and replay does not stay to do it. " +
 			"A copy that expires unread vanishes, so keep the archive until all are read, or use --transport local."},
@@ -61,15 +64,17 @@ func (d difference) finding(messages int) dump.Finding {
 		differsSenderReplaced: {"sender-replaced", "The local service sends the SID of the user who runs replay, and takes no other. " +
 			"That user needs the Send Message right, and is whom the receiving application sees."},
 		differsAdminQueue:       {"admin-queue-replaced", "The admin queue is replaced, so the original sender gets no acknowledgments."},
-		differsTransactionSplit: {"transaction-split", "Transactions of several messages are split: each message is sent as its own transaction."},
+		differsTransactionSplit: {"transaction-split", "These messages belong to transactions that do not go whole, so each is sent as a transaction of its own."},
+		differsCorrelation:      {"correlation-changed", "The correlation id names an earlier message for the same queue, and is changed to name that one's copy."},
 		differsKind:             {"kind-changed", "--transactional changes the kind of message."},
 		differsPriority:         {"priority-dropped", "The priority becomes 0, as MSMQ demands of transactional messages."},
 		differsRecoverable:      {"made-recoverable", "Express messages are sent as recoverable, so that a restart of the receiver cannot lose them."},
 		differsRenewed: {"renewed", "Messages that have expired, or have under an hour left, start their original lifetime again, or one hour if that is longer. " +
 			"A lifetime in NServiceBus's headers is removed."},
-		differsLabel:   {"label-changed", "The label is cut to MSMQ's 249 characters, or has NUL characters replaced."},
-		differsClass:   {"class-reset", "Copies are sent as normal messages, without the class that says what became of the original, such as why a dead letter failed."},
-		differsHeaders: {"headers-dropped", "Source journaling, tracing, multi-queue lists, a sender id that is no SID and unknown headers are left out, as they concern the old sender."},
+		differsLabel: {"label-changed", "The label is cut to MSMQ's 249 characters, or has NUL characters replaced."},
+		differsClass: {"class-reset", "Copies are sent as normal messages, without the class that says what became of the original, such as why a dead letter failed."},
+		differsHeaders: {"headers-dropped", "Source journaling, tracing, multi-queue lists, a sender id that is no SID and unknown headers are left out, as they concern the old sender. " +
+			"The local service also takes no connector type and no SOAP elements."},
 	}[d]
 	return dump.Finding{Code: f[0], Messages: messages, Text: f[1]}
 }
@@ -92,6 +97,7 @@ func (s differenceSet) holds() hold.Set {
 		hold.CertificateDropped.If(s.has(differsCertificate)) |
 		hold.EncryptionDropped.If(s.has(differsEncryption)) |
 		hold.Acknowledgment.If(s.has(differsAcknowledgment)) |
+		hold.LinkBroken.If(s.has(differsLink)) |
 		hold.LittleLife.If(s.has(differsLittleLife) && s.has(differsDeadLetter))
 }
 
@@ -138,6 +144,6 @@ func (o *Options) foresee(p *preview, m *dump.Message, wcf bool, to msmq.Queue, 
 	// A sender that shows a certificate and no SID is in Certificate mode, where the service asks for no SID.
 	differences.add(differsNoSender, wcf && !hasSID && !differences.has(differsCertificate))
 	var err error
-	p.packet, err = p.out.appendPacket(p.packet[:0], to, p.longestAdmin, msmq.MessageID{}, msmq.Sequence{})
+	p.packet, err = p.out.appendPacket(p.packet[:0], to, p.longestAdmin, msmq.MessageID{}, msmq.Transaction{})
 	return differences, err
 }

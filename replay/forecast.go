@@ -3,6 +3,7 @@ package replay
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/mqrescue/mqrescue/dump"
@@ -19,6 +20,9 @@ type Forecast struct {
 	examiner *examiner
 	query    *ledger.Query
 	queues   map[*dump.Traits]msmq.Queue
+
+	linkFinder   *linkFinder
+	transactions transactionFinder
 
 	// kindOf has an index into kinds for each message.
 	kindOf  []uint32
@@ -41,7 +45,7 @@ func NewForecast(o Options, now time.Time, beside []string) (*Forecast, error) {
 		return nil, err
 	}
 	f := &Forecast{options: o, now: now, query: l.Query(), queues: map[*dump.Traits]msmq.Queue{}, numbers: map[forecastKind]uint32{}}
-	f.examiner = newExaminer(&f.options)
+	f.examiner, f.linkFinder = newExaminer(&f.options), newLinkFinder()
 	return f, nil
 }
 
@@ -60,6 +64,8 @@ func (f *Forecast) Add(b *dump.Block, positions []int) error {
 			number = uint32(len(f.kinds))
 			f.numbers[kind], f.kinds = number, append(f.kinds, kind)
 		}
+		f.linkFinder.add(len(f.kindOf), m)
+		f.transactions.add(len(f.kindOf), m)
 		f.kindOf = append(f.kindOf, number)
 		f.query.Add(m, b.File(), positions[i])
 	}
@@ -107,6 +113,8 @@ type Verdict struct {
 	Differences []dump.Finding
 	// Harms has the codes of those that would hold it back, had they not been allowed.
 	Harms []string
+
+	differences differenceSet
 }
 
 // Verdicts returns the verdict on each message, in the order of adding. Messages that fare alike share one.
@@ -135,14 +143,46 @@ func (f *Forecast) Verdicts(ctx context.Context, to string, allow []string) ([]*
 			taken[first] = true
 		}
 	}
+	f.relate(verdicts, places)
 	return verdicts, nil
+}
+
+// relate changes the verdicts on messages that are linked to others, or share a transaction with them.
+func (f *Forecast) relate(verdicts []*Verdict, places []placement) {
+	goesTo := func(n uint32) *target {
+		if verdicts[n].Skip.Code != "" {
+			return nil
+		}
+		return places[f.kindOf[n]].target
+	}
+	shared := map[differenceSet]*Verdict{}
+	revise := func(n uint32, d differenceSet) {
+		if shared[d] == nil {
+			shared[d] = newVerdict(skipFor(d.holds()&^f.options.released()), d)
+		}
+		verdicts[n] = shared[d]
+	}
+	for _, l := range f.linkFinder.links(f.query.First) {
+		if t := goesTo(l.from); t != nil {
+			revise(l.from, verdicts[l.from].differences|l.difference(goesTo(l.to) == t, goesTo(l.to) != nil))
+		}
+	}
+	for _, t := range f.transactions.whole {
+		strays := func(n uint32) bool { return goesTo(n) == nil || goesTo(n) != goesTo(t[0]) }
+		if slices.ContainsFunc(t, strays) || f.options.splitsTransactions() {
+			continue
+		}
+		for _, n := range t {
+			revise(n, verdicts[n].differences&^(1<<differsTransactionSplit))
+		}
+	}
 }
 
 func newVerdict(why skip, differences differenceSet) *Verdict {
 	if why != noSkip {
 		return &Verdict{Skip: skipFinding(why.reason(), 0)}
 	}
-	v := &Verdict{Harms: (differences.holds() & hold.AllowHarmful).Codes()}
+	v := &Verdict{differences: differences, Harms: (differences.holds() & hold.AllowHarmful).Codes()}
 	for d := range differenceKinds {
 		if differences.has(d) {
 			v.Differences = append(v.Differences, d.finding(0))

@@ -20,7 +20,8 @@ type LocalTransport interface {
 	// Send queues m with the transport's own admin queue, if m.MSMQ.Acknowledge asks for
 	// acknowledgments, and returns its new id as GUID\number. It must not keep m.
 	// m.MSMQ.Authenticated asks the service to sign the message.
-	// The error wraps ErrNotQueued if the message was certainly not queued.
+	// m.MSMQ.Transaction is set for each message of a transaction of several, and none is queued before the last.
+	// The error wraps ErrNotQueued if the message, or its whole transaction, was certainly not queued.
 	Send(destination string, m *dump.Message) (id string, err error)
 	// SendsSID reports whether a message for a destination gets a sender SID if it asks for one. It needs no Open.
 	SendsSID(destination string) bool
@@ -154,7 +155,7 @@ func (s *localSender) turn(ctx context.Context, rt *route) (sent bool, err error
 		if s.run.awaitTurn(ctx, 1) == 0 {
 			break
 		}
-		if err := s.sendOne(rt); err != nil {
+		if err := s.sendNext(rt); err != nil {
 			return sent, err
 		}
 		sent = true
@@ -162,47 +163,81 @@ func (s *localSender) turn(ctx context.Context, rt *route) (sent bool, err error
 	return sent, s.run.commit()
 }
 
-// sendOne writes one message ahead, so that a crash leaves at most that one without its id.
-func (s *localSender) sendOne(rt *route) error {
-	position := int(rt.queue[0])
-	m, err := s.run.source.message(position)
+// sendNext sends one message or one transaction. It writes only that ahead, so that a crash leaves no more without their ids.
+func (s *localSender) sendNext(rt *route) error {
+	first, err := s.run.source.message(int(rt.queue[0]))
 	if err != nil {
 		return err
 	}
 	now := time.Now()
+	var positions []int
 	s.run.mu.Lock()
 	s.run.journal.Tick()
-	_, goes := rt.next(m, now)
+	for more := true; more; more = rt.inTransaction {
+		position := int(rt.queue[0])
+		if _, goes := rt.next(first, now); goes {
+			positions = append(positions, position)
+		}
+	}
 	s.run.mu.Unlock()
-	if err := s.run.commit(); err != nil || !goes {
+	if err := s.run.commit(); err != nil {
 		return err
 	}
-	s.out.prepare(m, s.options, s.options.isTransactional(m), now)
-	s.out.Destination = rt.lane.Destination
-	text, err := s.options.Local.Send(rt.lane.Destination, &s.out.Message)
-	var id msmq.MessageID
-	if err == nil {
-		id, err = msmq.ParseMessageID(text)
+	var failure error
+	for i := 0; i < len(positions) && failure == nil; i++ {
+		m, err := s.run.source.message(positions[i])
+		if err != nil {
+			return err
+		}
+		s.out.prepare(m, s.options, s.options.isTransactional(m), now)
+		if len(positions) > 1 {
+			s.out.MSMQ.Transaction = &dump.MSMQTransaction{First: i == 0, Last: i == len(positions)-1}
+		}
+		failure = s.handOver(rt, positions[i], m)
 	}
+	s.recordOutcome(rt, positions, failure)
+	return nil
+}
 
+// handOver gives the prepared copy of m to the service, and records its id.
+func (s *localSender) handOver(rt *route, position int, m *dump.Message) error {
+	s.out.Destination = rt.lane.Destination
+	s.out.CorrelationID, _ = rt.correlationID(position, m)
+	text, err := s.options.Local.Send(rt.lane.Destination, &s.out.Message)
+	if err != nil {
+		return err
+	}
+	id, err := msmq.ParseMessageID(text)
+	if err != nil {
+		return err
+	}
+	s.run.mu.Lock()
+	defer s.run.mu.Unlock()
+	s.run.journal.Identify(position, id)
+	if !s.options.ConfirmBySession {
+		s.awaited[id] = position
+	}
+	return nil
+}
+
+func (s *localSender) recordOutcome(rt *route, positions []int, failure error) {
 	s.run.mu.Lock()
 	defer s.run.mu.Unlock()
 	rt.progress = time.Now()
 	switch {
-	case errors.Is(err, ErrNotQueued):
-		rt.settle(position, ledger.Rejected, ledger.Reason{Code: "not-queued", Text: err.Error()})
-		rt.noteRejection(err.Error())
-	case err != nil:
-		rt.unanswered, rt.open = rt.unanswered[:len(rt.unanswered)-1], rt.open-1
-		rt.stopped = fmt.Errorf("sending message %d failed, and it may or may not have been queued: %w", position+1, err)
+	case errors.Is(failure, ErrNotQueued):
+		for _, position := range positions {
+			rt.settle(position, ledger.Rejected, ledger.Reason{Code: "not-queued", Text: failure.Error()})
+		}
+		rt.noteRejection(failure.Error())
+	case failure != nil:
+		rt.unanswered, rt.open = rt.unanswered[:len(rt.unanswered)-len(positions)], rt.open-len(positions)
+		rt.stopped = fmt.Errorf("sending message %d failed, and it may or may not have been queued: %w", positions[0]+1, failure)
 	case s.options.ConfirmBySession:
-		s.run.journal.Identify(position, id)
-		rt.settle(position, ledger.Accepted, ledger.Reason{})
-	default:
-		s.run.journal.Identify(position, id)
-		s.awaited[id] = position
+		for _, position := range positions {
+			rt.settle(position, ledger.Accepted, ledger.Reason{})
+		}
 	}
-	return nil
 }
 
 // collect moves acknowledgments from the admin queue into the journal, and reports whether any was news.

@@ -86,6 +86,7 @@ func (out *outgoing) carryProperties(q *dump.MSMQ, o *Options) {
 	d.add(differsTransactionSplit, q.Transaction != nil && q.Transaction.First != q.Transaction.Last ||
 		q.Transaction != nil && !q.Transaction.First && q.Transaction.ID != 0)
 	d.add(differsHeaders, q.Journal || q.Trace || q.MultiQueue != nil || len(q.Trailing) > 0 || q.SenderIDType > senderSID)
+	d.add(differsHeaders, o.Local != nil && (q.ConnectorType != "" || len(q.SOAPHeader)+len(q.SOAPBody) > 0))
 }
 
 func (out *outgoing) carrySender(m *dump.Message, o *Options) {
@@ -173,7 +174,7 @@ func formatNameOf(queue string) string {
 }
 
 // appendPacket appends the message as the wire carries it.
-func (out *outgoing) appendPacket(b []byte, destination, admin msmq.Queue, id msmq.MessageID, sequence msmq.Sequence) ([]byte, error) {
+func (out *outgoing) appendPacket(b []byte, destination, admin msmq.Queue, id msmq.MessageID, t msmq.Transaction) ([]byte, error) {
 	p, err := mqmessage.Packet(&out.Message)
 	if err != nil {
 		return b, err
@@ -182,6 +183,6 @@ func (out *outgoing) appendPacket(b []byte, destination, admin msmq.Queue, id ms
 	if p.Acknowledge != 0 {
 		p.Admin = admin
 	}
-	p.Transaction = msmq.Transaction{ID: sequence.Number, First: true, Last: true, Sequence: sequence}
+	p.Transaction = t
 	return p.Append(b)
 }

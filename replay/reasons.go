@@ -41,7 +41,7 @@ const (
 // The skips from firstHold on stand for the holds, which a decision can release.
 const firstHold skip = 64
 
-var skipExpired, skipMismatch = skipFor(hold.Expired), skipFor(hold.Mismatch)
+var skipMismatch = skipFor(hold.Mismatch)
 
 // skipFor returns the skip for the first of some holds.
 func skipFor(holds hold.Set) skip {

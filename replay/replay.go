@@ -20,6 +20,7 @@ import (
 
 	"github.com/mqrescue/mqrescue/internal/change"
 	"github.com/mqrescue/mqrescue/internal/ledger"
+	"github.com/mqrescue/mqrescue/internal/msmq"
 	"github.com/mqrescue/mqrescue/internal/msmq/mqqb"
 )
 
@@ -40,8 +41,16 @@ type run struct {
 	notes        notes
 	renameAdvice string
 
-	// earlierLanes counts the lanes that earlier runs made. Only this run's own take new messages.
+	// links are in the order of the archive. copies has the ids that earlier runs gave the messages which they name.
+	links  []link
+	copies map[uint32]msmq.MessageID
+	// continued marks the messages that another follows in their transaction. It is nil if there are none.
+	continued []bool
+
+	// earlierLanes counts the lanes that earlier runs made. They take no new messages but those in finishing,
+	// which are the rest of a transaction.
 	earlierLanes ledger.LaneID
+	finishing    map[uint32]*route
 	// planned and deferred count the messages to send, and those that Limit leaves for later.
 	planned, deferred int
 

@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/ledger"
 	"github.com/mqrescue/mqrescue/internal/msmq"
+	"github.com/mqrescue/mqrescue/internal/source/finding"
 )
 
 // Counts are messages by what is known of them. The other six add up to Total.
@@ -70,6 +72,16 @@ type Destination struct {
 	Stopped string
 	// Rehearsal means that 'mqrescue listen' stood in for it.
 	Rehearsal bool
+
+	endpoint string
+}
+
+// Cause is Stopped without the address that was dialled, so that it is the same for destinations that failed alike.
+func (d *Destination) Cause() string {
+	if d.endpoint == "" {
+		return d.Stopped
+	}
+	return strings.ReplaceAll(d.Stopped, d.endpoint, "port "+d.endpoint[strings.LastIndexByte(d.endpoint, ':')+1:]+" of the host")
 }
 
 // Complete reports whether nothing needs attention: no message is rejected, in doubt or skipped, and an executed
@@ -97,6 +109,8 @@ type notes struct {
 	equalContent int
 	// left counts the messages that a saved change does not send, and backedOut those that another ticket has sent elsewhere.
 	left, backedOut int
+	// heldBehind and goBehind count the held messages, and those that go, which have later ones ahead of them in their queue.
+	heldBehind, goBehind int
 }
 
 // report adds the run up. It restates the journal in memory, so nothing may be sent or recorded after it.
@@ -106,14 +120,14 @@ func (r *run) report() *Report {
 		Journal: r.Options.Journal, Approval: r.Options.Approved, Executed: r.Options.Execute,
 		Planned: r.planned, Sent: r.sent, Deferred: r.deferred, archive: r.source.path, journal: r.journal, repeated: r.notes.repeated,
 	}
-	groups, reasons := r.journal.Groups(), []dump.Finding{}
+	groups, reasons := r.journal.Groups(), finding.ByQueue{}
 	for _, group := range groups {
 		report.count(group.State(), group.Messages)
 		if group.Rehearsed() {
 			report.Rehearsed += group.Messages
 		}
 		if group.State() == ledger.Skipped || group.State() == ledger.Rejected {
-			reasons = addFinding(reasons, r.explain(group))
+			reasons.Add(r.explain(group), r.queueOf(group))
 		}
 		if r.saved != nil && r.journal.Reason(group.Entry) == skipRepeatConfirmed.reason() {
 			report.done += group.Messages
@@ -124,27 +138,27 @@ func (r *run) report() *Report {
 			report.Originals++
 		}
 	}
-	slices.SortStableFunc(reasons, func(a, b dump.Finding) int { return cmp.Compare(b.Messages, a.Messages) })
 	report.Destinations = r.destinations(groups)
 	report.add("rehearsal", report.Rehearsed, "Rehearsal: these messages went to 'mqrescue listen', not to a real queue. "+
 		"A real receiver still gets them all, and no original can be removed for them.")
-	report.Findings = append(report.Findings, reasons...)
+	report.Findings = append(report.Findings, reasons.Findings(len(report.Destinations) > 1)...)
 	r.explainUnproven(report)
 	report.add("left-by-plan", r.notes.left, "The plan does not send these messages, so they are not counted here. Its ticket says why.")
 	report.add("backed-out", r.notes.backedOut, "Another ticket has since sent these messages to another queue, so they are not counted here.")
 	report.Findings = append(report.Findings, r.notes.consequences.findings()...)
+	report.add("held-behind", r.notes.heldBehind, "Later messages for the same queue go before these held ones, which would arrive behind their successors "+
+		"if you released them afterwards. If the order matters, decide on them first.")
+	report.add("sent-behind", r.notes.goBehind, "Later messages for the same queue have gone already, so these will arrive behind their successors.")
 	report.add("equal-content", r.notes.equalContent, "These messages have the same content as another for the same queue, under a different id or none, "+
 		"as when an application sends again. All of them are sent; 'mqrescue analyze --duplicates' lists them.")
 	return report
 }
 
-func addFinding(list []dump.Finding, f dump.Finding) []dump.Finding {
-	i := slices.IndexFunc(list, func(other dump.Finding) bool { return other.Text == f.Text })
-	if i < 0 {
-		return append(list, f)
+func (r *run) queueOf(group ledger.Group) string {
+	if lane := r.journal.Lane(group.Lane); lane != nil {
+		return lane.Destination
 	}
-	list[i].Messages += f.Messages
-	return list
+	return "(other)"
 }
 
 // explain says why some messages were skipped or rejected.
@@ -175,7 +189,7 @@ func (r *run) restate() {
 		switch {
 		case r.saved != nil && in == intent{}:
 			j.Unselect(position)
-		case e.State() < ledger.InDoubt || e.Lane > r.earlierLanes:
+		case e.State() < ledger.InDoubt || e.Lane > r.earlierLanes || r.finishing[uint32(position)] != nil:
 		case in.due && (e.Rehearsed() || in.skip.wasSent() || sentTo != meant && e.State().MayHaveArrived() && e.State() != ledger.InDoubt):
 			j.Restate(position, meant.lane(), in.skip.reason())
 		case e.Rehearsed() && metReal && (sentTo == nil || !sentTo.rehearsal):
@@ -224,7 +238,7 @@ func (r *run) destinations(groups []ledger.Group) (list []Destination) {
 		d := &list[rowOf[rt.id]]
 		d.Planned += rt.planned
 		if rt.stopped != nil && d.Stopped == "" {
-			d.Stopped = rt.stopped.Error()
+			d.Stopped, d.endpoint = rt.stopped.Error(), r.Options.endpoint(rt.host)
 		}
 	}
 	list = slices.DeleteFunc(list, func(d Destination) bool { return d.Total+d.Planned == 0 && d.Stopped == "" })

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/hold"
 	"github.com/mqrescue/mqrescue/internal/ledger"
 	"github.com/mqrescue/mqrescue/internal/msmq"
 	"github.com/mqrescue/mqrescue/internal/msmq/mqqb"
@@ -50,6 +51,11 @@ type route struct {
 	// plain and transactional give the position for each id of a wire lane, less one.
 	plain, transactional []uint32
 	sequence             sequenceNews
+
+	// inTransaction is set while the last message sent has more to follow in its transaction.
+	inTransaction bool
+	// walked saves [route.transactionOf] from going back through a long transaction for each message.
+	walked struct{ number, start uint32 }
 
 	canarySent, proven bool
 	// brief is set on an earlier lane whose missing answers are probably lost, and not worth the whole timeout.
@@ -169,26 +175,30 @@ func (rt *route) allowance(window int) int {
 }
 
 // next takes the message at the head of the queue and records that it is being
-// sent. It reports false for one that has expired while it waited its turn, or whose earlier copy has been acknowledged.
+// sent. It reports false for one that has come to be held while it waited its turn, or whose earlier copy has been acknowledged.
 func (rt *route) next(m *dump.Message, now time.Time) (ledger.Entry, bool) {
 	position := rt.queue[0]
 	rt.queue, rt.progress = rt.queue[1:], now
 	rt.run.done++
-	old := rt.run.journal.Entry(int(position))
+	old, continued := rt.run.journal.Entry(int(position)), rt.run.isContinued(position)
 	if old.State().MayHaveArrived() && !old.Rehearsed() && !rt.options.Resend.includes(old.State()) {
 		rt.run.planned, rt.run.done = rt.run.planned-1, rt.run.done-1
+		rt.inTransaction = rt.inTransaction && continued
 		return old, false
 	}
-	if expired(m, now) && !rt.options.renews() {
-		rt.run.journal.Plan(int(position), rt.id, skipExpired.reason())
+	if why := rt.lateHold(int(position), m, now); why != noSkip {
+		rt.run.journal.Plan(int(position), rt.id, why.reason())
 		return old, false
 	}
+	rt.inTransaction = continued
 	former := rt.others[old.Lane]
 	if former != nil && rt.awaits(old) && old.ID != 0 {
 		former.open--
 	}
 	rt.retrying = old.State() == ledger.Rejected && former != nil && former.target == rt.target
-	e := rt.run.journal.Send(int(position), rt.id, rt.options.isTransactional(m), rt.options.ConfirmBySession)
+	e := rt.run.journal.Send(int(position), rt.id, ledger.Sending{
+		Transactional: rt.options.isTransactional(m), Continued: continued, Unprovable: rt.options.ConfirmBySession,
+	})
 	switch {
 	case rt.lane.Local:
 	case e.Sequence() > 0:
@@ -200,6 +210,15 @@ func (rt *route) next(m *dump.Message, now time.Time) (ledger.Entry, bool) {
 	rt.run.sent++
 	rt.unanswered, rt.canarySent = append(rt.unanswered, position), true
 	return e, true
+}
+
+// lateHold returns a hold that has come about since the survey. A transaction that has begun is finished all the same.
+func (rt *route) lateHold(position int, m *dump.Message, now time.Time) skip {
+	if rt.inTransaction {
+		return noSkip
+	}
+	_, broken := rt.correlationID(position, m)
+	return skipFor(hold.Expired.If(expired(m, now) && !rt.options.renews()) | hold.LinkBroken.If(broken))
 }
 
 // hearAck takes an acknowledgment of something that was sent on the wire.
@@ -289,8 +308,8 @@ func (rt *route) settle(position int, state ledger.State, why ledger.Reason) boo
 // answered takes a message off the unanswered ones, which makes room for more. The canary's answer also decides
 // whether the route goes on.
 func (rt *route) answered(position uint32, state ledger.State, why ledger.Reason) {
-	i, fresh := slices.BinarySearch(rt.unanswered, position)
-	if !fresh {
+	i := slices.Index(rt.unanswered, position)
+	if i < 0 {
 		return
 	}
 	rt.unanswered = rt.unanswered[i+1:]

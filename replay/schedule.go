@@ -23,6 +23,9 @@ func (r *run) schedule(s *survey) error {
 	if err := r.makeRoutes(s); err != nil {
 		return err
 	}
+	r.finishing = map[uint32]*route{}
+	s.keepTransactions()
+	s.countOvertaking()
 	for position := range s.intents {
 		s.plan(position)
 		if position%(1<<16) == 0 {
@@ -36,6 +39,7 @@ func (r *run) schedule(s *survey) error {
 		return err
 	}
 	r.fillQueues(s.intents)
+	r.joinTransactions(s.transactions.whole, s.intents)
 	if r.earlierLanes > 0 {
 		r.intents = s.intents
 	}
@@ -117,11 +121,35 @@ func (s *survey) plan(position int) {
 		r.deferred++
 	default:
 		r.planned++
-		t.route.planned++
+		rt := r.routeOf(position, t)
+		rt.planned++
 		t.piloted = true
 		r.notes.consequences.add(s.examiner.distinct[in.consequences])
+		r.journal.Plan(position, rt.id, why)
+		return
 	}
 	r.journal.Plan(position, t.lane(), why)
+}
+
+// countOvertaking counts, for a dry run, the messages that will arrive behind later ones for their queue.
+func (s *survey) countOvertaking() {
+	if s.options.Execute {
+		return
+	}
+	notes, targets := &s.run.notes, len(s.targets.list)+1
+	laterWent, laterGoes := make([]bool, targets), make([]bool, targets)
+	for position, in := range slices.Backward(s.intents) {
+		switch {
+		case in.target == 0:
+		case in.goes():
+			notes.goBehind += int(bit(laterWent[in.target]))
+			laterGoes[in.target] = true
+		case in.due && in.skip >= firstHold:
+			notes.heldBehind += int(bit(laterWent[in.target] || laterGoes[in.target]))
+		case !in.due && s.run.journal.Entry(position).State().MayHaveArrived(), in.skip == skipRepeatSent, in.skip == skipRepeatConfirmed:
+			laterWent[in.target] = true
+		}
+	}
 }
 
 func (r *run) fillQueues(intents []intent) {
@@ -132,7 +160,7 @@ func (r *run) fillQueues(intents []intent) {
 	for position, in := range intents {
 		r.source.needed[position] = in.goes() || r.journal.Entry(position).State() == ledger.InDoubt
 		if in.goes() {
-			rt := r.targets.numbered(in.target).route
+			rt := r.routeOf(position, r.targets.numbered(in.target))
 			rt.queue = append(rt.queue, uint32(position))
 		}
 	}
@@ -143,11 +171,11 @@ func (r *run) fillQueues(intents []intent) {
 func (r *run) finishEarlierLanes(ctx context.Context) {
 	all, doubtful := r.routes, r.doubtfulSequences()
 	r.routes = slices.DeleteFunc(slices.Clone(all), func(rt *route) bool {
-		return rt == rt.target.route || rt.open == 0 || len(rt.target.route.queue) == 0
+		return rt == rt.target.route || rt.open+len(rt.queue) == 0 || len(rt.target.route.queue) == 0
 	})
 	earlier := r.routes
 	for _, rt := range earlier {
-		rt.brief = !doubtful[rt.id]
+		rt.brief = !doubtful[rt.id] && len(rt.queue) == 0
 	}
 	if len(earlier) > 0 {
 		r.sendOnWire(ctx)
@@ -156,11 +184,13 @@ func (r *run) finishEarlierLanes(ctx context.Context) {
 	r.routes = all
 	for _, rt := range earlier {
 		rt.brief = true
-		if doubtful[rt.id] && ctx.Err() == nil {
+		if (doubtful[rt.id] || len(rt.queue) > 0) && ctx.Err() == nil {
 			why := cmp.Or(rt.stopped, errors.New("run the same command again"))
 			rt.target.route.stopped = fmt.Errorf("messages of an earlier run are still in doubt, and new ones would overtake them: %w", why)
 		}
-		rt.stopped = nil // The new messages' route reports what fails.
+		if len(rt.queue) == 0 {
+			rt.stopped = nil // The new messages' route reports what fails.
+		}
 	}
 }
 
@@ -168,7 +198,7 @@ func (r *run) finishEarlierLanes(ctx context.Context) {
 func (r *run) doubtfulSequences() []bool {
 	doubtful := make([]bool, r.journal.Lanes()+1)
 	for position, in := range r.intents {
-		if e := r.journal.Entry(position); e.State() == ledger.InDoubt && e.Sequence() > 0 && !in.goes() {
+		if e := r.journal.Entry(position); e.State() == ledger.InDoubt && e.Sequence() > 0 && (!in.goes() || r.finishing[uint32(position)] != nil) {
 			doubtful[e.Lane] = true
 		}
 	}

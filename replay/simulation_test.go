@@ -116,6 +116,8 @@ type schedule struct {
 	messages  []dump.Message
 	path      string
 	receivers []*queues
+	// boundaries is empty unless the messages are related.
+	boundaries string
 
 	mu sync.Mutex
 	// refused holds the labels that a receiver rejects the first time, and whether it has.
@@ -155,10 +157,45 @@ func (s *schedule) setUp() {
 			s.refused[m.Label] = false
 		}
 	}
+	if kinds == 1 && destinations == 1 && !rejects {
+		s.relate()
+	}
 	s.path = s.archive("a.mqa", s.messages)
 	for _, host := range []string{hostA, hostB} {
 		window := []uint16{1, 2, 7, 64}[s.random.IntN(4)]
 		s.receivers = append(s.receivers, s.receiver(host, peer.Options{Window: window, Judge: s.judge}))
+	}
+}
+
+// relate puts the messages into transactions, in which each names the first.
+func (s *schedule) relate() {
+	for first := 0; first < len(s.messages); {
+		var positions []int
+		for position := range min(1+s.random.IntN(9), len(s.messages)-first) {
+			positions = append(positions, first+position)
+		}
+		asTransaction(s.messages, positions...)
+		s.boundaries += "["
+		for _, position := range positions {
+			s.boundaries += s.messages[position].Label
+			if position > first {
+				s.messages[position].CorrelationID = hexOf(s, s.messages[first].ID)
+			}
+		}
+		s.boundaries += "]"
+		first += len(positions)
+	}
+}
+
+func (s *schedule) checkRelations() {
+	s.expect("the transactions", s.receivers[0].boundaries(), s.boundaries)
+	var first string
+	for _, m := range s.receivers[0].messages() {
+		if m.MSMQ.Transaction.First {
+			first = hexOf(s, m.ID)
+		} else {
+			s.expect("the correlation id of "+m.Label, m.CorrelationID, first)
+		}
 	}
 }
 
@@ -203,6 +240,9 @@ func (s *schedule) finish() {
 		}
 	}
 	s.check(true)
+	if s.boundaries != "" {
+		s.checkRelations()
+	}
 	dials := s.network.dials()
 	s.send(s.path, s.options(), Counts{Confirmed: len(s.messages)})
 	if s.network.dials() != dials {

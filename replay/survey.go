@@ -37,6 +37,9 @@ type survey struct {
 	examiner *examiner
 	intents  []intent
 
+	linkFinder   *linkFinder
+	transactions transactionFinder
+
 	query      *ledger.Query
 	deliveries map[historyAt]*ledger.Delivery
 	// laneTargets has, for each lane of the run's journal, the target that is the same queue, or nil.
@@ -55,7 +58,7 @@ func (r *run) survey(ctx context.Context) (*survey, error) {
 	s := &survey{
 		run: r, options: &r.Options, targets: r.targets, examiner: newExaminer(&r.Options),
 		intents: make([]intent, r.source.messages), placements: map[*dump.Traits]placement{},
-		query: r.journal.Query(), deliveries: map[historyAt]*ledger.Delivery{},
+		query: r.journal.Query(), deliveries: map[historyAt]*ledger.Delivery{}, linkFinder: newLinkFinder(),
 	}
 	if !r.Options.Execute {
 		s.contents = make([]uint64, len(s.intents))
@@ -74,6 +77,10 @@ func (r *run) survey(ctx context.Context) (*survey, error) {
 	if err := s.checkMerge(); err != nil {
 		return nil, err
 	}
+	r.links, s.linkFinder = s.linkFinder.links(s.query.First), nil
+	for _, l := range r.links {
+		s.query.WantCopy(int(l.to))
+	}
 	if err := s.query.Read(ctx); err != nil {
 		return nil, err
 	}
@@ -86,6 +93,7 @@ func (r *run) survey(ctx context.Context) (*survey, error) {
 	s.skipRepeats()
 	err := s.applyLedger()
 	s.applyPlan()
+	s.applyLinks()
 	s.findPiloted()
 	s.countEqualContent()
 	return s, err
@@ -115,6 +123,8 @@ func (s *survey) readBlock(b *dump.Block) error {
 			s.run.originals[position] = true
 		}
 		s.query.Add(m, s.run.source.path, position)
+		s.linkFinder.add(position, m)
+		s.transactions.add(position, m)
 	}
 	return nil
 }

@@ -66,7 +66,7 @@ func holdsOf(m *dump.Message, differences differenceSet, now time.Time) hold.Set
 		hold.Carved.If(m.Origin.Carved) |
 		hold.Expired.If(expired(m, now)) |
 		hold.Acknowledged.If(m.Acknowledged == dump.AckSeen) |
-		hold.FateUnknown.If(m.Acknowledged == dump.AckUnknown && m.Origin.Frame > 0 && !m.Origin.Carved)
+		hold.FateUnknown.If(m.Origin.Unacknowledged || m.Acknowledged == dump.AckUnknown && m.Origin.Frame > 0 && !m.Origin.Carved)
 }
 
 // isAcknowledgment tells MSMQ's own messages from dead letters and journal copies, which have the same classes.

@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/source/finding"
 	"github.com/mqrescue/mqrescue/internal/text/safetext"
 	"github.com/mqrescue/mqrescue/replay"
 	"github.com/mqrescue/mqrescue/reports"
@@ -46,9 +47,10 @@ func removalParts(r *replay.Report) []reports.Part {
 		"On each sender, with its own export and a copy of the journal, run: %s", r.Originals, remove)))
 }
 
-// stopFindings gives the reason for each destination that stopped, and then the flags that may help.
+// stopFindings gives each reason for which destinations stopped, and then the flags that may help.
 func stopFindings(r *replay.Report) (findings []dump.Finding) {
 	var unanswered, blocked int
+	var stops finding.ByQueue
 	for _, d := range r.Destinations {
 		if d.Stopped != "" {
 			if d.Confirmed == 0 {
@@ -57,11 +59,10 @@ func stopFindings(r *replay.Report) (findings []dump.Finding) {
 			if d.Rejected > 0 {
 				blocked += d.NotSent
 			}
-			findings = append(findings, dump.Finding{
-				Code: "destination-stopped", Messages: d.Total - d.Confirmed - d.Skipped, Text: "Stopped at " + d.Name + ": " + d.Stopped + ".",
-			})
+			stops.Add(dump.Finding{Code: "destination-stopped", Messages: d.Total - d.Confirmed - d.Skipped, Text: "Stopped: " + d.Cause() + "."}, d.Name)
 		}
 	}
+	findings = stops.Findings(true)
 	if unanswered > 0 {
 		findings = append(findings, dump.Finding{Code: "no-way-back", Messages: unanswered, Text: "If these messages are in their queue, only the acknowledgments " +
 			"are missing. Give --ack-address behind NAT, or if the server cannot resolve this machine's name. --confirm session does without them."})

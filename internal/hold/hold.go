@@ -75,7 +75,7 @@ var table = [...]row{
 		"have the application send it again"},
 	{"encryption-dropped", "the original asked for encryption, and the copy would cross the network readable", ""},
 	{"acknowledgment", "the message is an acknowledgment or report of MSMQ's own, and its copy would pass for an application's message", ""},
-	{"link-broken", "its correlation id names another message of the archive, and that one has no earlier copy in the same queue to name instead", "send that one first"},
+	{"link-broken", "its correlation id names another message of the archive, and that one has no earlier copy in the same queue to name instead", "if that one is held, release it instead"},
 	{"address-mismatch", "To, or else Via, names another queue, so a WCF service would refuse it",
 		"change them with 'mqrescue rewrite' or, if the body is signed or encrypted, send it to a queue with the old name"},
 	{"little-life", "the message has under an hour to live and its copy loses its dead-lettering, so it could vanish unread", ""},

@@ -37,7 +37,8 @@ const (
 type LaneID uint16
 
 // Lane is a destination with the sender's identity under which messages go there. Only the run that makes
-// a lane gives out its ids, so no copy of a ledger or a journal, however old, can use one again.
+// a lane gives out its ids, so no copy of a ledger or a journal, however old, can use one for another message.
+// A later run may only finish a transaction there, whose next ids were always meant for the same messages.
 type Lane struct {
 	Destination string
 	GUID        msmq.GUID
@@ -80,7 +81,8 @@ const (
 	unprovableBit = 0x10
 	rehearsedBit  = 0x20
 	// resentBit is not stored.
-	resentBit = 0x40
+	resentBit    = 0x40
+	continuedBit = 0x80
 )
 
 func flag(set bool, value uint8) uint8 { return uint8(bit(set)) * value }
@@ -99,6 +101,9 @@ func (e Entry) Rehearsed() bool { return e.bits&rehearsedBit != 0 }
 
 // SentInResend reports whether it has been sent since the latest resend began.
 func (e Entry) SentInResend() bool { return e.bits&resentBit != 0 }
+
+// Continued reports whether it was sent as part of a transaction that its lane's next message continues.
+func (e Entry) Continued() bool { return e.bits&continuedBit != 0 }
 
 // Sequence returns the transactional sequence number of a message sent on the wire, or 0.
 func (e Entry) Sequence() uint32 { return max(e.ID, TransactionalBase) - TransactionalBase }
@@ -329,7 +334,7 @@ func (j *Journal) Groups() (groups []Group) {
 		if e.State() == Unselected {
 			continue
 		}
-		e.ID = 0
+		e.ID, e.bits = 0, e.bits&^continuedBit
 		if _, seen := index[e]; !seen {
 			index[e], groups = len(groups), append(groups, Group{Entry: e})
 		}

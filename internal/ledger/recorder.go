@@ -219,16 +219,23 @@ func (j *Journal) Quote(position int, a Attempt) {
 	j.record(note{kind: quotedRecord, position: position, step: step{run: a.Run, lane: a.lane, bits: uint8(a.State)}})
 }
 
-// Send puts a message in doubt and gives it the next id of a lane that this run has made. Commit before sending it.
-// Unprovable means that no proof of arrival is asked for.
-func (j *Journal) Send(position int, id LaneID, transactional, unprovable bool) Entry {
+// Sending says how a message goes.
+type Sending struct {
+	// Continued means that the lane's next message belongs to the same transaction.
+	Transactional, Continued bool
+	// Unprovable means that no proof of arrival is asked for.
+	Unprovable bool
+}
+
+// Send puts a message in doubt and gives it the next id of a lane. Commit before sending it.
+func (j *Journal) Send(position int, id LaneID, s Sending) Entry {
 	lane := j.Lane(id)
 	n := note{kind: sentRecord, position: position, step: step{lane: lane}}
 	// Where the local service delivers a message shows only in its acknowledgment.
-	n.bits = uint8(InDoubt) | flag(unprovable, unprovableBit) | flag(lane.Receiver == Rehearsal && !lane.Local, rehearsedBit)
+	n.bits = uint8(InDoubt) | flag(s.Unprovable, unprovableBit) | flag(s.Continued, continuedBit) | flag(lane.Receiver == Rehearsal && !lane.Local, rehearsedBit)
 	switch {
 	case lane.Local:
-	case transactional:
+	case s.Transactional:
 		n.id = TransactionalBase + lane.Transactional + 1
 	default:
 		n.id = lane.Plain + 1

@@ -1,6 +1,8 @@
 package localsend
 
 import (
+	"errors"
+	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -17,14 +19,19 @@ const orders = `DIRECT=TCP:198.51.100.1\private$\orders`
 // replayOne sends a message with WCF's default properties through the stand-in.
 func replayOne(t *testing.T, deadLetterQueue string, o replay.Options) *replay.Report {
 	t.Helper()
+	return replayAll(t, o, dump.Message{Transactional: true, Body: []byte("order"), MSMQ: &dump.MSMQ{
+		SenderID: []byte(mqrttest.ClientSID), SenderIDType: 1, Signature: []byte("old"), Authenticated: true,
+		DeadLetter: true, DeadLetterQueue: deadLetterQueue,
+	}})
+}
+
+func replayAll(t *testing.T, o replay.Options, messages ...dump.Message) *replay.Report {
+	t.Helper()
 	t.Setenv("MQRESCUE_STATE", t.TempDir())
 	path := filepath.Join(t.TempDir(), "a.mqa")
 	w, err := dump.Create(path, dump.WriterOptions{})
-	if err == nil {
-		err = w.Write(dump.Message{Transactional: true, Body: []byte("order"), MSMQ: &dump.MSMQ{
-			SenderID: []byte(mqrttest.ClientSID), SenderIDType: 1, Signature: []byte("old"), Authenticated: true,
-			DeadLetter: true, DeadLetterQueue: deadLetterQueue,
-		}})
+	for i := 0; i < len(messages) && err == nil; i++ {
+		err = w.Write(messages[i])
 	}
 	if err == nil {
 		err = w.Close()
@@ -88,6 +95,48 @@ func TestOnlyADeadLetterQueueOfThisMachineIsKept(t *testing.T) {
 		replayOne(t, queue, replay.Options{To: orders, Local: &Transport{Service: service}})
 		if len(far.Messages) != 1 || far.Messages[0].DeadLetterQueue != want {
 			t.Errorf("%s: %+v, want %q", queue, far.Messages, want)
+		}
+	}
+}
+
+func TestATransactionIsQueuedWholeOrNotAtAll(t *testing.T) {
+	var parts []dump.Message
+	for i := range 3 {
+		parts = append(parts, dump.Message{
+			ID: fmt.Sprint(`00000000-0000-0000-0000-000000000001\`, i+1), Transactional: true,
+			MSMQ: &dump.MSMQ{Transaction: &dump.MSMQTransaction{ID: 7, First: i == 0, Last: i == 2}},
+		})
+	}
+	parts[2].CorrelationID = "0000000000000000000000000000000101000000"
+
+	service := mqrttest.New()
+	service.Far(orders)
+	report := replayAll(t, replay.Options{To: orders, Local: &Transport{Service: service}}, parts...)
+	got := service.Far(orders).Messages
+	if report.Confirmed != 3 || len(got) != 3 {
+		t.Fatalf("%d arrived: %+v", len(got), report)
+	}
+	for i, m := range got {
+		if m.XactID != got[0].XactID || (m.FirstInXact != 0) != (i == 0) || (m.LastInXact != 0) != (i == 2) {
+			t.Errorf("message %d is %+v", i, m)
+		}
+	}
+	if got[2].CorrelationID != got[0].ID {
+		t.Errorf("the last message names %v, and the first is %v", got[2].CorrelationID, got[0].ID)
+	}
+
+	for failing, want := range map[string]replay.Counts{"Begin": {Total: 3, Rejected: 3}, "Send": {Total: 3, Rejected: 3}, "Commit": {Total: 3, InDoubt: 3}} {
+		service, calls := mqrttest.New(), 0
+		service.Before = func(call string) error {
+			calls += strings.Count(call, "Send")
+			if call == failing && calls != 1 {
+				return errors.New("the service went away")
+			}
+			return nil
+		}
+		far := service.Far(orders)
+		if report := replayAll(t, replay.Options{To: orders, Local: &Transport{Service: service}}, parts...); report.Counts != want || len(far.Messages) > 0 {
+			t.Errorf("%s fails: %d arrived, %+v", failing, len(far.Messages), report)
 		}
 	}
 }
