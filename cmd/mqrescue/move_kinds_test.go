@@ -16,16 +16,18 @@ import (
 	"github.com/mqrescue/mqrescue/internal/msmq/peer"
 )
 
-// The folder is that of a move by the first release with --limit 2, killed before it had removed anything.
-func TestMoveResumesAFolderOfTheFirstRelease(t *testing.T) {
-	s := newMoveScene(t)
-	if err := os.CopyFS(s.options.dir, os.DirFS(filepath.Join("testdata", "move", "released"))); err != nil {
-		t.Fatal(err)
+// Each folder is that of a move by a release with --limit 2, killed before it had removed anything.
+func TestMoveResumesAFolderOfEachRelease(t *testing.T) {
+	for _, folder := range []string{"released", "dbb0945"} {
+		s := newMoveScene(t)
+		if err := os.CopyFS(s.options.dir, os.DirFS(filepath.Join("testdata", "move", folder))); err != nil {
+			t.Fatal(err)
+		}
+		s.from.Paused, s.to.Messages = true, slices.Clone(s.from.Messages[:2])
+		s.expect(moveOutcome{Total: 3, Confirmed: 3, Removed: 3})
+		s.checkSafe()
+		s.checkFinished()
 	}
-	s.from.Paused, s.to.Messages = true, slices.Clone(s.from.Messages[:2])
-	s.expect(moveOutcome{Total: 3, Confirmed: 3, Removed: 3})
-	s.checkSafe()
-	s.checkFinished()
 }
 
 func (s *moveScene) addDefaultWCF(body []byte) {

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/ledger/ledgertest"
 	"github.com/mqrescue/mqrescue/internal/live/localsend"
 	"github.com/mqrescue/mqrescue/internal/live/mqrt"
 	"github.com/mqrescue/mqrescue/internal/live/mqrt/mqrttest"
@@ -54,6 +55,7 @@ func wcfBodyFor(uri string) []byte {
 }
 
 func newMoveScene(t *testing.T) *moveScene {
+	ledgertest.Fresh(t)
 	s := &moveScene{T: t, service: mqrttest.New()}
 	s.from, s.to = s.service.Queue(moveFrom), s.service.Far(moveTo)
 	s.options = moveOptions{from: moveFrom, dir: filepath.Join(t.TempDir(), "move"), report: reportOptions{format: reports.FormatJSON}}
@@ -340,7 +342,6 @@ func TestMoveSurvivesAFaultAtEveryCall(t *testing.T) {
 	}
 	for _, kind := range []string{"refusal", "lost answer", "Ctrl-C", "crash before", "crash after"} {
 		t.Run(kind, func(t *testing.T) {
-			t.Parallel()
 			at := 0
 			for struck := true; struck && !t.Failed(); {
 				at += step

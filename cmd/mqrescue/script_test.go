@@ -8,6 +8,9 @@ import (
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/mqrescue/mqrescue/internal/ledger"
+	"github.com/mqrescue/mqrescue/internal/ledger/ledgertest"
 )
 
 func TestMain(m *testing.M) {
@@ -17,17 +20,7 @@ func TestMain(m *testing.M) {
 // withOwnState keeps what replay stores for its user out of the developer's home.
 type withOwnState struct{ tests *testing.M }
 
-func (w withOwnState) Run() int {
-	folder, err := os.MkdirTemp("", "mqrescue-state-")
-	if err == nil {
-		err = os.Setenv("MQRESCUE_STATE", folder)
-	}
-	if err != nil {
-		panic(err)
-	}
-	defer os.RemoveAll(folder)
-	return w.tests.Run()
-}
+func (w withOwnState) Run() int { return ledgertest.Run(w.tests) }
 
 // TestScripts runs testdata/script. A script finds the repository at $ROOT,
 // and checks an exact exit code with "exits CODE mqrescue ARG...".
@@ -41,7 +34,7 @@ func TestScripts(t *testing.T) {
 		RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("ROOT", root)
-			env.Setenv("MQRESCUE_STATE", os.Getenv("MQRESCUE_STATE"))
+			env.Setenv(ledger.StateVariable, filepath.Join(t.TempDir(), "state"))
 			// The race detector otherwise waits a second at each exit.
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			return nil

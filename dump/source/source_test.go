@@ -2,7 +2,6 @@ package source_test
 
 import (
 	"context"
-	"errors"
 	"net"
 	"os"
 	"path/filepath"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/dump/source"
+	"github.com/mqrescue/mqrescue/internal/ledger/ledgertest"
 	"github.com/mqrescue/mqrescue/internal/msmq/peer"
 )
 
@@ -26,11 +26,8 @@ func TestMain(m *testing.M) {
 	check(err)
 	_, port, _ := net.SplitHostPort(listener.Addr().String())
 	check(os.Setenv("RECEIVER_PORT", port))
-	state, err := os.MkdirTemp("", "mqrescue-state-")
-	check(errors.Join(err, os.Setenv("MQRESCUE_STATE", state)))
-	defer os.RemoveAll(state)
 	go func() { _, _ = peer.Serve(context.Background(), listener, discard{}, peer.Options{}) }()
-	m.Run()
+	ledgertest.Main(m)
 }
 
 func TestAFolderIsSelectedFromAndItsStrayFileReported(t *testing.T) {

@@ -161,7 +161,7 @@ func (q *Query) link(g *log) (err error) {
 			}
 		}
 	}
-	if g.old != nil && g.old.firstRelease {
+	if g.old != nil && g.old.firstRelease || g.old == nil && !g.run.aliased && q.importer.aliases() != nil {
 		return q.linkByArchive(g)
 	}
 	return nil
@@ -175,9 +175,12 @@ func (q *Query) linkPiece(f *askedFile, ours, theirs piece) {
 	}
 }
 
-// linkByArchive works out the fingerprints that the first release did not record, if a journal's archive lies beside it.
+// linkByArchive works out the fingerprints that a log lacks, if its archive lies beside its journal.
 func (q *Query) linkByArchive(g *log) error {
-	name, a := g.journalName(), g.old.archive
+	name, a := g.journalName(), g.archive()
+	if name == "" && g.run != nil {
+		name = g.run.written
+	}
 	for _, path := range []string{strings.TrimSuffix(name, Suffix), filepath.Join(filepath.Dir(name), filepath.Base(a.Name))} {
 		if sum, _ := HashFile(path); sum != a.SHA256 {
 			continue
@@ -238,8 +241,8 @@ func (t *table) alike(k key) (found []int) {
 	return found
 }
 
-// hearUnsure keeps each message that may have been the one sent from going again, and lets none pass for delivered.
-func (q *Query) hearUnsure(note *note) {
+// takeUnsure keeps each message that may have been the one sent from going again, and lets none pass for delivered.
+func (q *Query) takeUnsure(note *note) {
 	s := note.step
 	s.unsure = true
 	for _, n := range q.importer.unsure[note.position] {

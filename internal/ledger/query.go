@@ -119,7 +119,7 @@ func (q *Query) Read(ctx context.Context) error {
 		q.asked, q.positions = q.asked[:0], g.archive().Messages
 		err := cmp.Or(context.Cause(ctx), q.link(g))
 		if err == nil {
-			err = q.ledger.read(g, q.hear)
+			err = q.ledger.readWhile(g, q.take, func() bool { return len(q.asked)+len(q.importer.unsure) > 0 })
 		}
 		if err != nil {
 			return err
@@ -153,9 +153,9 @@ func (q *Query) at(position int) int {
 	return int(q.asked[position]) - 1
 }
 
-func (q *Query) hear(note *note) {
+func (q *Query) take(note *note) {
 	switch note.kind {
-	case resendRecord, planEndRecord:
+	case resendRecord:
 	case identityRecord:
 		n := q.identities.find(note.key)
 		if n < 0 && q.all {
@@ -170,7 +170,7 @@ func (q *Query) hear(note *note) {
 		if n := q.at(note.position); n >= 0 {
 			q.advance(n, note.step, note.id)
 		} else if len(q.importer.unsure) > 0 {
-			q.hearUnsure(note)
+			q.takeUnsure(note)
 		}
 	}
 }

@@ -50,6 +50,7 @@ const maxInputs = 10_000
 var (
 	errRecord   = errors.New("a record makes no sense")
 	errNewer    = errors.New("a newer release wrote it; use that release")
+	errEnough   = errors.New("the rest is not needed")
 	errUntagged = errors.New("an earlier release wrote the frame")
 )
 
@@ -221,10 +222,16 @@ type decoder struct {
 	lanes   []*Lane
 	reasons []*Reason
 	note    note
+	matters func() bool
 }
 
 // read shows each note of a log. The note is used again for the next one.
 func (l *Ledger) read(g *log, visit func(*note)) error {
+	return l.readWhile(g, visit, func() bool { return true })
+}
+
+// readWhile stops once the log has named all its messages, unless the rest matters.
+func (l *Ledger) readWhile(g *log, visit func(*note), matters func() bool) error {
 	if g.old != nil {
 		return l.readOld(g, visit)
 	}
@@ -232,14 +239,18 @@ func (l *Ledger) read(g *log, visit func(*note)) error {
 		g.run.Journal = name
 	}
 	g.run.Running = g.running
-	d := decoder{ledger: l, runs: []*Run{g.run}, lanes: []*Lane{nil}, reasons: []*Reason{nil}}
-	return l.eachFrame(g, 1, func(frame []byte) error {
+	d := decoder{ledger: l, matters: matters, runs: []*Run{g.run}, lanes: []*Lane{nil}, reasons: []*Reason{nil}}
+	err := l.eachFrame(g, 1, func(frame []byte) error {
 		_, _, records, err := readTag(frame)
 		if err != nil {
 			return err
 		}
 		return d.decode(records, visit)
 	})
+	if errors.Is(err, errEnough) {
+		return nil
+	}
+	return err
 }
 
 func (d *decoder) decode(records []byte, visit func(*note)) error {
@@ -270,7 +281,9 @@ func (d *decoder) decode(records []byte, visit func(*note)) error {
 			n.bits = uint8(c.Uint())
 			visit(n)
 		case planEndRecord:
-			visit(n)
+			if !d.matters() {
+				return errEnough
+			}
 		default:
 			return errNewer
 		}

@@ -77,7 +77,8 @@ type Result struct {
 func (r *Result) Complete() bool {
 	deferred := 0
 	if r.Replayed != nil {
-		if deferred = r.Replayed.Deferred; !r.Replayed.Complete() {
+		deferred = r.Replayed.Deferred
+		if !r.Replayed.Complete() {
 			return false
 		}
 	}
@@ -95,17 +96,17 @@ type run struct {
 }
 
 // check refuses what it can before the queue is touched.
-func (j *Job) check(ctx context.Context) error {
+func (j *Job) check() error {
 	if _, err := j.rewriter(nil); err != nil {
 		return err
 	}
-	return j.checkOtherFolder(ctx)
+	return j.checkOtherFolder()
 }
 
 // Run carries the job out. It puts the queue back in its earlier state however it ends.
 func Run(ctx context.Context, job Job) (Result, error) {
 	job.Replay.Execute = true
-	if err := job.check(ctx); err != nil {
+	if err := job.check(); err != nil {
 		return Result{}, err
 	}
 	held, err := lock(job.Dir)
@@ -133,7 +134,7 @@ func Run(ctx context.Context, job Job) (Result, error) {
 // DryRun finds out what Run would send, in a temporary folder that it deletes. It changes nothing.
 func DryRun(ctx context.Context, job Job) (Result, error) {
 	job.Replay.Execute = false
-	if err := job.check(ctx); err != nil {
+	if err := job.check(); err != nil {
 		return Result{}, err
 	}
 	dir, err := os.MkdirTemp("", "mqrescue-move-")
@@ -267,7 +268,7 @@ func (r *run) audit(ctx context.Context) error {
 		if _, err := os.Stat(round.Original()); err != nil {
 			continue
 		}
-		found, err := r.lookFor(ctx, round, false)
+		found, err := r.lookForUnsent(ctx, round)
 		if err != nil {
 			return err
 		}
@@ -277,11 +278,11 @@ func (r *run) audit(ctx context.Context) error {
 	return nil
 }
 
-// lookFor finds out which originals of a round's sent messages, or of its unsent ones, are still queued. Those count as Removed.
-func (j *Job) lookFor(ctx context.Context, round Round, sent bool) (live.Removal, error) {
+// lookForUnsent finds out which originals of a round's unsent messages are still queued. Those count as Removed.
+func (j *Job) lookForUnsent(ctx context.Context, round Round) (live.Removal, error) {
 	chosen := func(yield func(live.Copy, error) bool) {
 		for c, err := range j.copies(ctx, round) {
-			if (err != nil || sent == (c.Confirmed || c.Doubtful)) && !yield(live.Copy{ID: c.ID, Origin: c.Origin, Confirmed: true}, err) {
+			if (err != nil || !c.Confirmed && !c.Doubtful) && !yield(live.Copy{ID: c.ID, Origin: c.Origin, Confirmed: true}, err) {
 				return
 			}
 		}

@@ -1,12 +1,9 @@
 package move
 
 import (
-	"context"
-	"fmt"
 	"os"
 	"path/filepath"
 
-	"github.com/mqrescue/mqrescue/internal/live"
 	"github.com/mqrescue/mqrescue/internal/safefile"
 	"github.com/mqrescue/mqrescue/internal/text/option"
 	"github.com/mqrescue/mqrescue/internal/text/safetext"
@@ -26,23 +23,18 @@ func (j *Job) postSign() {
 	}
 }
 
-// checkOtherFolder refuses a move that would know nothing of what an earlier one sent and paused.
-func (j *Job) checkOtherFolder(ctx context.Context) error {
-	const otherFolder = "a move of this queue is unfinished in another folder"
+// checkOtherFolder refuses a move that would know nothing of what an earlier one paused and left in doubt.
+func (j *Job) checkOtherFolder() error {
 	text, _ := os.ReadFile(j.Signpost)
 	dir := string(text)
 	if !isAnotherFolder(dir, j.Dir) {
 		return nil
 	}
-	harm, err := j.harmOfIgnoring(ctx, dir)
-	switch {
-	case err != nil:
-		return fmt.Errorf("%s, %s, which cannot be checked: %w", otherFolder, dir, err)
-	case harm != "":
-		return option.Errorf("%s, and %s; carry on with it by adding %s %s, or delete %s to start afresh all the same",
-			otherFolder, harm, option.Name("Dir"), safetext.Command([]string{dir}), j.Signpost)
+	if other, err := load(dir); err == nil && other.finished() {
+		return nil
 	}
-	return nil
+	return option.Errorf("a move of this queue is unfinished in another folder, so the queue may be paused, or hold originals that would be delivered twice; "+
+		"carry on with it by adding %s %s, or delete %s to start afresh all the same", option.Name("Dir"), safetext.Command([]string{dir}), j.Signpost)
 }
 
 func isAnotherFolder(dir, own string) bool {
@@ -52,30 +44,4 @@ func isAnotherFolder(dir, own string) bool {
 	}
 	here, err := os.Stat(own)
 	return err != nil || !os.SameFile(here, there)
-}
-
-// harmOfIgnoring says what would go wrong if the move in dir were ignored, or "".
-// It asks the service, as that move may have been finished by hand.
-func (j *Job) harmOfIgnoring(ctx context.Context, dir string) (string, error) {
-	held, err := lock(dir)
-	if err != nil {
-		return "", err
-	}
-	defer held.Close()
-	other, err := load(dir)
-	if err != nil {
-		return "", err
-	}
-	for _, round := range other.Rounds {
-		if round.Closed || !round.Replayed() {
-			continue
-		}
-		if found, err := j.lookFor(ctx, round, true); err != nil || found.Removed > 0 {
-			return "starting afresh would send some messages twice", err
-		}
-	}
-	if paused, _ := live.IsPaused(j.Service, j.From); paused && other.MustResume {
-		return "starting afresh would leave the queue paused", nil
-	}
-	return "", nil
 }

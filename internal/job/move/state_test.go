@@ -1,20 +1,9 @@
 package move
 
 import (
-	"log"
-	"os"
 	"testing"
+
+	"github.com/mqrescue/mqrescue/internal/ledger/ledgertest"
 )
 
-// TestMain keeps the replays out of the user's own state folder.
-func TestMain(m *testing.M) {
-	state, err := os.MkdirTemp("", "mqrescue-state")
-	if err == nil {
-		err = os.Setenv("MQRESCUE_STATE", state)
-	}
-	if err != nil {
-		log.Fatal(err)
-	}
-	defer os.RemoveAll(state)
-	m.Run()
-}
+func TestMain(m *testing.M) { ledgertest.Main(m) }

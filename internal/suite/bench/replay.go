@@ -50,6 +50,9 @@ func (b *bench) replayRates() error {
 	for range b.runs {
 		for i := range modes {
 			mode := &modes[i]
+			if err := os.RemoveAll(b.path("state")); err != nil {
+				return err
+			}
 			sender, _, err := b.replay(mode.archive, mode.messages, mode.args...)
 			if err != nil {
 				return fmt.Errorf("replay: %w", err)
@@ -64,13 +67,55 @@ func (b *bench) replayRates() error {
 		table = append(table, []string{mode.title, phrase.Number(mode.messages), mode.rates.spread(rounded, ""), required[i], b.memory("replay", mode.peak)})
 	}
 	printTable(table)
+	return b.ledgerCost()
+}
+
+// ledgerCost prints what a ledger of ten times the corpus adds to a short replay.
+func (b *bench) ledgerCost() error {
+	few, many := min(b.messages, 1000), 10*b.messages
+	defer os.Remove(b.path("few.mqa"))
+	defer os.Remove(b.path("many.mqa"))
+	defer os.RemoveAll(b.path("state"))
+	_, errFew := b.dumpStream("few.mqa", few, shape{size: 1024})
+	_, errMany := b.dumpStream("many.mqa", many, shape{size: 400})
+	if err := errors.Join(errFew, errMany, os.RemoveAll(b.path("state"))); err != nil {
+		return err
+	}
+	timeFew := func() (seconds sample, err error) {
+		for i := 0; i < b.runs && err == nil; i++ {
+			var sender measurement
+			sender, _, err = b.replay("few.mqa", few, toOneQueue()...)
+			seconds = append(seconds, sender.cpu)
+		}
+		return seconds, err
+	}
+	empty, err := timeFew()
+	if err != nil {
+		return err
+	}
+	progressf("replay: filling the ledger")
+	filling, _, err := b.replay("many.mqa", many, toOneQueue()...)
+	if err != nil {
+		return err
+	}
+	full, err := timeFew()
+	if err != nil {
+		return err
+	}
+	printTable([][]string{
+		{"`replay` of " + phrase.Number(few), "CPU seconds", "Required", "Peak memory to fill the ledger"},
+		{"With an empty ledger", empty.spread(rounded, ""), "", ""},
+		{
+			"With " + phrase.Number(many) + " in the ledger", full.spread(rounded, ""),
+			b.require(full.median()-empty.median() <= 1, "replay with a full ledger", "at most 1 more"), b.memory("filling the ledger", filling.peak),
+		},
+	})
 	return nil
 }
 
 // replay sends an archive to a new "mqrescue listen" on loopback, under a new
 // journal, and checks that every message is both confirmed and stored.
 func (b *bench) replay(archive string, messages int, args ...string) (sender, receiver measurement, err error) {
-	// A folder of its own, because other journals beside one make replay skip what they sent.
 	dir, err := os.MkdirTemp(b.dir, "replay-")
 	if err != nil {
 		return sender, receiver, err

@@ -10,6 +10,8 @@ import (
 	"runtime"
 	"sync"
 	"testing"
+
+	"github.com/mqrescue/mqrescue/internal/ledger/ledgertest"
 )
 
 // Tests run in this package's folder.
@@ -23,17 +25,13 @@ var built struct {
 
 func TestMain(m *testing.M) {
 	dir, err := os.MkdirTemp("", "mqrescue-interop-")
-	if err == nil {
-		// What replay stores for its user stays out of the developer's home.
-		err = os.Setenv("MQRESCUE_STATE", filepath.Join(dir, "state"))
-	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(2)
 	}
 	defer os.RemoveAll(dir)
 	built.dir = dir
-	m.Run()
+	ledgertest.Run(m)
 }
 
 // missing skips the test, or fails it in CI, where everything must be installed.

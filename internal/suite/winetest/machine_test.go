@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/mqrescue/mqrescue/internal/ledger/ledgertest"
 	"github.com/mqrescue/mqrescue/internal/live/mqrt"
 	"github.com/mqrescue/mqrescue/internal/live/mqrt/mqrttest"
 )
@@ -39,7 +40,7 @@ type machine struct {
 func newMachine(t *testing.T) *machine {
 	// The stand-in keeps its file mapped, so that cannot be in a folder that the test deletes.
 	t.Setenv("MQRT_STANDIN", filepath.Join(os.TempDir(), "mqrt-"+rand.Text()))
-	t.Setenv("MQRESCUE_STATE", t.TempDir())
+	ledgertest.Fresh(t)
 	return &machine{T: t, service: must(mqrt.Load()), dir: t.TempDir()}
 }
 
