@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/source/filter"
 	"github.com/mqrescue/mqrescue/internal/source/totals"
 )
 
@@ -41,7 +42,11 @@ type Analyzer struct{ counter *totals.Counter }
 
 // NewAnalyzer fails only for a name that it does not know, or a faulty extraction.
 func NewAnalyzer(o Options) (*Analyzer, error) {
-	counter, err := totals.NewCounter(totals.Options{By: o.By, Extract: o.Extract})
+	scope, err := filter.NewScope(o.Extract, time.Now())
+	if err != nil {
+		return nil, err
+	}
+	counter, err := totals.NewCounter(scope, totals.Options{By: o.By})
 	if err != nil {
 		return nil, err
 	}

@@ -83,7 +83,7 @@ func runAnalyze(ctx context.Context, a *app, o analyzeOptions, args []string) er
 		return err
 	}
 	defer in.Close()
-	counter, err := totals.NewCounter(totals.Options{By: o.by, Sum: o.sum, Extract: in.filter.Definitions(), Duplicates: o.duplicates, OverTime: report.whole})
+	counter, err := totals.NewCounter(in.filter.Scope(), totals.Options{By: o.by, Sum: o.sum, Duplicates: o.duplicates, OverTime: report.whole})
 	if err != nil {
 		return err
 	}

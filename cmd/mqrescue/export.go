@@ -12,6 +12,8 @@ import (
 
 	"github.com/mqrescue/mqrescue/internal/safefile"
 	"github.com/mqrescue/mqrescue/internal/source/files"
+	"github.com/mqrescue/mqrescue/internal/text/phrase"
+	"github.com/mqrescue/mqrescue/internal/text/safetext"
 )
 
 type exportOptions struct {
@@ -28,17 +30,20 @@ func newExportCommand(a *app) *cobra.Command {
 		Use:   "export INPUT...",
 		Short: "Write messages as JSON Lines, body files or WebLogic XML",
 		Long: `Write messages out. JSON Lines keep every property, and every command reads
-them back. "bodies" writes one file a message into the folder given with -o.
+them back. "decoded" is JSON Lines for DuckDB, jq or a SIEM, with "headers" as an
+object and "content" as JSON in place of the body; it cannot be read back.
+"bodies" writes one file a message into the folder given with -o.
 "weblogic" writes the XML that WebLogic's Administration Console imports, or from
 14.1.2 on its Remote Console; pause the destination for production first. The file
 leaves out what has expired, is held by a consumer or is not committed (exit code 3).`,
 		Example: `  mqrescue export stuck.mqa -o stuck.jsonl
+  mqrescue export stuck.mqa --as decoded -o decoded.jsonl
   mqrescue export stuck.mqa --where 'size > 65536' --as bodies -o large`,
 		Args: needInputs,
 		RunE: func(cmd *cobra.Command, args []string) error { return runExport(cmd, a, o, args) },
 	}
 	o.input.register(cmd)
-	cmd.Flags().StringVar(&o.as, "as", "jsonl", "the `form` to write: jsonl, bodies or weblogic")
+	cmd.Flags().StringVar(&o.as, "as", "jsonl", "the `form` to write: jsonl, decoded, bodies or weblogic")
 	cmd.Flags().StringVarP(&o.output, "output", "o", "", "write to this `path` instead of standard output")
 	cmd.Flags().BoolVar(&o.force, "force", false, "replace the output if it exists")
 	cmd.Flags().BoolVar(&o.includePending, "include-pending", false, "with --as weblogic, also write messages that have expired, are held by a consumer or are not committed")
@@ -51,6 +56,8 @@ func runExport(cmd *cobra.Command, a *app, o exportOptions, args []string) error
 	switch strings.ToLower(o.as) {
 	case "jsonl":
 		write = exportJSONLines
+	case "decoded":
+		write = exportDecoded
 	case "weblogic":
 		write = o.exportWebLogic
 	case "bodies":
@@ -58,7 +65,7 @@ func runExport(cmd *cobra.Command, a *app, o exportOptions, args []string) error
 			return errors.New("--as bodies writes one file a message; name their folder with -o")
 		}
 	default:
-		return fmt.Errorf("--as %s is not known; use jsonl, bodies or weblogic", o.as)
+		return fmt.Errorf("--as %s is not known; use jsonl, decoded, bodies or weblogic", o.as)
 	}
 	in, err := a.openInputs(cmd.Context(), args, o.input)
 	if err != nil {
@@ -112,6 +119,15 @@ func writeBuffered(a *app, w io.Writer, in *inputs, write func(*app, io.Writer, 
 
 func exportJSONLines(a *app, w io.Writer, in *inputs) error {
 	return files.WriteJSONLines(w, in.Blocks(), a.noteDamage)
+}
+
+func exportDecoded(a *app, w io.Writer, in *inputs) error {
+	unread, err := files.WriteDecoded(w, in.Blocks(), a.noteDamage)
+	if total := unread.Total(); total > 0 {
+		a.incomplete()
+		a.warnf(`%s could not be decoded whole, which their key "unread" says: %s`, phrase.Count(total, "message"), safetext.Terminal(unread.String()))
+	}
+	return err
 }
 
 func exportBodies(in *inputs, o exportOptions) error {

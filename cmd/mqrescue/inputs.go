@@ -42,15 +42,11 @@ func (a *app) openInputs(ctx context.Context, names []string, o inputOptions) (*
 	if err != nil {
 		return nil, err
 	}
-	set, err := input.Open(ctx, names, input.Options{Raw: o.raw, Stdin: a.stdin, Queue: a.queueInput(ctx)})
+	set, err := filter.Open(ctx, names, input.Options{Raw: o.raw, Stdin: a.stdin, Queue: a.queueInput(ctx)})
 	if err != nil {
 		return nil, err
 	}
-	err = a.reportFile.protect(set.Paths())
-	if err == nil && !set.HasStream() {
-		err = filter.Check(set.Blocks())
-	}
-	if err != nil {
+	if err := a.reportFile.protect(set.Paths()); err != nil {
 		set.Close()
 		return nil, err
 	}

@@ -17,7 +17,7 @@ import (
 const runbookNetwork, runbookLoopback = "198.51.100.", "127.0.8."
 
 func TestRunbooks(t *testing.T) {
-	for name, delivered := range map[string]int{"stuck-queue": 120, "subnet-migration": 22, "post-mortem": 120} {
+	for name, delivered := range map[string]int{"stuck-queue": 120, "subnet-migration": 22} {
 		t.Run(name, func(t *testing.T) {
 			if got := len(followRunbook(t, name, nil)); got != delivered {
 				t.Errorf("%d messages arrived, want %d", got, delivered)

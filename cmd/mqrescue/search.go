@@ -35,13 +35,16 @@ It looks in the body, the extension, the label, the addresses and the JMS
 properties. --in all is slower, and adds the rest of what 'show --body' prints.
 A body in no known format is searched as the bytes it is.
 
+A pattern is a substring, so 1001 is also found in 10012. To subtract orders that
+are done, use dump --extract order=OrderId --where "order NOT IN @done.txt".
+
 Put -- before a pattern that starts with a dash. The exit code is 1 when certainly
 no message matches, and 3 when a body that did not match is encrypted, redacted,
 damaged, or packed in a way that cannot be opened. -v leaves such messages out.`,
 		Example: `  mqrescue search 192.0.2.15 stuck.mqa
   mqrescue search -i --count 'order-1042' stuck.mqa
   mqrescue search -f old-hosts.txt --in via,to stuck.mqa
-  mqrescue search -v -f processed-orders.txt stuck.mqa -o still-to-send.mqa`,
+  mqrescue search A-1042 stuck.mqa -o found.mqa`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			var patterns []string
 			if len(o.patternFiles) == 0 {

@@ -71,9 +71,9 @@ func runShow(ctx context.Context, a *app, o showOptions, args []string) error {
 	}
 	defer in.Close()
 	extracted, _ := filter.ParseExtractions(o.input.where.Extract) // Opening has checked them.
-	o.Extract, o.Extra, o.Damaged = in.filter.Definitions(), extracted.Names(), a.noteDamage
+	o.Extra, o.Damaged = extracted.Names(), a.noteDamage
 	o.Raw, o.SeveralFiles = o.input.raw, len(in.Paths()) > 1 && !o.input.raw
-	listing, err := show.New(o.Options)
+	listing, err := show.New(in.filter.Scope(), o.Options)
 	if err != nil {
 		return err
 	}

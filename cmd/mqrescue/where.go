@@ -60,21 +60,7 @@ func (a *app) selectIn(ctx context.Context, o whereOptions, archive string) (fun
 	if err != nil {
 		return nil, err
 	}
-	return f.Narrow, f.Check(func(yield func(*dump.Block, error) bool) {
-		r, err := dump.Open(archive)
-		if err != nil {
-			return // The job says better what is wrong with its archive.
-		}
-		defer r.Close()
-		for b, err := range r.Blocks() {
-			if ctx.Err() != nil {
-				err = context.Cause(ctx)
-			}
-			if !yield(b, err) {
-				return
-			}
-		}
-	})
+	return f.Narrow, f.CheckArchive(ctx, archive)
 }
 
 // selectionFacts end the report of a command whose selection is not whole.

@@ -35,7 +35,8 @@ type Source struct {
 }
 
 // Open finds and identifies every input, so that a bad one is known before
-// anything is read. So is a path that no message holds, or a name that no MSMQ message can have. Reading stops when ctx ends.
+// anything is read. So is a path that no message holds, or a name that no
+// MSMQ message can have. Reading stops when ctx ends.
 func Open(ctx context.Context, paths []string, o Options) (*Source, error) {
 	if len(paths) == 0 {
 		return nil, errors.New("there is no input to open")
@@ -44,18 +45,11 @@ func Open(ctx context.Context, paths []string, o Options) (*Source, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the selector is not valid: %w", err)
 	}
-	s := &Source{filter: f}
-	if s.set, err = input.Open(ctx, paths, input.Options{Raw: o.Raw, Stdin: os.Stdin}); err != nil {
-		return nil, err
-	}
-	if !s.set.HasStream() {
-		err = f.Check(s.set.Blocks())
-	}
+	set, err := f.Open(ctx, paths, input.Options{Raw: o.Raw, Stdin: os.Stdin})
 	if err != nil {
-		s.Close()
 		return nil, err
 	}
-	return s, nil
+	return &Source{set, f}, nil
 }
 
 // Close releases the inputs. Blocks cannot be read after it.

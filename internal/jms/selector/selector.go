@@ -1,7 +1,16 @@
 // Package selector parses and evaluates JMS message selectors (JMS 1.1 section
 // 3.8.1). It knows nothing of messages: the caller supplies a value for each
-// identifier. docs/selectors.md lists the choices made where the specification
-// is silent.
+// identifier, which may have several texts, no type, or a part that is not known.
+//
+// Where the specification is silent, it chooses as follows.
+//
+//   - Whole numbers have 64 bits and are exact. An Int does not wrap at 32 bits.
+//   - Overflow, a whole number divided by zero, and arithmetic on a string or boolean are unknown.
+//   - Floating point is Java's: 1.0 / 0 is infinite, -0.0 = 0.0, NaN equals nothing, and a Float 0.1 equals 0.1f but not 0.1.
+//   - <, > and BETWEEN on two string properties are false.
+//   - NOT LIKE and NOT IN on a value that is no string are false, and so is a value that is no boolean as a condition.
+//   - A literal out of range is an error, and so is an ESCAPE character before an ordinary character or at the end.
+//   - Arithmetic applies to each of several values, and is unknown between two names that both have several.
 package selector
 
 const (

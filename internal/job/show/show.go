@@ -3,7 +3,6 @@ package show
 
 import (
 	"iter"
-	"time"
 
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/jms/selector"
@@ -18,8 +17,6 @@ type Options struct {
 	Columns, Extra []string
 	// Sort holds names, each with - before it for the largest first.
 	Sort []string
-	// Extract defines the names that are not built in, each as NAME=PATH.
-	Extract []string
 	// Body prints each message in full, and Hex its body as a hex dump.
 	Body, Hex bool
 	// Skip and Limit count messages after sorting. A Limit of 0 is none.
@@ -58,19 +55,16 @@ type entry struct {
 }
 
 // New fails for a name that is not known.
-func New(o Options) (l *Listing, err error) {
+func New(scope filter.Scope, o Options) (*Listing, error) {
 	o.Body = o.Body || o.Hex
-	l = &Listing{options: o}
-	if l.extractions, err = filter.ParseExtractions(o.Extract); err != nil {
-		return nil, err
-	}
+	l := &Listing{options: o, extractions: scope.Extractions}
 	if err := l.chooseColumns(); err != nil {
 		return nil, err
 	}
 	if err := l.chooseOrder(); err != nil {
 		return nil, err
 	}
-	l.reader = filter.NewColumns(l.names, nil, l.extractions, time.Now())
+	l.reader = filter.NewColumns(l.names, nil, scope)
 	return l, nil
 }
 

@@ -73,10 +73,14 @@ func encodeBlock(b *dump.Block) (*bytes.Buffer, error) {
 	lines := buffers.Get()
 	for i, row := range b.Rows() {
 		if err := encodeRecord(lines, &messages[i], row.Traits); err != nil {
-			return nil, fmt.Errorf("%s: message %d cannot be written as JSON: %w", b.File(), b.First()+int64(row.Index)+1, err)
+			return nil, unwritable(b, row, err)
 		}
 	}
 	return lines, nil
+}
+
+func unwritable(b *dump.Block, row dump.Row, err error) error {
+	return fmt.Errorf("%s: message %d cannot be written as JSON: %w", b.File(), b.First()+int64(row.Index)+1, err)
 }
 
 // writable returns t in UTC, unless only another zone gives it a year of four
@@ -96,6 +100,21 @@ func writable(t time.Time) time.Time {
 
 func encodeRecord(line *bytes.Buffer, m *dump.Message, t *dump.Traits) error {
 	m.KeepIdentity() // The line may be edited.
+	if err := encodeKeys(line, m, t); err != nil {
+		return err
+	}
+	line.WriteString(`,"body":"`)
+	size := base64.StdEncoding.EncodedLen(len(m.Body))
+	line.Grow(size + len("\"}\n"))
+	body := line.AvailableBuffer()[:size]
+	base64.StdEncoding.Encode(body, m.Body)
+	line.Write(body)
+	line.WriteString("\"}\n")
+	return nil
+}
+
+// encodeKeys writes a line up to its body.
+func encodeKeys(line *bytes.Buffer, m *dump.Message, t *dump.Traits) error {
 	r := record{
 		ID: m.ID, Label: m.Label, Destination: m.Destination, ResponseQueue: m.ResponseQueue, AdminQueue: m.AdminQueue,
 		Via: t.Via, To: t.To, Action: t.Action, Sent: writable(m.Sent), Expires: writable(m.Expires),
@@ -124,12 +143,5 @@ func encodeRecord(line *bytes.Buffer, m *dump.Message, t *dump.Traits) error {
 			return err
 		}
 	}
-	line.WriteString(`,"body":"`)
-	size := base64.StdEncoding.EncodedLen(len(m.Body))
-	line.Grow(size + len("\"}\n"))
-	body := line.AvailableBuffer()[:size]
-	base64.StdEncoding.Encode(body, m.Body)
-	line.Write(body)
-	line.WriteString("\"}\n")
 	return nil
 }

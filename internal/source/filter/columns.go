@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/body/bodypath"
@@ -15,7 +14,7 @@ import (
 // Columns reads what some names stand for in each message. It is safe for concurrent use.
 type Columns struct {
 	names     []string
-	now       int64
+	scope     Scope
 	msmq, jms plan
 	// patterns is parallel to names, and nil for those that are not extracted.
 	patterns  [][]bodypath.Pattern
@@ -29,14 +28,14 @@ type plan struct {
 }
 
 // NewColumns reads the listed names, and after them the grouped ones, all as [Extractions.Resolve]
-// gives them. now decides which messages have expired.
-func NewColumns(listed, grouped []string, e Extractions, now time.Time) *Columns {
+// gives them.
+func NewColumns(listed, grouped []string, e Scope) *Columns {
 	uses := slices.Concat(slices.Repeat([]use{inColumn}, len(listed)), slices.Repeat([]use{inGroup}, len(grouped)))
-	return newColumns(slices.Concat(listed, grouped), uses, e, now)
+	return newColumns(slices.Concat(listed, grouped), uses, e)
 }
 
-func newColumns(names []string, uses []use, e Extractions, now time.Time) *Columns {
-	c := &Columns{names: names, now: now.UnixMilli()}
+func newColumns(names []string, uses []use, e Scope) *Columns {
+	c := &Columns{names: names, scope: e}
 	for _, name := range names {
 		c.patterns = append(c.patterns, e.patterns[name])
 	}
@@ -48,7 +47,7 @@ func newColumns(names []string, uses []use, e Extractions, now time.Time) *Colum
 		p.sources, p.needs = make([]source, len(names)), extracting
 		for i, name := range names {
 			if !e.Has(name) {
-				p.sources[i] = sourceOf(name, uses[i], p == &c.jms)
+				p.sources[i] = e.sourceOf(name, uses[i], p == &c.jms)
 				p.needs |= p.sources[i].needs
 			}
 		}

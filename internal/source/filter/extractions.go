@@ -1,10 +1,12 @@
 package filter
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/mqrescue/mqrescue/internal/body/bodypath"
 	"github.com/mqrescue/mqrescue/internal/jms/selector"
@@ -15,6 +17,20 @@ import (
 type Extractions struct {
 	names    []string
 	patterns map[string][]bodypath.Pattern
+}
+
+// Scope is what gives names their values, beside the messages themselves.
+type Scope struct {
+	Extractions
+	// Now decides which messages have expired.
+	Now        time.Time
+	deliveries *deliveries
+}
+
+// NewScope takes definitions as [ParseExtractions] does. A zero now means the present.
+func NewScope(definitions []string, now time.Time) (Scope, error) {
+	e, err := ParseExtractions(definitions)
+	return Scope{e, cmp.Or(now, time.Now()), new(deliveries)}, err
 }
 
 // ParseExtractions reads definitions of the form NAME=PATH. A PATH alone is named after its last step.

@@ -7,7 +7,6 @@
 package filter
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"iter"
@@ -40,11 +39,13 @@ type Options struct {
 
 // Filter applies Options. It is safe for concurrent use.
 type Filter struct {
-	selector    *selector.Selector // nil if there is none
-	columns     *Columns
-	span        span
-	doubts      *doubts
-	definitions []string
+	selector *selector.Selector // nil if there is none
+	columns  *Columns
+	span     span
+	doubts   *doubts
+	scope    Scope
+	// used are the names of the selector, and the known ones of Options.Columns.
+	used []string
 
 	// mutex guards what follows.
 	mutex sync.Mutex
@@ -67,39 +68,43 @@ type leftOut struct {
 
 // New returns a filter, or says what is wrong with the options.
 func New(o Options) (*Filter, error) {
-	o.Now = cmp.Or(o.Now, time.Now())
-	extractions, err := ParseExtractions(o.Extract)
+	scope, err := NewScope(o.Extract, o.Now)
 	if err != nil {
 		return nil, err
 	}
-	f := &Filter{definitions: slices.Clone(o.Extract), leftOut: map[blockPlace]leftOut{}}
-	if f.span, err = parseSpan(o.Since, o.Until, o.Now); err != nil {
+	f := &Filter{scope: scope, leftOut: map[blockPlace]leftOut{}}
+	if f.span, err = parseSpan(o.Since, o.Until, scope.Now); err != nil {
 		return nil, err
 	}
-	if f.selector, err = parseSelectors(o.Where, newDialect(extractions, o.Now)); err != nil {
+	if f.selector, err = parseSelectors(o.Where, newDialect(scope.Extractions, scope.Now)); err != nil {
 		return nil, err
 	}
 	var identifiers, unknown []string
 	if f.selector != nil {
 		identifiers = f.selector.Identifiers()
 	}
+	f.used = slices.Clone(identifiers)
+	definitions := slices.Clone(o.Extract)
 	for _, name := range o.Columns {
 		name = strings.TrimSpace(name)
 		if name == "" || strings.Contains(name, "=") {
 			return nil, option.Errorf("%q is no name; list names with commas between them, and name a value in the body with %s NAME=PATH", name, extractOption)
 		}
-		if extractions.Resolve(name) == "" && !slices.Contains(unknown, name) {
-			unknown, f.definitions = append(unknown, name), append(f.definitions, name+"="+bodypath.HeaderPath(name))
+		if known := scope.Resolve(name); known != "" {
+			f.used = append(f.used, known)
+		} else if !slices.Contains(unknown, name) {
+			unknown, definitions = append(unknown, name), append(definitions, name+"="+bodypath.HeaderPath(name))
 		}
 	}
-	f.columns = newColumns(identifiers, slices.Repeat([]use{inSelector}, len(identifiers)), extractions, o.Now)
-	f.doubts = newDoubts(extractions, identifiers, unknown)
-	f.row, f.seen = f.columns.newRowReader(), observations{extractions: extractions, identifiers: make([]observed, len(identifiers))}
-	return f, nil
+	f.columns = newColumns(identifiers, slices.Repeat([]use{inSelector}, len(identifiers)), scope)
+	f.doubts = newDoubts(scope.Extractions, identifiers, unknown)
+	f.row, f.seen = f.columns.newRowReader(), observations{extractions: scope.Extractions, identifiers: make([]observed, len(identifiers))}
+	f.scope.Extractions, err = ParseExtractions(definitions)
+	return f, err
 }
 
-// Definitions returns Options.Extract, and a definition as a header or JMS property for each unknown name of Options.Columns.
-func (f *Filter) Definitions() []string { return f.definitions }
+// Scope is that of the selector, with each unknown name of Options.Columns defined as a header or JMS property.
+func (f *Filter) Scope() Scope { return f.scope }
 
 // Selects reports whether any message may be left out.
 func (f *Filter) Selects() bool { return f.selector != nil || f.span != always }

@@ -94,7 +94,7 @@ func (f *Filter) Hints() []string {
 	seen := map[string]observed{}
 	for i, name := range f.selector.Identifiers() {
 		seen[name] = f.seen.identifiers[i]
-		if !seen[name].present && len(hints) < maxHints && !f.seen.extractions.Has(name) {
+		if !seen[name].present && name != deliveryName && len(hints) < maxHints && !f.seen.extractions.Has(name) {
 			add(fmt.Sprintf("no message read has %s, so it is null; %s", name, f.seen.adviceOnName(name)))
 		}
 	}
@@ -187,6 +187,8 @@ func valueHint(test selector.Test, seen observations) string {
 		if values = finding.MSMQCodes(); seen.anyJMS {
 			values = append(values, finding.JMSCodes()...)
 		}
+	case deliveryName:
+		values = deliveryStates()
 	case "body_kind":
 		for _, kind := range readable.Kinds() {
 			values = append(values, string(kind))

@@ -28,6 +28,8 @@ const (
 // meaning is what a name stands for.
 type meaning struct {
 	source
+	// scoped, if set, makes the source of a name that the message alone does not answer.
+	scoped func(Scope) source
 	// jms, column and group, if set, take the place of source: on a JMS message, in a listing, and in a grouping.
 	jms, column, group *source
 	// An application may give a JMS message a property of the same name. A selector then means that.
@@ -57,6 +59,7 @@ var builtIn = withFindings(map[string]meaning{
 	"sent":           {source: sentWithin(1), shared: true, usual: true, time: true},
 	"expires":        {source: source{needs: needRow, each: expires}, shared: true, usual: true, time: true},
 	"sender":         {source: headerText(sender), shared: true},
+	deliveryName:     {scoped: deliverySource, shared: true},
 	"body_kind":      {source: bodyKind, shared: true},
 	findingName:      {source: findings, jms: &source{needs: needHeaders, traits: traitsFindings, each: jmsFindings}, shared: true},
 
@@ -154,9 +157,12 @@ const (
 	inGroup
 )
 
-func sourceOf(name string, use use, isJMS bool) source {
+func (scope Scope) sourceOf(name string, use use, isJMS bool) source {
 	m, known := lookUp(name)
 	s := m.source
+	if m.scoped != nil {
+		s = m.scoped(scope)
+	}
 	switch {
 	case use == inGroup && m.group != nil:
 		return *m.group

@@ -32,7 +32,7 @@ type prepared struct {
 }
 
 func (c *Columns) newRowReader() rowReader {
-	return rowReader{subject: subject{now: c.now}, columns: c, cache: map[*dump.Traits]*prepared{}, latest: &prepared{},
+	return rowReader{subject: subject{now: c.scope.Now.UnixMilli()}, columns: c, cache: map[*dump.Traits]*prepared{}, latest: &prepared{},
 		values: make([]selector.Value, len(c.names))}
 }
 

@@ -3,10 +3,8 @@
 package totals
 
 import (
-	"cmp"
 	"iter"
 	"slices"
-	"time"
 	"unsafe"
 
 	"github.com/mqrescue/mqrescue/dump"
@@ -22,12 +20,8 @@ type Options struct {
 	By []string
 	// Sum names the values to add up.
 	Sum []string
-	// Extract names values inside messages, each as NAME=PATH.
-	Extract []string
 	// Duplicates and OverTime ask for those parts of the [Result].
 	Duplicates, OverTime bool
-	// Now is the time that expiry is judged by. Zero means the present.
-	Now time.Time
 }
 
 // Result is what a [Counter] found.
@@ -85,16 +79,11 @@ type Counter struct {
 // maxPending bounds the sums that wait to be entered in the tables.
 const maxPending = 2048
 
-// NewCounter fails only for a name that it does not know, or a faulty extraction.
-func NewCounter(o Options) (*Counter, error) {
-	now := cmp.Or(o.Now, time.Now())
-	c := &Counter{now: now.UnixMilli(), addresses: newAddressTable(), failures: newFailureTable(), byTraits: map[*dump.Traits]*tally{}}
-	extractions, err := filter.ParseExtractions(o.Extract)
-	if err != nil {
-		return nil, err
-	}
+// NewCounter fails only for a name that the scope does not know.
+func NewCounter(scope filter.Scope, o Options) (*Counter, error) {
+	c := &Counter{now: scope.Now.UnixMilli(), addresses: newAddressTable(), failures: newFailureTable(), byTraits: map[*dump.Traits]*tally{}}
 	for _, typed := range o.Sum {
-		name, err := extractions.Known(typed)
+		name, err := scope.Known(typed)
 		if err != nil {
 			return nil, err
 		}
@@ -103,14 +92,14 @@ func NewCounter(o Options) (*Counter, error) {
 		}
 	}
 	for _, by := range o.By {
-		keys, err := c.parseKeys(by, extractions)
+		keys, err := c.parseKeys(by, scope.Extractions)
 		if err != nil {
 			return nil, err
 		}
 		c.groupings = append(c.groupings, newTable(keys, 2*len(o.By)))
 	}
 	if len(c.summed)+len(c.grouped) > 0 {
-		c.columns = filter.NewColumns(c.summed, c.grouped, extractions, now)
+		c.columns = filter.NewColumns(c.summed, c.grouped, scope)
 	}
 	if o.Duplicates {
 		c.duplicates = new(duplicates)

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/source/filter"
 )
 
 // addressedBody returns a WCF body in binary XML with that Via and To.
@@ -19,9 +20,9 @@ func addressedBody(via, to string) []byte {
 		len(via), via, len(to), to)
 }
 
-func analyzed(t *testing.T, o Options, messages []dump.Message) Result {
+func analyzed(t *testing.T, scope filter.Scope, o Options, messages []dump.Message) Result {
 	t.Helper()
-	a, err := NewCounter(o)
+	a, err := NewCounter(scope, o)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -55,7 +56,7 @@ func TestTotalsEqualAPlainCount(t *testing.T) {
 			want[fmt.Sprint(values)] = total
 		}
 	}
-	result := analyzed(t, Options{By: []string{"host", "Hour+queue"}, OverTime: true}, messages)
+	result := analyzed(t, filter.Scope{}, Options{By: []string{"host", "Hour+queue"}, OverTime: true}, messages)
 	got := map[string]Total{}
 	for _, g := range slices.Concat(result.Addresses.Groups, result.Groupings[0].Groups, result.Groupings[1].Groups) {
 		got[fmt.Sprint(g.Values)] = g.Total
@@ -91,7 +92,7 @@ func TestFindings(t *testing.T) {
 		{"undecodable poison", dump.Message{Body: addressedBody(orders, orders)[:60]}},
 	} {
 		got := ""
-		for _, f := range analyzed(t, Options{Now: now}, []dump.Message{c.message, c.message}).Findings {
+		for _, f := range analyzed(t, filter.Scope{Now: now}, Options{}, []dump.Message{c.message, c.message}).Findings {
 			if got = strings.TrimSpace(got + " " + f.Code); f.Messages != 2 {
 				t.Errorf("%s counts %d messages", f.Code, f.Messages)
 			}
@@ -100,7 +101,7 @@ func TestFindings(t *testing.T) {
 			t.Errorf("got %q, want %q", got, c.want)
 		}
 		var selectable []string
-		for _, group := range analyzed(t, Options{Now: now, By: []string{"finding"}}, []dump.Message{c.message}).Groupings[0].Groups {
+		for _, group := range analyzed(t, filter.Scope{Now: now}, Options{By: []string{"finding"}}, []dump.Message{c.message}).Groupings[0].Groups {
 			selectable = append(selectable, group.Values[0])
 		}
 		if want := strings.Fields(cmp.Or(c.want, none[0])); !slices.Equal(selectable, slices.Sorted(slices.Values(want))) {
@@ -110,7 +111,7 @@ func TestFindings(t *testing.T) {
 }
 
 func TestAFullTableStillAddsUp(t *testing.T) {
-	a, _ := NewCounter(Options{})
+	a, _ := NewCounter(filter.Scope{}, Options{})
 	a.addresses.rowsLeft = 10
 	var messages []dump.Message
 	for i := range 50 {
