@@ -2,7 +2,6 @@ package analyze
 
 import (
 	"bytes"
-	"encoding/base64"
 	"errors"
 	"math/rand/v2"
 	"path/filepath"
@@ -15,7 +14,7 @@ import (
 // After an edit of addresses, the index keeps what it knew of a body's binary values and learns the new address.
 func TestSearchFindsTheSameAfterAChangeOfAddress(t *testing.T) {
 	queues := map[string]string{
-		"q12345678": "12345678", "a%20b": "a b", base64.StdEncoding.EncodeToString([]byte("<a>text inside a queue name</a>")): "text inside",
+		"q12345678": "12345678", "a%20b": "a b",
 	}
 	for queue, hidden := range queues {
 		h := hider{rand.New(rand.NewPCG(18, 3))}

@@ -2,6 +2,7 @@ package nrbf
 
 // Check says why a stream cannot be read to its end, without visiting its values.
 func (r *Reader) Check(data []byte) error {
+	defer r.release()
 	r.index(data)
 	return r.err
 }

@@ -16,6 +16,7 @@ const maxIndent = 32
 // read. An object that several members refer to is printed once, with a number.
 func (r *Reader) Print(data []byte) (string, error) {
 	p := printer{Reader: r}
+	defer r.release()
 	r.index(data)
 	p.print(r.root, 0)
 	if !bytes.HasPrefix(p.out, []byte(indent)) {

@@ -10,6 +10,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"math"
+	"slices"
 )
 
 // Limits on one stream.
@@ -288,6 +289,7 @@ func (r *Reader) record(depth int) value {
 	}
 	if r.err == nil {
 		place := len(r.objects)
+		r.makeRoom()
 		r.byID[id], r.objects = place, append(r.objects, o)
 		if o.content.kind == 0 {
 			values := r.readValues(&o, depth)
@@ -295,6 +297,24 @@ func (r *Reader) record(depth int) value {
 		}
 	}
 	return value{reference, at, id}
+}
+
+// manyObjects take several megabytes.
+const manyObjects = 1 << 15
+
+// makeRoom grows a long list of objects at once to what the rest of the stream suggests, which leaves less garbage than append.
+func (r *Reader) makeRoom() {
+	if count := len(r.objects); count == cap(r.objects) && count >= manyObjects {
+		expected := int64(count) * int64(len(r.data)-r.at) / int64(r.at)
+		r.objects = slices.Grow(r.objects, int(min(expected, maxValues-int64(count)))+manyObjects/8)
+	}
+}
+
+// release gives up the memory of a large stream, since a program keeps many Readers.
+func (r *Reader) release() {
+	if len(r.objects) > manyObjects || len(r.values) > 8*manyObjects {
+		*r = Reader{}
+	}
 }
 
 // describe reads an object's record from after its id up to the records of its values.

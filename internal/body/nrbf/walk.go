@@ -24,6 +24,7 @@ var (
 // dictionary's value also under its key. With a focus that is not Inward, those repeats are left
 // out that no pattern could tell apart, so a focus without patterns gets each object once.
 func (r *Reader) Walk(data []byte, trail *bodypath.Trail) error {
+	defer r.release()
 	r.index(data)
 	w := walker{Reader: r, trail: trail, everyPath: trail.Focus == nil || trail.Focus.Inward}
 	w.walk()

@@ -34,6 +34,8 @@ type layer struct {
 	stored []byte
 	// size is that of what it held.
 	size int
+	// prefixed is set if stored begins with a length.
+	prefixed bool
 }
 
 // File is one of the files of a body of the kind Zip.
@@ -64,7 +66,7 @@ const (
 	// GzipSignature begins every gzip stream.
 	GzipSignature = "\x1f\x8b\x08"
 	zipSignature  = "PK\x03\x04"
-	// lengthSize is that of the length which applications often write before gzip.
+	// lengthSize is that of the length which applications often write before a compressed stream.
 	lengthSize = 4
 )
 
@@ -142,6 +144,7 @@ func (u *unpacker) unpack(c *Content) bool {
 	u.out.Reset()
 	var m method
 	var err error
+	prefixed := gzipStart(c.Data) > 0
 	switch data := c.Data; {
 	case gzipStart(data) >= 0:
 		m, err = gzipped, u.gunzip(data[gzipStart(data):])
@@ -151,7 +154,12 @@ func (u *unpacker) unpack(c *Content) bool {
 	case isClosed(data):
 		err = ErrClosed
 	default:
-		if m, err = u.inflate(data); m == "" {
+		m, err = u.inflate(data)
+		if m == "" {
+			m = u.inflateAfterLength(data)
+			prefixed = true
+		}
+		if m == "" {
 			return false
 		}
 	}
@@ -167,7 +175,7 @@ func (u *unpacker) unpack(c *Content) bool {
 	case err != nil && u.out.Len() == 0:
 		c.Kind, c.Files = Bytes, nil
 	default:
-		c.layers = append(c.layers, layer{m, c.Data, u.out.Len()})
+		c.layers = append(c.layers, layer{m, c.Data, u.out.Len(), prefixed})
 		c.Data, c.Files = u.out.Bytes(), nil
 	}
 	return true
@@ -237,6 +245,20 @@ func (u *unpacker) inflate(data []byte) (method, error) {
 		return deflated, err
 	}
 	return "", nil
+}
+
+// inflateAfterLength takes only a whole stream, behind its own length or that of its content.
+func (u *unpacker) inflateAfterLength(data []byte) method {
+	if len(data) <= lengthSize || data[0] != 0 && data[lengthSize-1] != 0 {
+		return ""
+	}
+	u.out.Reset()
+	m, err := u.inflate(data[lengthSize:])
+	isLength := func(n uint32) bool { return int(n) == u.out.Len() || int(n) == len(data)-lengthSize }
+	if err != nil || !isLength(binary.LittleEndian.Uint32(data)) && !isLength(binary.BigEndian.Uint32(data)) {
+		return ""
+	}
+	return m
 }
 
 func (u *unpacker) readAll(plain io.Reader, data []byte) error {

@@ -73,7 +73,7 @@ func (d *Decoder) Print(c Content) View {
 	return view
 }
 
-// Printed returns the Text and the Fault of [Decoder.Print], mostly without copying.
+// Printed returns the Text and the Fault of [Decoder.Print], mostly without copying. It may leave out the hex dump after a fault.
 // The text is valid until the Decoder is used again.
 func (d *Decoder) Printed(c Content) (text []byte, err error) {
 	switch {
@@ -84,11 +84,11 @@ func (d *Decoder) Printed(c Content) (text []byte, err error) {
 	case (c.Kind == XML || c.Kind == JSON) && utf8.Valid(c.Data):
 		return c.Data, cmp.Or(c.Fault, d.documents[0].check(c.Kind, c.Data))
 	}
-	if text == nil || err != nil {
+	if text == nil {
 		view := d.Print(c)
 		return []byte(view.Text), view.Fault
 	}
-	return text, c.Fault
+	return text, cmp.Or(c.Fault, err)
 }
 
 func (d *Decoder) printKind(c Content) (view View) {

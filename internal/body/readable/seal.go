@@ -99,7 +99,7 @@ func (l layer) pack(plain []byte) ([]byte, error) {
 	w := p.writer(l.method)
 	w.Reset(&out)
 	_, err := w.Write(plain)
-	if err = errors.Join(err, w.Close()); err != nil || l.method != gzipped || gzipStart(l.stored) == 0 {
+	if err = errors.Join(err, w.Close()); err != nil || !l.prefixed {
 		return out.Bytes(), err
 	}
 	// The length is that of the content or of the stream, in either byte order.
@@ -115,7 +115,7 @@ func (l layer) pack(plain []byte) ([]byte, error) {
 
 // zip gives the archive's one file new content, and keeps its name, its time and any folders.
 func (l layer) zip(plain []byte) ([]byte, error) {
-	old, err := zip.NewReader(bytes.NewReader(l.stored), int64(len(l.stored)))
+	old, err := openZip(l.stored)
 	if err != nil {
 		return nil, err
 	}

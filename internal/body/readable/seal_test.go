@@ -16,7 +16,7 @@ import (
 
 func packed(t *testing.T, m method, plain string) string {
 	t.Helper()
-	body, err := layer{method: m, stored: []byte(GzipSignature)}.pack([]byte(plain))
+	body, err := layer{method: m}.pack([]byte(plain))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -51,6 +51,8 @@ func TestEveryLayerHasAWayBack(t *testing.T) {
 		doc, "\uFEFF" + doc + "\x00\x00\x00", wide("\uFEFF"+doc) + "\x00\x00", inUTF32, inEBCDIC, "<?xml version='1.0' encoding='cp850'?><a>K\x94ln</a>",
 		"+AHsAIg-a+ACI-:+ACI-K+APY-ln+ACIAfQ-", packed(t, gzipped, wide(doc)), packed(t, zlibbed, doc), packed(t, deflated, doc), zipOf(t, 0, doc),
 		zipOf(t, 0, packed(t, gzipped, doc)), string(binary.LittleEndian.AppendUint32(nil, uint32(len(doc)))) + packed(t, gzipped, doc),
+		string(binary.BigEndian.AppendUint32(nil, uint32(len(doc)))) + packed(t, zlibbed, doc), zipOf(t, 0, doc) + strings.Repeat("\x00", 70_000),
+		string(binary.LittleEndian.AppendUint32(nil, uint32(len(doc)))) + packed(t, deflated, doc),
 	} {
 		if got := describe(&d, Body{Data: []byte(body)}); !strings.HasSuffix(got, "; a=Köln") {
 			t.Errorf("%q: got %s", body, got)

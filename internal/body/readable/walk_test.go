@@ -225,7 +225,7 @@ func FuzzWalk(f *testing.F) {
 			checkFocus(t, &d, c, pattern)
 		}
 		view := d.Print(c)
-		if text, _ := d.Printed(c); string(text) != view.Text {
+		if text, err := d.Printed(c); err == nil && string(text) != view.Text {
 			t.Errorf("Printed gives %q, and Print %q", text, view.Text)
 		}
 	})

@@ -51,7 +51,10 @@ func (e *Extractor) ReadsBodies(b *dump.Block) bool { return len(e.inBody) > 0 |
 var (
 	errCodePage = errors.New("a value is in an unknown code page, so only its ASCII characters compare")
 	errWithheld = errors.New("the message is redacted")
+	errTooMany  = errors.New("a path finds more than a million values in one message")
 )
+
+const maxValues = 1_000_000
 
 // Found is what a message holds for one result of an [Extractor].
 type Found struct {
@@ -125,6 +128,10 @@ func (r *Reader) findInBody(e *Extractor, m *dump.Message, t *dump.Traits, resul
 				continue
 			}
 			found := &results[w.result]
+			if len(found.Values) == maxValues {
+				found.Unknown = errTooMany
+				continue
+			}
 			found.Values, done = append(found.Values, string(v.Text)), w.result
 			if !utf8.Valid(v.Text) {
 				found.Unknown = errCodePage

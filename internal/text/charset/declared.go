@@ -4,10 +4,6 @@ import (
 	"regexp"
 	"strings"
 	"sync"
-
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/htmlindex"
-	"golang.org/x/text/encoding/ianaindex"
 )
 
 var declaration = sync.OnceValue(func() *regexp.Regexp {
@@ -27,16 +23,4 @@ func Declared(start []byte) string {
 func IsUnicode(name string) bool {
 	name = strings.ToLower(name)
 	return strings.HasPrefix(name, "utf") || strings.HasPrefix(name, "unicode") || strings.HasPrefix(name, "ucs")
-}
-
-// CodePage returns nil for a name that is unknown, or Unicode's.
-func CodePage(name string) encoding.Encoding {
-	if name == "" || IsUnicode(name) {
-		return nil
-	}
-	if e, err := htmlindex.Get(name); err == nil && e != encoding.Replacement {
-		return e
-	}
-	e, _ := ianaindex.IANA.Encoding(name)
-	return e
 }
