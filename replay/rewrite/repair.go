@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/body/bodypath"
 	"github.com/mqrescue/mqrescue/internal/body/busheader"
 	"github.com/mqrescue/mqrescue/internal/body/repair"
 	"github.com/mqrescue/mqrescue/internal/msmq/address"
@@ -57,15 +58,23 @@ func (w *worker) repairBlock(b *dump.Block) (*dump.Block, []repaired, error) {
 		switch edits := results[i].edits; {
 		case edits == nil:
 			return 0
-		case rows[i].Traits.WCF && !slices.ContainsFunc(edits, isOutsidePayload):
-			return 1 // No trait comes from a WCF payload.
+		case mayChangeTraits(rows[i].Traits, edits):
+			return 2 + i
 		}
-		return 2 + i
+		return 1
 	})
 	return edited, results, err
 }
 
-func isOutsidePayload(c Change) bool { return !strings.HasPrefix(c.Field, "Envelope/Body/") }
+// mayChangeTraits knows where traits come from: headers, a WCF body outside its payload, and the addresses in a MassTransit envelope.
+func mayChangeTraits(t *dump.Traits, edits []Change) bool {
+	return t.Undecodable != "" || slices.ContainsFunc(edits, func(c Change) bool {
+		if t.WCF {
+			return !strings.HasPrefix(c.Field, "Envelope/Body/")
+		}
+		return strings.HasPrefix(c.Field, bodypath.HeaderPath("")) || strings.Contains(c.Old, "://") || strings.Contains(c.New, "://")
+	})
+}
 
 func (w *worker) repairMessage(m *dump.Message, t *dump.Traits) repaired {
 	w.mender.Reset()

@@ -32,8 +32,9 @@ type Editor struct {
 	decoder  Decoder
 	parser   wcf.Parser
 	patterns []bodypath.Pattern
-	focus    *bodypath.Focus
 	change   Change
+	// focus is on the patterns, and withSignatures also on any signature, which an edit must not pass unseen.
+	focus, withSignatures *bodypath.Focus
 
 	content Content
 	// named holds the values that the patterns name, in the order of the walk.
@@ -51,7 +52,10 @@ const signatureValue = "SignatureValue"
 // NewEditor returns an Editor that asks change about each value that a pattern names.
 func NewEditor(patterns []bodypath.Pattern, change Change) *Editor {
 	signature, _ := bodypath.Parse(signatureValue) // It is valid.
-	return &Editor{patterns: patterns, focus: bodypath.NewFocus(append(slices.Clone(patterns), signature)), change: change}
+	return &Editor{
+		patterns: patterns, change: change,
+		focus: bodypath.NewFocus(patterns), withSignatures: bodypath.NewFocus(append(slices.Clone(patterns), signature)),
+	}
 }
 
 // Edit returns the new body, or nil if nothing changed. An error is a refusal,

@@ -30,7 +30,7 @@ func (e *Editor) editDocument(kind Kind, doc []byte, outer bodypath.Path, nestin
 
 	var refusal, fault error
 	var signed bool
-	trail := bodypath.Trail{Path: outer, Focus: e.focus, Visit: func(v bodypath.Value) bool {
+	trail := bodypath.Trail{Path: outer, Focus: e.withSignatures, Visit: func(v bodypath.Value) bool {
 		signed = signed || isSignature(v.Path)
 		edits, _, err := e.editValue(v, nesting)
 		if len(edits) > 0 {

@@ -128,12 +128,12 @@ func messagesAt(bodies io.Reader, offsets []byte) (n int, err error) {
 	return n, nil
 }
 
-// compareOutputs counts the addresses in what both sides wrote. An archive is a
+// compareOutputs counts, by a shell pipeline, something in what both sides wrote. An archive is a
 // zstd stream of bodies, so no code of ours takes part.
-func (b *bench) compareOutputs() (map[string]int, error) {
+func (b *bench) compareOutputs(count string) (map[string]int, error) {
 	var counts [2]map[string]int
 	for i, name := range []string{"b.mqa", "b.zst"} {
-		m, err := measure(b.shell("zstd -dc <" + name + " | " + countAddresses))
+		m, err := measure(b.shell("zstd -dc <" + name + " | " + count))
 		if err != nil {
 			return nil, err
 		}
@@ -145,7 +145,7 @@ func (b *bench) compareOutputs() (map[string]int, error) {
 }
 
 func checkRewrite(b *bench, ours report, _ []byte) (string, error) {
-	counts, err := b.compareOutputs()
+	counts, err := b.compareOutputs(countAddresses)
 	if err != nil {
 		return "", err
 	}
@@ -163,8 +163,16 @@ func checkRewrite(b *bench, ours report, _ []byte) (string, error) {
 	return fmt.Sprintf("%s messages, in a file %.2f× the size", phrase.Number(moved), sizes[0]/sizes[1]), agree("messages rewritten", ours.Rewritten, moved)
 }
 
+func checkRepair(b *bench, ours report, _ []byte) (string, error) {
+	counts, err := b.compareOutputs(`rg -a -o -r '$1' '(?:<b:City>|"city":")([^<"]*)' | sort | uniq -c`)
+	if err != nil {
+		return "", err
+	}
+	return messageCount(counts[newCity]), agree("messages repaired", ours.Rewritten, counts[newCity])
+}
+
 func checkDump(b *bench, ours report, _ []byte) (string, error) {
-	if _, err := b.compareOutputs(); err != nil {
+	if _, err := b.compareOutputs(countAddresses); err != nil {
 		return "", err
 	}
 	return messageCount(b.corpus.count), agree("messages", ours.Messages, b.corpus.count)

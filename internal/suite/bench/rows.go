@@ -21,6 +21,7 @@ type comparison struct {
 
 const (
 	newHost        = "203.0.113.200"
+	newCity        = "Oslo"
 	countAddresses = `rg -a -o 'net\.msmq://[A-Za-z0-9._/$-]+' | awk '{c[$0]++}END{for(k in c)print c[k],k}'`
 	conversations  = " -q -o tcp.desegment_tcp_streams:FALSE -o tcp.analyze_sequence_numbers:FALSE -z conv,tcp"
 )
@@ -86,6 +87,10 @@ func comparisons(c *corpus) []comparison {
 		},
 		rewrite("rewrite", "`rewrite`, against `zstd -3`", both(1.3, 1.4), 3),
 		rewrite("rewrite-1", "`rewrite`, against `zstd -1`", both(0, 0), 1),
+		{
+			"rewrite-set", "`rewrite --set`, one value in every body", "rewrite a.mqa --set City=" + newCity + " -o b.mqa --force",
+			`zstd -dc a.zst | sed -E 's,(<b:City>|"city":")[^<"]*,\1` + newCity + `,' | zstd -3 -T2 >b.zst`, map[string]float64{"orders": 0.8}, checkRepair,
+		},
 		{"capture", "`analyze` on a capture", "analyze capture.pcap", "tshark -n -r capture.pcap" + conversations, both(5, 5), checkCapture(false)},
 		{
 			"capture-long", "`analyze` on a capture of one connection", "analyze one-connection.pcap",
