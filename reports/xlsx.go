@@ -145,11 +145,10 @@ func (w *workbook) end() {
 }
 
 func (w *workbook) writeSummary() error {
-	stream, err := w.file.NewStreamWriter(summarySheet)
+	stream, err := streamSheet(w.file, summarySheet, []int{36, 110})
 	if err != nil {
 		return err
 	}
-	err = errors.Join(stream.SetColWidth(1, 1, 36), stream.SetColWidth(2, 2, 110))
 	for i, cells := range w.summary {
 		err = cmp.Or(err, writeRow(stream, i+1, cells))
 	}

@@ -85,3 +85,22 @@ func TestALongTableGoesOnInAnotherSheet(t *testing.T) {
 		t.Errorf("sheets %q, the last with %q", sheets, last)
 	}
 }
+
+func TestSheetsStateTheirWidthsInOrderAndNoFalseExtent(t *testing.T) {
+	content := written(t, document(addressTable(3)), Options{Format: FormatXLSX})
+	files, err := zip.NewReader(strings.NewReader(content), int64(len(content)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	sheets, _ := fs.Glob(files, "xl/worksheets/*.xml")
+	if len(sheets) != 2 {
+		t.Fatalf("the sheets are %q", sheets)
+	}
+	for _, name := range sheets {
+		xml, _ := fs.ReadFile(files, name)
+		first, second := bytes.Index(xml, []byte(`<col min="1"`)), bytes.Index(xml, []byte(`<col min="2"`))
+		if first < 0 || second < first || bytes.Contains(xml, []byte("<dimension")) {
+			t.Errorf("%s: %s", name, xml[bytes.Index(xml, []byte("<sheetViews"))-60:][:600])
+		}
+	}
+}
