@@ -17,9 +17,10 @@ import (
 	"github.com/mqrescue/mqrescue/internal/ledger"
 	"github.com/mqrescue/mqrescue/internal/msmq"
 	"github.com/mqrescue/mqrescue/internal/msmq/peer"
+	"github.com/mqrescue/mqrescue/internal/source/finding"
 )
 
-func forecastOf(t *testing.T, messages []dump.Message, o Options) []*Verdict {
+func forecastOf(t testing.TB, messages []dump.Message, o Options) []*Verdict {
 	t.Helper()
 	f, err := NewForecast(o, time.Now(), nil)
 	if err == nil {
@@ -58,6 +59,7 @@ func TestAForecastAgreesWithTheDryRun(t *testing.T) {
 				w.Fatal(err)
 			}
 			var foreseen Report
+			var sum finding.ByQueue
 			for _, v := range forecastOf(t, messages, c.options) {
 				findings := v.Differences
 				if v.Skip.Code != "" {
@@ -66,12 +68,13 @@ func TestAForecastAgreesWithTheDryRun(t *testing.T) {
 				}
 				for _, f := range findings {
 					f.Messages = 1
-					foreseen.Findings = addFinding(foreseen.Findings, f)
+					sum.Add(f, "")
 					if slices.Contains(v.Harms, f.Code) != (f.Code == "poison" && v.Skip.Code == "") {
 						w.Errorf("%+v", v)
 					}
 				}
 			}
+			foreseen.Findings = sum.Findings(false)
 			want := strings.Join(slices.Sorted(slices.Values(strings.Fields(always+" "+c.want))), " ")
 			w.expect("forecast", codes(&foreseen), want)
 			w.expect("dry run", strings.Replace(codes(dry), "equal-content=1 ", "", 1), want)

@@ -80,15 +80,7 @@ func TestATransactionThatGoesWholeKeepsItsBoundaries(t *testing.T) {
 }
 
 func countForecast(w *world, messages []dump.Message, code string) (n int) {
-	f := NewForecast(Options{}, time.Now())
-	if err := f.Add(dump.NewBlock("a", 0, messages)); err != nil {
-		w.Fatal(err)
-	}
-	verdicts, err := f.Verdicts("", nil)
-	if err != nil {
-		w.Fatal(err)
-	}
-	for _, v := range verdicts {
+	for _, v := range forecastOf(w, messages, Options{}) {
 		if v.Skip.Code == code || slices.ContainsFunc(v.Differences, func(f dump.Finding) bool { return f.Code == code }) {
 			n++
 		}

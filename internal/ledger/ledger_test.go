@@ -63,7 +63,7 @@ func (d *desk) run(why Reason, states ...State) Lane {
 	d.must(j.EndPlan())
 	for position, state := range states {
 		if state >= InDoubt {
-			j.Send(position, lane, true, false)
+			j.Send(position, lane, Sending{Transactional: true})
 			d.must(j.Commit())
 			j.Settle(position, state, why)
 		}

@@ -138,7 +138,12 @@ func TestWhatIsKeptDoesNotIncludeItsHolder(t *testing.T) {
 		focus := bodypath.NewFocus(keep)
 		focus.Inward = true
 		got, err := listing(graph(c.objects...), focus, func(path bodypath.Path) bool {
-			return slices.ContainsFunc(keep, func(p bodypath.Pattern) bool { return p.Covers(path) })
+			for ; len(path) > 0; path = path[:len(path)-1] {
+				if _, named := focus.Progress(path); named {
+					return true
+				}
+			}
+			return false
 		})
 		if err != nil || strings.Join(got, " ") != c.want {
 			t.Errorf("%s: kept %q, want %s; %v", c.name, got, c.want, err)
