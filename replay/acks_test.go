@@ -29,7 +29,7 @@ func (w *world) job(name string, n int, transactional bool) job {
 	if err := os.Mkdir(filepath.Join(w.folder, name), 0o700); err != nil {
 		w.Fatal(err)
 	}
-	return job{w.archive(filepath.Join(name, "a.mqa"), messages), Options{state: filepath.Join(w.folder, "state")}}
+	return job{w.archive(filepath.Join(name, "a.mqa"), messages), Options{State: filepath.Join(w.folder, "state")}}
 }
 
 // strand sends a job's canary, and leaves before its acknowledgment comes.
@@ -76,7 +76,7 @@ func TestAcksThatCannotBeKeptStayWithTheReceiver(t *testing.T) {
 		if err := os.WriteFile(string(b.keptAcks()), nil, 0o600); err != nil { // A file is no folder.
 			w.Fatal(err)
 		}
-		if _, err := w.try(w.ctx, b.path, Options{Execute: true, Timeout: b.Timeout, state: b.state}); err != nil {
+		if _, err := w.try(w.ctx, b.path, Options{Execute: true, Timeout: b.Timeout, State: b.State}); err != nil {
 			w.Fatal(err)
 		}
 		w.expectIn(fmt.Sprint(w.warnings), "cannot be kept", ledger.StateVariable)
@@ -113,7 +113,7 @@ func TestAcksForALaneThatThisRunLeavesAloneStillCount(t *testing.T) {
 		j := w.job("a", 2, false)
 		w.strand(j, 1)
 		j.To, j.Select = orders+"2", positions(1, 2)
-		report, err := w.try(w.ctx, j.path, Options{To: j.To, Select: j.Select, Execute: true, state: j.state})
+		report, err := w.try(w.ctx, j.path, Options{To: j.To, Select: j.Select, Execute: true, State: j.State})
 		if err != nil || report.InDoubt > 0 || len(j.keptAcks().Files()) > 0 {
 			w.Errorf("%+v, %v", report, err)
 		}
@@ -161,7 +161,7 @@ func TestANullGUIDIdentifiesNobody(t *testing.T) {
 }
 
 func TestStrangersCannotFillTheDisk(t *testing.T) {
-	o := &Options{state: t.TempDir()}
+	o := &Options{State: t.TempDir()}
 	w := &wireSender{run: &run{}, options: o, trusted: newTrustedSenders(o)}
 	w.trusted.add(hostA, ip(hostA), msmq.GUID{1})
 	w.inbox.keptForStrangers = strangerBytes

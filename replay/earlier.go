@@ -12,7 +12,7 @@ import (
 // openLedger reads the ledger and the journals beside the archive. A run that executes holds the ledger's lock.
 func (r *run) openLedger(ctx context.Context) (err error) {
 	o := &r.Options
-	where := ledger.Options{State: o.state, Own: o.Journal, Beside: []string{r.source.path, o.Journal}}
+	where := ledger.Options{State: o.State, Own: o.Journal, Beside: []string{r.source.path, o.Journal}}
 	if o.Execute {
 		r.ledger, err = ledger.Lock(ctx, where)
 	} else {
@@ -39,7 +39,7 @@ func (s *survey) applyOwnSends() {
 		case !in.due || !e.State().MayHaveArrived() || s.run.resends(e):
 		case s.isAt(e, t) || t == nil && !e.Rehearsed():
 			in.due = false
-		case !e.Rehearsed() && !t.barred:
+		case !e.Rehearsed() && !t.barred && !s.options.Resend.Repeated:
 			in.skip = skipForCopy(s.deliveryAt(position, t))
 		}
 	}
@@ -102,7 +102,8 @@ func (s *survey) applyLedger() error {
 	for position := range s.intents {
 		in := &s.intents[position]
 		t := s.targets.numbered(in.target)
-		if !in.due || t == nil || t.barred || in.skip == skipRepeat {
+		// A repeat that is selected without its twin must say where the message is wanted.
+		if !in.due || t == nil || t.barred || in.skip == skipRepeat && !s.isRepeatElsewhere(position, t) {
 			continue
 		}
 		if best := s.deliveryAt(position, nil); best.MayHaveArrived() && !resend.Repeated && !resend.includes(best.State) {
@@ -122,6 +123,11 @@ func (s *survey) applyLedger() error {
 		}
 	}
 	return nil
+}
+
+func (s *survey) isRepeatElsewhere(position int, t *target) bool {
+	first := s.query.First(position)
+	return (first == position || s.intents[first] == intent{}) && s.deliveryAt(position, t).Wanted != ""
 }
 
 func skipForCopy(d *ledger.Delivery) skip {

@@ -131,8 +131,8 @@ func TestPlainMessageIsRepeatedOnlyWhileItWouldBeRecognised(t *testing.T) {
 		labels         string
 	}{
 		{false, time.Second, 0, Counts{Confirmed: 2, InDoubt: 1}, "1 2"},
-		{false, time.Minute, DefaultDuplicateHistory, Counts{Confirmed: 3}, "0 1 2"},
-		{false, time.Hour, DefaultDuplicateHistory, Counts{Confirmed: 2, InDoubt: 1}, "1 2"},
+		{false, time.Minute, usualDuplicateHistory, Counts{Confirmed: 3}, "0 1 2"},
+		{false, time.Hour, usualDuplicateHistory, Counts{Confirmed: 2, InDoubt: 1}, "1 2"},
 		{true, 100 * time.Hour, 0, Counts{Confirmed: 3}, "0 1 2"},
 	} {
 		simulate(t, func(w *world) {

@@ -32,15 +32,15 @@ type Forecast struct {
 
 // forecastKind is what messages that fare alike have in common.
 type forecastKind struct {
-	addressing   addressing
-	content      skip
-	consequences consequencesID
+	addressing  addressing
+	content     skip
+	differences differencesID
 }
 
 // NewForecast starts a forecast for a run with the options o at the time now. It ignores To and Allow, which
 // [Forecast.Verdicts] takes instead. It asks the ledger, and the journals that lie beside some files.
 func NewForecast(o Options, now time.Time, beside []string) (*Forecast, error) {
-	l, err := ledger.Open(ledger.Options{State: o.state, Beside: beside})
+	l, err := ledger.Open(ledger.Options{State: o.State, Beside: beside})
 	if err = cmp.Or(err, l.Unread); err != nil {
 		return nil, err
 	}
@@ -58,7 +58,7 @@ func (f *Forecast) Add(b *dump.Block, positions []int) error {
 	}
 	for i, row := range b.Rows() {
 		m, kind := &messages[i], forecastKind{addressing: addressingOf(row.Traits)}
-		kind.content, kind.consequences = f.examiner.examine(m, row.Traits, f.queueOf(row.Traits), f.now)
+		kind.content, kind.differences = f.examiner.examine(m, row.Traits, f.queueOf(row.Traits), f.now)
 		number, seen := f.numbers[kind]
 		if !seen {
 			number = uint32(len(f.kinds))
@@ -129,7 +129,7 @@ func (f *Forecast) Verdicts(ctx context.Context, to string, allow []string) ([]*
 	}
 	ofKind := make([]*Verdict, len(f.kinds))
 	for i, kind := range f.kinds {
-		ofKind[i] = newVerdict(places[i].skipOf(kind.content), f.examiner.distinct[kind.consequences].differences)
+		ofKind[i] = newVerdict(places[i].skipOf(kind.content), f.examiner.distinct[kind.differences])
 	}
 	verdicts := make([]*Verdict, len(f.kindOf))
 	repeat, taken := newVerdict(skipRepeat, 0), make([]bool, len(f.kindOf))

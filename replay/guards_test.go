@@ -51,7 +51,7 @@ func TestAKeptAckIsNotDeletedUnlessTheJournalHasIt(t *testing.T) {
 		w.strand(a, 0)
 		w.send(b.path, b.Options, Counts{Confirmed: 1})
 		broken.Store(true)
-		if _, err := w.try(w.ctx, a.path, Options{Execute: true, state: a.state, wrapFile: breakable(broken)}); err == nil {
+		if _, err := w.try(w.ctx, a.path, Options{Execute: true, State: a.State, wrapFile: breakable(broken)}); err == nil {
 			w.Fatal("the journal was written")
 		}
 		w.send(a.path, a.Options, Counts{Confirmed: 1})
@@ -158,7 +158,7 @@ func TestNothingIsRepeatedAfterTheClockWasSetBack(t *testing.T) {
 	})
 	simulate(t, func(w *world) { // Each world starts at the same time.
 		w.receiver(hostA, peer.Options{})
-		w.send(path, Options{state: state, DuplicateHistory: time.Hour}, Counts{InDoubt: 1})
+		w.send(path, Options{State: state, DuplicateHistory: time.Hour}, Counts{InDoubt: 1})
 	})
 }
 

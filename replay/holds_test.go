@@ -11,7 +11,7 @@ import (
 )
 
 func TestWhatIsHeldAndWhatGoesWithoutAFlag(t *testing.T) {
-	now := time.Unix(1_800_000_000, 0)
+	now := time.Now()
 	const someID = "1111111122223333444455555555555501000000"
 	nack := func(m *dump.Message) {
 		m.Class, m.CorrelationID, m.ResponseQueue, m.Transactional, m.MSMQ = uint16(msmq.NackBadQueue), someID, orders, false, nil

@@ -11,7 +11,7 @@ import (
 	"github.com/mqrescue/mqrescue/internal/msmq/address"
 )
 
-func (o *Options) keptAcks() ackstore.Store { return ackstore.Store(filepath.Join(o.state, "acks")) }
+func (o *Options) keptAcks() ackstore.Store { return ackstore.Store(filepath.Join(o.State, "acks")) }
 
 // ownersOf indexes routes by the two names under which acknowledgments come for them.
 func ownersOf(routes []*route) map[ackstore.Owner]*route {

@@ -156,7 +156,7 @@ func (s *survey) applyLinks() {
 		follows = follows || e.State().MayHaveArrived() && e.ID != 0 && s.isAt(e, t)
 		d := l.difference(follows, named.goes() || s.deliveryAt(int(l.to), nil).MayHaveArrived())
 		in.skip = skipFor(d.holds() &^ s.options.released())
-		in.consequences = s.examiner.number(consequences{s.examiner.distinct[in.consequences].differences | d})
+		in.differences = s.examiner.number(s.examiner.distinct[in.differences] | d)
 		r.links[i].optional = !d.has(differsCorrelation) || s.options.released().Has(hold.LinkBroken)
 	}
 }

@@ -21,9 +21,10 @@ import (
 const (
 	DefaultTimeout = 30 * time.Second
 	DefaultRetries = 8
-	// Windows keeps an id for 30 to 60 minutes (MS-MQQB notes 25 and 47).
-	DefaultDuplicateHistory = 25 * time.Minute
 )
+
+// Windows keeps an id for 30 to 60 minutes (MS-MQQB notes 25 and 47).
+const usualDuplicateHistory = 25 * time.Minute
 
 // Options say what to send and where. Set To, Allow or Approved; every other zero value is the safe default.
 type Options struct {
@@ -42,6 +43,8 @@ type Options struct {
 	Wave string
 	// Journal is the journal's path, by default the archive's with ".journal" added.
 	Journal string
+	// State is the folder with the ledger. By default it is the one that MQRESCUE_STATE names, or else the user's.
+	State string
 
 	// Select, which may be nil, narrows each block to the messages that this run is about.
 	Select func(*dump.Block) error
@@ -109,14 +112,13 @@ type Options struct {
 
 	// Tests replace these.
 	network  network
-	state    string
 	wrapFile func(ledger.File) ledger.File
 }
 
 // Resend selects messages by what the ledger says of them.
 type Resend struct {
 	InDoubt, Accepted, Confirmed bool
-	// Repeated selects those that would be skipped because another journal has sent them, whatever their state.
+	// Repeated selects those that would be skipped because they went before, to another queue or under another journal.
 	Repeated bool
 }
 
@@ -186,7 +188,7 @@ func (o *Options) check() error {
 		return err
 	}
 	o.ackTimeout = cmp.Or(o.Timeout, redialTimeout)
-	o.Timeout, o.state = cmp.Or(o.Timeout, DefaultTimeout), cmp.Or(o.state, ledger.StateFolder())
+	o.Timeout, o.State = cmp.Or(o.Timeout, DefaultTimeout), cmp.Or(o.State, ledger.StateFolder())
 	o.Retries, o.Port = cmp.Or(o.Retries, DefaultRetries), cmp.Or(o.Port, msmq.Port)
 	o.Window = min(cmp.Or(o.Window, mqqb.MaxWindow), mqqb.MaxWindow)
 	if o.network == nil {

@@ -63,7 +63,7 @@ func TestDryRunForetellsTheSkips(t *testing.T) {
 		if _, err := os.Stat(dry.Journal); !errors.Is(err, fs.ErrNotExist) {
 			w.Errorf("a dry run wrote a journal: %v", err)
 		}
-		w.expect("dry run", codes(dry), strings.Replace(skips, "expired", "equal-content=1 expired", 1))
+		w.expect("dry run", codes(dry), strings.Replace(skips, "expired=1", "equal-content=1 expired=1 held-behind=3", 1))
 		w.expect("real run", codes(w.send(path, Options{}, Counts{Confirmed: 4, Skipped: 8})), skips)
 		w.send(path, Options{Release: Renew | IncludeAcknowledged | AllowMismatch}, Counts{Confirmed: 7, Skipped: 5})
 		w.expect("held", q.labels(), "0 9 10 11 1 2 3")

@@ -77,7 +77,9 @@ func TestAForecastAgreesWithTheDryRun(t *testing.T) {
 			foreseen.Findings = sum.Findings(false)
 			want := strings.Join(slices.Sorted(slices.Values(strings.Fields(always+" "+c.want))), " ")
 			w.expect("forecast", codes(&foreseen), want)
-			w.expect("dry run", strings.Replace(codes(dry), "equal-content=1 ", "", 1), want)
+			// These two are about a run's messages as a whole.
+			dry.Findings = slices.DeleteFunc(dry.Findings, func(f dump.Finding) bool { return f.Code == "equal-content" || f.Code == "held-behind" })
+			w.expect("dry run", codes(dry), want)
 			w.expect("skipped", fmt.Sprint(foreseen.Skipped), fmt.Sprint(dry.Skipped))
 		}
 	})

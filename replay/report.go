@@ -98,8 +98,8 @@ func (r *Report) Complete() bool {
 
 // notes are what a run has to tell beyond the journal's counts.
 type notes struct {
-	// consequences counts what the copies that this run sends lose or cause.
-	consequences consequenceCounts
+	// differences counts what the copies that this run sends lose or cause.
+	differences differenceCounts
 	// withheld counts the messages that would go again but for a reason to skip them.
 	withheld int
 	// copies has an example for each reason to skip what was sent before.
@@ -145,7 +145,7 @@ func (r *run) report() *Report {
 	r.explainUnproven(report)
 	report.add("left-by-plan", r.notes.left, "The plan does not send these messages, so they are not counted here. Its ticket says why.")
 	report.add("backed-out", r.notes.backedOut, "Another ticket has since sent these messages to another queue, so they are not counted here.")
-	report.Findings = append(report.Findings, r.notes.consequences.findings()...)
+	report.Findings = append(report.Findings, r.notes.differences.findings()...)
 	report.add("held-behind", r.notes.heldBehind, "Later messages for the same queue go before these held ones, which would arrive behind their successors "+
 		"if you released them afterwards. If the order matters, decide on them first.")
 	report.add("sent-behind", r.notes.goBehind, "Later messages for the same queue have gone already, so these will arrive behind their successors.")

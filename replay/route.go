@@ -181,7 +181,9 @@ func (rt *route) next(m *dump.Message, now time.Time) (ledger.Entry, bool) {
 	rt.queue, rt.progress = rt.queue[1:], now
 	rt.run.done++
 	old, continued := rt.run.journal.Entry(int(position)), rt.run.isContinued(position)
-	if old.State().MayHaveArrived() && !old.Rehearsed() && !rt.options.Resend.includes(old.State()) {
+	former, resend := rt.others[old.Lane], rt.options.Resend
+	wentHere := former != nil && former.target == rt.target
+	if old.State().MayHaveArrived() && !old.Rehearsed() && !resend.includes(old.State()) && (wentHere || !resend.Repeated) {
 		rt.run.planned, rt.run.done = rt.run.planned-1, rt.run.done-1
 		rt.inTransaction = rt.inTransaction && continued
 		return old, false
@@ -191,11 +193,10 @@ func (rt *route) next(m *dump.Message, now time.Time) (ledger.Entry, bool) {
 		return old, false
 	}
 	rt.inTransaction = continued
-	former := rt.others[old.Lane]
 	if former != nil && rt.awaits(old) && old.ID != 0 {
 		former.open--
 	}
-	rt.retrying = old.State() == ledger.Rejected && former != nil && former.target == rt.target
+	rt.retrying = old.State() == ledger.Rejected && wentHere
 	e := rt.run.journal.Send(int(position), rt.id, ledger.Sending{
 		Transactional: rt.options.isTransactional(m), Continued: continued, Unprovable: rt.options.ConfirmBySession,
 	})

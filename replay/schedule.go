@@ -124,7 +124,7 @@ func (s *survey) plan(position int) {
 		rt := r.routeOf(position, t)
 		rt.planned++
 		t.piloted = true
-		r.notes.consequences.add(s.examiner.distinct[in.consequences])
+		r.notes.differences.add(s.examiner.distinct[in.differences])
 		r.journal.Plan(position, rt.id, why)
 		return
 	}

@@ -210,7 +210,7 @@ func (s *schedule) judge(m *msmq.UserMessage) msmq.Class {
 }
 
 func (s *schedule) options() Options {
-	return Options{Allow: []string{"198.51.100.0/24"}, Execute: true, Timeout: 10 * time.Second, DuplicateHistory: DefaultDuplicateHistory}
+	return Options{Allow: []string{"198.51.100.0/24"}, Execute: true, Timeout: 10 * time.Second, DuplicateHistory: usualDuplicateHistory}
 }
 
 func (s *schedule) brokenRun() {

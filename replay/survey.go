@@ -20,9 +20,9 @@ const maxQueueNames = 6
 // intent is what a run means to do with one message.
 type intent struct {
 	// target is a target's number, or 0.
-	target       uint16
-	consequences consequencesID
-	skip         skip
+	target      uint16
+	differences differencesID
+	skip        skip
 	// due is set for a selected message that is not at its target already. It goes unless it has a skip.
 	due bool
 }
@@ -140,7 +140,7 @@ func (s *survey) readMessage(position int, m *dump.Message, t *dump.Traits, now 
 		in.target = p.target.number
 	}
 	if p.refusal == noSkip {
-		byContent, in.consequences = s.examiner.examine(m, t, p.target.queue, now)
+		byContent, in.differences = s.examiner.examine(m, t, p.target.queue, now)
 	}
 	in.skip = p.skipOf(byContent)
 	s.intents[position] = in

@@ -134,7 +134,7 @@ func (r *run) joinTransactions(transactions []transaction, intents []intent) {
 		for _, position := range going {
 			r.continued[position], turns[position] = position != t[len(t)-1], last
 		}
-		r.notes.consequences.differenceCounts[differsTransactionSplit] -= len(going)
+		r.notes.differences[differsTransactionSplit] -= len(going)
 	}
 	for _, rt := range r.routes {
 		slices.SortStableFunc(rt.queue, func(a, b uint32) int { return cmp.Compare(max(turns[a], a), max(turns[b], b)) })

@@ -84,26 +84,23 @@ func isAcknowledgment(m *dump.Message) bool {
 	return !class.Negative() || strings.Trim(m.CorrelationID, "0") != "" && m.ResponseQueue != ""
 }
 
-// consequences are what sending a copy entails.
-type consequences struct{ differences differenceSet }
-
 // examiner judges the content of one message after another.
 type examiner struct {
 	options *Options
 	preview preview
-	// distinct numbers the consequences met so far, as millions of messages each keep one.
-	distinct []consequences
-	numbers  map[consequences]consequencesID
+	// distinct numbers the sets of differences met so far, as millions of messages each keep one.
+	distinct []differenceSet
+	numbers  map[differenceSet]differencesID
 }
 
-type consequencesID uint16
+type differencesID uint16
 
 func newExaminer(o *Options) *examiner {
-	return &examiner{options: o, distinct: []consequences{{}}, numbers: map[consequences]consequencesID{{}: 0}}
+	return &examiner{options: o, distinct: []differenceSet{0}, numbers: map[differenceSet]differencesID{0: 0}}
 }
 
 // examine returns why a message cannot go to a queue as it is, and what follows if it does.
-func (x *examiner) examine(m *dump.Message, t *dump.Traits, to msmq.Queue, now time.Time) (skip, consequencesID) {
+func (x *examiner) examine(m *dump.Message, t *dump.Traits, to msmq.Queue, now time.Time) (skip, differencesID) {
 	differences, err := x.options.foresee(&x.preview, m, t.WCF, to, now)
 	differences.add(differsPoison, t.Poison)
 	why := skipFor(holdsOf(m, differences, now) &^ x.options.released())
@@ -115,25 +112,20 @@ func (x *examiner) examine(m *dump.Message, t *dump.Traits, to msmq.Queue, now t
 	case err != nil:
 		why = skipProperty
 	}
-	return why, x.number(consequences{differences})
+	return why, x.number(differences)
 }
 
-func (x *examiner) number(c consequences) consequencesID {
+func (x *examiner) number(c differenceSet) differencesID {
 	id, seen := x.numbers[c]
 	switch {
 	case seen:
 	case len(x.distinct) > math.MaxUint16:
 		// The last number stands for all that the rest entail, so that no warning is lost.
 		id = math.MaxUint16
-		x.distinct[id] = consequences{x.distinct[id].differences | c.differences}
+		x.distinct[id] |= c
 	default:
-		id = consequencesID(len(x.distinct))
+		id = differencesID(len(x.distinct))
 		x.numbers[c], x.distinct = id, append(x.distinct, c)
 	}
 	return id
 }
-
-// consequenceCounts holds the number of messages with each consequence.
-type consequenceCounts struct{ differenceCounts }
-
-func (n *consequenceCounts) add(c consequences) { n.differenceCounts.add(c.differences) }

@@ -175,7 +175,7 @@ func (wr *wireRoute) mayRepeat(position int, now time.Time) bool {
 	age := now.Sub(stamp.Time)
 	history := rt.options.DuplicateHistory
 	if history == 0 && rt.id > wr.run.earlierLanes {
-		history = DefaultDuplicateHistory
+		history = usualDuplicateHistory
 	}
 	// A clock that was set back hides how long ago it was.
 	return ok && history > 0 && age > -time.Minute && age < history && rt.lane.HostSends()-stamp.HostSends < forgetAfter

@@ -167,8 +167,8 @@ func (w *world) try(ctx context.Context, archive string, o Options) (*Report, er
 	if o.wrapFile == nil {
 		o.wrapFile = func(f ledger.File) ledger.File { return unsynced{f} }
 	}
-	if o.state == "" {
-		o.state = w.state
+	if o.State == "" {
+		o.State = w.state
 	}
 	o.network, o.Warn = w.network, func(text string) {
 		w.warning.Lock()

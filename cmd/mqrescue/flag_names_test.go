@@ -14,7 +14,7 @@ import (
 
 func TestEveryOptionOfReplayIsSpelledAsOneOfItsFlags(t *testing.T) {
 	flags := newReplayCommand(&app{}).Flags()
-	withoutFlag := []string{"SettleOnly", "Release", "Progress", "Warn"}
+	withoutFlag := []string{"SettleOnly", "Release", "State", "Fixed", "HasOriginal", "Progress", "Warn"}
 	for field := range reflect.TypeFor[replay.Options]().Fields() {
 		spelled := flagFor(option.Name(field.Name))
 		name := strings.FieldsFunc(spelled[2:], func(r rune) bool { return r == ' ' || r == '=' })[0]

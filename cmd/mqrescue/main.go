@@ -58,7 +58,7 @@ func interruptible() context.Context {
 func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	a := &app{args: args, stdin: stdin, stdout: stdout, stderr: stderr}
 	root := newRootCommand(a)
-	root.SetArgs(append([]string{}, args...))
+	root.SetArgs(withResendKind(args))
 	err := root.ExecuteContext(ctx)
 	if failure := a.reportFile.settle(err != nil && !errors.Is(err, errNoMatch)); failure != nil && errors.Is(err, errNoMatch) {
 		err = failure

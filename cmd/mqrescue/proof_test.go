@@ -71,7 +71,8 @@ type slipStore struct {
 func (s *slipStore) Write(m dump.Message) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.labels = append(s.labels, m.Label+string(m.Extension))
+	extension, _, _ := strings.Cut(string(m.Extension), "<") // A bus's headers are too long for a script.
+	s.labels = append(s.labels, m.Label+extension)
 	return nil
 }
 

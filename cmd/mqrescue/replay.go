@@ -108,15 +108,29 @@ func (o *replayOptions) registerDelivery(cmd *cobra.Command) {
 	flags.StringVar(&o.AckAddress, "ack-address", "", "tell receivers to send acknowledgments to this `IP`, such as the outer address behind NAT")
 	flags.StringSliceVar(&o.AckFrom, "ack-from", nil, "take acknowledgments from this `host` or CIDR range too; may be repeated")
 	flags.IntVar(&o.Window, "window", 0, "keep at most `N` messages in flight (default: as many as the receiver allows)")
-	flags.DurationVar(&o.DuplicateHistory, "duplicate-history", replay.DefaultDuplicateHistory, "repeat a doubtful plain message only within this time of sending it; 0 never does")
+	flags.DurationVar(&o.DuplicateHistory, "duplicate-history", 0, "repeat a plain message that an earlier run left in doubt, within this time of sending it, such as 25m; a busy receiver may double it")
 	flags.StringVar(&o.confirm, "confirm", "queue", "wait for this `proof`: queue, or session where acknowledgments cannot come back")
 	flags.StringVar(&o.transactional, "transactional", "keep", "send messages as transactional: `yes|no|keep`")
 	flags.StringVar(&o.transport, "transport", "", "send by `wire|local` (default: local where an MSMQ service runs)")
-	flags.StringSliceVar(&o.resend, "resend", nil, "send these `kinds` of message anew, at the risk of doubling: in-doubt, accepted, confirmed, repeated or all")
+	flags.StringSliceVar(&o.resend, "resend", nil, "send what is skipped because it went before, or these `kinds`: in-doubt, accepted, confirmed or all; this can double messages")
 	flags.BoolVar(&o.Merge, "merge", false, "let --to take messages that were meant for differently named queues")
 	registerDecisions(cmd, &o.Release)
 	flags.BoolVar(&o.keepSender, "keep-sender", true, "give each copy its original's sender SID; --keep-sender=false leaves it out")
 	flags.BoolVar(&o.Sign, "sign", false, "have the local MSMQ service sign each copy, for queues that demand authentication")
+}
+
+// withResendKind gives a bare --resend its value. pflag could do that only if "--resend all" needed an equals sign.
+func withResendKind(args []string) []string {
+	args = append([]string{}, args...)
+	for i, arg := range args {
+		if arg == "--" {
+			break
+		}
+		if arg == "--resend" && (i+1 == len(args) || strings.HasPrefix(args[i+1], "-")) {
+			args[i] = "--resend=repeated"
+		}
+	}
+	return args
 }
 
 // readWords sets the options that flags give as words.
@@ -137,7 +151,7 @@ func (o *replayOptions) readWords() error {
 	}
 	for _, kind := range o.resend {
 		switch kind {
-		case "in-doubt", "in_doubt":
+		case "in-doubt":
 			o.Resend.InDoubt = true
 		case "accepted":
 			o.Resend.Accepted = true
@@ -163,7 +177,7 @@ func (o *replayOptions) readZeros() {
 	if o.Retries == 0 {
 		o.Retries = -1
 	}
-	if o.DuplicateHistory == 0 {
+	if o.DuplicateHistory == 0 && o.typed("duplicate-history") {
 		o.DuplicateHistory = time.Nanosecond
 	}
 	if !o.typed("timeout") {

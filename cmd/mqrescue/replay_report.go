@@ -1,13 +1,13 @@
 package main
 
 import (
-	"fmt"
 	"path/filepath"
 	"slices"
 	"strconv"
 
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/source/finding"
+	"github.com/mqrescue/mqrescue/internal/text/phrase"
 	"github.com/mqrescue/mqrescue/internal/text/safetext"
 	"github.com/mqrescue/mqrescue/replay"
 	"github.com/mqrescue/mqrescue/reports"
@@ -29,7 +29,7 @@ func replayParts(r *replay.Report) []reports.Part {
 	case r.Interrupted:
 		parts = append(parts, reports.Note("The run was interrupted. The same command resumes it."))
 	case r.Deferred > 0:
-		parts = append(parts, reports.Note(fmt.Sprintf("%d are left for a later run, without --limit or --pilot.", r.Deferred)))
+		parts = append(parts, reports.Note("Left for a later run without --limit or --pilot: "+phrase.Count(r.Deferred, "message")+"."))
 	case r.Planned == 0 && r.Total > 0:
 		parts = append(parts, reports.Note("There was nothing new to send. The counts are those of every run on this journal."))
 	}
@@ -43,8 +43,8 @@ func removalParts(r *replay.Report) []reports.Part {
 		return parts
 	}
 	remove := safetext.Command([]string{"mqrescue", "remove", "EXPORT.mqa", "--journal", filepath.Base(r.Journal), "--execute"})
-	return append(parts, reports.Note(fmt.Sprintf("The originals of %d confirmed messages may still be in their queues, from where they can arrive again. "+
-		"On each sender, with its own export and a copy of the journal, run: %s", r.Originals, remove)))
+	return append(parts, reports.Note("The senders may still hold the originals of "+phrase.Count(r.Originals, "confirmed message")+", which can arrive again from there. "+
+		"On each sender, with its own export and a copy of the journal, run: "+remove))
 }
 
 // stopFindings gives each reason for which destinations stopped, and then the flags that may help.

@@ -51,8 +51,8 @@ func TestReplayToListen(t *testing.T) {
 		return append([]string{"replay", sent, "--to", `DIRECT=TCP:127.0.0.1\private$\orders`, "--port", port, "--ack-listen", "127.0.0.1:0", "--execute"}, flags...)
 	}
 	expect(exitIncomplete, "", replay("--format", "json"), `"rejected": 1`, `"not_sent": 1`, "--transactional=yes")
-	expect(exitDone, "", replay("--transactional=yes", "--limit", "1"), "--limit left 1")
-	expect(exitDone, "", replay("--transactional=yes", "--list", "--format", "csv"), "2,confirmed,,", `\1000000002`)
+	expect(exitDone, "", replay("--transactional=yes", "--limit", "1"), "--pilot: 1 message")
+	expect(exitDone, "", replay("--transactional=yes", "--list", "--format", "csv"), "2,confirmed,,", `\1000000001,,second`)
 	expect(exitDone, "", replay(), "nothing new to send")
 
 	interrupt()

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/ledger/ledgertest"
 	"github.com/mqrescue/mqrescue/samples"
 )
 
@@ -35,6 +36,7 @@ func followRunbook(t *testing.T, name string, prepare func()) []dump.Message {
 		t.Fatal(err)
 	}
 	t.Chdir(t.TempDir())
+	ledgertest.Fresh(t)
 	writeRunbookSamples(t)
 	if prepare != nil {
 		prepare()
@@ -90,10 +92,17 @@ func runRunbookLine(t *testing.T, line string, fleet *loopbackFleet) {
 	case "mkdir":
 		err = os.Mkdir(args[1], 0o700)
 	case "mqrescue":
-		if args[1] == "replay" {
-			if !strings.Contains(line, runbookLoopback) || strings.Count(line, "--allow")+strings.Count(line, "--to") != strings.Count(line, runbookLoopback) {
-				t.Fatalf("this command could send beyond loopback: %s", line)
-			}
+		switch hosts := strings.Count(line, runbookLoopback); {
+		case args[1] == "doctor": // It would dial the samples' old addresses.
+			checkRunbookFlags(t, args[1:])
+			return
+		case args[1] != "replay":
+		case strings.Count(line, "--allow")+strings.Count(line, "--to") != hosts:
+			t.Fatalf("this command could send beyond loopback: %s", line)
+		case hosts == 0:
+			args = append(args, "--allow", runbookLoopback+"0/24")
+			fallthrough
+		default:
 			args = append(args, fleet.flags()...)
 		}
 		if stdout := runExpecting(t, code, args[1:]...); output != "" {

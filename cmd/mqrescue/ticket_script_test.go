@@ -16,6 +16,7 @@ import (
 
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/job/collect"
+	"github.com/mqrescue/mqrescue/internal/ledger"
 	"github.com/mqrescue/mqrescue/internal/live"
 	"github.com/mqrescue/mqrescue/internal/live/mqrt"
 	"github.com/mqrescue/mqrescue/internal/live/mqrt/mqrttest"
@@ -31,6 +32,7 @@ func TestChangeScripts(t *testing.T) {
 		RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
 			env.Values[changeSceneKey{}] = &changeScene{senders: map[string]namedSender{}, receivers: map[string]*countingStore{}}
+			env.Setenv(ledger.StateVariable, filepath.Join(env.WorkDir, "state"))
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			return nil
 		},
@@ -154,6 +156,7 @@ func (c *changeScene) remove(ts *testscript.TestScript, args []string) {
 	if o.Receipt != "" {
 		o.Receipt = ts.MkAbs(o.Receipt)
 	}
+	o.State = ts.Getenv(ledger.StateVariable)
 	a, code := &app{stdout: ts.Stdout(), stderr: ts.Stderr()}, "0"
 	if err := runRemove(context.Background(), a, c.senders[args[1]], o, ts.MkAbs(args[2])); err != nil {
 		code = "2"

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/mqrescue/mqrescue/internal/ledger/ledgertest"
 )
 
 // closingScene has two exports of four messages each, with bodies of 1 to 4 bytes, and a receiver.
@@ -20,6 +22,7 @@ const closingMap = "--map 192.0.2.1=127.0.9.1"
 
 func newClosingScene(t *testing.T) closingScene {
 	t.Chdir(t.TempDir())
+	ledgertest.Fresh(t)
 	s := closingScene{t, startLoopbackFleet(t, "127.0.9.1")}
 	for _, name := range []string{"a", "b"} {
 		var lines strings.Builder
@@ -81,8 +84,8 @@ func TestClosingRecordFollowsAPartialReplay(t *testing.T) {
 	s.run(0, "rewrite a.mqa b.mqa -o new.mqa "+closingMap)
 	s.replay("new.mqa --limit 5")
 	s.expect(3, "a.mqa b.mqa --journal .", map[string][2]int{"a.mqa": {4, 0}, "b.mqa": {1, 3}}, "stopped")
-	s.expect(3, "b.mqa --journal .", map[string][2]int{"b.mqa": {1, 3}}, "stopped", "other-messages")
-	s.expect(3, "b.mqa --where 'size > 1' --journal .", map[string][2]int{"b.mqa": {0, 3}}, "stopped", "other-messages")
+	s.expect(3, "b.mqa --journal .", map[string][2]int{"b.mqa": {1, 3}}, "stopped")
+	s.expect(3, "b.mqa --where 'size > 1' --journal .", map[string][2]int{"b.mqa": {0, 3}}, "stopped")
 	s.expect(3, "a.jsonl b.jsonl --journal .", map[string][2]int{"a.jsonl": {4, 0}, "b.jsonl": {1, 3}}, "stopped")
 	s.expect(3, "new.mqa --journal . "+closingMap, map[string][2]int{"new.mqa": {5, 3}}, "stopped")
 
@@ -100,8 +103,8 @@ func TestClosingRecordCountsWhatAFilterLeftOut(t *testing.T) {
 	s.run(0, "rewrite a.mqa b.mqa --where 'size > 2' -o new.mqa "+closingMap)
 	s.replay("new.mqa")
 	s.expect(3, "a.mqa b.mqa --journal .", map[string][2]int{"a.mqa": {2, 2}, "b.mqa": {2, 2}}, "no-journal")
-	s.expect(3, "a.mqa --journal .", map[string][2]int{"a.mqa": {2, 2}}, "no-journal", "other-messages")
-	s.expect(3, "a.mqa --where 'size < 3' --journal .", map[string][2]int{"a.mqa": {0, 2}}, "no-journal", "other-messages")
+	s.expect(3, "a.mqa --journal .", map[string][2]int{"a.mqa": {2, 2}}, "no-journal")
+	s.expect(3, "a.mqa --where 'size < 3' --journal .", map[string][2]int{"a.mqa": {0, 2}}, "no-journal")
 	s.expect(0, "new.mqa --journal .", map[string][2]int{"new.mqa": {4, 0}}, "left-out-by-rewrite")
 	s.must(os.Remove("new.mqa"))
 	s.expect(3, "a.mqa b.mqa --journal .", map[string][2]int{"a.mqa": {2, 2}, "b.mqa": {2, 2}}, "no-journal")
@@ -117,11 +120,11 @@ func TestClosingRecordJoinsSeveralJournals(t *testing.T) {
 	}
 	both := map[string][2]int{"a.mqa": {4, 0}, "b.mqa": {4, 0}}
 	s.expect(0, "a.mqa b.mqa --journal journals", both)
-	s.expect(3, "a.mqa b.mqa --journal journals --map-file other.csv", map[string][2]int{"a.mqa": {0, 4}, "b.mqa": {0, 4}}, "sent-elsewhere", "map-differs")
-	s.expect(3, "a.mqa b.mqa --journal journals/a", map[string][2]int{"a.mqa": {4, 0}, "b.mqa": {0, 4}}, "no-journal")
+	s.expect(3, "a.mqa b.mqa --journal journals --map-file other.csv", map[string][2]int{"a.mqa": {0, 4}, "b.mqa": {0, 4}}, "sent-elsewhere")
+	s.expect(0, "a.mqa b.mqa --journal journals/a", both) // The ledger knows the rest.
 	s.expect(3, "a.mqa --journal journals", map[string][2]int{"a.mqa": {4, 0}}, "journal-unrelated")
 	s.run(2, "ticket a.mqa --journal journals/b")
 
-	s.replay("new-a.mqa --limit 2 --journal again.journal")
+	s.replay("new-a.mqa --limit 2 --journal again.journal --resend")
 	s.expect(0, "a.mqa b.mqa --journal .", both, "sent-twice")
 }

@@ -58,7 +58,7 @@ var layers = [][]string{
 	{"internal/live"},
 	{"analyze", "replay", "reports", "samples", "dump/source"},
 	{"internal/source"},
-	{"internal/journal", "internal/ledger", "internal/addrmap", "internal/change"},
+	{"internal/ledger", "internal/addrmap", "internal/change"},
 	{"internal/msmq", "internal/jms"},
 	{"dump"},
 	{"internal/body", "internal/archive"},

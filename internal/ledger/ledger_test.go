@@ -182,6 +182,28 @@ func TestALedgerThatCannotBeWrittenNamesTheVariable(t *testing.T) {
 }
 
 // FuzzJournal mends the checksums, so that the records of each version are reached.
+// The file was written by the first release. Every later one must read it.
+func TestGoldenJournalOpensWhole(t *testing.T) {
+	d := &desk{t, t.TempDir(), filepath.Join("testdata", "version1.journal")}
+	l, err := Open(d.options())
+	d.must(err)
+	archive := l.logs[0].archive()
+	j, err := l.Journal(d.journal, archive)
+	d.must(err)
+	var got []string
+	for position := range j.Len() {
+		e := j.Entry(position)
+		got = append(got, strings.TrimSpace(fmt.Sprint(e.State(), " ", e.ID, " ", j.Reason(e).Code)))
+	}
+	const want = "confirmed 1, accepted 1000000001, in_doubt 2, rejected 1000000002 nack-8003, not_sent 0, not_sent 0, skipped 0 repeat, in_doubt 77, unselected 0"
+	if strings.Join(got, ", ") != want {
+		t.Errorf("got %q", got)
+	}
+	if archive.Name != "a.mqa" || archive.Inputs[0].Messages != 9 || j.Resending != 1 || !j.Entry(2).Stored() || !j.Entry(7).Unprovable() {
+		t.Errorf("%+v, %+v", archive, j)
+	}
+}
+
 func FuzzJournal(f *testing.F) {
 	d := newDesk(f)
 	d.run(Reason{"code", "text"}, Confirmed, Rejected, Skipped)

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/user"
+	"slices"
 	"time"
 
 	"github.com/mqrescue/mqrescue/internal/msmq"
@@ -67,7 +68,21 @@ func (j *Journal) Begin(s Start) (err error) {
 	for _, n := range j.early {
 		j.record(n)
 	}
+	if slices.ContainsFunc(j.logs, func(g *log) bool { return g.old != nil && g.old.firstRelease }) {
+		j.quoteOwn(s.Query)
+	}
 	return err
+}
+
+// quoteOwn gives identities to what the first release sent, which knew a message without an id only by its position.
+func (j *Journal) quoteOwn(q *Query) {
+	for position := range j.entries {
+		for _, a := range q.Of(position).Attempts {
+			if a.MayHaveArrived() && a.Run.JournalID == j.ID && !a.unsure {
+				j.Quote(position, a)
+			}
+		}
+	}
 }
 
 // EndPlan seals the plan, after which the run may only send what it has planned, and hear of what was sent.

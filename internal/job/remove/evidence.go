@@ -15,7 +15,7 @@ import (
 // ask asks the ledger and the job's journals about the archive, and returns the journals that are about it.
 // It fails if nothing is known of any message, since that means that the wrong file was given.
 func (j *Job) ask(ctx context.Context) (*ledger.Query, []string, error) {
-	where := ledger.Options{Journals: j.Journals}
+	where := ledger.Options{State: j.State, Journals: j.Journals}
 	if len(j.Journals) == 0 {
 		where.Beside = []string{j.Archive}
 	}

@@ -24,6 +24,8 @@ type Job struct {
 	Archive string
 	// Journals are files and folders. Without any, they are the archive's own journal and those beside it.
 	Journals []string
+	// State is the state folder, by default the user's.
+	State string
 	// Discard removes originals that have no delivered copy. It reads no journal.
 	Discard bool
 	// Select, which may be nil, narrows each block to the messages whose originals are meant.

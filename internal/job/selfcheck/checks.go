@@ -148,7 +148,8 @@ func (r *trial) replay(ctx context.Context, transport, host string, o replay.Opt
 	if err != nil {
 		return replay.Counts{}, err
 	}
-	o.To, o.Execute, o.Timeout, o.Journal = host+path[1:], true, r.Timeout, r.journal(transport)
+	o.To, o.Execute, o.Timeout = host+path[1:], true, r.Timeout
+	o.State, o.Journal = r.state(transport), r.journal(transport)
 	report, err := replay.Run(ctx, r.archive, o)
 	if err != nil {
 		return replay.Counts{}, err
@@ -165,7 +166,10 @@ func (r *trial) replay(ctx context.Context, transport, host string, o replay.Opt
 	return report.Counts, err
 }
 
-func (r *trial) journal(transport string) string { return r.archive + "." + transport + ".journal" }
+// state keeps the samples out of the user's ledger, and lets each transport send them.
+func (r *trial) state(transport string) string { return r.archive + "." + transport }
+
+func (r *trial) journal(transport string) string { return filepath.Join(r.state(transport), "journal") }
 
 // remove also checks that a message which the archive does not hold is left alone.
 func (r *trial) remove(ctx context.Context) (string, error) {
@@ -174,7 +178,8 @@ func (r *trial) remove(ctx context.Context) (string, error) {
 	}
 	for _, want := range []live.Removal{{Removed: 3}, {Gone: 3}} {
 		got, err := remove.Run(ctx, remove.Job{
-			RemoveOptions: live.RemoveOptions{Execute: true, Exclusive: true}, Service: r.service, Archive: r.archive, Journals: []string{r.journal("local")},
+			RemoveOptions: live.RemoveOptions{Execute: true, Exclusive: true}, Service: r.service, Archive: r.archive,
+			State: r.state("local"), Journals: []string{r.journal("local")},
 		})
 		if err != nil {
 			return "", err

@@ -3,7 +3,6 @@ package selfcheck
 import (
 	"context"
 	"errors"
-	"log"
 	"net"
 	"os"
 	"strings"
@@ -17,19 +16,6 @@ import (
 	"github.com/mqrescue/mqrescue/internal/msmq"
 	"github.com/mqrescue/mqrescue/internal/msmq/mqqb"
 )
-
-// TestMain keeps the replays out of the user's own state folder.
-func TestMain(m *testing.M) {
-	state, err := os.MkdirTemp("", "mqrescue-state")
-	if err == nil {
-		err = os.Setenv("MQRESCUE_STATE", state)
-	}
-	if err != nil {
-		log.Fatal(err)
-	}
-	defer os.RemoveAll(state)
-	m.Run()
-}
 
 func listen(t *testing.T, p mqrttest.Port) int {
 	t.Helper()

@@ -105,6 +105,10 @@ func (t *Ticket) takeDigests(in Inputs) error {
 	return err
 }
 
+func (t *Ticket) hasInput(file dump.Input) bool {
+	return file.SHA256 != "" && slices.ContainsFunc(t.Inputs, func(in input) bool { return in.SHA256 == file.SHA256 })
+}
+
 // counted returns the inputs that are not copies.
 func (t *Ticket) counted() []input {
 	return slices.DeleteFunc(slices.Clone(t.Inputs), func(in input) bool { return in.CopyOf != "" })

@@ -332,7 +332,7 @@ func (r *record) checkJournals() error {
 	for _, run := range r.ledger.Runs() {
 		switch {
 		case !slices.Contains(names, run.Journal):
-		case slices.Contains(r.runs, run):
+		case slices.Contains(r.runs, run) || slices.ContainsFunc(run.Archive.Inputs, r.ticket.hasInput):
 			related = true
 		case !slices.Contains(r.unrelated, run.Journal):
 			r.unrelated = append(r.unrelated, run.Journal)
