@@ -26,7 +26,9 @@ const (
 
 func (h *htmlMarkup) chart(c Chart) {
 	bars := slices.DeleteFunc(slices.Clone(c.Bars), func(b Bar) bool { return b.Messages <= 0 })
-	points := slices.DeleteFunc(slices.Clone(c.Points), func(p Point) bool { return p.Amount == 0 || math.IsInf(p.Amount, 0) || math.IsNaN(p.Amount) || p.Time.IsZero() })
+	points := slices.DeleteFunc(slices.Clone(c.Points), func(p Point) bool {
+		return p.Amount == 0 || math.IsInf(p.Amount, 0) || math.IsNaN(p.Amount) || p.Time.IsZero()
+	})
 	if len(bars)+len(points) > 0 && c.Title != "" {
 		h.caption(c.Title)
 	}

@@ -206,19 +206,26 @@ func extractedSkus(t *testing.T, input string) (skus []string, code int) {
 	return slices.DeleteFunc(skus, func(sku string) bool { return !strings.HasPrefix(sku, "S-") }), code
 }
 
+func isFoundIn(input string) func(string) bool {
+	return func(text string) bool {
+		_, out := runForCode("search", "-c", text, input)
+		return out == "1\n"
+	}
+}
+
 // Whatever --extract yields, search finds, paths lists and redact keeps; and only a whole answer has exit code 0.
 func TestEveryCommandSeesTheSameValues(t *testing.T) {
 	t.Chdir(t.TempDir())
+	// A second message makes the block large enough for indexes.
+	if err := os.WriteFile("b.jsonl", fmt.Appendf(nil, `{"body_text":"%s"}`, strings.Repeat("padding ", 3000)), 0o600); err != nil {
+		t.Fatal(err)
+	}
 	for seed := range uint64(300) {
 		g := bodyMaker{Rand: rand.New(rand.NewPCG(seed, 23))}
 		truth := []string{fmt.Sprintf("S-%d Жук & <Co>", g.IntN(1e9)), fmt.Sprintf(`S-%d "Ёж"`, g.IntN(1e9))}
 		body, damage := g.body(truth[0], truth[1])
 		record, _ := json.Marshal(map[string][]byte{"body": []byte(body)})
 		if err := os.WriteFile("a.jsonl", record, 0o600); err != nil {
-			t.Fatal(err)
-		}
-		// The second message makes the block large enough for indexes.
-		if err := os.WriteFile("b.jsonl", fmt.Appendf(nil, `{"body_text":"%s"}`, strings.Repeat("padding ", 3000)), 0o600); err != nil {
 			t.Fatal(err)
 		}
 		runExpecting(t, 0, "dump", "a.jsonl", "b.jsonl", "-o", "a.mqa", "--force")
@@ -232,10 +239,8 @@ func TestEveryCommandSeesTheSameValues(t *testing.T) {
 			fail("--extract gave %q and exit code %d", skus, code)
 		}
 		for _, input := range []string{"a.jsonl", "a.mqa"} {
-			for _, sku := range skus {
-				if _, out := runForCode("search", "-c", sku, input); out != "1\n" {
-					fail("search of %s does not find %q", input, sku)
-				}
+			if missed := slices.DeleteFunc(slices.Clone(skus), isFoundIn(input)); len(missed) > 0 {
+				fail("search of %s does not find %q", input, missed)
 			}
 			// A document that was cut before it was put into a string leaves the body itself whole.
 			want := map[bool]int{true: exitNoMatch, false: exitIncomplete}[damage == "whole"]

@@ -26,7 +26,7 @@ func TestEachHoldNamesTheOneFlagThatReleasesIt(t *testing.T) {
 }
 
 func TestUnknownDecisionsAreRefused(t *testing.T) {
-	for word, want := range map[string]string{"resend": "not a decision", "allow-harmful=posion": "choose from poison", "allow-harmful=expired": "--renew"} {
+	for word, want := range map[string]string{"resend": "not a decision", "allow-harmful=poisons": "choose from poison", "allow-harmful=expired": "--renew"} {
 		if _, err := Parse([]string{word}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v", word, err)
 		}

@@ -222,25 +222,30 @@ func FuzzJournal(f *testing.F) {
 			}
 		}
 		for _, file := range [][]byte{content, sealed} {
-			d.must(os.WriteFile(d.journal, file, 0o600))
-			l, err := Open(d.options())
-			if err != nil || len(l.logs) == 0 || l.logs[0].archive().Messages > 1000 {
-				continue
-			}
-			if j, err := l.Journal(d.journal, l.logs[0].archive()); err == nil {
-				for _, group := range j.Groups() {
-					if group.State() >= InDoubt && j.Lane(group.Lane) == nil || group.State() > Confirmed {
-						t.Errorf("%+v, for %+v", group, j.Reason(group.Entry))
-					}
-				}
-			}
-			if q, err := l.All(t.Context()); err == nil {
-				for n := range q.Len() {
-					if got := q.Of(n).Delivery; got.Delivered() && got.Run == nil {
-						t.Errorf("no run delivered %+v", got)
-					}
-				}
-			}
+			d.checkReading(file)
 		}
 	})
+}
+
+// checkReading holds that whatever is read from a file makes sense.
+func (d *desk) checkReading(file []byte) {
+	d.must(os.WriteFile(d.journal, file, 0o600))
+	l, err := Open(d.options())
+	if err != nil || len(l.logs) == 0 || l.logs[0].archive().Messages > 1000 {
+		return
+	}
+	if j, err := l.Journal(d.journal, l.logs[0].archive()); err == nil {
+		for _, group := range j.Groups() {
+			if group.State() >= InDoubt && j.Lane(group.Lane) == nil || group.State() > Confirmed {
+				d.Errorf("%+v, for %+v", group, j.Reason(group.Entry))
+			}
+		}
+	}
+	if q, err := l.All(d.Context()); err == nil {
+		for n := range q.Len() {
+			if got := q.Of(n).Delivery; got.Delivered() && got.Run == nil {
+				d.Errorf("no run delivered %+v", got)
+			}
+		}
+	}
 }

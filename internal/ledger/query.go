@@ -110,7 +110,7 @@ func (q *Query) First(n int) int {
 	return q.identities.find(q.identities.keys[n])
 }
 
-// WantCopy, before Read, lets [Query.Copy] answer for message n.
+// WantCopy lets [Query.Copy] answer for message n. Call it before Read.
 func (q *Query) WantCopy(n int) { q.copies[q.First(n)] = copyID{} }
 
 // Read goes through the ledger.

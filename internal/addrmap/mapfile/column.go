@@ -82,7 +82,10 @@ func (c *columnReader) readText(text string) error {
 func textRows(text string, delimiter byte) iter.Seq2[int, []string] {
 	return func(yield func(int, []string) bool) {
 		// A value such as #1042 is no comment.
-		for s := (splitter{text: text, delimiter: delimiter, literal: true}); s.text != "" && yield(s.next()); {
+		for s := (splitter{text: text, delimiter: delimiter, literal: true}); s.text != ""; {
+			if !yield(s.next()) {
+				return
+			}
 		}
 	}
 }

@@ -2,18 +2,18 @@ package bodypath
 
 import "bytes"
 
-// Gap is the fault of a document that is all there but malformed, as by a bare ampersand.
-type Gap struct {
+// GapError is the fault of a document that is all there but malformed, as by a bare ampersand.
+type GapError struct {
 	Err error
 	// Unread is the text from the last value that is certain. It is valid as long as the document is.
 	Unread []byte
 }
 
-func (g *Gap) Error() string { return g.Err.Error() }
-func (g *Gap) Unwrap() error { return g.Err }
+func (g *GapError) Error() string { return g.Err.Error() }
+func (g *GapError) Unwrap() error { return g.Err }
 
 // MayHold reports whether the unread text can spell the last name of a pattern.
-func (g *Gap) MayHold(p Pattern) bool {
+func (g *GapError) MayHold(p Pattern) bool {
 	if len(p.steps) == 0 || bytes.Contains(g.Unread, []byte(`\u`)) || bytes.Contains(g.Unread, []byte("&#")) {
 		return true
 	}

@@ -60,39 +60,44 @@ func objectsIn(data []byte) int {
 func TestAnEditChangesOnlyWhatIsNamedAndCanBeUndone(t *testing.T) {
 	var undone, split, refused int
 	for _, s := range loadSamples(t) {
-		before, tried := everyValue(t, s.Body), map[string]bool{}
-		for _, target := range before {
-			for i, path := range bodypath.Ends(target.path) {
-				if i == 0 && path != "." {
-					path = "/" + path
-				}
-				if tried[path] {
-					continue
-				}
-				tried[path] = true
-				edited, err := edit(t, s.Body, path, other)
-				if errors.Is(err, errReadBack) || errors.Is(err, errLayout) {
-					t.Errorf("%s, %s: %v", s.Label, path, err)
-				}
-				if err != nil {
-					refused++
-					continue
-				}
-				checkEdit(t, s.Label, path, s.Body, edited)
-				// Log is a full StringBuilder, which keeps the capacity that it had to be given.
-				if objectsIn(edited) > objectsIn(s.Body) || strings.HasSuffix(path, "Log") {
-					split++
-				} else if back, err := edit(t, edited, path, other); err != nil || !bytes.Equal(back, s.Body) {
-					t.Errorf("%s, %s: undoing gives other bytes; %v", s.Label, path, err)
-				} else {
-					undone++
-				}
+		for _, path := range everyPattern(t, s.Body) {
+			edited, err := edit(t, s.Body, path, other)
+			if errors.Is(err, errReadBack) || errors.Is(err, errLayout) {
+				t.Errorf("%s, %s: %v", s.Label, path, err)
 			}
+			if err != nil {
+				refused++
+				continue
+			}
+			checkEdit(t, s.Label, path, s.Body, edited)
+			// Log is a full StringBuilder, which keeps the capacity that it had to be given.
+			if objectsIn(edited) > objectsIn(s.Body) || strings.HasSuffix(path, "Log") {
+				split++
+			} else if back, err := edit(t, edited, path, other); err != nil || !bytes.Equal(back, s.Body) {
+				t.Errorf("%s, %s: undoing gives other bytes; %v", s.Label, path, err)
+			} else {
+				undone++
+			}
+
 		}
 	}
 	if undone < 5*refused || split == 0 {
 		t.Errorf("%d edits were undone, %d split a string and %d were refused", undone, split, refused)
 	}
+}
+
+// everyPattern returns each spelling of each value's path.
+func everyPattern(t *testing.T, data []byte) (paths []string) {
+	t.Helper()
+	for _, v := range everyValue(t, data) {
+		for i, path := range bodypath.Ends(v.path) {
+			if i == 0 && path != "." {
+				path = "/" + path
+			}
+			paths = append(paths, path)
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(paths)))
 }
 
 func checkEdit(t *testing.T, label, path string, data, edited []byte) {

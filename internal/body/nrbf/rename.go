@@ -51,7 +51,7 @@ func (n *typeNames) addInherited(m *member, stored value) {
 
 // RenameTypes returns a stream with other names for its classes, member types and libraries,
 // or data itself if none changes. It calls renamed for each name that changes. An error is a refusal.
-func (r *Reader) RenameTypes(data []byte, renames dotnet.Renames, renamed func(old, new string)) ([]byte, error) {
+func (r *Reader) RenameTypes(data []byte, renames dotnet.Renames, renamed func(from, to string)) ([]byte, error) {
 	n := renamer{Renames: renames, renamed: renamed, splicer: splicer{Reader: r, strings: map[int32]string{}}}
 	return n.rename(data, true)
 }
@@ -59,7 +59,7 @@ func (r *Reader) RenameTypes(data []byte, renames dotnet.Renames, renamed func(o
 type renamer struct {
 	splicer
 	dotnet.Renames
-	renamed func(old, new string)
+	renamed func(from, to string)
 }
 
 func (n *renamer) rename(data []byte, withSchemas bool) ([]byte, error) {

@@ -78,7 +78,7 @@ func (e *Editor) Edit(b Body, intact bool) ([]byte, []Changed, error) {
 }
 
 // RenameTypes is Edit for the classes and libraries of a BinaryFormatter body. It leaves any other as it is.
-func (e *Editor) RenameTypes(b Body, renames dotnet.Renames, renamed func(old, new string)) ([]byte, error) {
+func (e *Editor) RenameTypes(b Body, renames dotnet.Renames, renamed func(from, to string)) ([]byte, error) {
 	c := e.decoder.Open(b)
 	if c.Kind != BinaryFormatter {
 		return nil, nil
@@ -166,7 +166,7 @@ func (e *Editor) editNested(text []byte, path bodypath.Path, nesting int) (edits
 	if fault == nil {
 		return edits, err
 	}
-	unread := bodypath.Gap{Unread: text}
+	unread := bodypath.GapError{Unread: text}
 	if slices.ContainsFunc(e.patterns, func(p bodypath.Pattern) bool { return p.MayMatchBeneath(path) && unread.MayHold(p) }) {
 		return nil, fault
 	}

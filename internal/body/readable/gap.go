@@ -10,7 +10,7 @@ import (
 	"github.com/mqrescue/mqrescue/internal/text/jsonscan"
 )
 
-// explain makes the fault of a document a [bodypath.Gap] if nothing of the document is missing or overwritten.
+// explain makes the fault of a document a [bodypath.GapError] if nothing of the document is missing or overwritten.
 func (w *documentWalker) explain(kind Kind, doc []byte, fault error) error {
 	if fault == nil {
 		return nil
@@ -25,7 +25,7 @@ func (w *documentWalker) explain(kind Kind, doc []byte, fault error) error {
 	if len(unread) == 0 || !isCleanText(unread) {
 		return fault
 	}
-	return &bodypath.Gap{Err: fault, Unread: unread}
+	return &bodypath.GapError{Err: fault, Unread: unread}
 }
 
 // unreadJSON begins at the last key, since a stray quote ends its value early.

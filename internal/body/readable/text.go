@@ -171,9 +171,11 @@ func openAsDeclared(c *Content) bool {
 		e, name = charmap.CodePage037, "IBM037" // The others differ in a few signs and accents.
 	}
 	// Text in a code page of single bytes is hardly ever valid UTF-8 by chance, so then the declaration is wrong.
-	_, singleBytes := e.(*charmap.Charmap)
 	isUTF8 := utf8.Valid(c.Data)
-	return e != nil && !(singleBytes && isUTF8) && c.convert(name, e, 1, func(text []byte) bool {
+	if e == nil || isUTF8 && charset.IsSingleByte(e) {
+		return false
+	}
+	return c.convert(name, e, 1, func(text []byte) bool {
 		return !isUTF8 || !bytes.ContainsRune(text, utf8.RuneError)
 	})
 }

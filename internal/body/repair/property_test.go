@@ -150,12 +150,7 @@ func TestAnEditChangesOnlyItsValuesAndCanBeUndone(t *testing.T) {
 			if mixed {
 				continue
 			}
-			back, err := set(t, s.with(body), path, v.text)
-			if err != nil {
-				t.Fatalf("%s: %s=%q: %v", s.Label, path, v.text, err)
-			}
-			checkOnlyNamedChanged(t, s.with(s.Body), s.with(back), path, v.text)
-			if bytes.Equal(content(s.with(back)), content(s.with(s.Body))) {
+			if isUndone(t, s.with(s.Body), s.with(body), path, v.text) {
 				restored++
 			} else if !slices.ContainsFunc(respelled, func(prefix string) bool { return strings.HasPrefix(s.Label, prefix) }) {
 				t.Errorf("%s: undoing %s=%q (%q) gives other bytes", s.Label, path, text, v.text)
@@ -165,6 +160,17 @@ func TestAnEditChangesOnlyItsValuesAndCanBeUndone(t *testing.T) {
 	if edited < 500 || restored < 400 {
 		t.Errorf("only %d edits were made, and %d undone", edited, restored)
 	}
+}
+
+// isUndone sets a path back to its old text, and reports whether that gives the original bytes.
+func isUndone(t *testing.T, original, edited readable.Body, path, text string) bool {
+	t.Helper()
+	var err error
+	if edited.Data, err = set(t, edited, path, text); err != nil {
+		t.Fatalf("%s=%q: %v", path, text, err)
+	}
+	checkOnlyNamedChanged(t, original, edited, path, text)
+	return bytes.Equal(content(edited), content(original))
 }
 
 // content returns a body's bytes, or what they decompress to.

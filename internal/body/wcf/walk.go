@@ -29,7 +29,7 @@ type Walker struct {
 
 func (w *Walker) begin(trail *bodypath.Trail) {
 	w.trail, w.walked, w.envelopes = trail, 0, w.envelopes[:0]
-	w.rewrapper.reset()
+	w.reset()
 }
 
 // WalkFramed visits the envelopes of a body for which IsFramed is true.

@@ -93,4 +93,3 @@ func (r *Receipt) Commit(f *safefile.File) error {
 	}
 	return f.Commit()
 }
-

@@ -153,7 +153,7 @@ func (r *Reader) findInBody(e *Extractor, m *dump.Message, t *dump.Traits, resul
 
 // noteFault lets a value that was found stand, if the rest of its document is there and does not name it again.
 func (w *wanted) noteFault(results []Found, fault error) {
-	if gap, ok := errors.AsType[*bodypath.Gap](fault); ok && !gap.MayHold(w.Pattern) {
+	if gap, ok := errors.AsType[*bodypath.GapError](fault); ok && !gap.MayHold(w.Pattern) {
 		results[w.result].gap = fault
 	} else {
 		results[w.result].Unknown = fault

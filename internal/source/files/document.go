@@ -78,9 +78,10 @@ func (s *documentSplitter) take(c byte) {
 	default:
 		s.keep(c)
 		s.inString = c == '"'
-		if c == '{' {
+		switch c {
+		case '{':
 			s.depth++
-		} else if c == '}' {
+		case '}':
 			s.depth--
 			if s.depth == 0 {
 				s.flush()

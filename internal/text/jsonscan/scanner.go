@@ -68,9 +68,11 @@ func (s *Scanner) Depth() int { return s.depth }
 // Check reads a whole text, and returns Err.
 func (s *Scanner) Check(doc []byte) error {
 	s.Reset(doc)
-	for s.Next() != Done {
+	for {
+		if s.Next() == Done {
+			return s.Err
+		}
 	}
-	return s.Err
 }
 
 // Next reads a token.
