@@ -120,6 +120,10 @@ type Verdict struct {
 // Verdicts returns the verdict on each message, in the order of adding. Messages that fare alike share one.
 // Call it after the last Add. to and allow are as in [Options]; with neither, every host is allowed.
 func (f *Forecast) Verdicts(ctx context.Context, to string, allow []string) ([]*Verdict, error) {
+	links := f.linkFinder.links(f.query.First)
+	for _, l := range links {
+		f.query.WantCopy(int(l.to))
+	}
 	places, err := f.places(to, allow)
 	if err == nil {
 		err = f.query.Read(ctx)
@@ -143,12 +147,12 @@ func (f *Forecast) Verdicts(ctx context.Context, to string, allow []string) ([]*
 			taken[first] = true
 		}
 	}
-	f.relate(verdicts, places)
+	f.relate(verdicts, places, links)
 	return verdicts, nil
 }
 
 // relate changes the verdicts on messages that are linked to others, or share a transaction with them.
-func (f *Forecast) relate(verdicts []*Verdict, places []placement) {
+func (f *Forecast) relate(verdicts []*Verdict, places []placement, links []link) {
 	goesTo := func(n uint32) *target {
 		if verdicts[n].Skip.Code != "" {
 			return nil
@@ -162,9 +166,12 @@ func (f *Forecast) relate(verdicts []*Verdict, places []placement) {
 		}
 		verdicts[n] = shared[d]
 	}
-	for _, l := range f.linkFinder.links(f.query.First) {
+	for _, l := range links {
 		if t := goesTo(l.from); t != nil {
-			revise(l.from, verdicts[l.from].differences|l.difference(goesTo(l.to) == t, goesTo(l.to) != nil))
+			_, known := f.query.Copy(int(l.to))
+			before := f.query.Of(int(l.to)).At(t.formatName)
+			follows := goesTo(l.to) == t || known && isOnlyCopy(&before)
+			revise(l.from, verdicts[l.from].differences|l.difference(follows, goesTo(l.to) != nil || before.MayHaveArrived()))
 		}
 	}
 	for _, t := range f.transactions.whole {

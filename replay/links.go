@@ -11,6 +11,7 @@ import (
 
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/hold"
+	"github.com/mqrescue/mqrescue/internal/ledger"
 	"github.com/mqrescue/mqrescue/internal/msmq"
 )
 
@@ -150,7 +151,7 @@ func (s *survey) applyLinks() {
 		}
 		t, e := s.targets.numbered(in.target), r.journal.Entry(int(l.to))
 		follows := named.goes() && named.target == in.target
-		if id, known := s.query.Copy(int(l.to)); known && !follows && !t.rehearsal && s.wentOnlyTo(int(l.to), t) {
+		if id, known := s.query.Copy(int(l.to)); known && !follows && !t.rehearsal && isOnlyCopy(s.deliveryAt(int(l.to), t)) {
 			r.copies[l.to], follows = id, true
 		}
 		follows = follows || e.State().MayHaveArrived() && e.ID != 0 && s.isAt(e, t)
@@ -161,10 +162,8 @@ func (s *survey) applyLinks() {
 	}
 }
 
-func (s *survey) wentOnlyTo(position int, t *target) bool {
-	d := s.deliveryAt(position, t)
-	return d.MayHaveArrived() && d.Wanted == "" && !d.Doubled
-}
+// isOnlyCopy reports whether a message went once, and to the queue that was asked about.
+func isOnlyCopy(d *ledger.Delivery) bool { return d.MayHaveArrived() && d.Wanted == "" && !d.Doubled }
 
 // correlationID returns the one that the copy of a message gets. broken means that it was to name a copy which has not
 // been made, as when that message has expired meanwhile.

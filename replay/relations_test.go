@@ -137,6 +137,9 @@ func TestACorrelationIDNamesTheCopyOfAnotherJournal(t *testing.T) {
 		messages[1].CorrelationID = hexOf(t, messages[0].ID)
 		service := &recordingService{}
 		w.send(w.archive("first.mqa", messages[:1]), Options{Local: service}, Counts{Confirmed: 1})
+		if v := forecastOf(t, messages, Options{Local: service, State: w.state})[1]; v.Skip.Code != "" {
+			t.Errorf("the forecast holds it back: %+v", v)
+		}
 		w.send(w.archive("both.mqa", messages), Options{Local: service}, Counts{Confirmed: 1, Skipped: 1})
 		w.expect("the link", service.correlationID, hexOf(t, msmq.MessageID{Source: msmq.GUID{7}, Number: 101}.String()))
 	})

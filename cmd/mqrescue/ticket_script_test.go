@@ -1,15 +1,19 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net"
+	"os"
 	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/spf13/cobra"
@@ -40,7 +44,10 @@ func TestChangeScripts(t *testing.T) {
 			"exits": scriptExits, "flip": scriptFlip,
 			"sender": changeCommand((*changeScene).sender), "receiver": changeCommand((*changeScene).receiver),
 			"holds": changeCommand((*changeScene).holds), "replay": changeCommand((*changeScene).replay),
-			"remove": changeCommand((*changeScene).remove), "approval": changeCommand((*changeScene).approval),
+			"senders": changeCommand((*changeScene).manySenders), "hosts": changeCommand((*changeScene).hosts),
+			"arrived": changeCommand((*changeScene).arrived), "await": changeCommand((*changeScene).await),
+			"remove-all": changeCommand((*changeScene).removeAll),
+			"remove":     changeCommand((*changeScene).remove), "approval": changeCommand((*changeScene).approval),
 		},
 	})
 }
@@ -58,11 +65,11 @@ func changeCommand(method func(*changeScene, *testscript.TestScript, []string)) 
 	}
 }
 
-// namedSender is a machine with one outgoing queue.
+// namedSender is a machine with outgoing queues.
 type namedSender struct {
 	*mqrttest.Service
-	name  string
-	queue *mqrttest.Store
+	name   string
+	queues []*mqrttest.Store
 }
 
 func (s namedSender) Machine() (mqrt.Machine, error) {
@@ -73,42 +80,106 @@ func (s namedSender) Machine() (mqrt.Machine, error) {
 
 // sender is "sender NAME HOST N": N default WCF messages wait for HOST, and NAME.mqa is their export.
 func (c *changeScene) sender(ts *testscript.TestScript, args []string) {
-	s := namedSender{Service: mqrttest.New(), name: args[0]}
-	s.queue = s.Queue(`DIRECT=TCP:` + args[1] + `\private$\orders`)
-	count, err := strconv.Atoi(args[2])
-	ts.Check(err)
-	for i := range count {
-		m := mqrttest.DefaultWCF(mqrttest.WCFBody("net.msmq://"+args[1]+"/private/orders", fmt.Sprint(s.name, i)))
-		m.Label, m.DestQueue = fmt.Sprint("m", i), s.queue.Name
-		s.Put(s.queue, m)
+	c.addSender(ts, args[0], args[0]+".mqa", scriptNumber(ts, args[2]), args[1])
+}
+
+// manySenders is "senders N HOSTS": each has two messages for each host from 192.0.2.1 on, and an export in the folder exports.
+func (c *changeScene) manySenders(ts *testscript.TestScript, args []string) {
+	ts.Check(os.Mkdir(ts.MkAbs("exports"), 0o700))
+	var hosts []string
+	for i := range scriptNumber(ts, args[1]) {
+		hosts = append(hosts, fmt.Sprint("192.0.2.", i+1))
 	}
-	c.senders[s.name] = s
-	w, err := dump.Create(ts.MkAbs(s.name+".mqa"), dump.WriterOptions{})
+	for i := range scriptNumber(ts, args[0]) {
+		name := fmt.Sprintf("web%02d", i+1)
+		c.addSender(ts, name, "exports/"+name+".mqa", 2, hosts...)
+	}
+}
+
+func scriptNumber(ts *testscript.TestScript, text string) int {
+	n, err := strconv.Atoi(text)
 	ts.Check(err)
-	reader := &live.Reader{Service: s, Target: live.Target{Name: s.queue.Name, Machine: s.name, Outgoing: true}}
-	_, err = collect.Copy(w, []collect.Source{{Name: s.queue.Name, Messages: reader.Messages(context.Background())}}, collect.Options{})
+	return n
+}
+
+func (c *changeScene) addSender(ts *testscript.TestScript, name, export string, count int, hosts ...string) {
+	s := namedSender{Service: mqrttest.New(), name: name}
+	var sources []collect.Source
+	for _, host := range hosts {
+		queue := s.Queue(`DIRECT=TCP:` + host + `\private$\orders`)
+		for i := range count {
+			m := mqrttest.DefaultWCF(mqrttest.WCFBody("net.msmq://"+host+"/private/orders", fmt.Sprint(name, " ", host, " ", i)))
+			m.Label, m.DestQueue = fmt.Sprint("m", i), queue.Name
+			s.Put(queue, m)
+		}
+		reader := &live.Reader{Service: s, Target: live.Target{Name: queue.Name, Machine: name, Outgoing: true}}
+		s.queues, sources = append(s.queues, queue), append(sources, collect.Source{Name: queue.Name, Messages: reader.Messages(context.Background())})
+	}
+	c.senders[name] = s
+	w, err := dump.Create(ts.MkAbs(export), dump.WriterOptions{})
+	ts.Check(err)
+	_, err = collect.Copy(w, sources, collect.Options{})
 	ts.Check(err)
 	ts.Check(w.Close())
 }
 
+// countingStore counts the messages that arrive, and their different payloads.
 type countingStore struct {
-	port     string
-	messages atomic.Int64
+	port               string
+	messages, distinct atomic.Int64
+	payloads           sync.Map
 }
 
 func (s *countingStore) Sync() error { return nil }
 
-func (s *countingStore) Write(dump.Message) error {
+func (s *countingStore) Write(m dump.Message) error {
+	_, payload, _ := strings.Cut(string(m.Body), "<s:Body>")
+	if _, seen := s.payloads.LoadOrStore(payload, true); !seen {
+		s.distinct.Add(1)
+	}
 	s.messages.Add(1)
 	return nil
 }
 
+// hosts is "hosts N...": each 127.0.9.N joins the receiver named hosts, whose port is $PORT.
+func (c *changeScene) hosts(ts *testscript.TestScript, args []string) {
+	for _, n := range args {
+		c.receiver(ts, []string{"hosts", "127.0.9." + n, "real"})
+	}
+	ts.Setenv("PORT", c.receivers["hosts"].port)
+}
+
+// arrived is "arrived N": the hosts have that many messages, and none twice.
+func (c *changeScene) arrived(ts *testscript.TestScript, args []string) {
+	s := c.receivers["hosts"]
+	if want := int64(scriptNumber(ts, args[0])); s.messages.Load() != want || s.distinct.Load() != want {
+		ts.Fatalf("%d messages arrived, %d of them different", s.messages.Load(), s.distinct.Load())
+	}
+}
+
+// await is "await N": it returns once the hosts have that many.
+func (c *changeScene) await(ts *testscript.TestScript, args []string) {
+	for deadline := time.Now().Add(time.Minute); c.receivers["hosts"].messages.Load() < int64(scriptNumber(ts, args[0])); time.Sleep(time.Millisecond) {
+		if time.Now().After(deadline) {
+			ts.Fatalf("too few messages arrived")
+		}
+	}
+}
+
+// removeAll is "remove-all FLAG...": it runs remove on each of the many senders, which must end up empty.
+func (c *changeScene) removeAll(ts *testscript.TestScript, args []string) {
+	for name := range c.senders {
+		c.remove(ts, append([]string{"0", name, "exports/" + name + ".mqa"}, args...))
+		c.holds(ts, []string{name, "0"})
+	}
+}
+
 // receiver is "receiver NAME IP real|rehearsal|rejecting".
 func (c *changeScene) receiver(ts *testscript.TestScript, args []string) {
-	listener, err := net.Listen("tcp", net.JoinHostPort(args[1], "0"))
+	store := cmp.Or(c.receivers[args[0]], &countingStore{port: "0"})
+	listener, err := net.Listen("tcp", net.JoinHostPort(args[1], store.port))
 	ts.Check(err)
-	store := &countingStore{port: strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)}
-	c.receivers[args[0]] = store
+	store.port, c.receivers[args[0]] = strconv.Itoa(listener.Addr().(*net.TCPAddr).Port), store
 	options := peer.Options{Rehearsal: args[2] == "rehearsal"}
 	if args[2] == "rejecting" {
 		options.Judge = func(*msmq.UserMessage) msmq.Class { return 0x8000 }
@@ -129,7 +200,9 @@ func (c *changeScene) receiver(ts *testscript.TestScript, args []string) {
 func (c *changeScene) holds(ts *testscript.TestScript, args []string) {
 	var count int
 	if s, isSender := c.senders[args[0]]; isSender {
-		count = len(s.queue.Messages)
+		for _, queue := range s.queues {
+			count += len(queue.Messages)
+		}
 	} else {
 		count = int(c.receivers[args[0]].messages.Load())
 	}

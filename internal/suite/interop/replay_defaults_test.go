@@ -56,7 +56,7 @@ func TestReplayOfADefaultWCFBacklog(t *testing.T) {
 			fixed := filepath.Join(t.TempDir(), "fixed.mqa")
 			runMQRescue(t, "rewrite", stuck, "--map", c.rule, "-o", fixed).expect(t, 0)
 			r := replayPeer(t, "--need-sid")
-			anonymous := runCommand(t, r.command(t, fixed, "--allow", "127.0.0.1", "--keep-sender=false")).expect(t, 3)
+			anonymous := runCommand(t, r.command(t, fixed, "--allow", "127.0.0.1", "--keep-sender=false", "--allow-harmful=no-sender")).expect(t, 3)
 			if !strings.Contains(anonymous.stdout, "access denied") || !strings.Contains(anonymous.stdout, "no-sender") {
 				t.Errorf("without the SID: %s", anonymous.stdout)
 			}
@@ -137,7 +137,7 @@ func TestReplayTwiceAtOnce(t *testing.T) {
 
 func TestReplayWaitsOutARedial(t *testing.T) {
 	t.Parallel()
-	r, archive := replayPeer(t, "--redial", "160", "--ack-port"), replayArchive(t, 20, false)
+	r, archive := replayPeer(t, "--one-outbox", "--redial", "160", "--ack-port"), replayArchive(t, 20, false)
 	expectLedger(t, r.command(t, archive, "--limit", "1"), 0, replayLedger{Total: 20, Confirmed: 1, NotSent: 19})
 	if ended := expectLedger(t, r.command(t, archive), 0, replayLedger{Total: 20, Confirmed: 20}); !strings.Contains(ended.stderr, "waiting up to 1m15s") {
 		t.Errorf("the wait was not explained: %s", ended.stderr)

@@ -285,9 +285,9 @@ func TestReplayResumesAfterKills(t *testing.T) {
 		archive, random := replayArchive(t, n, transactional), rand.New(rand.NewPCG(uint64(n), 9))
 		for range 6 {
 			// Waiting for the journal to grow puts each kill in the middle of the work, however slow the machine.
-			grown := replayJournalSize(archive) + 1 + random.Int64N(int64(n))
+			grown := fileSize(archive+".journal") + 1 + random.Int64N(int64(n))
 			p := startCommand(t, r.command(t, archive, "--rate", "3000"))
-			for deadline := time.Now().Add(patience); replayJournalSize(archive) < grown && time.Now().Before(deadline); {
+			for deadline := time.Now().Add(patience); fileSize(archive+".journal") < grown && time.Now().Before(deadline); {
 				select {
 				case <-p.done:
 					t.Fatalf("replay ended before it was killed: %s%s", &p.stdout, &p.stderr)
@@ -301,8 +301,8 @@ func TestReplayResumesAfterKills(t *testing.T) {
 	})
 }
 
-func replayJournalSize(archive string) int64 {
-	if info, err := os.Stat(archive + ".journal"); err == nil {
+func fileSize(path string) int64 {
+	if info, err := os.Stat(path); err == nil {
 		return info.Size()
 	}
 	return 0
@@ -355,7 +355,7 @@ func TestReplayToAKilledListenerConfirmsOnlyWhatItHolds(t *testing.T) {
 	_, port, _ := strings.Cut(listen.waitLine(t, "listening on"), ":")
 	planned := replayReceiver{port: port, ackListen: "127.0.0.1:0", state: t.TempDir()}
 	replay := startCommand(t, planned.command(t, archive, "--retries", "0", "--rate", "5000"))
-	for deadline := time.Now().Add(patience); replayJournalSize(archive) < n && time.Now().Before(deadline); {
+	for deadline := time.Now().Add(patience); fileSize(got+".partial") < n && time.Now().Before(deadline); {
 		time.Sleep(time.Millisecond)
 	}
 	_ = listen.cmd.Process.Kill()
