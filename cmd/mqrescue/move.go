@@ -36,9 +36,9 @@ func newMoveCommand(a *app) *cobra.Command {
 		Use:   "move --from NAME (--to NAME | --return-to-source) [--execute]",
 		Short: "Move a live queue's messages to another destination, in one command",
 		Long: `Pause an outgoing queue, dump it, rewrite host and path, replay, remove the
-originals whose copies are confirmed, and restore the queue's state. A local
-queue can be moved too; stop the program that reads it first. A message that
-replay would hold back is neither sent nor removed.
+originals whose copies are confirmed, and resume the queue once none is in doubt.
+A local queue can be moved too; stop the program that reads it first. A message
+that replay would hold back is neither sent nor removed.
 
 The archives and journal are kept in a folder. After a crash or Ctrl-C, run the
 same command in the same place: it settles what was sent, sends nothing twice,

@@ -376,8 +376,10 @@ func (s *moveScene) tryFault(kind string, at int) (struck bool) {
 		s.service.Before, s.service.After = nil, func(call string) error { s.checkSafe(); return strike(call) }
 	}
 	s.move(ctx)
-	if s.from.Paused && !crash && victim != "Resume" {
-		s.Errorf("the queue was left paused after a fault in %s", victim)
+	canDouble := slices.ContainsFunc(labelsOf(s.from), func(label string) bool { return slices.Contains(labelsOf(s.to), label) })
+	_, err := os.Stat(filepath.Join(s.options.dir, "001-rewritten.mqa.journal"))
+	if hasSent := err == nil; canDouble && !s.from.Paused || s.from.Paused && !hasSent && !crash && victim != "Resume" {
+		s.Errorf("after a fault in %s, the queue holds %q and is paused: %t", victim, labelsOf(s.from), s.from.Paused)
 	}
 
 	s.service.Before, s.service.After = nil, func(string) error { s.checkSafe(); return nil }
@@ -387,7 +389,7 @@ func (s *moveScene) tryFault(kind string, at int) (struck bool) {
 		s.Errorf("after a fault in %s: %v", victim, got.err)
 	case got.InDoubt == 0:
 		s.checkFinished()
-	case victim != "Send" && victim != "Open" || got.InDoubt != 1 || len(s.from.Messages) != 1 || !got.incomplete || s.from.Paused:
+	case victim != "Send" && victim != "Open" || got.InDoubt != 1 || len(s.from.Messages) != 1 || !got.incomplete || !s.from.Paused:
 		// Only a message that was being handed over can stay in doubt, and its original stays too.
 		s.Errorf("after a fault in %s: %+v, left %q, paused %t", victim, got, labelsOf(s.from), s.from.Paused)
 	}

@@ -71,6 +71,9 @@ func (t *Targets) AddSheets(sheets []rewrite.Sheet, wave string) error {
 func (t *Targets) AddChange(p *change.Plan, wave string) error {
 	wave, err := p.FindWave(wave)
 	for _, g := range p.Groups {
+		if !g.Waiting {
+			g.OldHost = ""
+		}
 		if err == nil && g.Replayed() && g.InWave(wave) {
 			t.add(g.OldHost, g.Queue, g)
 		}

@@ -62,6 +62,8 @@ type Result struct {
 	Removal live.Removal
 	// Doubtful originals stay in the queue, and are not sent again.
 	Doubtful int
+	// LeftPaused is set if the queue was not resumed, as it holds originals whose copies may have arrived.
+	LeftPaused bool
 	// Vanished lists the rounds, of any run, whose archives may hold the only copy of some messages.
 	Vanished []Round
 
@@ -103,7 +105,7 @@ func (j *Job) check() error {
 	return j.checkOtherFolder()
 }
 
-// Run carries the job out. It puts the queue back in its earlier state however it ends.
+// Run carries the job out. However it ends, it puts the queue back in its earlier state, unless that could double a message.
 func Run(ctx context.Context, job Job) (Result, error) {
 	job.Replay.Execute = true
 	if err := job.check(); err != nil {
@@ -127,6 +129,9 @@ func Run(ctx context.Context, job Job) (Result, error) {
 	r.Vanished = slices.DeleteFunc(r.state.Rounds, func(round Round) bool { return round.Vanished == 0 })
 	if err != nil {
 		err = fmt.Errorf("%w\nThe move is not finished; this run removed %d confirmed originals. Keep %s: the next run carries on from it", err, r.Removal.Removed, r.Dir)
+		if r.LeftPaused {
+			err = fmt.Errorf("%w. Until then the queue stays paused", err)
+		}
 	}
 	return r.Result, err
 }
@@ -215,7 +220,9 @@ func (r *run) pause() (present bool, err error) {
 }
 
 func (r *run) restore() error {
-	if !r.state.MustResume {
+	isOpen := func(round Round) bool { return !round.Closed && round.Replayed() }
+	r.LeftPaused = r.state.MustResume && slices.ContainsFunc(r.state.Rounds, isOpen)
+	if !r.state.MustResume || r.LeftPaused {
 		return nil
 	}
 	if err := live.Release(r.Service, r.From.Name); err != nil {

@@ -84,7 +84,7 @@ func (t *Ticket) recordVerdict() string {
 	}
 	if there := all.originals[receipt.There]; there > 0 {
 		verdict += " Originals still on the senders: " + phrase.Number(there) + "."
-	} else if all.exported() > 0 {
+	} else if all.exported() > 0 && t.sum(func(c change.Course) bool { return c.Left.Code == leftOutCode }).Messages == 0 {
 		verdict += " No original is left on the senders."
 	}
 	return verdict
