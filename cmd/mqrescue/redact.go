@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -64,7 +63,7 @@ func runRedact(cmd *cobra.Command, a *app, o redactOptions, args []string) error
 		return err
 	}
 	defer w.Abort()
-	total := redact.Result{Holders: make([]int64, len(keep))}
+	total := redact.Result{Holders: make([]int64, len(keep)), Null: make([]bool, len(keep))}
 	for result, err := range skipDamage(a, parallel.Map(in.Blocks(), parallel.Budget/2, (*dump.Block).Size, redact.New(keep).Block)) {
 		for i := 0; err == nil && i < len(result.Messages); i++ {
 			err = w.Write(result.Messages[i])
@@ -75,10 +74,13 @@ func runRedact(cmd *cobra.Command, a *app, o redactOptions, args []string) error
 		total.Unread += result.Unread
 		for i, holders := range result.Holders {
 			total.Holders[i] += holders
+			total.Null[i] = total.Null[i] || result.Null[i]
 		}
 	}
-	if missing := slices.Index(total.Holders, 0); missing >= 0 && total.Unread == 0 && w.Count() > 0 {
-		return fmt.Errorf("--keep: no message holds %s; 'mqrescue paths' lists what they hold", o.keep[missing])
+	for i, path := range o.keep {
+		if total.Holders[i] == 0 && !total.Null[i] && total.Unread == 0 && w.Count() > 0 {
+			return fmt.Errorf("--keep: no message holds %s; 'mqrescue paths' lists what they hold", path)
+		}
 	}
 	if err := w.Close(); err != nil {
 		return err
@@ -92,7 +94,7 @@ func redactReport(a *app, o redactOptions, messages int64, total redact.Result) 
 	var findings reports.Findings
 	for i, path := range o.keep {
 		paths.Rows = append(paths.Rows, []reports.Cell{reports.Text(path), reports.Count(total.Holders[i])})
-		if total.Holders[i] == 0 {
+		if total.Holders[i] == 0 && !total.Null[i] {
 			findings = append(findings, reports.Finding{Code: "path-not-found",
 				Text: fmt.Sprintf("No message that could be read holds %s, so nothing was kept for it. 'mqrescue paths' lists what they hold.", path)})
 		}

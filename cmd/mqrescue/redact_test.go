@@ -64,6 +64,7 @@ func secretContents(t *testing.T) (bodies, extensions [][]byte) {
 		"<O><OrderId>1<Card>S3CRET</Card></O>", `{"OrderId":{"n":1,"Card":"S3CRET"}`, `{"doc":"<O><OrderId>1<Card>S3CRET</Card></O>"}`,
 		`<string>{"OrderId":{"n":1,"Card":"S3CRET"}</string>`, "\x40\x01O\x40\x07OrderId\x40\x04Card\x99\x06S3CRET\x01",
 		// The kept object refers to another that holds it.
+		`{"$id":"1","Card":"S3CRET","OrderId":{"$id":"2","Order":{"$ref":"1"}}}`,
 		objectStream(classRecord(1, "Pick", "OrderId", referenceRecord(3)), classRecord(3, "Id", "Order", referenceRecord(4)),
 			classRecord(4, "Order", "OrderId", referenceRecord(3), "Card", stringRecord(5, secret))),
 		objectStream(classRecord(1, "Order", "OrderId", referenceRecord(3), "Card", stringRecord(4, secret)), classRecord(3, "Id", "Order", referenceRecord(1))),
@@ -102,7 +103,13 @@ func TestARedactedArchiveHoldsNoSecretAndTheSameAddresses(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	// The twin has the same messages, but their addresses hold no secret.
+	twin, err := dump.Create("twin.mqa", dump.WriterOptions{})
+	if err != nil {
+		t.Fatal(err)
+	}
 	r := rand.New(rand.NewPCG(1, 2))
+	draw := func(texts ...string) string { return texts[r.IntN(len(texts))] }
 	for i := range 4 * len(bodies) {
 		m := dump.Message{ID: fmt.Sprint(i), Destination: fmt.Sprintf(`DIRECT=OS:app%d\q`, r.IntN(3)), Unknown: map[string]json.RawMessage{secret: []byte("1")}}
 		plantSecrets(reflect.ValueOf(&m).Elem(), "", listedFields)
@@ -111,10 +118,14 @@ func TestARedactedArchiveHoldsNoSecretAndTheSameAddresses(t *testing.T) {
 		if r.IntN(4) > 0 {
 			m.JMS = nil
 		}
+		scheme, place := draw("DIRECT=https://", "DIRECT=HTTP://", "net.msmq://"), draw("cb.example/q", "192.0.2.1:8080/msmq/private$/q", "[2001:db8::1]/q")
+		m.ResponseQueue = scheme + place
+		err = errors.Join(err, twin.Write(m))
+		m.ResponseQueue = scheme + draw("", "S3CRET@", "u:S3CRET@", "u:p/S3CRET@", "S3CRET@mail.example:p@") + place + draw("", "?sig=S3CRET", "#S3CRET", "?S3CRET")
 		err = errors.Join(err, w.Write(m))
 	}
 	w.AddFinding(dump.Finding{Code: "x", Text: secret})
-	if err := errors.Join(err, w.Close()); err != nil {
+	if err := errors.Join(err, w.Close(), twin.Close()); err != nil {
 		t.Fatal(err)
 	}
 	runExpecting(t, 3, "redact", secret+".mqa", "--keep", "OrderId", "-o", "out.mqa")
@@ -139,7 +150,7 @@ func TestARedactedArchiveHoldsNoSecretAndTheSameAddresses(t *testing.T) {
 		}
 		return report
 	}
-	want := distribution(secret + ".mqa").Addresses
+	want := distribution("twin.mqa").Addresses
 	for _, name := range []string{"out.mqa", "out.jsonl", "again.mqa"} {
 		if got := distribution(name).Addresses; !bytes.Equal(got, want) || len(want) < 1000 {
 			t.Errorf("%s has other addresses:\n%.900s\nwant\n%.900s", name, got, want)
@@ -168,6 +179,17 @@ func TestNoAddressKeepsItsUserOrQuery(t *testing.T) {
 	if stored := decompressedSections(t, "out.mqa"); bytes.Contains(stored, []byte(secret)) || bytes.Count(stored, []byte("https://cb.example/q")) < 12 {
 		t.Errorf("the archive holds %q", stored)
 	}
+}
+
+func TestAPathThatIsAlwaysNullIsNoSlip(t *testing.T) {
+	t.Chdir(t.TempDir())
+	line := `{"body":"` + base64.StdEncoding.EncodeToString([]byte(`{"Id":1,"Coupon":null}`)) + `"}`
+	if err := os.WriteFile("in.jsonl", []byte(line), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	runExpecting(t, 0, "redact", "in.jsonl", "--keep", "Coupon", "-o", "out.mqa")
+	runExpecting(t, 0, "dump", "in.jsonl", "--extract", "c=Coupon", "--where", "c IS NULL", "-o", "null.mqa")
+	runExpecting(t, 2, "redact", "in.jsonl", "--keep", "Cupon", "-o", "slip.mqa")
 }
 
 func TestAnInvertedSearchRecordsNoPattern(t *testing.T) {

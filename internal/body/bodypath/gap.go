@@ -2,7 +2,8 @@ package bodypath
 
 import "bytes"
 
-// GapError is the fault of a document that is all there but malformed, as by a bare ampersand.
+// GapError is the fault of a document that is all there but malformed, as by a bare ampersand,
+// or of a body whose one value is another document in base64.
 type GapError struct {
 	Err error
 	// Unread is the text from the last value that is certain. It is valid as long as the document is.
@@ -14,6 +15,9 @@ func (g *GapError) Unwrap() error { return g.Err }
 
 // MayHold reports whether the unread text can spell the last name of a pattern.
 func (g *GapError) MayHold(p Pattern) bool {
+	if len(g.Unread) == 0 {
+		return false
+	}
 	if len(p.steps) == 0 || bytes.Contains(g.Unread, []byte(`\u`)) || bytes.Contains(g.Unread, []byte("&#")) {
 		return true
 	}

@@ -19,6 +19,15 @@ const (
 	AsBytes          // which Text gives in base64
 )
 
+// Link marks the ids by which a document writes an object once, and refers to it elsewhere.
+type Link uint8
+
+// Each is a value of the object or the reference.
+const (
+	Defines Link = iota + 1
+	Refers
+)
+
 // Value is one value of a body. Its slices are valid only during the call that receives it.
 type Value struct {
 	Path Path
@@ -27,6 +36,7 @@ type Value struct {
 	// Text has no escapes. Numbers, GUIDs and times are spelled as in XML, and byte arrays in base64.
 	Text    []byte
 	Storage Storage
+	Link    Link
 	// Identity, unless 0, is the same for every path that leads to this value.
 	// Only a walk with a [Focus] reaches a value twice.
 	Identity int64
@@ -54,8 +64,9 @@ type Trail struct {
 	Stopped bool
 	// Place is that of the next value.
 	Place Place
-	// Same is that of the next value.
+	// Same and Link are those of the next value.
 	Same int
+	Link Link
 
 	identity int64
 }
@@ -96,10 +107,17 @@ func (t *Trail) EmitAs(storage Storage, text []byte) {
 	if t.identity != 0 {
 		t.identity++
 	}
-	v := Value{Path: t.Path, Same: min(t.Same, len(t.Path)), Text: text, Storage: storage, Identity: t.identity, Place: t.Place}
-	t.Same = len(t.Path)
+	v := Value{Path: t.Path, Same: min(t.Same, len(t.Path)), Text: text, Storage: storage, Link: t.Link, Identity: t.identity, Place: t.Place}
+	t.Same, t.Link = len(t.Path), 0
 	if !t.Stopped && !t.Visit(v) {
 		t.Stopped = true
+	}
+}
+
+// EmitNull says that the current path is there, but holds a null or an empty list.
+func (t *Trail) EmitNull() {
+	for i := 0; t.Focus != nil && i < len(t.Focus.Null); i++ {
+		t.Focus.Null[i] = t.Focus.Null[i] || t.Focus.patterns[i].Matches(t.Path)
 	}
 }
 
@@ -121,6 +139,8 @@ type Focus struct {
 	ToTheEnd bool
 	// Shortened is set once a walk has been told that it may end early.
 	Shortened bool
+	// Null, unless nil, has an item for each pattern, which a walk sets if that names a null or an empty list.
+	Null []bool
 
 	lastSteps []step
 	patterns  []Pattern
@@ -164,6 +184,14 @@ func (f *Focus) Progress(path Path) (steps int, named bool) {
 		}
 	}
 	return steps, named
+}
+
+// Reach returns the number of steps in the longest pattern.
+func (f *Focus) Reach() (steps int) {
+	for _, p := range f.patterns {
+		steps = max(steps, len(p.steps))
+	}
+	return steps
 }
 
 // Horizon returns an offset in XML or JSON text after which no wanted name

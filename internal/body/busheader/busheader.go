@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"github.com/mqrescue/mqrescue/internal/addrmap/addrfield"
+	"github.com/mqrescue/mqrescue/internal/body/wcf"
 	"github.com/mqrescue/mqrescue/internal/text/xmlscan"
 )
 
@@ -53,8 +54,9 @@ type Finder struct {
 	addresses [][]byte
 	headers   []Header
 	xml       xmlscan.Scanner
+	walker    wcf.Walker
 	key       []byte
-	// decoded is an extension in UTF-7, as UTF-8. The pieces then lie in it.
+	// decoded is an extension in UTF-7, as UTF-8.
 	decoded []byte
 }
 

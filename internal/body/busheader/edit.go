@@ -10,7 +10,6 @@ import (
 
 	"github.com/mqrescue/mqrescue/internal/body/bodypath"
 	"github.com/mqrescue/mqrescue/internal/body/dotnet"
-	"github.com/mqrescue/mqrescue/internal/body/wcf"
 	"github.com/mqrescue/mqrescue/internal/text/jsonscan"
 	"github.com/mqrescue/mqrescue/internal/text/splice"
 	"github.com/mqrescue/mqrescue/internal/text/utf7"
@@ -26,9 +25,9 @@ type Parts struct {
 type part uint8
 
 const (
-	inLabel part = iota
-	inExtension
+	inExtension part = iota
 	inBody
+	inLabel
 )
 
 // spelling is where a header's value is stored: its text in a label, its element in XML, or its value in JSON.
@@ -45,10 +44,7 @@ func (f *Finder) Edit(p Parts, change func(Header) []splice.Edit) (Parts, error)
 	if err != nil {
 		return p, err
 	}
-	docs := [...][]byte{inLabel: []byte(p.Label), inExtension: p.Extension, inBody: p.Body}
-	if isUTF7Object(p.Extension) {
-		docs[inExtension] = f.decoded
-	}
+	docs := [...][]byte{inLabel: []byte(p.Label), inExtension: f.plainExtension(p.Extension), inBody: p.Body}
 	var edits [len(docs)][]splice.Edit
 	for i, h := range headers.All {
 		if h.spelling.end == 0 {
@@ -56,7 +52,7 @@ func (f *Finder) Edit(p Parts, change func(Header) []splice.Edit) (Parts, error)
 		}
 		if ofValue := change(h); len(ofValue) > 0 {
 			headers.All[i].Value = string(splice.Apply([]byte(h.Value), ofValue))
-			ofPart, err := h.respell(docs[h.spelling.part], ofValue)
+			ofPart, err := f.respell(docs[h.spelling.part], h.spelling, ofValue)
 			if err != nil {
 				return p, err
 			}
@@ -81,6 +77,14 @@ func (f *Finder) Edit(p Parts, change func(Header) []splice.Edit) (Parts, error)
 	return edited, nil
 }
 
+// plainExtension returns the extension that was read last, as the spellings count in it.
+func (f *Finder) plainExtension(extension []byte) []byte {
+	if isUTF7Object(extension) {
+		return f.decoded
+	}
+	return extension
+}
+
 // editExtension applies edits to the extension that was read last.
 func (f *Finder) editExtension(extension []byte, edits []splice.Edit) ([]byte, error) {
 	switch {
@@ -94,13 +98,12 @@ func (f *Finder) editExtension(extension []byte, edits []splice.Edit) ([]byte, e
 	return utf7.AppendEncoded(nil, splice.Apply(f.decoded, edits)), nil
 }
 
-// respell turns edits of the header's value into edits of the part that holds it.
-func (h Header) respell(doc []byte, edits []splice.Edit) ([]splice.Edit, error) {
-	s := h.spelling
+// respell turns edits of a header's value into edits of the part that holds it.
+func (f *Finder) respell(doc []byte, s spelling, edits []splice.Edit) ([]splice.Edit, error) {
 	switch {
 	case s.part == inLabel:
 	case doc[s.start] == '<':
-		return respellXML(doc, s, edits)
+		return f.respellXML(doc, s, edits)
 	case doc[s.start] == '"', doc[s.start] == '\'':
 		return (&jsonscan.Speller{Doc: doc}).Respell(s.start, s.end, edits), nil
 	case !jsonscan.SameType(doc[s.start:s.end], splice.Apply(doc[s.start:s.end], edits)):
@@ -109,8 +112,8 @@ func (h Header) respell(doc []byte, edits []splice.Edit) ([]splice.Edit, error) 
 	return splice.Shift(edits, s.start), nil
 }
 
-func respellXML(doc []byte, s spelling, edits []splice.Edit) (_ []splice.Edit, refusal error) {
-	var w wcf.Walker
+func (f *Finder) respellXML(doc []byte, s spelling, edits []splice.Edit) (_ []splice.Edit, refusal error) {
+	w := &f.walker
 	w.Editing = true
 	fault := w.WalkText(doc[s.start:s.end], &bodypath.Trail{Visit: func(v bodypath.Value) bool {
 		isValue := len(v.Path) == 1

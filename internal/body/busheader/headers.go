@@ -59,7 +59,6 @@ func (f *Finder) list(name []byte, v value, start, end int) {
 		f.overflowed = true
 		return
 	}
-	v.spelling.part = inExtension
 	if f.inBody {
 		v.spelling.part = inBody
 	}

@@ -1,9 +1,6 @@
 package busheader
 
 import (
-	"bytes"
-	"unicode/utf8"
-
 	"github.com/mqrescue/mqrescue/internal/text/jsonscan"
 )
 
@@ -20,27 +17,14 @@ func newJSONObject(data []byte) jsonObject {
 }
 
 // readJSONValue decodes the current member's value. It is empty unless that is a string.
-func (d *document) readJSONValue(o *jsonObject) value {
-	v := d.begin()
-	if !o.IsString() {
-		return v
+func (f *Finder) readJSONValue(o *jsonObject) value {
+	v, spelled := f.begin(), o.Value()
+	if string(spelled) != "null" {
+		v.spelling = spelling{start: o.offset + o.Start, end: o.offset + o.Start + len(spelled)}
 	}
-	at, rest := o.offset+o.Start+1, o.Value()[1:len(o.Value())-1]
-	for len(rest) > 0 {
-		text, length := rest, bytes.IndexByte(rest, '\\')
-		var scratch [utf8.UTFMax]byte
-		switch {
-		case length < 0:
-			length = len(text)
-		case length > 0:
-			text = text[:length]
-		default:
-			var character rune
-			character, length = jsonscan.Unescape(text)
-			text = utf8.AppendRune(scratch[:0], character)
-		}
-		d.extend(&v, piece{at, at + length, jsonPiece}, text)
-		at, rest = at+length, rest[length:]
+	if o.IsString() {
+		f.key = jsonscan.AppendUnescaped(f.key[:0], spelled[1:len(spelled)-1])
+		f.extend(&v, f.key)
 	}
 	return v
 }
@@ -48,11 +32,8 @@ func (d *document) readJSONValue(o *jsonObject) value {
 // listJSON lists the current member. A value that is not a string keeps its JSON spelling.
 func (f *Finder) listJSON(o *jsonObject) {
 	v := f.readJSONValue(o)
-	if string(o.Value()) != "null" {
-		v.spelling = spelling{start: o.offset + o.Start, end: o.offset + o.Start + len(o.Value())}
-		if !o.IsString() {
-			f.extend(&v, piece{}, o.Value())
-		}
+	if v.spelling.end > 0 && !o.IsString() {
+		f.extend(&v, o.Value())
 	}
 	f.key = jsonscan.AppendUnescaped(f.key[:0], o.Key)
 	f.list(f.key, v, 0, 0)

@@ -4,16 +4,13 @@ import (
 	"bytes"
 	"slices"
 
-	"github.com/mqrescue/mqrescue/internal/text/jsonscan"
 	"github.com/mqrescue/mqrescue/internal/text/splice"
-	"github.com/mqrescue/mqrescue/internal/text/xmlscan"
 )
 
 // Splicer changes the addresses that a Finder finds. The zero value is ready.
 type Splicer struct {
 	before, after Finder
 	wanted        [][]byte // parallel to the places of before
-	edits         []splice.Edit
 }
 
 // Splice offers each address to move, which returns the new address, or nil to
@@ -34,15 +31,19 @@ func (s *Splicer) Splice(body, extension []byte, move func(field string, old []b
 		}
 		s.wanted = append(s.wanted, wanted)
 	}
-	s.planEdits()
-	if len(s.edits) == 0 {
-		return nil, nil, nil
+	doc := body
+	if !s.before.inBody {
+		doc = s.before.plainExtension(extension)
+	}
+	edits, err := s.planEdits(doc)
+	if len(edits) == 0 {
+		return nil, nil, err
 	}
 	if s.before.inBody {
-		newBody = splice.Apply(body, s.edits)
+		newBody = splice.Apply(body, edits)
 		body = newBody
 	} else {
-		if newExtension, err = s.before.editExtension(extension, s.edits); err != nil {
+		if newExtension, err = s.before.editExtension(extension, edits); err != nil {
 			return nil, nil, err
 		}
 		extension = newExtension
@@ -53,31 +54,19 @@ func (s *Splicer) Splice(body, extension []byte, move func(field string, old []b
 	return newBody, newExtension, nil
 }
 
-func (s *Splicer) planEdits() {
-	s.edits = s.edits[:0]
-	d, next := &s.before.document, 0
-	for index, v := range d.values {
-		var inValue []splice.Edit
-		for ; next < len(d.places) && d.places[next].value == index; next++ {
-			if p := d.places[next]; !bytes.Equal(d.text(p), s.wanted[next]) {
-				inValue = append(inValue, splice.Edit{Start: p.start - v.start, End: p.end - v.start, With: s.wanted[next]})
-			}
-		}
-		if len(inValue) == 0 {
+// planEdits returns the edits of doc, which is the part that holds the addresses.
+func (s *Splicer) planEdits(doc []byte) (edits []splice.Edit, err error) {
+	f := &s.before
+	for i, p := range f.places {
+		if bytes.Equal(f.text(p), s.wanted[i]) {
 			continue
 		}
-		text := d.characters[v.start:v.end]
-		splice.Spread(text, splice.Apply(text, inValue), d.pieceEnds[v.firstPiece:v.endPiece], func(i int, text []byte) {
-			s.edits = append(s.edits, d.pieces[v.firstPiece+i].replace(text))
-		})
+		ofValue := splice.Shift([]splice.Edit{splice.Between(f.text(p), s.wanted[i])}, p.start-p.value.start)
+		ofDoc, err := f.respell(doc, p.value.spelling, ofValue)
+		if err != nil {
+			return nil, err
+		}
+		edits = append(edits, ofDoc...)
 	}
-}
-
-func (p piece) replace(text []byte) splice.Edit {
-	if p.token == jsonPiece {
-		// The string may stand in single quotes.
-		escaped := bytes.ReplaceAll(jsonscan.AppendEscaped(nil, text), []byte("'"), []byte(`\u0027`))
-		return splice.Edit{Start: p.start, End: p.end, With: escaped}
-	}
-	return splice.Edit{Start: p.start, End: p.end, With: xmlscan.AppendReplacement(nil, p.token, text)}
+	return edits, nil
 }

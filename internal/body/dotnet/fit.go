@@ -1,10 +1,13 @@
 package dotnet
 
 import (
+	"bytes"
 	"errors"
 	"math/big"
+	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 // ErrDoesNotFit refuses a new value that a number, date, GUID or truth value cannot take.
@@ -51,6 +54,39 @@ func FitsType(name, text string) (ok bool) {
 		ok = true
 	}
 	return ok
+}
+
+// forms are the spellings that leave no doubt about a type, each with what that type also takes. A whole number
+// is none of them, since it may as well be a code.
+var forms = sync.OnceValue(func() []form {
+	return []form{
+		{regexp.MustCompile(`^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[-+]\d\d:\d\d)?$`), "dateTime", true},
+		{regexp.MustCompile(`^[[:xdigit:]]{8}(-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}$`), "guid", true},
+		{regexp.MustCompile(`^/Date\(-?\d+([-+]\d{4})?\)/$`), "", true},
+		{regexp.MustCompile(`^-?\d+\.\d+$`), "double", false},
+		{regexp.MustCompile(`^(true|false)$`), "boolean", false},
+	}
+})
+
+type form struct {
+	spelling *regexp.Regexp
+	name     string
+	// quoted says that JSON writes the type as a string.
+	quoted bool
+}
+
+// KeepsForm reports whether text can take the place of old, in a document that does not state types.
+func KeepsForm(old, text []byte, inJSONString bool) bool {
+	// Most values are words, and this spares them the patterns.
+	if !bytes.ContainsAny(old, "-./") && string(old) != "true" && string(old) != "false" {
+		return true
+	}
+	for _, f := range forms() {
+		if (f.quoted || !inJSONString) && f.spelling.Match(old) {
+			return f.name == "" && f.spelling.Match(text) || f.name != "" && FitsType(f.name, string(text))
+		}
+	}
+	return true
 }
 
 // SameValue reports whether a value that was stored in binary reads back as what was typed for it.

@@ -130,7 +130,9 @@ func (w *walker) visit(stored value, at route, isMember bool) {
 		} else {
 			w.trail.EmitShared(w.storage(v), w.text, int(stored.at))
 		}
-	case isScalar, o == nil:
+	case isScalar:
+	case o == nil:
+		w.trail.EmitNull()
 	case o.open > 0 && (at.progress == 0 || isNamed && w.trail.Focus.Inward):
 	default:
 		if at.standing == inside && !isNamed && w.leadsOut(at.from, o, isMember) {
@@ -156,8 +158,15 @@ func (w *walker) visitObject(o *object, at route) {
 	at.from = o
 	at.depth++
 	o.open++
-	w.parts(o, func(p part) { w.visitPart(p, at) })
+	empty := true
+	w.parts(o, func(p part) {
+		empty = false
+		w.visitPart(p, at)
+	})
 	o.open--
+	if empty {
+		w.trail.EmitNull()
+	}
 }
 
 // note reports whether this is the first visit of an object in such a state.

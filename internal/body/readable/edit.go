@@ -17,6 +17,7 @@ import (
 var (
 	errSigned        = errors.New("the body is signed")
 	errTwoRules      = errors.New("both a string and a value inside it would change; make the two repairs one after the other")
+	errShared        = errors.New("the value is in an object that is shared with a place that was not named")
 	errNotReproduced = errors.New("the changed body did not read back as intended")
 )
 
@@ -39,6 +40,8 @@ type Editor struct {
 	content Content
 	// named holds the values that the patterns name, in the order of the walk.
 	named []namedValue
+	// linked is set if the body may share an object by reference.
+	linked bool
 }
 
 type namedValue struct {
@@ -64,8 +67,13 @@ func NewEditor(patterns []bodypath.Pattern, change Change) *Editor {
 // intact says that the body is known to be neither damaged, signed by WCF nor encrypted,
 // which spares reading what follows the last named value.
 func (e *Editor) Edit(b Body, intact bool) ([]byte, []Changed, error) {
-	e.content, e.named = e.decoder.Open(b), e.named[:0]
+	e.content, e.named, e.linked = e.decoder.Open(b), e.named[:0], false
 	body, err := e.editBody(b)
+	if err == nil && e.linked {
+		err = e.checkAliases()
+	} else if err == nil && len(e.named) == 0 && isBase64Document(e.content) {
+		err = errBase64
+	}
 	if err != nil || body == nil || bytes.Equal(body, b.Data) {
 		return nil, nil, err
 	}
@@ -124,6 +132,7 @@ func (e *Editor) names(path bodypath.Path) bool {
 
 // editValue returns the edits of a value's text: its own, and those of the document that it may be.
 func (e *Editor) editValue(v bodypath.Value, nesting int) (edits []splice.Edit, named bool, err error) {
+	e.linked = e.linked || v.Link != 0
 	text, index, named := v.Text, len(e.named), e.names(v.Path)
 	if named {
 		edits = e.change(v.Path, v.Text)
@@ -200,12 +209,33 @@ func (e *Editor) editObjects(stream []byte) ([]byte, error) {
 func (e *Editor) checkUnchanged(c Content) error {
 	var refusal error
 	err := e.decoder.WalkFor(e.focus, c, func(v bodypath.Value) bool {
-		if e.names(v.Path) && len(e.change(v.Path, v.Text)) > 0 {
+		if !bytes.Equal(e.newText(v.Path, v.Text), v.Text) {
 			refusal = errNoWayBack
 		}
 		return true
 	})
 	return cmp.Or(refusal, err)
+}
+
+// checkAliases refuses a change to a value that is named by some of the paths to it, but not by all.
+func (e *Editor) checkAliases() error {
+	var refusal error
+	err := e.decoder.Aliases(e.focus, e.content, func(a Alias) {
+		if a.Back && e.names(a.Written) {
+			return
+		}
+		if !bytes.Equal(e.newText(a.Written, a.Text), e.newText(a.Path, a.Text)) {
+			refusal = errShared
+		}
+	})
+	return cmp.Or(refusal, err)
+}
+
+func (e *Editor) newText(path bodypath.Path, text []byte) []byte {
+	if !e.names(path) {
+		return text
+	}
+	return splice.Apply(text, e.change(path, text))
 }
 
 // readBack reads the result as any other body is read, so that no mistake in the edits can reach a queue.
@@ -229,7 +259,7 @@ func (e *Editor) readBack(b Body, intact bool) (changed []Changed, err error) {
 	})
 	// An edit of shared .NET objects takes more paths to them than a walk does. It has compared every value itself.
 	inStep := kind != BinaryFormatter
-	if err != nil || c.Kind != kind || inStep && len(got) != len(e.named) {
+	if err != nil && !errors.Is(err, errBase64) || c.Kind != kind || inStep && len(got) != len(e.named) {
 		return nil, errNotReproduced
 	}
 	for i, v := range e.named {

@@ -1,11 +1,8 @@
 package readable
 
 import (
-	"bytes"
 	"cmp"
-	"regexp"
 	"strconv"
-	"sync"
 
 	"github.com/mqrescue/mqrescue/internal/body/bodypath"
 	"github.com/mqrescue/mqrescue/internal/body/dotnet"
@@ -82,13 +79,10 @@ func (e *Editor) editJSON(s *jsonscan.Speller, outer bodypath.Path, nesting int)
 	return all, cmp.Or(fault, refusal)
 }
 
-// jsonDate matches a date as DataContractJsonSerializer writes it, once its slashes are unescaped.
-var jsonDate = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^/Date\(-?\d+([-+]\d{4})?\)/$`) })
-
 // spellJSON turns the edits of a value's text into those of the document.
 func spellJSON(s *jsonscan.Speller, v bodypath.Value, edits []splice.Edit) ([]splice.Edit, error) {
 	if v.Storage == bodypath.AsText {
-		if bytes.HasPrefix(v.Text, []byte("/Date(")) && jsonDate().Match(v.Text) && !jsonDate().Match(splice.Apply(v.Text, edits)) {
+		if !dotnet.KeepsForm(v.Text, splice.Apply(v.Text, edits), true) {
 			return nil, dotnet.ErrDoesNotFit
 		}
 		return s.Respell(v.Place.Start, v.Place.End, edits), nil

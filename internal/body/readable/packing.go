@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
+	"math/bits"
 	"slices"
 
 	"github.com/klauspost/compress/flate"
@@ -70,9 +71,9 @@ const (
 	lengthSize = 4
 )
 
-// closedSignatures begin PDF, zstd, xz, LZMA, 7-Zip, RAR, LZ4, Snappy and cabinet files, and what OpenSSL has encrypted.
+// closedSignatures begin PDF, zstd, xz, 7-Zip, RAR, LZ4, Snappy and cabinet files, and what OpenSSL has encrypted.
 var closedSignatures = []string{
-	"%PDF-", "\x28\xb5\x2f\xfd", "\xfd7zXZ\x00", "\x5d\x00\x00\x80\x00", "7z\xbc\xaf\x27\x1c", "Rar!\x1a\x07",
+	"%PDF-", "\x28\xb5\x2f\xfd", "\xfd7zXZ\x00", "7z\xbc\xaf\x27\x1c", "Rar!\x1a\x07",
 	"\x04\x22\x4d\x18", "\xff\x06\x00\x00sNaPpY", "MSCF\x00\x00\x00\x00", "Salted__",
 }
 
@@ -81,8 +82,9 @@ func hasPrefix(data []byte, prefix string) bool {
 }
 
 func isClosed(data []byte) bool {
-	// The fourth byte of bzip2 is its level.
+	// The fourth byte of bzip2 is its level. LZMA goes on with the size of its dictionary, a power of two.
 	return hasPrefix(data, "BZh") && len(data) > 4 && hasPrefix(data[4:], "1AY&SY") ||
+		hasPrefix(data, "\x5d\x00\x00") && len(data) > 13 && bits.OnesCount32(binary.LittleEndian.Uint32(data[1:])) == 1 && data[13] == 0 ||
 		slices.ContainsFunc(closedSignatures, func(signature string) bool { return hasPrefix(data, signature) })
 }
 

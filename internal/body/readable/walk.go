@@ -3,6 +3,7 @@ package readable
 import (
 	"bytes"
 	"cmp"
+	"encoding/base64"
 	"errors"
 	"regexp"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"github.com/mqrescue/mqrescue/internal/body/bodypath"
 	"github.com/mqrescue/mqrescue/internal/body/listing"
 	"github.com/mqrescue/mqrescue/internal/body/wcf"
+	"github.com/mqrescue/mqrescue/internal/text/charset"
 	"github.com/mqrescue/mqrescue/internal/text/jsonscan"
 )
 
@@ -61,6 +63,8 @@ func (d *Decoder) WalkFor(focus *bodypath.Focus, c Content, visit func(bodypath.
 	}
 	if c.IsUnknown() {
 		err = ErrUnknownFormat
+	} else if err == nil && isBase64Document(c) {
+		err = errBase64
 	}
 	return cmp.Or(c.Fault, err)
 }
@@ -79,7 +83,7 @@ func (d *Decoder) Damage(c Content) error {
 	case c.Kind != PlainText && c.Kind != Bytes:
 		err = d.WalkFor(new(bodypath.Focus), c, func(bodypath.Value) bool { return true })
 	}
-	if errors.Is(err, ErrClosed) || errors.Is(err, ErrUnknownFormat) {
+	if errors.Is(err, ErrClosed) || errors.Is(err, ErrUnknownFormat) || errors.Is(err, errBase64) {
 		return nil
 	}
 	if err == nil && isOneString(c) {
@@ -104,6 +108,24 @@ func isOneString(c Content) bool {
 	default:
 		return false
 	}
+}
+
+// errBase64 leaves the text itself a sound value, and makes every other unknown.
+var errBase64 error = &bodypath.GapError{Err: errors.New("the body is a document in base64, which only search looks into")}
+
+// isBase64Document tells a body that says nothing but that: bare, or as XmlMessageFormatter writes a string or bytes.
+func isBase64Document(c Content) bool {
+	text := c.Data
+	if c.Kind == XML && (isOneString(c) || bytes.HasSuffix(text, []byte("</base64Binary>"))) {
+		text = text[:bytes.LastIndexByte(text, '<')]
+		text = text[bytes.LastIndexByte(text, '>')+1:]
+	} else if c.Kind != PlainText {
+		return false
+	}
+	var start [24]byte
+	n, err := base64.StdEncoding.Decode(start[:], text[:min(len(text), len(start)/3*4)])
+	return err == nil && n == len(start) &&
+		(HasSignature(start[:]) || seemsZlib(start[:]) || isNarrowOrWideText(start[:]) && markupKind(trimMark(charset.Detect(start[:]).AppendDecoded(nil, start[:]))) != PlainText)
 }
 
 func (d *Decoder) visitValue(v bodypath.Value) bool {
@@ -147,6 +169,8 @@ func walkListing(c Content, trail *bodypath.Trail) error {
 		}
 		if item.Type != "" {
 			trail.Emit([]byte(item.Value))
+		} else {
+			trail.EmitNull()
 		}
 	}
 	if err != nil {
@@ -196,8 +220,11 @@ func (w *documentWalker) walkJSON(doc []byte, trail *bodypath.Trail) error {
 	s, outside, horizon := &w.json, len(trail.Path), trail.Focus.Horizon(doc)
 	defer func() { trail.Path = trail.Path[:outside] }()
 	w.outer = w.outer[:0]
-	for s.Reset(doc); !trail.Stopped; {
-		switch s.Next() {
+	s.Reset(doc)
+	for kind, link := jsonscan.Done, bodypath.Link(0); !trail.Stopped; {
+		before, linkBefore := kind, link
+		link = 0
+		switch kind = s.Next(); kind {
 		case jsonscan.Done:
 			return s.Err
 		case jsonscan.Open:
@@ -208,12 +235,24 @@ func (w *documentWalker) walkJSON(doc []byte, trail *bodypath.Trail) error {
 		case jsonscan.Key:
 			// Json.NET wraps the items of a list in this member when it records types.
 			w.outer = append(w.outer, len(trail.Path))
-			if string(s.Text) != "$values" {
-				trail.Enter(w.key())
+			switch string(s.Text) {
+			case "$values":
+				continue
+			case "$id":
+				link = bodypath.Defines
+			case "$ref":
+				link = bodypath.Refers
 			}
+			trail.Enter(w.key())
 			continue
+		case jsonscan.Null:
+			trail.EmitNull()
+		case jsonscan.Close:
+			if before == jsonscan.Open {
+				trail.EmitNull()
+			}
 		case jsonscan.String:
-			trail.Place = bodypath.Place{Start: s.Start - 1, End: s.End}
+			trail.Place, trail.Link = bodypath.Place{Start: s.Start - 1, End: s.End}, linkBefore
 			trail.Emit(w.unescaped())
 		case jsonscan.Bare:
 			trail.Place = bodypath.Place{Start: s.Start, End: s.End}

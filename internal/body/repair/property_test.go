@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/mqrescue/mqrescue/internal/body/bodypath"
 	"github.com/mqrescue/mqrescue/internal/body/busheader"
@@ -100,9 +101,12 @@ func another(random *rand.Rand, v value) string {
 		return []string{"AQID", "AQIDBA==", strings.Repeat("AAAA", 100)}[random.IntN(3)]
 	case v.storage == bodypath.AsNumber, v.text != "" && strings.Trim(v.text, "-.0123456789") == "":
 		return fmt.Sprint(2 + random.IntN(1<<random.IntN(15)))
-	case v.storage == bodypath.AsText:
+	case v.storage == bodypath.AsText && dotnet.KeepsForm([]byte(v.text), nil, true):
 		parts := []string{"x", "Oslo", "é", "東京", "😀", "<", ">", "&", `"`, "'", "\\n", "=", "/", " ", "\t", "\n", strings.Repeat("y", 250)}
 		text := "a"
+		if len(v.text) > utf8.RuneCountInString(v.text) {
+			text = "å" // Otherwise nothing may be left to show whether the document escapes such letters.
+		}
 		for range random.IntN(5) {
 			text += parts[random.IntN(len(parts))]
 		}
@@ -190,6 +194,8 @@ func FuzzRepair(f *testing.F) {
 	for i, s := range samples(f) {
 		f.Add(s.Body, []byte(`{"rbs2-msg-type":"Shop.Order, Shop","k":"v"}`), s.Type, uint16(i), "12")
 	}
+	f.Add([]byte(`{"$id":"1","a":{"$id":"2","v":"x","up":{"$ref":"1"}},"b":[{"$ref":"2"}]}`), []byte(nil), uint32(0), uint16(2), "y")
+	f.Add([]byte(`<r><a href="#1"/><b z:Id="2">x</b><c z:Ref="2"/><m id="1"><v>x</v></m></r>`), []byte(nil), uint32(0), uint16(2), "y")
 	f.Add([]byte(`{"$type":"Shop.Order","s":"<a b='1'>&#65;<![CDATA[x]]><c/></a>"}`), []byte("<ArrayOfHeaderInfo><HeaderInfo><Key>k</Key><Value/></HeaderInfo></ArrayOfHeaderInfo>"), uint32(0), uint16(3), "x&")
 	f.Fuzz(func(t *testing.T, body, extension []byte, bodyType uint32, pick uint16, text string) {
 		before := readable.Body{Data: body, Type: bodyType}

@@ -28,7 +28,8 @@ type editing struct {
 func (w *Walker) Replace(edits []splice.Edit) error {
 	value := splice.Apply(w.pending, edits)
 	switch {
-	case !dotnet.FitsType(string(w.declaredType), string(value)):
+	case !dotnet.FitsType(string(w.declaredType), string(value)),
+		w.declaredType == nil && w.storage == bodypath.AsText && !dotnet.KeepsForm(w.pending, value, false):
 		return dotnet.ErrDoesNotFit
 	case w.reader != nodeReader(&w.text):
 		return w.replaceRecords(edits, value)
@@ -75,8 +76,7 @@ func (w *Walker) replaceTokens(edits []splice.Edit, value []byte) {
 			w.put(piece.place, escaper.AppendCDATA(nil, splice.Apply(piece.data, edits)))
 			return
 		case xmlscan.Reference:
-			character := w.pending[w.pieceEnds[i]-len(piece.data) : w.pieceEnds[i]]
-			w.put(piece.place, escaper.Append(nil, splice.Apply(character, edits)))
+			w.put(piece.place, escaper.Append(nil, splice.Apply(splice.Piece(w.pending, w.pieceEnds, i), edits)))
 			return
 		case xmlscan.StartTag:
 			escaper.Quote = doc[piece.place.end]
@@ -131,11 +131,7 @@ func (w *Walker) replaceRecords(edits []splice.Edit, value []byte) error {
 
 func (w *Walker) replaceChars(edits []splice.Edit) {
 	splice.Divide(edits, w.pieceEnds, func(i int, edits []splice.Edit) {
-		start := 0
-		if i > 0 {
-			start = w.pieceEnds[i-1]
-		}
-		piece, text := &w.pieces[i], splice.Apply(w.pending[start:w.pieceEnds[i]], edits)
+		piece, text := &w.pieces[i], splice.Apply(splice.Piece(w.pending, w.pieceEnds, i), edits)
 		replaced := w.put(piece.place, appendChars(nil, piece.record, text))
 		replaced.entry, replaced.text = piece.entry, text
 	})

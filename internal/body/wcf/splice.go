@@ -85,20 +85,28 @@ func (s *Splicer) planReplacements() {
 		padded := append(append(s.scratch, value.text[:value.address.start]...), wanted...)
 		padded = s.keep(append(padded, value.text[value.address.end:]...))
 		ends := s.before.pieceEnds[value.pieces.start:value.pieces.end]
-		splice.Spread(value.text, padded, ends, func(i int, text []byte) {
-			piece := s.before.pieces[value.pieces.start+i]
-			edit := splice.Edit{Start: piece.place.start, End: piece.place.end, With: s.keep(piece.appendEncoded(s.scratch, text))}
-			s.replacements = append(s.replacements, replacement{edit, value.envelope, int(piece.entry), text})
+		if len(ends) == 1 {
+			s.replacePiece(value, 0, padded)
+			continue
+		}
+		splice.Divide([]splice.Edit{splice.Between(value.text, padded)}, ends, func(i int, edits []splice.Edit) {
+			s.replacePiece(value, i, splice.Apply(splice.Piece(value.text, ends, i), edits))
 		})
 	}
 }
 
-// appendEncoded writes the piece with new text.
-func (p piece) appendEncoded(out, text []byte) []byte {
-	if p.record == 0 {
-		return xmlscan.AppendReplacement(out, p.token, text)
+func (s *Splicer) replacePiece(value *headerValue, i int, text []byte) {
+	p, spelled := s.before.pieces[value.pieces.start+i], s.scratch
+	switch {
+	case p.record != 0:
+		spelled = appendChars(spelled, p.record, text)
+	case p.token == xmlscan.CDATA:
+		spelled = xmlscan.Escaper{}.AppendCDATA(spelled, text)
+	default:
+		spelled = xmlscan.Escaper{}.Append(spelled, text)
 	}
-	return appendChars(out, p.record, text)
+	edit := splice.Edit{Start: p.place.start, End: p.place.end, With: s.keep(spelled)}
+	s.replacements = append(s.replacements, replacement{edit, value.envelope, int(p.entry), text})
 }
 
 // readsBack parses the result afresh, so that no mistake in the edits can reach a queue.

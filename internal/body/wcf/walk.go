@@ -24,11 +24,12 @@ type Walker struct {
 	pending []byte           // text since the last tag
 	storage bodypath.Storage // of pending
 	walked  int
+	metHref bool
 	printer printer
 }
 
 func (w *Walker) begin(trail *bodypath.Trail) {
-	w.trail, w.walked, w.envelopes = trail, 0, w.envelopes[:0]
+	w.trail, w.walked, w.metHref, w.envelopes = trail, 0, false, w.envelopes[:0]
 	w.reset()
 }
 
@@ -164,7 +165,7 @@ func (w *Walker) walkUntil(reader nodeReader, horizon int) error {
 	return nil
 }
 
-// enter steps into the element just read and visits its attributes. It reports whether the element is xsi:nil.
+// enter steps into the element just read and visits its attributes. It reports whether the element is xsi:nil or a reference.
 func (w *Walker) enter() (isNil bool) {
 	w.trail.Enter(w.node.local)
 	w.declaredType = nil
@@ -175,9 +176,9 @@ func (w *Walker) enter() (isNil bool) {
 			continue
 		}
 		w.add(&a.value)
-		if len(a.prefix) > 0 && string(a.local) == "nil" {
-			isNil = string(w.pending) == "true" || string(w.pending) == "1"
-		}
+		w.trail.Link = w.link(a.prefix, a.local)
+		isNil = isNil || w.trail.Link == bodypath.Refers ||
+			len(a.prefix) > 0 && string(a.local) == "nil" && (string(w.pending) == "true" || string(w.pending) == "1")
 		if w.Editing && len(a.prefix) > 0 && string(a.local) == "type" {
 			_, declaredType = xmlscan.SplitName(bytes.Clone(w.pending))
 		}
@@ -186,7 +187,24 @@ func (w *Walker) enter() (isNil bool) {
 		w.trail.Leave()
 	}
 	w.declaredType = declaredType
+	if isNil {
+		w.trail.EmitNull()
+	}
 	return isNil
+}
+
+// link tells DataContractSerializer's z:Id and z:Ref, and the href and id of SOAP's encoding, whose first href comes before any id.
+func (w *Walker) link(prefix, local []byte) bodypath.Link {
+	switch {
+	case len(prefix) > 0 && string(local) == "Id", w.metHref && string(local) == "id":
+		return bodypath.Defines
+	case len(prefix) > 0 && string(local) == "Ref":
+		return bodypath.Refers
+	case string(local) == "href" && len(w.pending) > 1 && w.pending[0] == '#':
+		w.metHref = true
+		return bodypath.Refers
+	}
+	return 0
 }
 
 func (w *Walker) walkArray() {

@@ -44,12 +44,15 @@ type Result struct {
 	Messages []dump.Message
 	// Holders counts, for each path, the messages of which it kept something.
 	Holders []int64
+	// Null marks the paths that some message has with a null or an empty list.
+	Null []bool
 	// Unread counts the messages in which a kept path may lie beyond a fault.
 	Unread int64
 }
 
 type worker struct {
 	*Redactor
+	focus   bodypath.Focus
 	decoder readable.Decoder
 	finder  busheader.Finder
 	// held says which paths kept something of the current message.
@@ -67,7 +70,9 @@ func (r *Redactor) Block(b *dump.Block) (Result, error) {
 	w := r.workers.Get()
 	defer r.workers.Put(w, int(b.Size()))
 	w.Redactor, w.held = r, make([]bool, len(r.keep))
-	result := Result{Messages: make([]dump.Message, len(messages)), Holders: make([]int64, len(r.keep))}
+	result := Result{Messages: make([]dump.Message, len(messages)), Holders: make([]int64, len(r.keep)), Null: make([]bool, len(r.keep))}
+	w.focus = *r.focus
+	w.focus.Null = result.Null
 	for i, row := range b.Rows() {
 		clear(w.held)
 		var whole bool

@@ -25,7 +25,7 @@ func (w *worker) keptValues(c readable.Content) (out []byte, whole bool) {
 	// skipped is the nesting from which values lie in a string that was kept as it is, or is malformed.
 	skipped, whole := math.MaxInt, true
 	w.starts = w.starts[:0]
-	err := w.decoder.WalkFor(w.focus, c, func(v bodypath.Value) bool {
+	err := w.decoder.WalkFor(&w.focus, c, func(v bodypath.Value) bool {
 		w.follow(v)
 		if v.Nesting >= skipped {
 			return true

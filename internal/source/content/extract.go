@@ -9,6 +9,7 @@ import (
 
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/body/bodypath"
+	"github.com/mqrescue/mqrescue/internal/body/readable"
 )
 
 // Extractor finds the values that some paths name. It is safe for concurrent use.
@@ -63,6 +64,8 @@ type Found struct {
 	// Unknown says why a part of the message that may hold values could not be read. It is nil if
 	// Values are all that there are, so only then does an empty list mean that the message has none.
 	Unknown error
+	// Null is set if the message has the path with a null or an empty list, which shows that it is no slip.
+	Null bool
 
 	gap error
 }
@@ -71,8 +74,9 @@ type Found struct {
 func (r *Reader) Find(e *Extractor, m *dump.Message, t *dump.Traits, results []Found) {
 	clear(results)
 	if len(e.inBody) > 0 {
+		null := append(r.focus.Null[:0], make([]bool, len(e.inBody))...)
 		r.focus = *e.focus
-		r.focus.ToTheEnd = t.Undecodable != ""
+		r.focus.ToTheEnd, r.focus.Null = t.Undecodable != "", null
 		r.findInBody(e, m, t, results)
 		// Only a walk to the end shows that no fault hides a missing value.
 		if r.focus.Shortened && slices.ContainsFunc(e.inBody, func(w wanted) bool { return results[w.result].Values == nil }) {
@@ -91,21 +95,14 @@ func (r *Reader) Find(e *Extractor, m *dump.Message, t *dump.Traits, results []F
 	}
 }
 
-// Extract is Find for a caller that takes one reason for all results.
-func (r *Reader) Extract(e *Extractor, m *dump.Message, t *dump.Traits, results [][]string) (err error) {
-	found := make([]Found, len(results))
-	r.Find(e, m, t, found)
-	for i, f := range found {
-		results[i], err = f.Values, cmp.Or(err, f.Unknown)
-	}
-	return err
-}
-
 func (r *Reader) findInHeaders(e *Extractor, m *dump.Message, results []Found) {
 	headers, err := r.Headers(m)
 	for _, w := range e.inHeaders {
 		found := &results[w.result]
 		found.Unknown = cmp.Or(found.Unknown, err)
+		if name, _ := w.Header(); m.JMS != nil {
+			found.Null = found.Null || slices.ContainsFunc(m.JMS.Properties, func(p dump.JMSValue) bool { return p.Type == "" && strings.EqualFold(p.Name, name) })
+		}
 	}
 	for _, h := range headers.All {
 		for _, w := range e.inHeaders {
@@ -118,28 +115,19 @@ func (r *Reader) findInHeaders(e *Extractor, m *dump.Message, results []Found) {
 
 func (r *Reader) findInBody(e *Extractor, m *dump.Message, t *dump.Traits, results []Found) {
 	clear(r.met)
+	linked := false
 	err := r.walk(m, t, &r.focus, func(v bodypath.Value) bool {
-		for i, done := 0, -1; i < len(e.inBody); i++ {
-			w := &e.inBody[i]
-			if v.Fault != nil && w.MayMatchBeneath(v.Path) {
-				w.noteFault(results, v.Fault)
-			}
-			if w.result == done || !w.Matches(v.Path) || !r.isNew(foundValue{w.result, v.Identity}) {
-				continue
-			}
-			found := &results[w.result]
-			if len(found.Values) == maxValues {
-				found.Unknown = errTooMany
-				continue
-			}
-			found.Values, done = append(found.Values, string(v.Text)), w.result
-			if !utf8.Valid(v.Text) {
-				found.Unknown = errCodePage
-			}
-		}
+		linked = linked || v.Link != 0
+		r.add(e, &v, nil, results)
 		return true
 	})
-	for _, w := range e.inBody {
+	if linked {
+		err = cmp.Or(err, r.decoder.Aliases(e.focus, r.decoder.Open(Body(m)), func(a readable.Alias) {
+			r.add(e, &bodypath.Value{Path: a.Path, Text: a.Text, Identity: a.Identity}, a.Written, results)
+		}))
+	}
+	for i, w := range e.inBody {
+		results[w.result].Null = results[w.result].Null || r.focus.Null[i]
 		if err != nil {
 			w.noteFault(results, err)
 		}
@@ -149,6 +137,32 @@ func (r *Reader) findInBody(e *Extractor, m *dump.Message, t *dump.Traits, resul
 			found.Unknown = cmp.Or(found.Unknown, found.gap)
 		}
 	}
+}
+
+// add gives a value to each result that names it, unless that has found it at the path where it is written.
+func (r *Reader) add(e *Extractor, v *bodypath.Value, written bodypath.Path, results []Found) {
+	for i, done := 0, -1; i < len(e.inBody); i++ {
+		w := &e.inBody[i]
+		if v.Fault != nil && w.MayMatchBeneath(v.Path) {
+			w.noteFault(results, v.Fault)
+		}
+		if w.result == done || !w.Matches(v.Path) || written != nil && e.names(w.result, written) || !r.isNew(foundValue{w.result, v.Identity}) {
+			continue
+		}
+		found := &results[w.result]
+		if len(found.Values) == maxValues {
+			found.Unknown = errTooMany
+			continue
+		}
+		found.Values, done = append(found.Values, string(v.Text)), w.result
+		if !utf8.Valid(v.Text) {
+			found.Unknown = errCodePage
+		}
+	}
+}
+
+func (e *Extractor) names(result int, path bodypath.Path) bool {
+	return slices.ContainsFunc(e.inBody, func(w wanted) bool { return w.result == result && w.Matches(path) })
 }
 
 // noteFault lets a value that was found stand, if the rest of its document is there and does not name it again.

@@ -145,7 +145,7 @@ func (d *doubts) probePaths(b *dump.Block) error {
 		}
 		r.Find(extractor, m, rows[position].Traits, found)
 		for i, f := range found {
-			held[i] = held[i] || f.Values != nil
+			held[i] = held[i] || f.Values != nil || f.Null
 			if f.Unknown != nil {
 				unread[i]++
 			}

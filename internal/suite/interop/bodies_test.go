@@ -45,7 +45,8 @@ func (v *spelledValues) UnmarshalJSON(data []byte) (err error) {
 }
 
 // checkExtracted compares what show extracts with each record's "expected" key, and returns those keys.
-func checkExtracted(t *testing.T, file string) (expected []map[string]spelledValues) {
+// The hidden paths are inside .NET's own classes, so naming one must be a slip.
+func checkExtracted(t *testing.T, file string, hidden ...string) (expected []map[string]spelledValues) {
 	t.Helper()
 	text, err := os.ReadFile(file)
 	if err != nil {
@@ -58,6 +59,7 @@ func checkExtracted(t *testing.T, file string) (expected []map[string]spelledVal
 		if err := json.Unmarshal([]byte(line), &record); err != nil {
 			t.Fatal(err)
 		}
+		maps.DeleteFunc(record.Expected, func(path string, values spelledValues) bool { return len(values) == 0 && slices.Contains(hidden, path) })
 		expected = append(expected, record.Expected)
 		for path := range record.Expected {
 			if columns[path] == "" {
@@ -65,6 +67,9 @@ func checkExtracted(t *testing.T, file string) (expected []map[string]spelledVal
 				args = append(args, "--extract", columns[path]+"="+path)
 			}
 		}
+	}
+	for _, path := range hidden {
+		runMQRescue(t, "show", file, "--extract", "v="+path).expect(t, 2)
 	}
 	var shown struct{ Listing []map[string]spelledValues }
 	args = append(args, "--columns", "label,"+strings.Join(slices.Collect(maps.Values(columns)), ","))
@@ -104,7 +109,7 @@ func TestOrdersOfOtherSeeds(t *testing.T) {
 
 func TestBinaryFormatterShapes(t *testing.T) {
 	file := runUnderMono(t, filepath.Join("testdata", "Shapes.cs"))
-	checkExtracted(t, file)
+	checkExtracted(t, file, "HashSize", "Version", "Count", "_size", "_version", "Capacity")
 	printed := runMQRescue(t, "show", "--body", file).expect(t, 0).stdout
 	for _, unwanted := range []string{"undecodable", "k__BackingField", "_items", "_version", "KeyValuePairs", "value__", "HashSize"} {
 		if strings.Contains(printed, unwanted) {

@@ -32,7 +32,7 @@ for x, y in zip(a, b):
 func jmsExpectSameMessages(t *testing.T, original, input string) {
 	t.Helper()
 	exported := filepath.Join(t.TempDir(), "out.xml")
-	runMQRescue(t, "export", input, "--as", "weblogic", "-o", exported).expect(t, 0)
+	runMQRescue(t, "export", input, "--as", "weblogic", "--include-pending", "-o", exported).expect(t, 0)
 	runTool(t, "python3", "-c", jmsCompare, original, exported).expect(t, 0)
 }
 

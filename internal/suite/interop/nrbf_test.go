@@ -74,7 +74,7 @@ func loadUnderMono(t *testing.T, assembly string, bodies ...[]byte) []string {
 }
 
 func TestDotNetValues(t *testing.T) {
-	checkExtracted(t, writeTemporary(t, "values.jsonl", runValues(t, "Shop", "write")))
+	checkExtracted(t, writeTemporary(t, "values.jsonl", runValues(t, "Shop", "write")), "m_value", "Labels/contents/k", "Version")
 }
 
 func TestMonoReadsRepairedObjects(t *testing.T) {

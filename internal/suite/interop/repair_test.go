@@ -57,10 +57,10 @@ func TestAnApplicationReadsRepairedOrders(t *testing.T) {
 
 // wcfRepairs gives a path, an element as .NET prints it, and a new value.
 var wcfRepairs = [][3]string{
-	{"Header/Action", `(?:a:)?Action`, "http://sales.example/IOrders/Place"},
-	{"order/Note", "b:Note", strings.Repeat("é & <b> 😀 ", 20) + "end"},
-	{"order/Total", "b:Total", "-1234.5"},
-	{"order/Id", "b:Id", "00112233-4455-6677-8899-aabbccddeeff"},
+	{"Header/Action", "Action", "http://sales.example/IOrders/Place"},
+	{"order/Note", "Note", strings.Repeat("é & <b> 😀 ", 20) + "end"},
+	{"order/Total", "Total", "-1234.5"},
+	{"order/Id", "Id", "00112233-4455-6677-8899-aabbccddeeff"},
 	{"Submit/source", "source", "shared with To"},
 	{"Submit/blob", "blob", "AQIDBA=="},
 	{"Submit/short", "short", "-300"},
@@ -105,12 +105,13 @@ func wcfRepaired(cases []wcfCase) (want map[string]wcfDecoded, flags []string) {
 		}
 	}
 	for _, r := range wcfRepairs {
-		element, applies := regexp.MustCompile(`(<`+r[1]+`(?: [^>]*)?>)[^<]*`), false
+		// A time in UTC stays one.
+		element, applies := regexp.MustCompile(`(<(?:\w+:)?`+r[1]+`(?: [^>]*)?>)(?:[-\d]+T[\d:.]+(Z)|[^<]*)`), false
 		for _, decoded := range want {
 			for i := range decoded.Envelopes {
 				e := &decoded.Envelopes[i]
 				applies = applies || element.MatchString(e.XML)
-				e.XML = element.ReplaceAllString(e.XML, "${1}"+html.EscapeString(r[2]))
+				e.XML = element.ReplaceAllString(e.XML, "${1}"+html.EscapeString(r[2])+"${2}")
 				if r[0] == "Header/Action" && e.Action != "" {
 					e.Action = r[2]
 				}

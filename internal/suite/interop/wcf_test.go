@@ -220,12 +220,12 @@ func TestWCFHostMoves(t *testing.T) {
 		} {
 			t.Run(name, func(t *testing.T) {
 				flags, move := wcfMoveHosts(cases, newHost)
-				wcfCheck(t, cases, flags, move, "To")
+				wcfCheck(t, cases, flags, move, "To", "ReplyTo", "FaultTo", "From")
 			})
 		}
-		t.Run("all fields", func(t *testing.T) {
+		t.Run("only Via and To", func(t *testing.T) {
 			flags, move := wcfMoveHosts(cases, func(_ string, n int) string { return fmt.Sprintf("new%d.example", n) })
-			wcfCheck(t, cases, append(flags, "--fields", "all"), move, "To", "ReplyTo", "FaultTo", "From")
+			wcfCheck(t, cases, append(flags, "--fields", "destination,via,to"), move, "To")
 		})
 	})
 }

@@ -1,21 +1,5 @@
 package splice
 
-// Between returns the one edit that turns before into after. It leaves out the
-// start and the end that they share, and never divides a UTF-8 character.
-func Between(before, after []byte) Edit {
-	from, to := changedRange(before, after)
-	return Edit{from, to, after[from : to+len(after)-len(before)]}
-}
-
-// Shift moves edits of a part to the whole, in which the part begins at offset.
-func Shift(edits []Edit, offset int) []Edit {
-	for i := range edits {
-		edits[i].Start += offset
-		edits[i].End += offset
-	}
-	return edits
-}
-
 // Divide shares the edits of a value among the pieces that spell it.
 //
 // Piece i ends at ends[i], and there is at least one. Divide calls use, in order, for each
@@ -41,6 +25,14 @@ func Divide(edits []Edit, ends []int, use func(piece int, edits []Edit)) {
 		}
 		start = end
 	}
+}
+
+// Piece returns one of the pieces of a value.
+func Piece(value []byte, ends []int, i int) []byte {
+	if i == 0 {
+		return value[:ends[0]]
+	}
+	return value[ends[i-1]:ends[i]]
 }
 
 // ThroughEscapes turns edits of what a text stands for into edits of the text as it is spelled.

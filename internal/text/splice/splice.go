@@ -29,35 +29,6 @@ func Apply(data []byte, edits []Edit) []byte {
 	return append(out, data[copied:]...)
 }
 
-// Spread changes a value that is stored in pieces, touching as few as it can.
-//
-// Piece i is before[ends[i-1]:ends[i]], and there is at least one. Spread calls
-// replace, in order, with the new text of each piece that must change for the
-// pieces to spell after. It never divides a UTF-8 character.
-func Spread(before, after []byte, ends []int, replace func(piece int, text []byte)) {
-	if len(ends) == 1 {
-		replace(0, after)
-		return
-	}
-	from, to := changedRange(before, after)
-	growth := len(after) - len(before)
-	piece, start := 0, 0
-	// An insertion between two pieces extends the first, so that an escape after it survives.
-	for ends[piece] <= from && ends[piece] < to {
-		start = ends[piece]
-		piece++
-	}
-	if ends[piece] >= to {
-		replace(piece, after[start:ends[piece]+growth])
-		return
-	}
-	replace(piece, after[start:to+growth])
-	for piece++; ends[piece] < to; piece++ {
-		replace(piece, nil)
-	}
-	replace(piece, before[to:ends[piece]])
-}
-
 // changedRange returns the part of before between the start and the end that it shares with after.
 func changedRange(before, after []byte) (from, to int) {
 	shorter := min(len(before), len(after))
@@ -76,4 +47,20 @@ func changedRange(before, after []byte) (from, to int) {
 		to++
 	}
 	return from, to
+}
+
+// Between returns the one edit that turns before into after. It leaves out the
+// start and the end that they share, and never divides a UTF-8 character.
+func Between(before, after []byte) Edit {
+	from, to := changedRange(before, after)
+	return Edit{from, to, after[from : to+len(after)-len(before)]}
+}
+
+// Shift moves edits of a part to the whole, in which the part begins at offset.
+func Shift(edits []Edit, offset int) []Edit {
+	for i := range edits {
+		edits[i].Start += offset
+		edits[i].End += offset
+	}
+	return edits
 }

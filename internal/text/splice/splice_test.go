@@ -24,11 +24,11 @@ func spread(pieces []string, after string) []string {
 		ends = append(ends, len(before))
 	}
 	result := slices.Clone(pieces)
-	Spread([]byte(before), []byte(after), ends, func(i int, text []byte) { result[i] = string(text) })
+	Divide([]Edit{Between([]byte(before), []byte(after))}, ends, func(i int, edits []Edit) { result[i] = string(Apply([]byte(pieces[i]), edits)) })
 	return result
 }
 
-func TestSpreadTouchesFewPieces(t *testing.T) {
+func TestDivideTouchesFewPieces(t *testing.T) {
 	for after, want := range map[string][]string{
 		"//older/q": {"//", "older", "/", "q"},
 		"//new/q":   {"//", "new", "/", "q"},
@@ -40,7 +40,7 @@ func TestSpreadTouchesFewPieces(t *testing.T) {
 	}
 }
 
-func TestSpreadSpellsTheNewValueInWholeCharacters(t *testing.T) {
+func TestDivideSpellsTheNewValueInWholeCharacters(t *testing.T) {
 	// These letters share first or last bytes.
 	text := rapid.StringOfN(rapid.SampledFrom([]rune("abéèĩ")), 0, 4, -1)
 	for seed := range 2000 {

@@ -48,27 +48,6 @@ func AppendValue(out, value []byte) []byte {
 	}
 }
 
-// AppendReplacement appends markup that stands for text, to take the place of
-// a Literal, Reference or CDATA token.
-func AppendReplacement(out []byte, replaced Kind, text []byte) []byte {
-	if replaced == CDATA && !bytes.Contains(text, []byte(cdataClose)) {
-		return append(append(append(out, cdataOpen...), text...), cdataClose...)
-	}
-	for i, c := range text {
-		switch {
-		case c == '&':
-			out = append(out, "&amp;"...)
-		case c == '<':
-			out = append(out, "&lt;"...)
-		case c == '>' && (i == 0 || text[i-1] == ']'):
-			out = append(out, "&gt;"...)
-		default:
-			out = append(out, c)
-		}
-	}
-	return out
-}
-
 // IsSpace reports whether XML, and JSON too, counts c as white space.
 func IsSpace(c byte) bool { return c == ' ' || c == '\n' || c == '\r' || c == '\t' }
 
