@@ -62,6 +62,9 @@ func (a *app) noteDamage(err error) error {
 		return err
 	}
 	a.incomplete()
+	if errors.Is(err, filter.ErrUnjudged) {
+		return nil // No place is damaged, and concludeSelections says why.
+	}
 	a.lostMessages.Add(int64(damage.Lost))
 	if a.damagedPlaces.Add(1) <= maxDamageWarnings {
 		a.warnf("%s", safetext.Terminal(withFlags(err).Error()))

@@ -58,20 +58,24 @@ func runCarve(ctx context.Context, a *app, o carveOptions, paths []string) error
 	if err != nil {
 		return err
 	}
-	known, err := a.openInputs(ctx, o.except, inputOptions{})
-	if err != nil {
-		return err
-	}
-	defer known.Close()
 	c, err := carve.Open(ctx, paths, carve.Options{Stdin: a.stdin})
 	if err != nil {
 		return err
 	}
 	defer c.Close()
-	if err := c.Except(dump.Messages(known.Blocks())); err != nil {
-		return fmt.Errorf("--except: %w", err)
+	protected := c.Paths()
+	if len(o.except) > 0 {
+		known, err := a.openInputs(ctx, o.except, inputOptions{})
+		if err != nil {
+			return err
+		}
+		defer known.Close()
+		if err := c.Except(dump.Messages(known.Blocks())); err != nil {
+			return fmt.Errorf("--except: %w", err)
+		}
+		protected = append(protected, known.Paths()...)
 	}
-	w, err := a.createArchive(o.output, append(c.Paths(), known.Paths()...), c.HasStream())
+	w, err := a.createArchive(o.output, protected, c.HasStream())
 	if err != nil {
 		return err
 	}

@@ -8,8 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mqrescue/mqrescue/dump"
-	"github.com/mqrescue/mqrescue/internal/job/collect"
 	"github.com/mqrescue/mqrescue/internal/job/compare"
 	"github.com/mqrescue/mqrescue/internal/source/input"
 	"github.com/mqrescue/mqrescue/reports"
@@ -18,7 +16,6 @@ import (
 type dumpOptions struct {
 	input   inputOptions
 	output  outputOptions
-	queue   queueSourceOptions
 	jolokia jolokiaSourceOptions
 	report  reportOptions
 	except  []string
@@ -31,7 +28,8 @@ func newDumpCommand(a *app) *cobra.Command {
 		Short: "Write messages from files, captures or live queues to an archive",
 		Long: `Write messages to a compressed, checksummed archive. Several inputs are merged
 in the order given. An input may also be the name of a queue on this Windows
-machine, or a WebLogic queue behind Jolokia. Queues are only peeked at.`,
+machine, or a WebLogic queue behind Jolokia. Queues come first, and are only
+peeked at.`,
 		Example: `  mqrescue dump incident.pcap -o stuck.mqa
   mqrescue dump incident.pcap --except queue.mqa -o lost.mqa
   mqrescue dump --raw bodies -o stuck.mqa
@@ -40,7 +38,7 @@ machine, or a WebLogic queue behind Jolokia. Queues are only peeked at.`,
 	}
 	o.input.register(cmd)
 	o.output.register(cmd)
-	o.queue.register(cmd)
+	o.input.queue.register(cmd)
 	o.jolokia.register(cmd)
 	o.report.register(cmd)
 	cmd.Flags().StringArrayVar(&o.except, "except", nil, "leave out the messages that this `INPUT` holds, as diff pairs them")
@@ -49,24 +47,25 @@ machine, or a WebLogic queue behind Jolokia. Queues are only peeked at.`,
 
 func runDump(cmd *cobra.Command, a *app, o dumpOptions, args []string) error {
 	ctx := cmd.Context()
-	live, paths, err := openLiveSources(ctx, a, o, args)
-	if err != nil {
-		return err
-	}
-	if len(live) == 0 && len(args) == 0 {
+	if len(args) == 0 && o.input.queue == (queueSourceOptions{}) && !o.jolokia.servers.given() && len(o.jolokia.queues) == 0 {
 		return needInputs(cmd, args)
 	}
 	if err := o.output.check(); err != nil {
 		return err
 	}
-	in, err := a.openInputs(ctx, paths, o.input)
+	browsed, err := o.jolokia.open(ctx, a)
+	if err != nil {
+		return err
+	}
+	a.peeksAtQueues = true
+	in, err := a.openInputs(ctx, args, o.input, browsed...)
 	if err != nil {
 		return err
 	}
 	defer in.Close()
 	in.progressLabel = "Reading"
 	in.HashWhileReading()
-	onlyCopy := len(live) > 0 || in.HasStream()
+	onlyCopy := in.HasStream()
 	if onlyCopy && len(o.except) > 0 {
 		return errors.New("--except reads the inputs twice, which a live queue or a pipe does not allow; dump them to an archive first")
 	}
@@ -80,10 +79,7 @@ func runDump(cmd *cobra.Command, a *app, o dumpOptions, args []string) error {
 	}
 	defer w.Abort()
 
-	findings, err := copyLiveSources(a, w, in, live)
-	if err == nil {
-		err = eachBlock(a, input.Selected(in.Blocks(), held.LeaveOut), w.WriteBlock)
-	}
+	err = eachBlock(a, input.Selected(in.Blocks(), held.LeaveOut), w.WriteBlock)
 	if err == nil {
 		err = in.Finish(w)
 	}
@@ -97,7 +93,7 @@ func runDump(cmd *cobra.Command, a *app, o dumpOptions, args []string) error {
 	if held != nil {
 		facts = append(facts, reports.Fact{Key: "left_out", Label: "Left out by --except", Value: reports.Count(held.LeftOut)})
 	}
-	doc.Add(append(facts, a.damageFacts()...), findingsPart(slices.Concat(findings, in.Findings(), held.Findings())))
+	doc.Add(append(facts, a.damageFacts()...), findingsPart(slices.Concat(in.Findings(), held.Findings())))
 	return a.report(doc, o.report)
 }
 
@@ -113,20 +109,6 @@ func findHeld(ctx context.Context, a *app, in *inputs, names []string) (held *co
 	defer except.Close()
 	held, err = compare.FindHeld(in.Set.Blocks(), except.Blocks(), func(err error) { _ = a.noteDamage(err) })
 	return held, except.Paths(), err
-}
-
-func openLiveSources(ctx context.Context, a *app, o dumpOptions, args []string) (live []collect.Source, paths []string, err error) {
-	if live, paths, err = o.queue.open(ctx, a, args); err != nil {
-		return nil, nil, err
-	}
-	browsed, err := o.jolokia.open(ctx, a)
-	return append(live, browsed...), paths, err
-}
-
-func copyLiveSources(a *app, w *dump.Writer, in *inputs, live []collect.Source) ([]dump.Finding, error) {
-	bar := a.newProgress(0, "Reading")
-	defer bar.finish()
-	return collect.Copy(w, live, collect.Options{Select: in.filter.Narrow, Damaged: a.noteDamage, Progress: bar.set})
 }
 
 func archiveFacts(path string, messages int64) reports.Facts {

@@ -9,7 +9,6 @@ import (
 
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/job/collect"
-	"github.com/mqrescue/mqrescue/internal/live"
 	"github.com/mqrescue/mqrescue/internal/source/input"
 )
 
@@ -24,31 +23,26 @@ func (o *queueSourceOptions) register(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&o.remote, "remote", false, "read the named queue on its own machine, not the outgoing queue for it here")
 }
 
-// open takes the queue names out of args and returns the other arguments as paths.
-func (o *queueSourceOptions) open(ctx context.Context, a *app, args []string) (sources []collect.Source, paths []string, err error) {
-	var names []string
-	for _, arg := range args {
-		if live.IsQueue(arg) {
-			names = append(names, arg)
-		} else {
-			paths = append(paths, arg)
-		}
-	}
+// open finds the queues with these names. It asks nothing of MSMQ unless some queue is wanted.
+func (o *queueSourceOptions) open(ctx context.Context, a *app, names []string) ([]input.Queue, error) {
 	if err := o.check(names); err != nil || len(names) == 0 && !o.allOutgoing {
-		return nil, paths, err
+		return nil, err
 	}
 	service, err := loadService("run dump on the Windows machine that holds the queue and bring the archive here, or dump a packet capture of port 1801")
 	if err != nil && len(names) > 0 {
-		return nil, nil, fmt.Errorf("%s is no file, and reads as the name of a queue: %w", names[0], err)
+		return nil, fmt.Errorf("%s is no file, and reads as the name of a queue: %w", names[0], err)
 	} else if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	sources, err = a.liveQueues(*o).Sources(ctx, service, names)
-	if err == nil && len(sources) == 0 {
+	queues, err := collect.Queues{
+		AllOutgoing: o.allOutgoing, Pause: o.pause, Remote: o.remote,
+		Unrestored: func(err error) { a.warnf("%v", err) }, Incomplete: a.incomplete,
+	}.Open(ctx, service, names)
+	if err == nil && len(queues) == 0 {
 		a.warnf("this machine has no outgoing queue, so no messages wait to be sent")
-		sources = []collect.Source{{Messages: func(func(dump.Message, error) bool) {}}}
+		queues = []input.Queue{{Messages: func(func(dump.Message, error) bool) {}}}
 	}
-	return sources, paths, err
+	return queues, err
 }
 
 func (o *queueSourceOptions) check(names []string) error {
@@ -59,29 +53,4 @@ func (o *queueSourceOptions) check(names []string) error {
 		return errors.New(`--pause and --remote need the name of a live queue, such as 'DIRECT=TCP:192.0.2.1\private$\orders'`)
 	}
 	return nil
-}
-
-func (a *app) liveQueues(o queueSourceOptions) collect.Queues {
-	return collect.Queues{
-		AllOutgoing: o.allOutgoing, Pause: o.pause, Remote: o.remote,
-		Unrestored: func(err error) { a.warnf("%v", err) }, Incomplete: a.incomplete,
-	}
-}
-
-// queueInput opens the inputs that name a live queue.
-func (a *app) queueInput(ctx context.Context) func(string) (*input.Queue, error) {
-	return func(name string) (*input.Queue, error) {
-		if !live.IsQueue(name) {
-			return nil, nil
-		}
-		r, err := live.Open(name)
-		if err != nil {
-			return nil, err
-		}
-		if !a.peeksAtQueues {
-			return nil, fmt.Errorf("%s is a live queue, and this command needs messages that hold still; save them with 'mqrescue dump' first", name)
-		}
-		source := a.liveQueues(queueSourceOptions{}).Source(ctx, r)
-		return &input.Queue{Messages: source.Messages, Findings: source.Findings}, nil
-	}
 }

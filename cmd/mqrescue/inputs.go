@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"iter"
 	"sync"
 	"time"
@@ -9,6 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/dump/source"
+	"github.com/mqrescue/mqrescue/internal/job/collect"
 	"github.com/mqrescue/mqrescue/internal/source/filter"
 	"github.com/mqrescue/mqrescue/internal/source/input"
 	"github.com/mqrescue/mqrescue/internal/text/safetext"
@@ -19,6 +22,7 @@ import (
 type inputOptions struct {
 	raw   bool
 	where whereOptions
+	queue queueSourceOptions
 }
 
 func (o *inputOptions) register(cmd *cobra.Command) {
@@ -26,34 +30,47 @@ func (o *inputOptions) register(cmd *cobra.Command) {
 	o.where.register(cmd)
 }
 
-// inputs is an input.Set whose iterators apply --where and note damage, so
-// that an error from them is fatal.
+// inputs is a source whose iterators note damage, so that an error from them is fatal.
 type inputs struct {
 	*input.Set
 	app    *app
+	source *source.Source
 	filter *filter.Filter
 	// progressLabel, if set, shows a bar while reading. A command that prints as it reads leaves it empty.
 	progressLabel string
 	warned        sync.Once
 }
 
-func (a *app) openInputs(ctx context.Context, names []string, o inputOptions) (*inputs, error) {
-	filter, err := a.newFilter(o.where)
+// openInputs opens the files and MSMQ queues that the arguments name, beside any queues that are open already.
+func (a *app) openInputs(ctx context.Context, args []string, o inputOptions, opened ...input.Queue) (*inputs, error) {
+	names, paths := collect.Split(args)
+	if len(names) > 0 && !a.peeksAtQueues {
+		return nil, fmt.Errorf("%s is no file, and reads as the name of a queue; this command needs messages that hold still, so save them with 'mqrescue dump' first", names[0])
+	}
+	queues, err := o.queue.open(ctx, a, names)
 	if err != nil {
 		return nil, err
 	}
-	set, err := filter.Open(ctx, names, input.Options{Raw: o.raw, Stdin: a.stdin, Queue: a.queueInput(ctx)})
+	in := &inputs{app: a}
+	in.source, err = source.Open(ctx, paths, source.Options{
+		And: o.where.Where, Extract: o.where.Extract, Since: o.where.Since, Until: o.where.Until, Columns: o.where.Columns,
+		Raw: o.raw, Stdin: a.stdin, Queues: append(queues, opened...),
+	})
 	if err != nil {
 		return nil, err
 	}
-	if err := a.reportFile.protect(set.Paths()); err != nil {
-		set.Close()
+	in.Set, in.filter = in.source.Parts()
+	a.filters = append(a.filters, in.filter)
+	if err := a.reportFile.protect(in.Paths()); err != nil {
+		in.Close()
 		return nil, err
 	}
-	for _, reason := range set.Skipped {
+	// These count once, whether the command reads the blocks twice or not at all.
+	for _, reason := range in.Skipped {
 		_ = a.noteDamage(reason)
 	}
-	return &inputs{Set: set, app: a, filter: filter}, nil
+	in.Skipped = nil
+	return in, nil
 }
 
 // Blocks leaves out the blocks of which --where keeps nothing.
@@ -62,7 +79,7 @@ func (in *inputs) Blocks() iter.Seq2[*dump.Block, error] {
 		if in.progressLabel != "" {
 			defer in.watchReading(in.progressLabel)()
 		}
-		for b, err := range in.selected(in.Set.Blocks()) {
+		for b, err := range skipDamage(in.app, in.source.Blocks()) {
 			if !yield(b, err) || err != nil {
 				return
 			}

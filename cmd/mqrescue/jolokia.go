@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mqrescue/mqrescue/dump"
-	"github.com/mqrescue/mqrescue/internal/job/collect"
+	"github.com/mqrescue/mqrescue/internal/source/input"
 	"github.com/mqrescue/mqrescue/internal/source/weblogic"
 	"github.com/mqrescue/mqrescue/internal/text/safetext"
 	"github.com/mqrescue/mqrescue/reports"
@@ -27,7 +27,7 @@ func (o *jolokiaSourceOptions) register(cmd *cobra.Command) {
 }
 
 // open returns no source unless --jolokia was given.
-func (o *jolokiaSourceOptions) open(ctx context.Context, a *app) ([]collect.Source, error) {
+func (o *jolokiaSourceOptions) open(ctx context.Context, a *app) ([]input.Queue, error) {
 	switch {
 	case !o.servers.given() && len(o.queues) == 0:
 		return nil, nil
@@ -52,7 +52,7 @@ func (o *jolokiaSourceOptions) open(ctx context.Context, a *app) ([]collect.Sour
 		a.incomplete()
 	}
 	findings := func() []dump.Finding { return slices.Concat(o.servers.failures, browser.Findings()) }
-	return []collect.Source{{Name: strings.Join(o.queues, ", "), Messages: browser.Messages(ctx), Findings: findings}}, nil
+	return []input.Queue{{Name: strings.Join(o.queues, ", "), Messages: browser.Messages(ctx), Findings: findings}}, nil
 }
 
 // list is the queues command for WebLogic.

@@ -144,7 +144,7 @@ func (o *moveOptions) job(a *app, service mqrt.Service) (move.Job, error) {
 	if err != nil {
 		return job, err
 	}
-	job.Select = filter.Narrow
+	job.Select = filter.Select
 	if o.maps.given() {
 		given, err := o.maps.rewriter(a)
 		if err != nil {

@@ -123,6 +123,16 @@ func (s *moveScene) checkFinished() {
 	}
 }
 
+func TestMoveRefusesAMisspeltNameThatWouldSelectEverything(t *testing.T) {
+	s := newMoveScene(t)
+	s.options.where.Where = []string{"lable IS NULL"}
+	if err := s.move(t.Context()).err; err == nil || !strings.Contains(err.Error(), "did you mean label?") || len(s.to.Messages) > 0 || s.from.Paused {
+		t.Fatalf("%v; arrived %q, paused %t", err, labelsOf(s.to), s.from.Paused)
+	}
+	s.options.where.Where = []string{"label <> 'm1'"}
+	s.expect(moveOutcome{Total: 2, Confirmed: 2, Removed: 2})
+}
+
 func TestMoveRewritesRemovesAndPicksUpLaterArrivals(t *testing.T) {
 	s := newMoveScene(t)
 	s.options.exclusive = true

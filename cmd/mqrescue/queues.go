@@ -64,8 +64,8 @@ With --jolokia, list the JMS destinations of WebLogic servers instead.`,
 	o.jolokia.register(cmd)
 	o.report.register(cmd)
 	cmd.AddCommand(
-		newHoldCommand(a, "pause", "Stop an outgoing queue from sending; its messages' timers keep running", mqrt.Service.Pause),
-		newHoldCommand(a, "resume", "Let a paused outgoing queue send again", mqrt.Service.Resume))
+		newPauseCommand(a, "pause", "Stop an outgoing queue from sending; its messages' timers keep running", mqrt.Service.Pause),
+		newPauseCommand(a, "resume", "Let a paused outgoing queue send again", mqrt.Service.Resume))
 	return cmd
 }
 

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -19,7 +20,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mqrescue/mqrescue/dump"
-	"github.com/mqrescue/mqrescue/internal/job/collect"
 	"github.com/mqrescue/mqrescue/internal/ledger"
 	"github.com/mqrescue/mqrescue/internal/live"
 	"github.com/mqrescue/mqrescue/internal/live/mqrt"
@@ -104,7 +104,8 @@ func scriptNumber(ts *testscript.TestScript, text string) int {
 
 func (c *changeScene) addSender(ts *testscript.TestScript, name, export string, count int, hosts ...string) {
 	s := namedSender{Service: mqrttest.New(), name: name}
-	var sources []collect.Source
+	w, err := dump.Create(ts.MkAbs(export), dump.WriterOptions{})
+	ts.Check(err)
 	for _, host := range hosts {
 		queue := s.Queue(`DIRECT=TCP:` + host + `\private$\orders`)
 		for i := range count {
@@ -113,13 +114,12 @@ func (c *changeScene) addSender(ts *testscript.TestScript, name, export string, 
 			s.Put(queue, m)
 		}
 		reader := &live.Reader{Service: s, Target: live.Target{Name: queue.Name, Machine: name, Outgoing: true}}
-		s.queues, sources = append(s.queues, queue), append(sources, collect.Source{Name: queue.Name, Messages: reader.Messages(context.Background())})
+		s.queues = append(s.queues, queue)
+		for m, err := range reader.Messages(context.Background()) {
+			ts.Check(errors.Join(err, w.Write(m)))
+		}
 	}
 	c.senders[name] = s
-	w, err := dump.Create(ts.MkAbs(export), dump.WriterOptions{})
-	ts.Check(err)
-	_, err = collect.Copy(w, sources, collect.Options{})
-	ts.Check(err)
 	ts.Check(w.Close())
 }
 

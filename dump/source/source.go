@@ -7,9 +7,10 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
+	"io"
 	"iter"
 	"os"
 
@@ -22,11 +23,25 @@ import (
 type Options struct {
 	// Where is a JMS selector, such as "host = 'app1' AND size > 1000".
 	Where string
-	// Extract names values inside the messages for Where, each as NAME=PATH, such as "customer=Customer/Name".
+	// And holds further selectors, which must hold too.
+	And []string
+	// Extract names values inside the messages for the selectors, each as NAME=PATH, such as "customer=Customer/Name".
 	Extract []string
+	// Since is the first time of sending to keep, and Until the first to leave out: RFC 3339, or an age such as "2h".
+	Since, Until string
+	// Columns are further names that Open checks, for a report that will read them.
+	Columns []string
+
 	// Raw makes each file one message body.
 	Raw bool
+	// Stdin is what the path "-" stands for, by default [os.Stdin].
+	Stdin io.Reader
+	// Queues are messages that come from elsewhere. They are read once, before the paths.
+	Queues []Queue
 }
+
+// Queue has a Name, an iterator of Messages, and optionally a function that returns Findings once those are read.
+type Queue = input.Queue
 
 // Source is a list of inputs, which it never changes. One goroutine may use it at a time.
 type Source struct {
@@ -36,21 +51,25 @@ type Source struct {
 
 // Open finds and identifies every input, so that a bad one is known before
 // anything is read. So is a path that no message holds, or a name that no
-// MSMQ message can have. Reading stops when ctx ends.
+// MSMQ message can have, unless an input is a pipe or a queue: [Source.Blocks] then
+// ends with that error. Reading stops when ctx ends.
 func Open(ctx context.Context, paths []string, o Options) (*Source, error) {
-	if len(paths) == 0 {
+	if len(paths)+len(o.Queues) == 0 {
 		return nil, errors.New("there is no input to open")
 	}
-	f, err := filter.New(filter.Options{Where: []string{o.Where}, Extract: o.Extract})
+	f, err := filter.New(filter.Options{Where: append([]string{o.Where}, o.And...), Extract: o.Extract, Since: o.Since, Until: o.Until, Columns: o.Columns})
 	if err != nil {
-		return nil, fmt.Errorf("the selector is not valid: %w", err)
+		return nil, err
 	}
-	set, err := f.Open(ctx, paths, input.Options{Raw: o.Raw, Stdin: os.Stdin})
+	set, err := f.Open(ctx, paths, input.Options{Raw: o.Raw, Stdin: cmp.Or[io.Reader](o.Stdin, os.Stdin), Queues: o.Queues})
 	if err != nil {
 		return nil, err
 	}
 	return &Source{set, f}, nil
 }
+
+// Parts serves only the mqrescue command, whose reports need more than the messages.
+func (s *Source) Parts() (*input.Set, *filter.Filter) { return s.set, s.filter }
 
 // Close releases the inputs. Blocks cannot be read after it.
 func (s *Source) Close() { s.set.Close() }

@@ -2,6 +2,7 @@ package source_test
 
 import (
 	"context"
+	"fmt"
 	"net"
 	"os"
 	"path/filepath"
@@ -53,7 +54,7 @@ func TestAFolderIsSelectedFromAndItsStrayFileReported(t *testing.T) {
 func TestErrorsNameNoFlag(t *testing.T) {
 	body := filepath.Join(t.TempDir(), "body")
 	check(os.WriteFile(body, []byte("hello"), 0o600))
-	for want, o := range map[string]source.Options{"Options.Raw": {}, "selector": {Where: "size >"}, "cannot extract": {Extract: []string{"="}}} {
+	for want, o := range map[string]source.Options{"Options.Raw": {}, "Options.Where": {Where: "size >"}, "cannot extract": {Extract: []string{"="}}} {
 		if _, err := source.Open(t.Context(), []string{body}, o); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), " --") {
 			t.Errorf("%+v: got %v", o, err)
 		}
@@ -80,5 +81,23 @@ func TestAMessageThatCannotBeJudgedIsLeftOutAndReported(t *testing.T) {
 	}
 	if len(errs) != 2 || errs[0] != nil || !dump.IsDamage(errs[1]) || !strings.Contains(errs[1].Error(), "1 message that could not be judged") {
 		t.Errorf("got %v", errs)
+	}
+}
+
+func TestAMisspeltNameIsAnErrorForAQueueWhichIsReadOnce(t *testing.T) {
+	readings := 0
+	queue := source.Queue{Name: "orders", Messages: func(yield func(dump.Message, error) bool) {
+		readings++
+		yield(dump.Message{Destination: `DIRECT=OS:app1\orders`}, nil)
+	}}
+	in, err := source.Open(t.Context(), nil, source.Options{Where: "qeue IS NULL", Queues: []source.Queue{queue}})
+	check(err)
+	defer in.Close()
+	var errs []error
+	for _, err := range in.Blocks() {
+		errs = append(errs, err)
+	}
+	if len(errs) != 1 || !strings.Contains(fmt.Sprint(errs), "did you mean queue?") || readings != 1 {
+		t.Errorf("%d readings gave %v", readings, errs)
 	}
 }

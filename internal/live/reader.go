@@ -23,23 +23,6 @@ type Reader struct {
 	Unrestored error
 }
 
-// Open returns a Reader that only peeks, for an argument that [IsQueue].
-// Its errors allow for the argument being a mistyped file name.
-func Open(argument string) (*Reader, error) {
-	service, err := mqrt.Load()
-	if errors.Is(err, mqrt.ErrNeedsWindows) {
-		err = fmt.Errorf("%w; run the command on the machine that holds the queue, or bring an archive from there", err)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%s is no file, and reads as the name of a queue: %w", argument, err)
-	}
-	target, err := FindArgument(service, argument, false)
-	if err != nil {
-		return nil, err
-	}
-	return &Reader{Service: service, Target: target}, nil
-}
-
 // FindArgument is [Find] for an argument that may be a mistyped file name.
 func FindArgument(service mqrt.Service, argument string, remote bool) (Target, error) {
 	target, err := Find(service, argument, remote)

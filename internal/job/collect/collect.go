@@ -1,65 +1,88 @@
-// Package collect copies the messages of live queues into an archive.
+// Package collect makes inputs of the live MSMQ queues that a command names.
 package collect
 
 import (
-	"iter"
+	"context"
+	"slices"
 
 	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/live"
+	"github.com/mqrescue/mqrescue/internal/live/mqrt"
+	"github.com/mqrescue/mqrescue/internal/source/input"
 )
 
-// Source is a queue being browsed.
-type Source struct {
-	Name string
-	// Messages undoes whatever it did to the queue before it returns.
-	Messages iter.Seq2[dump.Message, error]
-	// Findings is called once the messages have been read. It may be nil.
-	Findings func() []dump.Finding
+// Queues says how live MSMQ queues are read.
+type Queues struct {
+	// AllOutgoing adds every outgoing queue to those that are named.
+	AllOutgoing bool
+	// Pause pauses each queue while it is read. Remote reads a named queue on its own machine.
+	Pause, Remote bool
+
+	// Unrestored is told why a queue has stayed paused, and Incomplete that one was not read whole.
+	Unrestored func(error)
+	Incomplete func()
 }
 
-// Options say which messages are copied. Each function may be nil.
-type Options struct {
-	// Select narrows each block to the messages that are wanted.
-	Select func(*dump.Block) error
-	// Damaged is given each error of reading, and returns nil if the copy may go on.
-	Damaged func(error) error
-	// Progress is given the number of messages in the archive so far.
-	Progress func(messages int64)
+// Split tells the names of queues from those of files.
+func Split(arguments []string) (queues, paths []string) {
+	for _, argument := range arguments {
+		if live.IsQueue(argument) {
+			queues = append(queues, argument)
+		} else {
+			paths = append(paths, argument)
+		}
+	}
+	return queues, paths
 }
 
-// Copy writes the messages of each source to w, and then the sources' findings, which it also returns.
-func Copy(w *dump.Writer, sources []Source, o Options) ([]dump.Finding, error) {
-	var findings []dump.Finding
-	for _, source := range sources {
-		if err := o.copy(w, source); err != nil {
+// Open returns an input for each queue, once it has found them all.
+func (q Queues) Open(ctx context.Context, service mqrt.Service, names []string) (inputs []input.Queue, err error) {
+	var targets []live.Target
+	if q.AllOutgoing {
+		if targets, err = live.Outgoing(service); err != nil {
 			return nil, err
 		}
-		if source.Findings != nil {
-			findings = append(findings, source.Findings()...)
-		}
 	}
-	for _, finding := range findings {
-		w.AddFinding(finding)
-	}
-	return findings, nil
-}
-
-func (o Options) copy(w *dump.Writer, source Source) error {
-	for b, err := range dump.Blocks(source.Name, source.Messages) {
-		if err == nil && o.Select != nil {
-			err = o.Select(b)
-		}
-		if err != nil && o.Damaged != nil && o.Damaged(err) == nil {
-			continue
-		}
-		if err == nil && b.Len() > 0 {
-			err = w.WriteBlock(b)
+	for _, name := range names {
+		target, err := live.FindArgument(service, name, q.Remote)
+		if err == nil && q.Pause {
+			_, err = live.IsPaused(service, target)
 		}
 		if err != nil {
-			return err
+			return nil, err
 		}
-		if o.Progress != nil {
-			o.Progress(w.Count())
+		if !slices.Contains(targets, target) {
+			targets = append(targets, target)
 		}
 	}
-	return nil
+	for _, target := range targets {
+		inputs = append(inputs, q.read(ctx, &live.Reader{Service: service, Target: target, Pause: q.Pause}))
+	}
+	return inputs, nil
+}
+
+// read reads one queue. With AllOutgoing, a queue that MSMQ will not open does not keep the others from being saved.
+func (q Queues) read(ctx context.Context, r *live.Reader) input.Queue {
+	return input.Queue{
+		Name: r.Target.Name,
+		Messages: func(yield func(dump.Message, error) bool) {
+			for m, err := range r.Messages(ctx) {
+				if q.AllOutgoing && mqrt.IsAboutOneQueue(err) {
+					err = &dump.DamageError{File: "skipped", Offset: -1, Err: err}
+				}
+				if !yield(m, err) {
+					break
+				}
+			}
+			if r.Unrestored != nil {
+				q.Unrestored(r.Unrestored)
+			}
+		},
+		Findings: func() []dump.Finding {
+			if !r.Export.Complete() {
+				q.Incomplete()
+			}
+			return r.Export.Findings()
+		},
+	}
 }

@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"os"
 	"slices"
 	"strings"
@@ -37,8 +38,8 @@ type Job struct {
 	Signpost  string
 	Exclusive bool
 
-	// Select, which may be nil, narrows each block to the messages that are to move.
-	Select func(*dump.Block) error
+	// Select, which may be nil, narrows the blocks to the messages that are to move.
+	Select func(iter.Seq2[*dump.Block, error]) iter.Seq2[*dump.Block, error]
 	// Rules are applied beside those that map From to To.
 	Rules   []rewrite.Rule
 	Rewrite rewrite.Options

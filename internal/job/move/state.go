@@ -1,6 +1,7 @@
 package move
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -11,6 +12,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/gofrs/flock"
 
 	"github.com/mqrescue/mqrescue/internal/live"
 	"github.com/mqrescue/mqrescue/internal/msmq/address"
@@ -134,17 +137,14 @@ func replaceable() safefile.Options {
 	return safefile.Options{Force: true, CheckLeftover: func(*os.File) error { return nil }}
 }
 
-// lock makes dir and keeps other moves out of it until the file is closed.
-func lock(dir string) (*os.File, error) {
+// lock makes dir and keeps other moves out of it until the lock is closed.
+func lock(dir string) (*flock.Flock, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, option.Errorf("%w; choose another folder with %s", err, option.Name("Dir"))
 	}
-	f, err := safefile.OpenPrivate(filepath.Join(dir, "move.lock"), os.O_RDWR|os.O_CREATE)
-	if err != nil {
-		return nil, err
+	l := flock.New(filepath.Join(dir, "move.lock"))
+	if locked, err := l.TryLock(); !locked {
+		return nil, fmt.Errorf("cannot work in %s: %w; wait for the other move to end", dir, cmp.Or(err, safefile.ErrLocked))
 	}
-	if err := safefile.Lock(f); err != nil {
-		return nil, errors.Join(fmt.Errorf("cannot work in %s: %w; wait for the other move to end", dir, err), f.Close())
-	}
-	return f, nil
+	return l, nil
 }

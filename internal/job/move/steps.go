@@ -8,7 +8,6 @@ import (
 	"os"
 
 	"github.com/mqrescue/mqrescue/dump"
-	"github.com/mqrescue/mqrescue/internal/job/collect"
 	"github.com/mqrescue/mqrescue/internal/ledger"
 	"github.com/mqrescue/mqrescue/internal/live"
 	"github.com/mqrescue/mqrescue/internal/live/localsend"
@@ -26,22 +25,30 @@ func (r *run) dump(ctx context.Context, round Round) (int64, error) {
 	}
 	defer w.Abort()
 	reader := &live.Reader{Service: r.Service, Target: r.From}
-	source := collect.Source{
-		Name: r.From.Name,
-		Messages: func(yield func(dump.Message, error) bool) {
-			for m, err := range reader.Messages(ctx) {
-				if (err != nil || !r.doubtful.Has(m.Origin.LookupID)) && !yield(m, err) {
-					return
-				}
+	blocks := dump.Blocks(r.From.Name, func(yield func(dump.Message, error) bool) {
+		for m, err := range reader.Messages(ctx) {
+			if (err != nil || !r.doubtful.Has(m.Origin.LookupID)) && !yield(m, err) {
+				return
 			}
-		},
-		Findings: func() []dump.Finding { return reader.Export.Findings() },
+		}
+	})
+	if r.Select != nil {
+		blocks = r.Select(blocks)
 	}
 	progress, done := r.watch("Reading")
 	defer done()
-	findings, err := collect.Copy(w, []collect.Source{source}, collect.Options{Select: r.Select, Progress: progress})
-	if err != nil {
-		return 0, errors.Join(err, w.Suspend())
+	for b, err := range blocks {
+		if err == nil {
+			err = w.WriteBlock(b)
+		}
+		if err != nil {
+			return 0, errors.Join(err, w.Suspend())
+		}
+		progress(w.Count())
+	}
+	findings := reader.Export.Findings()
+	for _, finding := range findings {
+		w.AddFinding(finding)
 	}
 	r.Findings, r.PartlyRead = append(r.Findings, findings...), !reader.Export.Complete()
 	if err := w.Close(); err != nil || w.Count() > 0 {

@@ -131,9 +131,6 @@ func (f *Filter) Check(blocks iter.Seq2[*dump.Block, error]) error {
 	return f.doubts.conclude()
 }
 
-// Slips returns what [Filter.Check] would have, for a caller that has given every block to [Filter.Narrow] instead.
-func (f *Filter) Slips() error { return f.doubts.conclude() }
-
 // Select yields the blocks of which something is kept. It goes on after a [dump.DamageError].
 // Without [Filter.Check], it yields nothing while a name may be a slip, for up to 32 MiB of messages.
 func (f *Filter) Select(blocks iter.Seq2[*dump.Block, error]) iter.Seq2[*dump.Block, error] {

@@ -9,8 +9,8 @@ import (
 	"github.com/mqrescue/mqrescue/internal/source/input"
 )
 
-// Open opens inputs for the filter, and makes sure that no name or path is a slip. A pipe cannot
-// be read twice, so [Filter.Select] does that for it. The command and package source both start here.
+// Open opens inputs for the filter, and makes sure that no name or path is a slip. A pipe or
+// a live queue is read only once, so [Filter.Select] does that for it.
 func (f *Filter) Open(ctx context.Context, names []string, o input.Options) (*input.Set, error) {
 	set, err := input.Open(ctx, names, o)
 	if err != nil {

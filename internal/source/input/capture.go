@@ -44,7 +44,7 @@ func readCaptures(captures []*File, use func([]dump.Message) error) (*capture.Ca
 	sources := make([]capture.Source, len(captures))
 	for i, f := range captures {
 		sources[i] = capture.Source{Name: f.Name, Open: f.Open}
-		if f.OneShot() {
+		if f.pipe != nil {
 			var err error
 			if sources[i].Open, err = f.spoolCapture(); err != nil {
 				return nil, nil, err

@@ -30,7 +30,7 @@ type File struct {
 	stored *handle
 	// document is set for JSON that is not one record a line.
 	document bool
-	queue    *Queue
+	queue    Queue
 	findings []dump.Finding
 	// pipe is set for an input that can be read only once. Its content then
 	// waits in peeked, behind the bytes that told its kind.
@@ -45,9 +45,6 @@ type File struct {
 	position, count atomic.Int64
 	cleanup         []func()
 }
-
-// OneShot says whether Open works only once, as for standard input.
-func (f *File) OneShot() bool { return f.pipe != nil }
 
 // Archive returns the reader of an input of that kind.
 func (f *File) Archive() *dump.Reader { return f.archive }

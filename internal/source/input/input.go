@@ -23,8 +23,8 @@ type Options struct {
 	Raw bool
 	// Stdin is what "-" stands for.
 	Stdin io.Reader
-	// Queue is asked about each name that is no file. It returns nil for one that is no queue either.
-	Queue func(name string) (*Queue, error)
+	// Queues are read before the files.
+	Queues []Queue
 }
 
 const rawOption = option.Name("Raw")
@@ -48,8 +48,11 @@ type Set struct {
 // before anything is written. Reading stops when ctx ends.
 func Open(ctx context.Context, names []string, o Options) (*Set, error) {
 	s := &Set{ctx: ctx, name: strings.Join(names[:min(len(names), 3)], ", ")}
+	for _, q := range o.Queues {
+		s.files = append(s.files, &File{Name: q.Name, Kind: LiveQueue, ctx: ctx, queue: q})
+	}
 	for _, name := range names {
-		err := RefuseStorage(name)
+		err := refuseStorage(name)
 		if err == nil {
 			err = s.add(name, o)
 		}
@@ -82,8 +85,10 @@ func (s *Set) Paths() []string {
 	return paths
 }
 
-// HasStream says whether any input is a pipe, which cannot be read again.
-func (s *Set) HasStream() bool { return slices.ContainsFunc(s.files, (*File).OneShot) }
+// HasStream says whether any input is a pipe or a live queue, which may not give the same messages again.
+func (s *Set) HasStream() bool {
+	return slices.ContainsFunc(s.files, func(f *File) bool { return f.pipe != nil || f.Kind == LiveQueue })
+}
 
 // Findings returns what the inputs show beyond their messages, once those
 // have been read: a capture's findings, also when an archive has kept them.
@@ -113,7 +118,7 @@ func (s *Set) Progress() (done, total int64) {
 	for _, f := range s.files {
 		done, total = done+f.position.Load(), total+f.size
 	}
-	if s.HasStream() || len(s.OfKind(LiveQueue)) > 0 {
+	if s.HasStream() {
 		total = 0
 	}
 	return done, total
@@ -121,7 +126,7 @@ func (s *Set) Progress() (done, total int64) {
 
 // Blocks yields the messages of every input. All captures are read as one, at
 // the place of the first. It goes on after a *dump.DamageError, and may be
-// called again unless an input is a pipe.
+// called again unless [Set.HasStream].
 func (s *Set) Blocks() iter.Seq2[*dump.Block, error] {
 	return func(yield func(*dump.Block, error) bool) {
 		for _, source := range s.sources() {
@@ -129,7 +134,7 @@ func (s *Set) Blocks() iter.Seq2[*dump.Block, error] {
 				if !yield(b, err) || err != nil && !dump.IsDamage(err) {
 					return
 				}
-				// A pipe ends by itself when ctx does, after handing over what it had.
+				// A stream ends by itself when ctx does, after handing over what it had.
 				if s.ctx.Err() != nil && !s.HasStream() {
 					yield(nil, context.Cause(s.ctx))
 					return
@@ -143,11 +148,8 @@ func (s *Set) Blocks() iter.Seq2[*dump.Block, error] {
 }
 
 func (s *Set) sources() []iter.Seq2[*dump.Block, error] {
-	if bodies := s.OfKind(Body); len(bodies) > 0 {
-		return []iter.Seq2[*dump.Block, error]{dump.Blocks(s.name, readBodies(bodies))}
-	}
 	var sources []iter.Seq2[*dump.Block, error]
-	captures := s.OfKind(Capture)
+	captures, bodies := s.ofKind(Capture), s.ofKind(Body)
 	for _, f := range s.files {
 		switch f.Kind {
 		case Archive:
@@ -163,6 +165,9 @@ func (s *Set) sources() []iter.Seq2[*dump.Block, error] {
 				sources = append(sources, s.captureBlocks(captures))
 			}
 		case Body:
+			if f == bodies[0] {
+				sources = append(sources, dump.Blocks(s.name, readBodies(bodies)))
+			}
 		}
 	}
 	return sources
@@ -182,8 +187,8 @@ func (f *File) counted(blocks iter.Seq2[*dump.Block, error]) iter.Seq2[*dump.Blo
 	}
 }
 
-// OfKind returns the inputs of one kind.
-func (s *Set) OfKind(kind Kind) []*File {
+// ofKind returns the inputs of one kind.
+func (s *Set) ofKind(kind Kind) []*File {
 	return slices.DeleteFunc(slices.Clone(s.files), func(f *File) bool { return f.Kind != kind })
 }
 

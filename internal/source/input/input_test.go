@@ -172,14 +172,14 @@ func TestManyArchivesKeepFewFilesOpen(t *testing.T) {
 
 func TestAQueueIsReadNoFurtherThanNeeded(t *testing.T) {
 	peeks := 0
-	queue := &Queue{Messages: func(yield func(dump.Message, error) bool) {
+	queue := Queue{Messages: func(yield func(dump.Message, error) bool) {
 		for peeks = 1; peeks < 5000; peeks++ {
 			if !yield(dump.Message{}, nil) {
 				return
 			}
 		}
 	}}
-	s, err := Open(t.Context(), []string{"no such file"}, Options{Queue: func(string) (*Queue, error) { return queue, nil }})
+	s, err := Open(t.Context(), nil, Options{Queues: []Queue{queue}})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -39,14 +39,6 @@ func (s *Set) add(name string, o Options) error {
 		return s.addFile(&File{Name: StdinName, pipe: newPipe(s.ctx, o.Stdin)}, o)
 	}
 	info, err := os.Stat(name)
-	if err != nil && o.Queue != nil && !o.Raw {
-		if queue, err := o.Queue(name); err != nil {
-			return err
-		} else if queue != nil {
-			s.files = append(s.files, &File{Name: name, Kind: LiveQueue, ctx: s.ctx, queue: queue})
-			return nil
-		}
-	}
 	switch {
 	case err != nil:
 		return s.addPattern(name, o, err)

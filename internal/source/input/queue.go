@@ -8,6 +8,8 @@ import (
 
 // Queue is a live queue that is read by peeking.
 type Queue struct {
+	Name string
+	// Messages undoes whatever it did to the queue before it returns.
 	Messages iter.Seq2[dump.Message, error]
 	// Findings is called only once all the messages have been read. It may be nil.
 	Findings func() []dump.Finding
@@ -24,6 +26,7 @@ func (f *File) queueBlocks() iter.Seq2[*dump.Block, error] {
 		first, size := int64(0), 0
 		flush := func() bool {
 			b := dump.NewBlock(f.Name, first, pending)
+			f.position.Add(int64(size))
 			first, pending, size = first+int64(len(pending)), nil, 0
 			return b.Len() == 0 || yield(b, nil)
 		}

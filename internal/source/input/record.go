@@ -2,6 +2,7 @@ package input
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/mqrescue/mqrescue/dump"
 )
@@ -13,6 +14,8 @@ const MaxListed = 50_000
 // one's SHA-256, and the findings. Call it once the messages have been read.
 func (s *Set) Lineage() ([]dump.Input, []dump.Finding, error) {
 	digests, err := s.firstDigests(MaxListed)
+	// Each message of a live queue names it, and it has no SHA-256.
+	digests = slices.DeleteFunc(digests, func(in dump.Input) bool { return in.SHA256 == "" })
 	findings := s.Findings()
 	if len(s.files) > MaxListed {
 		findings = append(findings, dump.Finding{Code: "inputs-not-listed", Text: fmt.Sprintf(
@@ -23,7 +26,7 @@ func (s *Set) Lineage() ([]dump.Input, []dump.Finding, error) {
 
 // HashWhileReading spares [Set.Lineage] a second reading of the JSON inputs, which are the large ones that are read once.
 func (s *Set) HashWhileReading() {
-	for _, f := range s.OfKind(JSON) {
+	for _, f := range s.ofKind(JSON) {
 		f.hashes = true
 	}
 }

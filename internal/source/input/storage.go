@@ -16,9 +16,9 @@ import (
 // storageFile matches MSMQ's message files and their bitmaps, and the service's log and checkpoints.
 var storageFile = regexp.MustCompile(`(?i)^([pjrl][0-9a-f]+\.mq|qmlog|(mqtrans|mqinseqs)\.lg[12])$`)
 
-// RefuseStorage returns an error that points to carving if path is one of MSMQ's storage
+// refuseStorage returns an error that points to carving if path is one of MSMQ's storage
 // files, a folder that holds one, or the parent of such a folder named storage.
-func RefuseStorage(path string) error {
+func refuseStorage(path string) error {
 	if !isStorage(path) {
 		return nil
 	}

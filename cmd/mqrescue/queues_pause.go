@@ -13,16 +13,16 @@ import (
 	"github.com/mqrescue/mqrescue/reports"
 )
 
-// holdOptions are those of 'queues pause' and 'queues resume'.
-type holdOptions struct {
+// pauseOptions are those of 'queues pause' and 'queues resume'.
+type pauseOptions struct {
 	// act pauses or resumes one queue.
 	act    func(mqrt.Service, string) error
 	all    bool
 	report reportOptions
 }
 
-func newHoldCommand(a *app, verb, short string, act func(mqrt.Service, string) error) *cobra.Command {
-	o := holdOptions{act: act}
+func newPauseCommand(a *app, verb, short string, act func(mqrt.Service, string) error) *cobra.Command {
+	o := pauseOptions{act: act}
 	cmd := &cobra.Command{
 		Use:   verb + " (NAME... | HOST... | --all)",
 		Short: short,
@@ -45,7 +45,7 @@ the queues could be changed.`,
 			if err != nil {
 				return err
 			}
-			return runHold(a, service, o, args)
+			return runPause(a, service, o, args)
 		},
 	}
 	cmd.Flags().BoolVar(&o.all, "all", false, verb+" every outgoing queue of this machine")
@@ -53,7 +53,7 @@ the queues could be changed.`,
 	return cmd
 }
 
-func runHold(a *app, service mqrt.Service, o holdOptions, names []string) error {
+func runPause(a *app, service mqrt.Service, o pauseOptions, names []string) error {
 	targets, err := o.targets(service, names)
 	if err != nil {
 		return err
@@ -89,7 +89,7 @@ func runHold(a *app, service mqrt.Service, o holdOptions, names []string) error 
 }
 
 // targets finds every queue first, so that a slip in one name changes none of them.
-func (o holdOptions) targets(service mqrt.Service, names []string) (targets []live.Target, err error) {
+func (o pauseOptions) targets(service mqrt.Service, names []string) (targets []live.Target, err error) {
 	if o.all {
 		return live.Outgoing(service)
 	}
@@ -115,7 +115,7 @@ func findOutgoing(service mqrt.Service, name string) ([]live.Target, error) {
 }
 
 // change pauses or resumes a queue, and returns its row of the report.
-func (o holdOptions) change(service mqrt.Service, target live.Target) ([]reports.Cell, error) {
+func (o pauseOptions) change(service mqrt.Service, target live.Target) ([]reports.Cell, error) {
 	wasPaused, err := live.IsPaused(service, target)
 	if err != nil {
 		return nil, err

@@ -24,7 +24,7 @@ func TestDumpResumesItsQueueOnCtrlC(t *testing.T) {
 	ctx, interrupt := context.WithCancelCause(t.Context())
 	defer interrupt(nil)
 	errInterrupted := errors.New("interrupted")
-	sources, err := Queues{Pause: true}.Sources(ctx, s, []string{first.Name})
+	sources, err := Queues{Pause: true}.Open(ctx, s, []string{first.Name})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -47,7 +47,7 @@ func TestDumpOfAllOutgoingGoesOnPastAQueueThatWillNotOpen(t *testing.T) {
 		s.Before = nil
 		return mqrt.Code(0xC00E0020)
 	}
-	sources, err := Queues{AllOutgoing: true}.Sources(t.Context(), s, nil)
+	sources, err := Queues{AllOutgoing: true}.Open(t.Context(), s, nil)
 	read, skipped := 0, 0
 	for _, source := range sources {
 		for _, err := range source.Messages {

@@ -39,7 +39,7 @@ func TestPauseTakesNamesHostsOrAll(t *testing.T) {
 			return nil
 		}
 		a := &app{stdout: io.Discard, stderr: io.Discard}
-		err := runHold(a, s, holdOptions{act: mqrt.Service.Pause, all: c.args == nil}, c.args)
+		err := runPause(a, s, pauseOptions{act: mqrt.Service.Pause, all: c.args == nil}, c.args)
 		paused := ""
 		for _, name := range names {
 			if s.Queue(name).Paused {
