@@ -49,7 +49,7 @@ func TestWhatMakesAnotherMessage(t *testing.T) {
 		"decrypted": {private, func(m *dump.Message) { m.Body = []byte("plain") }, true},
 		"a body file's name": {
 			func(m *dump.Message) { m.ID, m.Origin.File = "", "a/order" },
-			func(m *dump.Message) { m.Label, m.Origin.File = "other", `b\second` }, true,
+			func(m *dump.Message) { m.Label, m.Origin.File = "second", `b\second` }, true,
 		},
 
 		"another id":          {nil, func(m *dump.Message) { m.ID = m.ID[:len(m.ID)-1] }, false},

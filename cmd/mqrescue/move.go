@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -21,8 +19,6 @@ import (
 
 type moveOptions struct {
 	from, dir string
-	// signposts is the folder in which unfinished moves say where their files are.
-	signposts string
 	exclusive bool
 	where     whereOptions
 	maps      mapOptions
@@ -56,9 +52,6 @@ and moves the rest. Without --execute it only reports what it would do.`,
 				return usageError(cmd, "name both queues, with --from and --to, or give --from with --return-to-source")
 			}
 			o.replay.SettleOnly = cmd.Flags().Changed("limit") && o.replay.Limit == 0
-			if cache, err := os.UserCacheDir(); err == nil {
-				o.signposts = filepath.Join(cache, "mqrescue")
-			}
 			return runMove(cmd.Context(), a, service, o)
 		},
 	}
@@ -165,10 +158,7 @@ func (o *moveOptions) findQueues(job *move.Job) (err error) {
 		}
 	}
 	job.From, err = live.Find(service, o.from, false)
-	folder := move.Folder(o.from, err == nil && !job.From.Outgoing)
-	if job.Dir = cmp.Or(o.dir, folder); o.signposts != "" {
-		job.Signpost = filepath.Join(o.signposts, folder+".txt")
-	}
+	job.Dir = cmp.Or(o.dir, move.Folder(o.from, err == nil && !job.From.Outgoing))
 	if earlier, found := move.Source(job.Dir); found && errors.Is(err, live.ErrNotHere) && address.KeyOf(earlier.Name) == address.KeyOf(o.from) {
 		job.From, err = earlier, nil
 	}

@@ -83,6 +83,9 @@ func moveAdvice(job move.Job, result move.Result) (findings []dump.Finding) {
 		findings = append(findings, dump.Finding{Code: "left-paused", Text: "The queue stays paused, so that MSMQ cannot deliver those originals as well. " +
 			"The run that settles them resumes it, and so does 'mqrescue queues resume'."})
 	}
+	if result.FoundPaused {
+		findings = append(findings, dump.Finding{Code: "found-paused", Text: "The queue was paused before, and stays so until 'mqrescue queues resume'."})
+	}
 	for _, round := range result.Vanished {
 		findings = append(findings, dump.Finding{Code: "left-before-moved", Messages: round.Vanished, Text: "These left the queue between two runs, " +
 			"before they were moved: they were delivered, read or expired. " + round.Original() + " may hold their only copy; 'mqrescue diff' " +

@@ -293,32 +293,21 @@ func TestMoveResendsTheDoubtfulOnlyWhenTold(t *testing.T) {
 	s.expect(moveOutcome{})
 }
 
-func TestMoveFromAnotherFolderIsSentToTheFirst(t *testing.T) {
-	for victim, harm := range map[string]string{"Remove": "twice", "Resume": "paused"} {
-		s := newMoveScene(t)
-		s.options.signposts = t.TempDir()
-		s.service.Before = func(call string) error {
-			if call == victim && len(s.to.Messages) == 3 && s.from.Paused {
-				return mqrt.ErrServiceNotAvailable
-			}
-			return nil
+func TestMoveFromAnotherFolderDoublesNothing(t *testing.T) {
+	s := newMoveScene(t)
+	s.service.Before = func(call string) error {
+		if call == "Remove" && len(s.to.Messages) == 3 {
+			return mqrt.ErrServiceNotAvailable
 		}
-		s.move(t.Context())
-		first := s.options.dir
-		s.service.Before, s.options.dir = nil, first+"-elsewhere"
-		if got := fmt.Sprint(s.move(t.Context()).err); !strings.Contains(got, harm) || !strings.Contains(got, first) {
-			t.Errorf("%s: %s", victim, got)
-		}
-		s.options.dir = first
-		s.move(t.Context())
-		s.checkSafe()
-		s.checkFinished()
-		if left, _ := os.ReadDir(s.options.signposts); len(left) > 0 {
-			t.Errorf("%s: %v is left", victim, left)
-		}
-		s.add(1)
-		s.options.dir = first + "-elsewhere"
-		s.expect(moveOutcome{Total: 1, Confirmed: 1, Removed: 1})
+		return nil
+	}
+	s.move(t.Context())
+	s.service.Before, s.options.dir = nil, s.options.dir+"-elsewhere"
+	s.add(1)
+	s.expect(moveOutcome{Total: 4, Confirmed: 1, Removed: 4, incomplete: true})
+	s.checkSafe()
+	if len(s.from.Messages) > 0 || len(s.to.Messages) != 4 {
+		t.Errorf("left %q, arrived %q", labelsOf(s.from), labelsOf(s.to))
 	}
 }
 

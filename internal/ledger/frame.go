@@ -15,8 +15,6 @@ const (
 	frameHeaderSize = len(frameMagic) + 8
 	frameTarget     = 1 << 20
 	maxFrameSize    = 2 << 20
-	// maxFalseStarts bounds the checksums that a search for the next frame works out.
-	maxFalseStarts = 64
 )
 
 // Sniff says whether a file that starts with head is a journal.
@@ -38,58 +36,29 @@ func seal(frame []byte) []byte {
 }
 
 // frameReader keeps one buffer for all files.
-type frameReader struct {
-	in  *bufio.Reader
-	err error
-}
+type frameReader struct{ in *bufio.Reader }
 
-// each shows the whole frames of r with their offsets, and steps over the bytes between them.
-// It gives up where more of those are in a row than a torn write leaves.
-func (fr *frameReader) each(r io.Reader, visit func(offset int64, frame []byte) error) (gaveUp bool, err error) {
+// each shows the whole frames that r starts with. rest is the start of what follows them, and is valid until the next call.
+func (fr *frameReader) each(r io.Reader, visit func(frame []byte) error) (rest []byte, err error) {
 	if fr.in == nil {
-		fr.in = bufio.NewReaderSize(nil, frameHeaderSize+maxFrameSize)
+		fr.in = bufio.NewReaderSize(nil, frameHeaderSize+maxFrameSize+1)
 	}
-	fr.in.Reset(r)
-	fr.err = nil
-	var offset int64
-	for skipped, falseStarts := 0, 0; skipped <= fr.in.Size() && falseStarts <= maxFalseStarts; {
-		step := 0
-		if frame := fr.peekFrame(); frame != nil {
-			fr.err, step, skipped = visit(offset, frame), len(frame), 0
-		} else if rest := fr.peek(fr.in.Size()); len(rest) > 0 {
-			if step = bytes.Index(rest[1:], []byte(frameMagic)) + 1; step == 0 {
-				step = max(len(rest)-len(frameMagic), 1)
-			} else {
-				falseStarts++
-			}
-			skipped += step
+	for fr.in.Reset(r); ; {
+		frame, _ := fr.in.Peek(frameHeaderSize)
+		if len(frame) < frameHeaderSize || !Sniff(frame) {
+			break
 		}
-		if step == 0 || fr.err != nil {
-			return false, fr.err
+		size := frameHeaderSize + int(min(binary.LittleEndian.Uint32(frame[len(frameMagic)+4:]), maxFrameSize))
+		if frame, _ = fr.in.Peek(size); len(frame) < size || checksum(frame) != storedChecksum(frame) {
+			break
 		}
-		_, _ = fr.in.Discard(step)
-		offset += int64(step)
+		if err := visit(frame); err != nil {
+			return nil, err
+		}
+		_, _ = fr.in.Discard(size)
 	}
-	return true, nil
-}
-
-func (fr *frameReader) peek(n int) []byte {
-	b, err := fr.in.Peek(n)
-	if err != nil && !errors.Is(err, io.EOF) {
-		fr.err = err
+	if rest, err = fr.in.Peek(fr.in.Size()); errors.Is(err, io.EOF) {
+		err = nil
 	}
-	return b
-}
-
-// peekFrame returns nil unless a whole frame comes next.
-func (fr *frameReader) peekFrame() []byte {
-	head := fr.peek(frameHeaderSize)
-	if len(head) < frameHeaderSize || !Sniff(head) {
-		return nil
-	}
-	size := frameHeaderSize + int(min(binary.LittleEndian.Uint32(head[len(frameMagic)+4:]), maxFrameSize))
-	if frame := fr.peek(size); len(frame) == size && checksum(frame) == storedChecksum(frame) {
-		return frame
-	}
-	return nil
+	return rest, err
 }

@@ -76,28 +76,23 @@ func (l *Ledger) loadFile(name string, kind fileKind) error {
 	defer content.Close()
 	f := &file{name: name, kind: kind, size: size}
 	var found []*log
-	damage := int64(-1)
 	// Frames that a running replay adds meanwhile would make its last one look like damage.
-	gaveUp, err := l.frames.each(io.LimitReader(content, size), func(offset int64, frame []byte) (err error) {
-		if offset != f.end && damage < 0 {
-			damage = f.end
-		}
-		f.end = offset + int64(len(frame))
-		found, err = l.addFrame(found, span{f, offset, int64(len(frame)), 0, 1}, frame, damage >= 0)
+	rest, err := l.frames.each(io.LimitReader(content, size), func(frame []byte) (err error) {
+		found, err = l.addFrame(found, span{f, f.end, int64(len(frame)), 0, 1}, frame)
+		f.end += int64(len(frame))
 		return err
 	})
-	if gaveUp && damage < 0 {
-		damage = f.end
-	}
-	switch {
+	// Each frame is synced before the next is written, so a power loss tears at most one.
+	isDamaged := bytes.LastIndex(rest, []byte(frameMagic)) > 0 || len(rest) > frameHeaderSize+maxFrameSize && (f.end > 0 || Sniff(rest))
+	switch start := bytes.TrimRight(rest, "\x00"); {
 	case err != nil:
 		return describe(name, err)
 	case kind != journalFile:
-	case f.end == 0 && !isTornStart(content, size):
-		return describe(name, errNoJournal)
-	case damage >= 0:
+	case isDamaged:
 		return describe(name, fmt.Errorf("it is damaged at offset %d, so what it recorded is no longer known; restore it from a copy, "+
-			"or move it away if this account ran its replay, which the ledger then has", damage))
+			"or move it away if this account ran its replay, which the ledger then has", f.end))
+	case f.end == 0 && !Sniff(start) && (size > maxFrameSize || !bytes.HasPrefix([]byte(frameMagic), start)):
+		return describe(name, errNoJournal)
 	}
 	if len(found) > 0 && l.lock != nil {
 		found[len(found)-1].running = errors.Is(safefile.Lock(content), safefile.ErrLocked)
@@ -123,20 +118,10 @@ func openRegular(name string) (*os.File, int64, error) {
 	return f, info.Size(), nil
 }
 
-// isTornStart reports whether a file is what a power loss leaves of a first frame, zeros included.
-func isTornStart(f *os.File, size int64) bool {
-	b, _ := io.ReadAll(io.NewSectionReader(f, 0, min(size, maxFrameSize)))
-	b = bytes.TrimRight(b, "\x00")
-	return Sniff(b) || size <= maxFrameSize && bytes.HasPrefix([]byte(frameMagic), b)
-}
-
 // addFrame adds a frame to the logs that one file has shown so far.
-func (l *Ledger) addFrame(found []*log, s span, frame []byte, afterDamage bool) ([]*log, error) {
+func (l *Ledger) addFrame(found []*log, s span, frame []byte) ([]*log, error) {
 	id, number, records, err := readTag(frame)
 	if errors.Is(err, errUntagged) {
-		if afterDamage {
-			return found, nil
-		}
 		return addOldFrame(found, s, frame)
 	} else if err != nil {
 		return nil, err
@@ -217,7 +202,7 @@ func (l *Ledger) eachFrame(g *log, next int, visit func(frame []byte) error) err
 			return err
 		}
 		number := s.first
-		_, err = l.frames.each(io.NewSectionReader(content, s.offset, s.size), func(_ int64, frame []byte) error {
+		_, err = l.frames.each(io.NewSectionReader(content, s.offset, s.size), func(frame []byte) error {
 			number++
 			if number <= next {
 				return nil

@@ -33,9 +33,7 @@ type Job struct {
 	// Rewrite.ReturnToSource: each then goes to its source, provided that Replay.Allow has the host.
 	To string
 	// Dir keeps the archives, journals and state. One folder serves one source queue.
-	Dir string
-	// Signpost, if set, is a file at a fixed place that names Dir while the move is unfinished.
-	Signpost  string
+	Dir       string
 	Exclusive bool
 
 	// Select, which may be nil, narrows the blocks to the messages that are to move.
@@ -64,7 +62,8 @@ type Result struct {
 	// Doubtful originals stay in the queue, and are not sent again.
 	Doubtful int
 	// LeftPaused is set if the queue was not resumed, as it holds originals whose copies may have arrived.
-	LeftPaused bool
+	// FoundPaused is set if that was because somebody else had paused it.
+	LeftPaused, FoundPaused bool
 	// Vanished lists the rounds, of any run, whose archives may hold the only copy of some messages.
 	Vanished []Round
 
@@ -100,10 +99,8 @@ type run struct {
 
 // check refuses what it can before the queue is touched.
 func (j *Job) check() error {
-	if _, err := j.rewriter(nil); err != nil {
-		return err
-	}
-	return j.checkOtherFolder()
+	_, err := j.rewriter(nil)
+	return err
 }
 
 // Run carries the job out. However it ends, it puts the queue back in its earlier state, unless that could double a message.
@@ -121,12 +118,8 @@ func Run(ctx context.Context, job Job) (Result, error) {
 	if err := r.loadState(); err != nil {
 		return Result{}, err
 	}
-	job.postSign()
 	err = r.work(ctx)
 	err = errors.Join(err, r.restore())
-	if job.Signpost != "" && r.state.finished() {
-		_ = os.Remove(job.Signpost) // One that stays points at a finished move, and stops nothing.
-	}
 	r.Vanished = slices.DeleteFunc(r.state.Rounds, func(round Round) bool { return round.Vanished == 0 })
 	if err != nil {
 		err = fmt.Errorf("%w\nThe move is not finished; this run removed %d confirmed originals. Keep %s: the next run carries on from it", err, r.Removal.Removed, r.Dir)
@@ -206,6 +199,7 @@ func (r *run) pause() (present bool, err error) {
 	case errors.Is(err, mqrt.ErrQueueNotActive):
 		return false, nil
 	case err != nil || paused:
+		r.FoundPaused = paused && !r.state.MustResume
 		return true, err
 	}
 	r.state.MustResume = true
@@ -221,8 +215,7 @@ func (r *run) pause() (present bool, err error) {
 }
 
 func (r *run) restore() error {
-	isOpen := func(round Round) bool { return !round.Closed && round.Replayed() }
-	r.LeftPaused = r.state.MustResume && slices.ContainsFunc(r.state.Rounds, isOpen)
+	r.LeftPaused = r.state.MustResume && slices.ContainsFunc(r.state.Rounds, Round.mayDouble)
 	if !r.state.MustResume || r.LeftPaused {
 		return nil
 	}

@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"unicode"
 
@@ -35,10 +34,6 @@ type state struct {
 	// MustResume is set from just before this program pauses the queue until it has resumed it.
 	MustResume bool    `json:"must_resume"`
 	Rounds     []Round `json:"rounds"`
-}
-
-func (s *state) finished() bool {
-	return !s.MustResume && !slices.ContainsFunc(s.Rounds, func(r Round) bool { return !r.Closed })
 }
 
 // Round is one reading of the queue, with its own archives and journal.
@@ -68,6 +63,12 @@ func (r Round) Journal() string { return r.path("rewritten.mqa.journal") }
 func (r Round) Replayed() bool {
 	_, err := os.Stat(r.Rewritten())
 	return err == nil
+}
+
+// mayDouble reports whether copies may have arrived while their originals are still queued.
+func (r Round) mayDouble() bool {
+	journal, err := os.Stat(r.Journal())
+	return !r.Closed && err == nil && journal.Mode().IsRegular()
 }
 
 func (r Round) path(name string) string {

@@ -26,6 +26,9 @@ func (m *machine) expectCopies(name, uri string, life time.Duration, labels ...s
 	}
 }
 
+// Wine's only account is a local one, whose SID Windows would not send to another machine. The stand-in sends it.
+const asDomainUser = "--allow-harmful=no-sender"
+
 func TestADefaultWCFBacklogMoves(t *testing.T) {
 	for name, uri := range map[string]string{
 		`DIRECT=TCP:198.51.100.7\private$\orders`:        "net.msmq://198.51.100.7/private/orders",
@@ -33,7 +36,9 @@ func TestADefaultWCFBacklogMoves(t *testing.T) {
 	} {
 		m := newMachine(t)
 		m.backlog(13*time.Hour, "a", "b", "c")
-		m.expect(0, "total=3 rewritten=3 confirmed=3 removed=3", "move", "--from", stuck, "--to", name, "--execute")
+		m.says(3, []string{"no-sender (3 messages)"}, "move", "--from", stuck, "--to", name, "--execute")
+		m.holds(stuck, "a", "b", "c")
+		m.expect(0, "total=3 rewritten=3 confirmed=3 removed=3", "move", "--from", stuck, "--to", name, "--execute", asDomainUser)
 		m.holds(stuck)
 		m.expectCopies(name, uri, 11*time.Hour, "a", "b", "c")
 	}
@@ -57,7 +62,7 @@ func TestAQueueThatDemandsAuthenticationTakesSignedCopies(t *testing.T) {
 	const name = `DIRECT=TCP:198.51.100.7\private$\authenticated`
 	m := newMachine(t)
 	m.backlog(time.Hour, "a", "b")
-	args := []string{"move", "--from", stuck, "--to", name, "--sign", "--execute"}
+	args := []string{"move", "--from", stuck, "--to", name, "--sign", "--execute", asDomainUser}
 	m.env = []string{"MQRT_STANDIN_MODE=nocert"}
 	m.says(3, []string{"cannot sign"}, args...)
 	m.holds(stuck, "a", "b")
@@ -69,7 +74,7 @@ func TestExpiredDeadLettersMoveOnlyWhenRenewed(t *testing.T) {
 	const dead = `DIRECT=OS:.\SYSTEM$;DEADXACT`
 	m := newMachine(t)
 	m.backlog(25*time.Hour, "a", "b")
-	args := []string{"move", "--from", dead, "--to", right, "--merge", "--execute"}
+	args := []string{"move", "--from", dead, "--to", right, "--merge", "--execute", asDomainUser}
 	m.says(3, []string{"--renew"}, args...)
 	m.holds(dead, "a", "b")
 	m.expect(0, "confirmed=2 removed=2", append(args, "--renew")...)
