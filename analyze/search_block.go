@@ -168,7 +168,8 @@ func (s *blockScan) searchDecoded(o *rowOutcome, field string, text []byte) bool
 const noOffset = -1
 
 func (s *blockScan) note(o *rowOutcome, field string, text []byte, hit search.Hit, offset int) {
-	if o.matched = true; s.listsHits() {
+	o.matched = true
+	if s.listsHits() {
 		o.hits = append(o.hits, Hit{field, s.patterns[hit.Pattern], offset, hit.Encoding != search.UTF8, hitContext(text, hit)})
 	}
 }

@@ -45,3 +45,13 @@ func Example() {
 	}
 	// Output: order 17 to DIRECT=TCP:192.0.2.1\private$\orders: hello
 }
+
+// The ledger knows a message by its identity, so a changed message must keep it to count as the same one.
+func ExampleMessage_KeepIdentity() {
+	m := dump.Message{Destination: `DIRECT=TCP:192.0.2.1\private$\orders`, Priority: dump.DefaultPriority, Body: []byte("hello")}
+	before := m.Identity()
+	m.KeepIdentity()
+	m.Destination = `DIRECT=TCP:198.51.100.1\private$\orders`
+	fmt.Println(m.Identity() == before)
+	// Output: true
+}

@@ -183,8 +183,7 @@ const (
 	markUnacknowledged
 )
 
-// appendOriginMarks adds a second run of entries after the first, where earlier
-// releases do not look. Most blocks need none.
+// appendOriginMarks adds a second run of entries after the first. Most blocks need none.
 func appendOriginMarks(b []byte, messages []Message) []byte {
 	if !slices.ContainsFunc(messages, func(m Message) bool {
 		return m.Origin.Carved || m.Origin.Redacted || m.Origin.Unacknowledged || m.Origin.Offset != 0 || m.Origin.Suspect != ""

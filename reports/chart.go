@@ -48,7 +48,8 @@ func (h *htmlMarkup) barChart(title string, bars []Bar) {
 	slices.SortStableFunc(bars, func(a, b Bar) int { return cmp.Compare(b.Messages, a.Messages) })
 	var total, rest int64
 	for i, b := range bars {
-		if total += b.Messages; i >= maxBars {
+		total += b.Messages
+		if i >= maxBars {
 			rest += b.Messages
 		}
 	}

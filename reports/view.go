@@ -69,9 +69,13 @@ func (v *view) cut(top int) *view {
 				yield(r, err)
 				return
 			}
-			if g := groups.find(r, top); g.kept >= top || r.others > 0 {
+			g := groups.find(r, top)
+			if g.kept >= top || r.others > 0 {
 				g.other.add(r)
-			} else if g.kept++; !yield(r, nil) {
+				continue
+			}
+			g.kept++
+			if !yield(r, nil) {
 				return
 			}
 		}
@@ -90,7 +94,8 @@ func (v *view) within(limit int) *view {
 			if limit < 0 {
 				r.others = max(r.others, 1)
 			}
-			if limit -= r.size(); !yield(r, err) {
+			limit -= r.size()
+			if !yield(r, err) {
 				return
 			}
 		}

@@ -174,13 +174,13 @@ func (f Facts) shown() Facts {
 	})
 }
 
-// headline is the finding's code and, if it counts any, its messages.
 // parts divides the text into its sentences and the items beneath them.
 func (f Finding) parts() (text string, items []string) {
 	lines := strings.Split(f.Text, "\n- ")
 	return lines[0], lines[1:]
 }
 
+// headline is the finding's code and, if it counts any, its messages.
 func (f Finding) headline() string {
 	if f.Messages == 0 {
 		return f.Code

@@ -128,7 +128,8 @@ func (w *workbook) end() {
 	if w.cutCells > 0 {
 		text := fmt.Sprintf("The workbook cuts %s at Excel's limit of %s characters. JSON holds them whole.",
 			phrase.Count(w.cutCells, "value"), phrase.Number(excelize.TotalCellChars))
-		if w.note(text); w.omitted != nil {
+		w.note(text)
+		if w.omitted != nil {
 			w.omitted(text)
 		}
 	}

@@ -58,7 +58,7 @@ func runCarve(ctx context.Context, a *app, o carveOptions, paths []string) error
 	if err != nil {
 		return err
 	}
-	c, err := carve.Open(ctx, paths, carve.Options{Stdin: a.stdin})
+	c, err := carve.Open(ctx, paths, a.stdin)
 	if err != nil {
 		return err
 	}
@@ -81,10 +81,10 @@ func runCarve(ctx context.Context, a *app, o carveOptions, paths []string) error
 	}
 	defer w.Abort()
 
-	in, found := &inputs{Set: c.Set, app: a, filter: filter}, carvedMessages{}
+	in, found := &inputs{Set: c.Set, app: a, filter: filter}, carve.Found{}
 	stop := in.watchReading("Carving")
 	err = eachBlock(a, in.selected(dump.Blocks("", c.Messages())), func(b *dump.Block) error {
-		found.add(b)
+		found.Add(b)
 		return w.WriteBlock(b)
 	})
 	stop()
@@ -97,16 +97,16 @@ func runCarve(ctx context.Context, a *app, o carveOptions, paths []string) error
 }
 
 // finishCarve closes the archive and reports. Where nothing was recognised it leaves no archive, which would read as an empty queue.
-func finishCarve(a *app, o carveOptions, c *carve.Carver, w *dump.Writer, found *carvedMessages) error {
+func finishCarve(a *app, o carveOptions, c *carve.Carver, w *dump.Writer, found *carve.Found) error {
 	tally := c.Tally()
-	findings := found.findings(tally)
+	findings := found.Findings(tally)
 	if tally.Messages+tally.Excepted == 0 {
 		if err := a.report(carveReport(a, "", c, found, findings), o.report); err != nil {
 			return err
 		}
 		return errNoMatch
 	}
-	if found.suspect > 0 || tally.Remains > 0 {
+	if found.Suspect > 0 || tally.Remains > 0 {
 		a.incomplete()
 	}
 	for _, digest := range c.Digests() {

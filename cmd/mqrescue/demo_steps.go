@@ -79,7 +79,8 @@ func (d *demo) prompt(args []string, suffix string) {
 }
 
 func (d *demo) run(ctx context.Context, wantCode int, args ...string) {
-	if d.prompt(args, ""); d.err == nil {
+	d.prompt(args, "")
+	if d.err == nil {
 		d.check(ctx, args[0], run(ctx, args, d.app.stdin, d.app.stdout, d.app.stderr), wantCode)
 	}
 }
@@ -97,7 +98,8 @@ func (d *demo) check(ctx context.Context, command string, code, wantCode int) {
 // deliver replays the archive to a listen command that runs meanwhile.
 func (d *demo) deliver(ctx context.Context) {
 	args := []string{"listen", "-o", "received.mqa", "--addr", "127.0.0.1:0"}
-	if d.prompt(args, "    # in a second terminal"); d.err != nil {
+	d.prompt(args, "    # in a second terminal")
+	if d.err != nil {
 		return
 	}
 	listening, stop := context.WithCancel(ctx)

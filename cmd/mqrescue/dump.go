@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/job/compare"
-	"github.com/mqrescue/mqrescue/internal/source/input"
 	"github.com/mqrescue/mqrescue/reports"
 )
 
@@ -79,7 +79,12 @@ func runDump(cmd *cobra.Command, a *app, o dumpOptions, args []string) error {
 	}
 	defer w.Abort()
 
-	err = eachBlock(a, input.Selected(in.Blocks(), held.LeaveOut), w.WriteBlock)
+	err = eachBlock(a, in.Blocks(), func(b *dump.Block) error {
+		if err := held.LeaveOut(b); err != nil {
+			return err
+		}
+		return w.WriteBlock(b)
+	})
 	if err == nil {
 		err = in.Finish(w)
 	}

@@ -14,7 +14,7 @@ import (
 func (o exportOptions) exportWebLogic(a *app, out io.Writer, in *inputs) error {
 	w := weblogic.NewWriter(out)
 	if !o.includePending {
-		w.Withhold(time.Now())
+		w.LeaveOutPending(time.Now())
 	}
 	for m, err := range in.Messages() {
 		if err == nil && m.Origin.Redacted {

@@ -46,7 +46,8 @@ func writeWrapped(w io.Writer, text string, width int) {
 			// The description of a flag or a command goes on beneath its own start.
 			lines = wrapLine(line, " ", "", min(descriptionColumn(line), width/2), width)
 		}
-		if carried = ""; isProse && len(lines) > 1 {
+		carried = ""
+		if isProse && len(lines) > 1 {
 			lines, carried = lines[:len(lines)-1], lines[len(lines)-1]
 		}
 		fmt.Fprintln(w, strings.Join(lines, "\n"))

@@ -39,10 +39,14 @@ func (a *app) createArchive(o outputOptions, protect []string, onlyCopy bool) (*
 	if err := o.check(); err != nil {
 		return nil, err
 	}
-	return dump.Create(o.path, dump.WriterOptions{
-		Force: o.force, Protect: protect, OnlyCopy: onlyCopy, Fast: o.fast,
-		Tool: "mqrescue " + versionText(), Command: append([]string{"mqrescue"}, a.args...),
-	})
+	options := a.writerOptions(o, onlyCopy)
+	options.Protect = protect
+	return dump.Create(o.path, options)
+}
+
+// writerOptions record in an archive which command made it.
+func (a *app) writerOptions(o outputOptions, onlyCopy bool) dump.WriterOptions {
+	return dump.WriterOptions{Force: o.force, Fast: o.fast, OnlyCopy: onlyCopy, Tool: "mqrescue " + versionText(), Command: append([]string{"mqrescue"}, a.args...)}
 }
 
 // keepUnfinished leaves what w holds under its temporary name, and adds that to the cause.

@@ -67,7 +67,8 @@ func runRemove(ctx context.Context, a *app, service mqrt.Service, o removeOption
 	bar := a.newProgress(0, "Removing")
 	o.Service, o.Archive, o.Select, o.Progress = service, archive, narrow, bar.set
 	result, err := remove.Run(ctx, o.Job)
-	if bar.finish(); err != nil {
+	bar.finish()
+	if err != nil {
 		return err
 	}
 	// The originals of other machines are not this one's share.

@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/msmq/address"
 	"github.com/mqrescue/mqrescue/replay/rewrite"
 	"github.com/mqrescue/mqrescue/reports"
@@ -95,10 +94,8 @@ func rewriteArchive(a *app, o rewriteOptions, in *inputs, rewriter *rewrite.Rewr
 		return nil, err
 	}
 	return rewriter.Archive(o.output.path, in, rewrite.ArchiveOptions{
-		WriterOptions: dump.WriterOptions{
-			Force: o.output.force, OnlyCopy: in.HasStream(), Tool: "mqrescue " + versionText(), Command: append([]string{"mqrescue"}, a.args...),
-		},
-		DryRun: o.dryRun, Damaged: func(err error) { _ = a.noteDamage(err) }, // It fails only for an error that is not damage.
+		WriterOptions: a.writerOptions(o.output, in.HasStream()),
+		DryRun:        o.dryRun, Damaged: func(err error) { _ = a.noteDamage(err) }, // It fails only for an error that is not damage.
 	})
 }
 

@@ -149,7 +149,7 @@ func (o *ticketOptions) complete(a *app, args []string) (err error) {
 		return err
 	}
 	t.Now, t.Replay, t.Output = time.Now(), o.replay.Options, o.output.path
-	t.Writer = dump.WriterOptions{Force: o.output.force, Tool: "mqrescue " + versionText(), Command: append([]string{"mqrescue"}, a.args...)}
+	t.Writer = a.writerOptions(o.output, false)
 	t.Command.Inputs, t.Command.MapFlags = args, o.maps.args()
 	if o.input.raw {
 		t.Command.InputFlags = []string{"--raw"}

@@ -46,6 +46,12 @@ func Example() {
 	})
 	check(err)
 	fmt.Println("confirmed:", report.Confirmed, "complete:", report.Complete())
+	for outcome, err := range report.Outcomes() {
+		check(err)
+		if outcome.State != "confirmed" {
+			fmt.Println("message", outcome.Number, "is", outcome.State+":", outcome.Reason)
+		}
+	}
 	// Output:
 	// messages: 24 refused: 0
 	// confirmed: 24 complete: true

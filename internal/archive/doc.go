@@ -29,8 +29,8 @@
 //	Id       Section                  In    Content
 //	1        Bodies                   B     The bodies end to end; their sizes are in the rows
 //	2        Manifest                 H, I  JSON: user, machine, tool, command, created, only_copy,
-//	                                        rewritten, redacted. The index repeats these and adds finished,
-//	                                        messages, inputs, findings and a saved change's plan
+//	                                        rewritten, new_hosts, repairs, redacted. The index repeats these and
+//	                                        adds finished, messages, inputs, findings and a saved change's plan
 //	3        Trailer                  I     The size of the index record (8 bytes). It ends the file, so the
 //	                                        index is found from the end
 //	4        Traits                   B     The block's dictionary: each distinct set of traits as bytes
@@ -41,10 +41,10 @@
 //	10       Origins                  B     See below
 //	11       URIs                     B     Optional; see below
 //	12       Body index               B     Optional; see below
-//	13       Fingerprints             B     A bit for each message, then the stored identity of each whose
-//	                                        bit is set
+//	13       Fingerprints             B     A bit for each message, lowest first, then the 10-byte fingerprint
+//	                                        of each whose bit is set. dump/identity.go defines it
 //
-// Sections 6 to 9 are left out when no message has anything to put there. A block closes at about 1 MiB or 4,096
+// Sections 6 to 9 and 13 are left out when no message has anything to put there. A block closes at about 1 MiB or 4,096
 // messages, or earlier when the writer syncs. A body of 1 MiB or more has a block of its own.
 //
 // # Traits
@@ -64,7 +64,7 @@
 //
 // The WCF, signed and encrypted flags and the last three rows are derived from bodies and extensions. A reader
 // whose inspector is newer than the one named in the rows derives them again. The current inspector has version
-// 2. A redacted message's extension is a JSON summary under the key mqrescue_redacted, from which its traits are
+// 3. A redacted message's extension is a JSON summary under the key mqrescue_redacted, from which its traits are
 // derived.
 //
 // # Rows
@@ -97,16 +97,17 @@
 // SHA-256 of the original body. Bits 6 to 11 are followed by the difference as a varint: line, frame, seconds
 // since the year 1, nanoseconds, lookup id, outgoing (0 or 1).
 //
-// If any message of the block is carved or redacted, a second run of entries follows, one for each message: a
-// uvarint of flags (1 carved, 2 redacted), the difference of the offset as a varint, and bytes that say why the
-// message is suspect.
+// If any message of the block needs it, a second run of entries follows, one for each message: a uvarint of
+// flags (1 carved, 2 redacted, 4 sent without an answer), the difference of the offset as a varint, and bytes
+// that say why the message is suspect.
 //
 // # URIs
 //
 // This index lets a search for an address pass over the bodies. An entry is :// and the bytes after it from ! to
 // ~, up to the first ", < or >, and 128 bytes in all. Every :// in a body has one. So has every :\0/\0/, which
 // is the same in UTF-16 of either byte order: its characters are those that follow behind one zero byte each,
-// stored without it.
+// stored without it. An IPv4 address that does not follow :// is an entry too. A block lists 48 of those, and
+// the entry * stands for the rest.
 //
 // The section is a uvarint count, then for each distinct entry its text as bytes and a bit set as bytes. Bit n
 // mod 8 of byte n / 8 is set if a message with the block's nth traits holds the entry.
@@ -121,14 +122,15 @@
 // if its bodies take 16 KiB or more.
 //
 //	Type           Field
-//	uvarint        Version of the decoders that made it, now 2. A reader passes over any other
+//	uvarint        Version of the decoders that made it, now 3. A reader passes over any other
 //	uvarint        Number of messages
 //	uvarint pairs  A form, and how many messages in a row have it
 //	uvarint        Number of probes, k
 //	bytes          A Bloom filter of m bits. Empty if 2% of the stored bodies is too little room for one
 //
 // A form is a sum of flags: 1 may hold binary values, 2 holds a value from binary XML's dictionary, 4 holds an
-// escape, 8 must always be decoded, 16 cannot be decoded to its end, 32 is in an unknown code page.
+// escape, 8 must always be decoded, 16 cannot be decoded to its end, 32 is in an unknown code page, 64 is in
+// no known format.
 //
 // The filter has a key for each GUID with dashes, each 8 decimal digits in a row and each 16 hex digits in a
 // row, in the bodies' bytes (UTF-8 or UTF-16) and in what they decode to. A binary GUID has the keys of its
@@ -152,5 +154,5 @@
 //
 // Readers pass over record kinds and section ids that they do not know, so a new column needs no new version. A
 // change that an older reader would misread raises the version, and that reader then refuses the file by name.
-// Version 2 differs from 1 in nothing but its number.
+// Version 2 differs from 1 in nothing but its number. Version 3 adds the fingerprints, which a copy must keep.
 package archive

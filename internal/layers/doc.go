@@ -1,3 +1,3 @@
 // Package layers has no code. Its tests keep the module's imports pointing down,
-// from cmd to the features to dump to the leaves, and its exported names as promised.
+// from cmd to the features to dump to the leaves.
 package layers

@@ -61,7 +61,8 @@ func copiesOf(archivePath string, narrow func(*dump.Block) error, read func(*dum
 			}
 			for i, row := range block.Rows() {
 				c := Copy{ID: messages[i].ID, Origin: messages[i].Origin}
-				if judge(&c, &messages[i], int(block.First())+int(row.Index)); !yield(c, nil) {
+				judge(&c, &messages[i], int(block.First())+int(row.Index))
+				if !yield(c, nil) {
 					return
 				}
 			}

@@ -32,8 +32,8 @@ func OutgoingTo(service mqrt.Service, host string) ([]Target, error) {
 	return targets, nil
 }
 
-// Hold pauses an outgoing queue, and returns the function that puts it back as it was.
-func Hold(service mqrt.Service, t Target) (restore func() error, err error) {
+// Pause pauses an outgoing queue, and returns the function that puts it back as it was.
+func Pause(service mqrt.Service, t Target) (restore func() error, err error) {
 	switch paused, err := IsPaused(service, t); {
 	case err != nil:
 		return nil, err
@@ -43,9 +43,9 @@ func Hold(service mqrt.Service, t Target) (restore func() error, err error) {
 	if err := service.Pause(t.Name); NotPaused(err) {
 		return nil, err
 	} else if err != nil {
-		return nil, errors.Join(err, Release(service, t.Name))
+		return nil, errors.Join(err, Resume(service, t.Name))
 	}
-	return func() error { return Release(service, t.Name) }, nil
+	return func() error { return Resume(service, t.Name) }, nil
 }
 
 // NotPaused reports whether a failure to pause is certain to have changed nothing. After any other, only the answer may have been lost.
@@ -54,8 +54,8 @@ func NotPaused(err error) bool {
 	return err != nil && (!reachedService || code == mqrt.ErrAccessDenied || code == mqrt.ErrQueueNotActive)
 }
 
-// Release resumes a queue that this program paused.
-func Release(service mqrt.Service, name string) error {
+// Resume resumes a queue that this program paused.
+func Resume(service mqrt.Service, name string) error {
 	err := service.Resume(name)
 	if errors.Is(err, mqrt.ErrQueueNotActive) {
 		// A queue that has emptied takes no orders, but may still be paused when it next fills. Opening it makes it active.

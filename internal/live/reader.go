@@ -38,7 +38,7 @@ func (r *Reader) Messages(ctx context.Context) iter.Seq2[dump.Message, error] {
 		restore := func() error { return nil }
 		if r.Pause {
 			var err error
-			if restore, err = Hold(r.Service, r.Target); err != nil {
+			if restore, err = Pause(r.Service, r.Target); err != nil {
 				yield(dump.Message{}, err)
 				return
 			}

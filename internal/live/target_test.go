@@ -86,7 +86,7 @@ func TestHoldRestoresOnlyWhatItChanged(t *testing.T) {
 		s := mqrttest.New()
 		q := fill(s, stuck, 1)
 		q.Paused = paused
-		restore, err := Hold(s, Target{Name: stuck, Outgoing: true})
+		restore, err := Pause(s, Target{Name: stuck, Outgoing: true})
 		if err != nil || !q.Paused {
 			t.Fatalf("paused %t, %v", q.Paused, err)
 		}
@@ -94,7 +94,7 @@ func TestHoldRestoresOnlyWhatItChanged(t *testing.T) {
 			t.Errorf("was %t, is %t, %v", paused, q.Paused, err)
 		}
 	}
-	if _, err := Hold(mqrttest.New(), Target{Name: local}); err == nil {
+	if _, err := Pause(mqrttest.New(), Target{Name: local}); err == nil {
 		t.Error("a local queue was paused")
 	}
 }
@@ -132,7 +132,7 @@ func TestHoldResumesAfterALostAnswer(t *testing.T) {
 		}
 		return nil
 	}
-	if _, err := Hold(s, Target{Name: stuck, Outgoing: true}); err == nil || q.Paused {
+	if _, err := Pause(s, Target{Name: stuck, Outgoing: true}); err == nil || q.Paused {
 		t.Errorf("%v, paused %t", err, q.Paused)
 	}
 }
@@ -147,7 +147,7 @@ func TestReleaseWakesAQueueThatHasEmptied(t *testing.T) {
 		}
 		return nil
 	}
-	if err := Release(s, stuck); err != nil || q.Paused {
+	if err := Resume(s, stuck); err != nil || q.Paused {
 		t.Errorf("%v, paused %t", err, q.Paused)
 	}
 }

@@ -1,4 +1,7 @@
 // Package safefile writes private files that get their final name only when whole.
+//
+// [Lock] is for a file that is being written. gofrs/flock, which takes our lock files, opens a
+// handle of its own and locks the first byte, and on Windows that would shut out the writer and all readers.
 package safefile
 
 import (

@@ -219,7 +219,7 @@ func (r *run) restore() error {
 	if !r.state.MustResume || r.LeftPaused {
 		return nil
 	}
-	if err := live.Release(r.Service, r.From.Name); err != nil {
+	if err := live.Resume(r.Service, r.From.Name); err != nil {
 		return err
 	}
 	r.state.MustResume = false

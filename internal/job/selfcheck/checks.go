@@ -202,7 +202,7 @@ func (t *test) outgoing(ctx context.Context) (detail string, err error) {
 	if err != nil {
 		return "", err
 	}
-	restore, err := live.Hold(t.service, target)
+	restore, err := live.Pause(t.service, target)
 	if err != nil {
 		return "", err
 	}

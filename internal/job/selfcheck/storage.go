@@ -150,7 +150,7 @@ func (s *storageTrial) sight(name string, content []byte) (found bool) {
 }
 
 func (s *storageTrial) carve(ctx context.Context, files []string) error {
-	carver, err := carve.Open(ctx, files, carve.Options{})
+	carver, err := carve.Open(ctx, files, nil)
 	if err != nil {
 		return err
 	}

@@ -51,7 +51,7 @@ func (o *outlook) addBlock(s *survey) error {
 func (o *outlook) add(it item, f change.Figures) {
 	course := it.kind.course
 	if course.JMS && !o.options.IncludePending {
-		why := weblogic.Withheld(it.message, o.options.Now)
+		why := weblogic.WhyLeftOut(it.message, o.options.Now)
 		course.Left = change.Reason{Code: why.Code, Text: why.Text}
 	}
 	o.order, o.sizes = append(o.order, o.kinds.add(groupKey{course, f.Expired > 0, f.Expiring > 0}, f)), append(o.sizes, uint32(f.Bytes))

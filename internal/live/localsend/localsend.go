@@ -242,7 +242,8 @@ func (t *Transport) Close(settled bool) error {
 		return nil
 	}
 	_ = t.admin.Close()
-	if t.admin = nil; !settled {
+	t.admin = nil
+	if !settled {
 		return nil
 	}
 	return t.Service.Delete(t.adminName)

@@ -36,7 +36,6 @@ type Head struct {
 	Status int
 	// MSMQ is set for a post that carries an SRMP message.
 	MSMQ bool
-	Host string
 	// Size is that of the whole message. For a chunked one it is zero until Measure finds the end.
 	Size int
 
@@ -103,7 +102,7 @@ func ParseHead(b []byte) (Head, error) {
 		return Head{}, ErrNotHTTP
 	}
 	headers := mimepart.Headers(rest)
-	h.Host, h.contentType = headers.Get("Host"), headers.Get("Content-Type")
+	h.contentType = headers.Get("Content-Type")
 	if h.Status != 0 && (h.Status < 200 || h.Status == 204 || h.Status == 304) {
 		h.Size = size
 		return h, nil

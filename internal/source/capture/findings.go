@@ -196,7 +196,7 @@ func (f *findings) acknowledgments(s *server) {
 	if n := s.Messages - s.Acknowledged - s.Unacknowledged - s.Rejected; n > 0 {
 		f.add("acknowledgment-unknown", n, "The capture cannot tell whether %s acknowledged on connections to %s: it lacks the connection's start, "+
 			"one direction, some bytes, or the order acknowledgment of a transactional message. "+
-			"Replay sends them, so look in the destination queue first.", countedWere(n, "message"), s.name())
+			"Replay holds them back without --include-acknowledged, so look in the destination queue first.", countedWere(n, "message"), s.name())
 	}
 }
 

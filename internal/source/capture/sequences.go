@@ -10,8 +10,8 @@ import (
 
 const (
 	maxSequences = 1 << 16
-	// maxRivals bounds the sequences that share one id and one sender.
-	maxRivals = 16
+	// maxSharing bounds the sequences that share one id and one sender.
+	maxSharing = 16
 )
 
 // An OrderAck names neither a queue nor the sender's GUID, and may come on any
@@ -56,17 +56,17 @@ func (s *sequences) add(o *observation, n entryNumber) {
 	t := o.user.Transaction
 	key := sequenceKey{t.SequenceID, o.sender().Addr()}
 	receiver := party{o.receiver().Addr(), o.session.managers[o.from.Peer()]}
-	rivals := s.open[key]
-	i := slices.IndexFunc(rivals, func(q *sequence) bool { return q.source == o.user.ID.Source && q.receiver.host == receiver.host })
-	if s.ackTracker.awaited >= maxAwaited || i < 0 && (len(s.open) >= maxSequences || len(rivals) >= maxRivals) {
+	sharing := s.open[key]
+	i := slices.IndexFunc(sharing, func(q *sequence) bool { return q.source == o.user.ID.Source && q.receiver.host == receiver.host })
+	if s.ackTracker.awaited >= maxAwaited || i < 0 && (len(s.open) >= maxSequences || len(sharing) >= maxSharing) {
 		s.ackTracker.mark(n, unsure)
 		return
 	}
 	if i < 0 {
-		i, rivals = len(rivals), append(rivals, &sequence{source: o.user.ID.Source, receiver: receiver})
-		s.open[key] = rivals
+		i, sharing = len(sharing), append(sharing, &sequence{source: o.user.ID.Source, receiver: receiver})
+		s.open[key] = sharing
 	}
-	q := rivals[i]
+	q := sharing[i]
 	if at, found := slices.BinarySearchFunc(q.messages, t.Number, func(m awaited, n uint32) int { return cmp.Compare(m.number, n) }); found {
 		q.ambiguous = q.ambiguous || q.messages[at].entry != n
 	} else {
@@ -87,14 +87,14 @@ func (s *sequences) orderAck(o *observation) {
 
 // cover applies an OrderAck, and reports whether the message that it names had been seen.
 func (s *sequences) cover(key earlyOrderKey, number uint32) (seen bool) {
-	rivals := s.open[key.sequenceKey]
+	sharing := s.open[key.sequenceKey]
 	matches := func(q *sequence) bool { return q.receiver.is(key.receiver) }
-	i := slices.IndexFunc(rivals, matches)
+	i := slices.IndexFunc(sharing, matches)
 	if i < 0 {
 		return false
 	}
-	q := rivals[i]
-	if q.ambiguous || slices.ContainsFunc(rivals[i+1:], matches) {
+	q := sharing[i]
+	if q.ambiguous || slices.ContainsFunc(sharing[i+1:], matches) {
 		return true
 	}
 	for ; len(q.messages) > 0 && q.messages[0].number <= number; q.messages = q.messages[1:] {
@@ -103,8 +103,8 @@ func (s *sequences) cover(key earlyOrderKey, number uint32) (seen bool) {
 		s.ackTracker.awaited--
 	}
 	if len(q.messages) == 0 {
-		s.open[key.sequenceKey] = slices.Delete(rivals, i, i+1)
-		if len(rivals) == 1 {
+		s.open[key.sequenceKey] = slices.Delete(sharing, i, i+1)
+		if len(sharing) == 1 {
 			delete(s.open, key.sequenceKey)
 		}
 	}

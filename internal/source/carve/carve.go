@@ -18,16 +18,10 @@ import (
 	"github.com/mqrescue/mqrescue/internal/source/input"
 )
 
-// Options say how inputs are read.
-type Options struct {
-	// Stdin is what "-" stands for.
-	Stdin io.Reader
-}
-
 // Tally counts what a Carver has met.
 type Tally struct {
-	// Messages were yielded. Suspect counts those of them that have a reason in Origin.Suspect.
-	Messages, Suspect int
+	// Messages were yielded.
+	Messages int
 	// These are not yielded: Folded packets equal an earlier one, Nested ones are
 	// the content of another, and Excepted ones have an id given to [Carver.Except].
 	Folded, Nested, Excepted int
@@ -54,9 +48,9 @@ type Carver struct {
 	digests   []dump.Input
 }
 
-// Open finds the files that the paths stand for. Reading stops when ctx ends.
-func Open(ctx context.Context, paths []string, o Options) (*Carver, error) {
-	set, err := input.OpenBytes(ctx, paths, o.Stdin)
+// Open finds the files that the paths stand for, and stdin for "-". Reading stops when ctx ends.
+func Open(ctx context.Context, paths []string, stdin io.Reader) (*Carver, error) {
+	set, err := input.OpenBytes(ctx, paths, stdin)
 	if err != nil {
 		return nil, err
 	}
@@ -64,6 +58,7 @@ func Open(ctx context.Context, paths []string, o Options) (*Carver, error) {
 }
 
 // Except makes the Carver leave out the messages that have the id of one of these.
+// It goes by the id and not by [dump.Identity], since a carved copy may be partly overwritten.
 // One that was sent to several queues is kept, since the known copy may be another queue's.
 func (c *Carver) Except(messages iter.Seq2[dump.Message, error]) error {
 	c.known = map[msmq.MessageID]struct{}{}
@@ -110,8 +105,8 @@ func (c *Carver) Messages() iter.Seq2[dump.Message, error] {
 	}
 }
 
-// maxBarrenDigests keeps the files of a mounted disk from crowding out those that held messages.
-const maxBarrenDigests = 10_000
+// maxDigestsWithoutMessages keeps the files of a mounted disk from crowding out those that held messages.
+const maxDigestsWithoutMessages = 10_000
 
 var errEnough = errors.New("no more messages are wanted")
 
@@ -124,7 +119,7 @@ func (c *Carver) carveFile(f *input.File, use func(dump.Message) bool) error {
 	before := c.tally.Messages
 	digest, err := c.carve(f.Name, content, use)
 	digest.Name, digest.Messages = f.Name, int64(c.tally.Messages-before)
-	if err == nil && (len(c.digests) < maxBarrenDigests || digest.Messages > 0 && len(c.digests) < input.MaxListed) {
+	if err == nil && (len(c.digests) < maxDigestsWithoutMessages || digest.Messages > 0 && len(c.digests) < input.MaxListed) {
 		c.digests = append(c.digests, digest)
 	}
 	return err

@@ -181,7 +181,7 @@ func TestLargestPacketsAcrossWindows(t *testing.T) {
 
 func TestReadErrorKeepsWhatCameBefore(t *testing.T) {
 	failing := io.MultiReader(bytes.NewReader(encode(t, plain(1, nil))), iotest.ErrReader(errors.New("bad sector")))
-	c, err := Open(t.Context(), []string{"-"}, Options{Stdin: failing})
+	c, err := Open(t.Context(), []string{"-"}, failing)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -214,7 +214,7 @@ func TestFolderWithLQSFiles(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	c, err := Open(t.Context(), []string{folder}, Options{})
+	c, err := Open(t.Context(), []string{folder}, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

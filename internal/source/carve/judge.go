@@ -73,13 +73,12 @@ func (c *Carver) judge(file string, h hit, later []hit, o *overlaps) (m dump.Mes
 	m.Origin = dump.Origin{File: file, Offset: h.start, Carved: true, Suspect: cmp.Or(damage,
 		reasonIf(holdsPacket, reasonHoldsPacket), reasonIf(inRemains, reasonInRemains), reasonIf(looksWiped(m.Body), reasonZeros),
 		reasonIf(differs, reasonDiffers), reasonIf(c.window.isCapture, reasonInCapture))}
-	c.tally.add(packet, &m, stored)
+	c.tally.add(packet, stored)
 	return m, true
 }
 
-func (t *Tally) add(packet *msmq.Stored, m *dump.Message, stored dump.MSMQStored) {
+func (t *Tally) add(packet *msmq.Stored, stored dump.MSMQStored) {
 	t.Messages++
-	t.Suspect += count(m.Origin.Suspect != "")
 	t.Signed += count(packet.Signed)
 	t.Deadlines += count(stored.TimeToReachQueue != 0 || stored.TimeToBeReceived != 0)
 	t.TrailersInside += count(packet.Trailers == msmq.TrailersInside)

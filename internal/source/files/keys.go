@@ -13,7 +13,7 @@ import (
 var ownKeys = [...]string{
 	"body", "extension", "id", "label", "destination", "response_queue", "admin_queue", "correlation_id", "state", "sent", "expires",
 	"priority", "app_specific", "body_type", "class", "recoverable", "transactional", "acknowledged", "msmq", "jms", "origin",
-	"via", "to", "action", spareOriginKey,
+	"via", "to", "action", otherOriginKey,
 }
 
 // keyInfo is what the spelling of a key means.
@@ -54,8 +54,8 @@ func withoutSeparators(key string) string {
 // harmlessKeys resemble properties, but a copy has no use for them.
 var harmlessKeys = [...]string{"timetoreachqueue", "transactionstatusqueue", "destinationsymmetrickey", "senderversion", "attachsenderid"}
 
-// telltales are parts of a key that give its purpose away. The first that fits counts.
-var telltales = [...]struct{ part, key string }{
+// keyParts are parts of a key that give its purpose away. The first that fits counts.
+var keyParts = [...]struct{ part, key string }{
 	{"respons", "response_queue"}, {"reply", "response_queue"}, {"admin", "admin_queue"}, {"dest", "destination"}, {"deadletter", "msmq"},
 	{"queue", "destination"}, {"formatname", "destination"}, {"correlation", "correlation_id"}, {"bodytype", "body_type"},
 	{"label", "label"}, {"prio", "priority"}, {"extension", "extension"}, {"expir", "expires"}, {"timeto", "expires"},
@@ -65,7 +65,7 @@ var telltales = [...]struct{ part, key string }{
 }
 
 func resembledKey(bare string) string {
-	for _, t := range telltales {
+	for _, t := range keyParts {
 		if strings.Contains(bare, t.part) {
 			return t.key
 		}

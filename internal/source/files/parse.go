@@ -279,7 +279,7 @@ func setField(m *dump.Message, key string, value []byte) (err error) {
 		m.MSMQ, err = object[dump.MSMQ](value)
 	case "jms":
 		m.JMS, err = object[dump.JMS](value)
-	case "origin", spareOriginKey:
+	case "origin", otherOriginKey:
 		return setOrigin(m, value)
 	default:
 		err = errUnknownKey
@@ -287,8 +287,8 @@ func setField(m *dump.Message, key string, value []byte) (err error) {
 	return err
 }
 
-// spareOriginKey holds the origin of a message whose record uses "origin" for something else.
-const spareOriginKey = "mqrescue_origin"
+// otherOriginKey holds the origin of a message whose record uses "origin" for something else.
+const otherOriginKey = "mqrescue_origin"
 
 // setOrigin treats an origin of another shape as the user's own key, unless it holds a fingerprint.
 func setOrigin(m *dump.Message, value []byte) error {

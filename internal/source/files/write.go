@@ -40,7 +40,7 @@ type record struct {
 	MSMQ          *dump.MSMQ      `json:"msmq,omitempty"`
 	JMS           *dump.JMS       `json:"jms,omitempty"`
 	Origin        dump.Origin     `json:"origin,omitzero"`
-	SpareOrigin   dump.Origin     `json:"mqrescue_origin,omitzero"`
+	OtherOrigin   dump.Origin     `json:"mqrescue_origin,omitzero"`
 	Extension     []byte          `json:"extension,omitempty"`
 }
 
@@ -124,7 +124,7 @@ func encodeKeys(line *bytes.Buffer, m *dump.Message, t *dump.Traits) error {
 		Acknowledged: json.RawMessage([...]string{"", "true", "false", `"rejected"`}[m.Acknowledged%4]),
 	}
 	if _, taken := m.Unknown["origin"]; taken {
-		r.Origin, r.SpareOrigin = dump.Origin{}, r.Origin
+		r.Origin, r.OtherOrigin = dump.Origin{}, r.Origin
 	}
 	encoder := json.NewEncoder(line)
 	encoder.SetEscapeHTML(false)

@@ -184,7 +184,8 @@ func valueHint(test selector.Test, seen observations) string {
 	var values []string
 	switch test.Identifier {
 	case findingName:
-		if values = finding.MSMQCodes(); seen.anyJMS {
+		values = finding.MSMQCodes()
+		if seen.anyJMS {
 			values = append(values, finding.JMSCodes()...)
 		}
 	case deliveryName:

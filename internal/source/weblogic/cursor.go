@@ -40,18 +40,15 @@ type Cursor struct {
 
 // Open opens a cursor, which the caller must close.
 func (d Destination) Open(ctx context.Context) (*Cursor, error) {
-	if d.agent == nil {
-		return nil, errNoServer
-	}
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
 	// Only the reply names the cursor, so abandoning or repeating the call would leak one.
-	patient, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	lasting, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(grace, cancel) })()
 	c := &Cursor{destination: d}
-	if err := d.agent.client.Call(patient, jolokia.Exec(d.mbean, getMessages, "", idleSeconds, jms.AllStates), &c.name); err != nil {
+	if err := d.agent.client.Call(lasting, jolokia.Exec(d.mbean, getMessages, "", idleSeconds, jms.AllStates), &c.name); err != nil {
 		return nil, fmt.Errorf("opening a cursor: %w", err)
 	}
 	if c.name == "" {

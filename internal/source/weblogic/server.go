@@ -2,7 +2,6 @@ package weblogic
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -82,9 +81,6 @@ type Counts struct {
 // Counts reads the counters without opening a cursor.
 func (d Destination) Counts(ctx context.Context) (Counts, error) {
 	counts := Counts{-1, -1, -1}
-	if d.agent == nil {
-		return counts, errNoServer
-	}
 	replies, err := d.agent.readBatch(ctx, []jolokia.Request{
 		jolokia.Read(d.mbean, "MessagesCurrentCount"),
 		jolokia.Read(d.mbean, "MessagesPendingCount"),
@@ -100,5 +96,3 @@ func (d Destination) Counts(ctx context.Context) (Counts, error) {
 	}
 	return counts, nil
 }
-
-var errNoServer = errors.New("the destination did not come from Server.Destinations")

@@ -21,7 +21,7 @@ type Writer struct {
 	started  bool
 	buffer   []byte
 	findings [remarks]int
-	// now is zero unless messages are withheld.
+	// now is zero unless pending messages are left out.
 	now     time.Time
 	leftOut []dump.Finding
 }
@@ -29,8 +29,8 @@ type Writer struct {
 // NewWriter returns a Writer that writes each message to out in one call.
 func NewWriter(out io.Writer) *Writer { return &Writer{out: out} }
 
-// Withhold makes w leave out the messages that [Withheld] names at the time now.
-func (w *Writer) Withhold(now time.Time) { w.now = now }
+// LeaveOutPending makes w leave out the messages that [WhyLeftOut] names at the time now.
+func (w *Writer) LeaveOutPending(now time.Time) { w.now = now }
 
 // LeftOut counts those messages by their reason.
 func (w *Writer) LeftOut() []dump.Finding { return slices.Clip(w.leftOut) }
@@ -50,7 +50,7 @@ func (e *UnwritableError) Unwrap() error { return e.Err }
 
 // Write adds one message.
 func (w *Writer) Write(m dump.Message) error {
-	if why := Withheld(&m, w.now); why.Code != "" && !w.now.IsZero() {
+	if why := WhyLeftOut(&m, w.now); why.Code != "" && !w.now.IsZero() {
 		i := slices.IndexFunc(w.leftOut, func(f dump.Finding) bool { return f.Code == why.Code })
 		if i < 0 {
 			i, w.leftOut = len(w.leftOut), append(w.leftOut, why)

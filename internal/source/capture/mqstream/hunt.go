@@ -16,9 +16,9 @@ import (
 const (
 	// lookahead is more than any body, with room for the longest message after it.
 	lookahead = 2 * srmp.MaxSize
-	// patience is how many segments are waited for at first. It serves the
+	// firstWait is how many segments are waited for at first. It serves the
 	// direction that carries only short acknowledgments.
-	patience = 1 << 14
+	firstWait = 1 << 14
 	// maxPostCandidates bounds the work on a body that repeats a request line.
 	maxPostCandidates = 1 << 12
 )
@@ -56,7 +56,7 @@ func (s *Stream) beginHunt(cause Cause, at tcpstream.Stamp) {
 	s.beginRun()
 }
 
-func (s *Stream) beginRun() { s.hunt.run, s.hunt.tryAt = s.position, patience }
+func (s *Stream) beginRun() { s.hunt.run, s.hunt.tryAt = s.position, firstWait }
 
 // search reports whether it has found the stream's place again.
 func (s *Stream) search(final bool) bool {
@@ -74,7 +74,7 @@ func (s *Stream) search(final bool) bool {
 	best := s.bestChain(b)
 	if best.whole == 0 {
 		s.consume(best.start)
-		h.tryAt = patience + 2*(len(s.marks)-s.first)
+		h.tryAt = firstWait + 2*(len(s.marks)-s.first)
 		if final {
 			s.reportUnproven()
 		}
@@ -82,7 +82,7 @@ func (s *Stream) search(final bool) bool {
 	}
 	if h.cause != CauseStart || s.position+int64(best.start) > 0 {
 		s.consume(best.start)
-		s.passIntruders(best.tail - best.start)
+		s.passEmbedded(best.tail - best.start)
 	}
 	if len(s.pool.resumes) < maxResumes {
 		s.pool.resumes[run{s.name, h.run}] = resume{s.position, s.proven}
@@ -112,7 +112,7 @@ func (s *Stream) reportUnproven() {
 	s.reportStretch()
 	s.size, _ = s.measure(b)
 	s.reportPartial(b, CauseGap)
-	*s.hunt = hunt{cause: CauseGap, at: s.stamp(), from: s.position + int64(max(s.size, len(b))), run: s.hunt.run, tryAt: patience}
+	*s.hunt = hunt{cause: CauseGap, at: s.stamp(), from: s.position + int64(max(s.size, len(b))), run: s.hunt.run, tryAt: firstWait}
 	s.size = 0
 }
 

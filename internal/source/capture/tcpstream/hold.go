@@ -10,9 +10,9 @@ import (
 const (
 	segmentOverhead = 96
 	streamOverhead  = 128
-	// patience is how many segments may wait behind a hole that the receiver has
+	// maxWaiting is how many segments may wait behind a hole that the receiver has
 	// acknowledged. Only the capture missed those bytes, so nobody will resend them.
-	patience = 1 << 14
+	maxWaiting = 1 << 14
 	// Most of the room for holes is left to connections marked by Keep.
 	maxHoles = 1 << 19
 	// unstarted is the position of the hole before a stream without a SYN.
@@ -66,7 +66,7 @@ func (a *Assembler[S]) hold(c *Conn[S], from Side, g segment) {
 	heap.Push(s.held, g)
 	a.held += cap(g.data) + segmentOverhead
 	a.drain(c, from)
-	if s.held != nil && len(*s.held) > patience && s.reached >= (*s.held)[0].position && s.started {
+	if s.held != nil && len(*s.held) > maxWaiting && s.reached >= (*s.held)[0].position && s.started {
 		a.release(c, from)
 	}
 }

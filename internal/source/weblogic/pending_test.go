@@ -13,11 +13,11 @@ func TestTheImportFileLeavesOutWhatWouldDoubleOrVanish(t *testing.T) {
 		"": "", "visible": "", "delayed": "", "ordered": "", "paused": "", "redelivery-count-exceeded": "",
 		"send transaction": "jms-not-committed", "receive": "jms-in-flight", "transaction": "jms-in-flight", "expired": "expired",
 	} {
-		if got := Withheld(&dump.Message{State: state, Expires: now.Add(time.Second)}, now); got.Code != want {
+		if got := WhyLeftOut(&dump.Message{State: state, Expires: now.Add(time.Second)}, now); got.Code != want {
 			t.Errorf("%q: %+v", state, got)
 		}
 	}
-	if got := Withheld(&dump.Message{Expires: now}, now); got.Code != "expired" {
+	if got := WhyLeftOut(&dump.Message{Expires: now}, now); got.Code != "expired" {
 		t.Errorf("past its expiration: %+v", got)
 	}
 }

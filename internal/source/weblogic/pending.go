@@ -14,9 +14,9 @@ const ImportAdvice = "Pause the destination for production, then import the file
 	"from WebLogic 14.1.2 on, with the import action for the destination's messages in the Remote Console's Monitoring Tree. Resume the destination afterwards. " +
 	"Every message of the file goes into that one destination, and originals that are still queued stay until you delete them."
 
-// Withheld says why a file for WebLogic's import leaves a message out. The code is empty for one that goes in.
+// WhyLeftOut says why a file for WebLogic's import leaves a message out. The code is empty for one that goes in.
 // An import keeps no state, so the message would become visible at once.
-func Withheld(m *dump.Message, now time.Time) dump.Finding {
+func WhyLeftOut(m *dump.Message, now time.Time) dump.Finding {
 	leftOut := func(code, reason string) dump.Finding {
 		return dump.Finding{Code: code, Text: "Left out of the file for WebLogic's import: " + reason + "; to write them anyway, add --include-pending."}
 	}

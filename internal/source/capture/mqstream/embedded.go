@@ -5,9 +5,9 @@ import "github.com/mqrescue/mqrescue/internal/msmq"
 // Packets at the very end of a body chain on to the real ones. Where the stream's ids otherwise run
 // steadily, theirs give them away and they are passed over. Elsewhere they are kept, but as unproven.
 const (
-	maxIntruders = 8
-	// witnesses is how many of the messages after an intruder must run steadily, if there are so many.
-	witnesses = 64
+	maxEmbedded = 8
+	// steadyRun is how many of the messages after an embedded one must run steadily, if there are so many.
+	steadyRun = 64
 	maxIDStep = 1024
 )
 
@@ -27,7 +27,7 @@ func (h *history) add(id msmq.MessageID) {
 	if h.count > 0 && !follows(h.last, id) {
 		h.uneven = true
 	}
-	h.last, h.count = id, min(h.count+1, witnesses)
+	h.last, h.count = id, min(h.count+1, steadyRun)
 }
 
 func (h *history) steady() bool { return h.count >= 2 && !h.uneven }
@@ -39,9 +39,9 @@ type chained struct {
 	destination msmq.Queue
 }
 
-// passIntruders is given the size of the chain of whole items at hand. It steps
+// passEmbedded is given the size of the chain of whole items at hand. It steps
 // over those that belong to a body, and notes how far the others might.
-func (s *Stream) passIntruders(size int) {
+func (s *Stream) passEmbedded(size int) {
 	b := s.bytes()
 	if b[0] != msmq.Version {
 		// A post cannot end another post's body, which a MIME boundary follows, unless the capture ends there.
@@ -52,7 +52,7 @@ func (s *Stream) passIntruders(size int) {
 		return
 	}
 	messages := s.chainedMessages(b[:size])
-	first := s.intruders(messages)
+	first := s.embedded(messages)
 	start := size
 	if first == 0 {
 		start = 0
@@ -67,7 +67,7 @@ func (s *Stream) passIntruders(size int) {
 
 // chainedMessages lists the first user messages in a chain of whole packets.
 func (s *Stream) chainedMessages(b []byte) (messages []chained) {
-	for at, p := 0, &s.pool.packet; at < len(b) && len(messages) < maxIntruders+witnesses; {
+	for at, p := 0, &s.pool.packet; at < len(b) && len(messages) < maxEmbedded+steadyRun; {
 		size, err := msmq.FrameSize(b[at:])
 		if err != nil || p.Decode(b[at:]) != nil {
 			break
@@ -83,7 +83,7 @@ func (s *Stream) chainedMessages(b []byte) (messages []chained) {
 // unproven returns how many of a chain's first messages neither their ids nor their place vouch for.
 func (s *Stream) unproven(messages []chained) (count int) {
 	// A body ends where the ids break step: at the first such place, or at another that comes soon.
-	for i := 1; i < len(messages) && (count == 0 || i <= maxIntruders); i++ {
+	for i := 1; i < len(messages) && (count == 0 || i <= maxEmbedded); i++ {
 		if !follows(messages[i-1].id, messages[i].id) {
 			count = i
 		}
@@ -104,11 +104,11 @@ func (s *Stream) unproven(messages []chained) (count int) {
 	return count
 }
 
-// intruders returns how many of a chain's first messages certainly belong to a body.
-func (s *Stream) intruders(messages []chained) int {
-	for first := range min(len(messages), maxIntruders+1) {
+// embedded returns how many of a chain's first messages certainly belong to a body.
+func (s *Stream) embedded(messages []chained) int {
+	for first := range min(len(messages), maxEmbedded+1) {
 		h := s.history
-		for _, m := range messages[first:min(len(messages), first+witnesses)] {
+		for _, m := range messages[first:min(len(messages), first+steadyRun)] {
 			h.add(m.id)
 		}
 		if !h.steady() || s.history.count == 0 && first > int(h.count) {
