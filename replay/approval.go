@@ -217,14 +217,27 @@ func (r *run) keepToPlan(accepts func(change.Course) bool) error {
 	return nil
 }
 
-// checkEarlierCode accepts the code of an earlier release, which covers no decision, only for a replay that was begun under it.
-func (r *run) checkEarlierCode() error {
-	code := r.Options.Approved
-	if !r.earlierCode || slices.ContainsFunc(r.ledger.Runs(), func(earlier *ledger.Run) bool { return earlier.Approval == code }) {
+// checkEarlierCode accepts the code of an earlier release, which covers no decision, only to finish a replay that was begun under it.
+func (s *survey) checkEarlierCode() error {
+	r, code := s.run, s.options.Approved
+	if !r.earlierCode {
 		return nil
 	}
-	return fmt.Errorf("the approval code %s comes from an earlier mqrescue and covers no decisions, so it only resumes a replay that was begun under it. "+
-		"Nothing was sent; write the ticket again and use its code", code)
+	refuse := func(what string) error {
+		return fmt.Errorf("the approval code %s comes from an earlier mqrescue and covers no decisions, so it %s. "+
+			"Nothing was sent; write the ticket again and use its code", code, what)
+	}
+	if !slices.ContainsFunc(r.ledger.Runs(), func(earlier *ledger.Run) bool { return earlier.Approval == code }) {
+		return refuse("only resumes a replay that was begun under it")
+	}
+	for position, in := range s.intents {
+		e := r.journal.Entry(position)
+		wasHeld := e.State() == ledger.Skipped && r.journal.Reason(e).Code != ledger.NotAllowedCode
+		if in.goes() && (wasHeld || e.State().MayHaveArrived() && !e.Rehearsed() && !r.resumesResend()) {
+			return refuse("sends nothing that its replay has held back or sent")
+		}
+	}
+	return nil
 }
 
 // applyPlan lets a saved change resend a message only once, and leaves alone what another ticket has sent elsewhere.

@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"fmt"
@@ -84,9 +85,6 @@ func (r *run) survey(ctx context.Context) (*survey, error) {
 	if err := s.query.Read(ctx); err != nil {
 		return nil, err
 	}
-	if err := r.checkEarlierCode(); err != nil {
-		return nil, err
-	}
 	s.laneTargets = s.targets.ofLanes(r.journal)
 	s.findRehearsals(ctx)
 	s.applyOwnSends()
@@ -96,7 +94,7 @@ func (r *run) survey(ctx context.Context) (*survey, error) {
 	s.applyLinks()
 	s.findPiloted()
 	s.countEqualContent()
-	return s, err
+	return s, cmp.Or(err, s.checkEarlierCode())
 }
 
 func (s *survey) readBlock(b *dump.Block) error {

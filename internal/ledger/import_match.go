@@ -161,7 +161,7 @@ func (q *Query) link(g *log) (err error) {
 			}
 		}
 	}
-	if g.old != nil && g.old.firstRelease || g.old == nil && !g.run.aliased && q.importer.aliases() != nil {
+	if g.old != nil || !g.run.aliased && q.importer.aliases() != nil {
 		return q.linkByArchive(g)
 	}
 	return nil
@@ -175,7 +175,7 @@ func (q *Query) linkPiece(f *askedFile, ours, theirs piece) {
 	}
 }
 
-// linkByArchive works out the fingerprints that a log lacks, if its archive lies beside its journal.
+// linkByArchive works out the identities and fingerprints that a log lacks, if its archive lies beside its journal.
 func (q *Query) linkByArchive(g *log) error {
 	name, a := g.journalName(), g.archive()
 	if name == "" && g.run != nil {

@@ -68,13 +68,13 @@ func (j *Journal) Begin(s Start) (err error) {
 	for _, n := range j.early {
 		j.record(n)
 	}
-	if slices.ContainsFunc(j.logs, func(g *log) bool { return g.old != nil && g.old.firstRelease }) {
+	if slices.ContainsFunc(j.logs, func(g *log) bool { return g.old != nil }) {
 		j.quoteOwn(s.Query)
 	}
 	return err
 }
 
-// quoteOwn gives identities to what the first release sent, which knew a message without an id only by its position.
+// quoteOwn gives identities to what an earlier release sent.
 func (j *Journal) quoteOwn(q *Query) {
 	for position := range j.entries {
 		for _, a := range q.Of(position).Attempts {
