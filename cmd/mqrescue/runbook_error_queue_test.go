@@ -5,10 +5,17 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/xuri/excelize/v2"
+
+	"github.com/mqrescue/mqrescue/internal/body/bodypath"
+	"github.com/mqrescue/mqrescue/internal/body/readable"
 )
+
+// errorQueueChange is the runbook's saved change. All its queues are on loopback.
+const errorQueueChange = "INC0043.mqa"
 
 // writeErrorQueue gives each order the headers of NServiceBus or Rebus, by turns.
 func writeErrorQueue(t *testing.T, records []orderRecord) {
@@ -24,7 +31,7 @@ func writeErrorQueue(t *testing.T, records []orderRecord) {
 			BodyType    uint32 `json:"body_type"`
 			Body        []byte `json:"body"`
 			Extension   []byte `json:"extension"`
-		}{fmt.Sprint(`11111111-2222-3333-4444-555555555555\`, i+1), `DIRECT=TCP:192.0.2.9\private$\error`, r.BodyType, r.Body, []byte([]string{nServiceBus, rebus}[i%2])})
+		}{fmt.Sprint(`11111111-2222-3333-4444-555555555555\`, i+1), `DIRECT=TCP:` + runbookLoopback + `112\private$\error`, r.BodyType, r.Body, []byte([]string{nServiceBus, rebus}[i%2])})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -55,14 +62,32 @@ func TestErrorQueueRunbook(t *testing.T) {
 			t.Errorf("row %d is %q, want %v", i+2, rows[1+i], order)
 		}
 		if r.Expected.Name != "Contoso" {
-			want = append(want, fmt.Sprintf(`DIRECT=TCP:%s%d\private$\orders %x`, runbookLoopback, 110+i%2, r.Body))
+			values := strings.Replace(valuesOf(t, r.Body, r.BodyType), "City=Springfield\n", "City=Springfield, IL\n", 1)
+			want = append(want, fmt.Sprintf(`DIRECT=TCP:%s%d\private$\orders %s`, runbookLoopback, 110+i%2, values))
 		}
 	}
 	for _, m := range arrived {
-		got = append(got, fmt.Sprintf("%s %x", m.Destination, m.Body))
+		got = append(got, m.Destination+" "+valuesOf(t, m.Body, m.BodyType))
 	}
 	slices.Sort(want)
-	if slices.Sort(got); !slices.Equal(got, want) {
-		t.Errorf("arrived: %.60q\nwant: %.60q", got, want)
+	if slices.Sort(got); !slices.Equal(got, want) || !strings.Contains(fmt.Sprint(got), "Springfield, IL") {
+		t.Errorf("arrived: %q\nwant: %q", got, want)
 	}
+}
+
+// valuesOf lists a body's values, without the strings that only hold others.
+func valuesOf(t *testing.T, body []byte, bodyType uint32) string {
+	t.Helper()
+	var d readable.Decoder
+	var list strings.Builder
+	err := d.Walk(d.Open(readable.Body{Data: body, Type: bodyType}), func(v bodypath.Value) bool {
+		if !v.Document {
+			fmt.Fprintf(&list, "%s=%s\n", v.Path, v.Text)
+		}
+		return true
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return list.String()
 }

@@ -93,9 +93,11 @@ func runRunbookLine(t *testing.T, line string, fleet *loopbackFleet) {
 		err = os.Mkdir(args[1], 0o700)
 	case "mqrescue":
 		switch hosts := strings.Count(line, runbookLoopback); {
-		case args[1] == "doctor": // It would dial the samples' old addresses.
+		case args[1] == "doctor" && args[2] != errorQueueChange: // It would dial the samples' old addresses.
 			checkRunbookFlags(t, args[1:])
 			return
+		case args[1] == "doctor":
+			args = append(args, "--port", fleet.port, "--ack-listen", "127.0.0.1:0")
 		case args[1] != "replay":
 		case strings.Count(line, "--allow")+strings.Count(line, "--to") != hosts:
 			t.Fatalf("this command could send beyond loopback: %s", line)
