@@ -1,7 +1,17 @@
 package nrbf
 
+import "sync"
+
+// checkingLarge lets one large stream be checked at a time, since its index may take ten times its size.
+var checkingLarge sync.Mutex
+
 // Check says why a stream cannot be read to its end, without visiting its values.
 func (r *Reader) Check(data []byte) error {
+	const large = 1 << 20
+	if len(data) > large {
+		checkingLarge.Lock()
+		defer checkingLarge.Unlock()
+	}
 	defer r.release()
 	r.index(data)
 	return r.err

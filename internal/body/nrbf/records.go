@@ -118,7 +118,7 @@ type Reader struct {
 	stored  int
 	// lastLibrary is the highest id of a library.
 	lastLibrary int32
-	byID        map[int32]int
+	byID        map[int32]int32
 	// values backs the objects' values, and unfinished holds those of the objects still being read.
 	values, unfinished []value
 	count              int
@@ -199,7 +199,7 @@ func (r *Reader) index(data []byte) {
 // read reads every record.
 func (r *Reader) read(data []byte, names *typeNames) {
 	if r.byID == nil {
-		r.byID = map[int32]int{}
+		r.byID = map[int32]int32{}
 	}
 	clear(r.byID)
 	*r = Reader{data: data, byID: r.byID, objects: r.objects[:0], values: r.values[:0], unfinished: r.unfinished[:0], text: r.text, names: names}
@@ -290,7 +290,7 @@ func (r *Reader) record(depth int) value {
 	if r.err == nil {
 		place := len(r.objects)
 		r.makeRoom()
-		r.byID[id], r.objects = place, append(r.objects, o)
+		r.byID[id], r.objects = int32(place), append(r.objects, o)
 		if o.content.kind == 0 {
 			values := r.readValues(&o, depth)
 			r.objects[place].values = values

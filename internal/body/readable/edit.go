@@ -18,6 +18,7 @@ var (
 	errSigned        = errors.New("the body is signed")
 	errTwoRules      = errors.New("both a string and a value inside it would change; make the two repairs one after the other")
 	errShared        = errors.New("the value is in an object that is shared with a place that was not named")
+	errTooManyEdits  = errors.New("the repair names too many values in one message")
 	errNotReproduced = errors.New("the changed body did not read back as intended")
 )
 
@@ -40,6 +41,8 @@ type Editor struct {
 	content Content
 	// named holds the values that the patterns name, in the order of the walk.
 	named []namedValue
+	// size is about the memory that they take.
+	size int
 	// linked is set if the body may share an object by reference.
 	linked bool
 }
@@ -67,7 +70,7 @@ func NewEditor(patterns []bodypath.Pattern, change Change) *Editor {
 // intact says that the body is known to be neither damaged, signed by WCF nor encrypted,
 // which spares reading what follows the last named value.
 func (e *Editor) Edit(b Body, intact bool) ([]byte, []Changed, error) {
-	e.content, e.named, e.linked = e.decoder.Open(b), e.named[:0], false
+	e.content, e.named, e.size, e.linked = e.decoder.Open(b), e.named[:0], 0, false
 	body, err := e.editBody(b)
 	if err == nil && e.linked {
 		err = e.checkAliases()
@@ -135,6 +138,9 @@ func (e *Editor) editValue(v bodypath.Value, nesting int) (edits []splice.Edit, 
 	e.linked = e.linked || v.Link != 0
 	text, index, named := v.Text, len(e.named), e.names(v.Path)
 	if named {
+		if !e.spend(v.Path) {
+			return nil, named, errTooManyEdits
+		}
 		edits = e.change(v.Path, v.Text)
 		e.named = append(e.named, namedValue{typed: v.Storage != bodypath.AsText})
 	}
@@ -159,6 +165,16 @@ func (e *Editor) editValue(v bodypath.Value, nesting int) (edits []splice.Edit, 
 		e.named[index].Changed = Changed{v.Path.String(), string(v.Text), string(text)}
 	}
 	return edits, true, nil
+}
+
+// spend bounds what is noted of one body, at about 100,000 values.
+func (e *Editor) spend(path bodypath.Path) bool {
+	const valueSize, maxSize = 128, 16 << 20
+	e.size += valueSize
+	for i := 0; i < len(path) && e.size <= maxSize; i++ {
+		e.size += len(path[i]) + 1
+	}
+	return e.size <= maxSize
 }
 
 // editNested returns the edits of the document that a string may be. It passes over a damaged one, unless that may hold a wanted value.

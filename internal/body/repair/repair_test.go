@@ -155,6 +155,7 @@ func TestWhatCannotBeRepairedIsRefused(t *testing.T) {
 		{"--set v=2", `{"v":true}`, misfit},
 		{"--set v=soon", `{"v":"\/Date(0)\/"}`, misfit},
 		{"--set v=14.03.2025", `{"v":"2025-03-14T02:07:00Z"}`, misfit},
+		{"--set v=2", `{"v":[` + strings.Repeat("1,", 200_000) + "1]}", "too many"},
 		{"--set v=12,50", `<v>12.5</v>`, misfit},
 		{"--set v=TRUE", `<v>false</v>`, misfit},
 		{"--replace v=8=x", `<r v="8286d046-9740-a3e4-95cf-ff46699c73c4"/>`, misfit},
