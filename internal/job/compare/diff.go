@@ -12,7 +12,7 @@ import (
 type Options struct {
 	// Ignore names fields to leave out, such as sent, msmq or jms.properties.region.
 	Ignore []string
-	// Values keeps the bodies in the temporary file, for [Comparison.Values].
+	// Values keeps the bodies in the temporary file, for [Comparison.Values]. Too many messages are then an error.
 	Values bool
 	// OnDamage, if set, is told of each [dump.DamageError], and the comparison goes on without the lost messages.
 	OnDamage func(error)
@@ -78,7 +78,13 @@ func (c *Comparison) read(a, b iter.Seq2[*dump.Block, error], o Options) error {
 	if err != nil {
 		return err
 	}
-	if err := reader.each(a, o.OnDamage, func(e entry) error { return c.store.add(&c.a, e) }); err != nil {
+	add := func(side *side, e entry) error {
+		if o.Values && c.a.length+c.b.length == maxPaired {
+			return errTooMany
+		}
+		return c.store.add(side, e)
+	}
+	if err := reader.each(a, o.OnDamage, func(e entry) error { return add(&c.a, e) }); err != nil {
 		return err
 	}
 	index := newIndex(&c.a, exactKey)
@@ -86,7 +92,7 @@ func (c *Comparison) read(a, b iter.Seq2[*dump.Block, error], o Options) error {
 		if index.takeEqual(&e.record) {
 			return nil
 		}
-		return c.store.add(&c.b, e)
+		return add(&c.b, e)
 	})
 }
 

@@ -2,19 +2,11 @@ package compare
 
 import (
 	"bytes"
-	"fmt"
 	"iter"
 	"slices"
 
 	"github.com/mqrescue/mqrescue/dump"
-	"github.com/mqrescue/mqrescue/internal/text/phrase"
 )
-
-// maxExceptMessages bounds the messages of both inputs of [FindHeld] together, and with them its memory.
-const maxExceptMessages = 1_500_000
-
-var errTooManyToExcept = fmt.Errorf("more than %s messages are to be paired, counting both sides; split the inputs by queue or by time first",
-	phrase.Number(maxExceptMessages))
 
 // Held is the messages of one input that another holds too. Nil holds none.
 type Held struct {
@@ -37,8 +29,8 @@ func FindHeld(a, b iter.Seq2[*dump.Block, error], onDamage func(error)) (*Held, 
 	damaged := [...]func(error){func(error) {}, onDamage}
 	for i, blocks := range [...]iter.Seq2[*dump.Block, error]{a, b} {
 		err := reader.each(blocks, damaged[i], func(e entry) error {
-			if sides[0].length+sides[1].length == maxExceptMessages {
-				return errTooManyToExcept
+			if sides[0].length+sides[1].length == maxPaired {
+				return errTooMany
 			}
 			sides[i].add(e.record)
 			return nil

@@ -5,10 +5,12 @@ package compare
 import (
 	"cmp"
 	"encoding/binary"
+	"fmt"
 	"iter"
 	"slices"
 
 	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/text/phrase"
 )
 
 // record is what memory holds of a message. It has no pointers, so millions cost the collector nothing.
@@ -29,6 +31,12 @@ type record struct {
 	offset                 int64
 	size, insideSize, file int32
 }
+
+// maxPaired bounds the records of both sides together, for [FindHeld] and [Options.Values], and so keeps those within 256 MB.
+const maxPaired = 1_500_000
+
+var errTooMany = fmt.Errorf("more than %s messages are to be paired, counting both sides; split the inputs by queue or by time first",
+	phrase.Number(maxPaired))
 
 // Values of record.partner.
 const (

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"math/big"
 	"os"
 	"strconv"
 	"strings"
@@ -72,6 +73,26 @@ func checkExtraction(_ *bench, ours report, theirs []byte) (string, error) {
 		if row.Order != values[i] {
 			return "", fmt.Errorf("the answers differ: mqrescue has %q for message %d, and it should be %q", row.Order, i+1, values[i])
 		}
+	}
+	return phrase.Count(len(values), "value"), nil
+}
+
+// checkSum adds the baseline's values up again as fractions, because awk rounds.
+func checkSum(b *bench, ours report, _ []byte) (string, error) {
+	listed, err := measure(b.shell(lineTotals))
+	if err != nil {
+		return "", err
+	}
+	var sum, term big.Rat
+	values := strings.Fields(string(listed.stdout))
+	for _, value := range values {
+		if _, ok := term.SetString(value); !ok {
+			return "", fmt.Errorf("%q is not a number", value)
+		}
+		sum.Add(&sum, &term)
+	}
+	if want := sum.FloatString(2); ours.Sum.String() != want {
+		return "", fmt.Errorf("the answers differ: mqrescue has a sum of %s, and it should be %s", ours.Sum, want)
 	}
 	return phrase.Count(len(values), "value"), nil
 }

@@ -255,8 +255,12 @@ func addressList(endpoints []endpoint, without string) func(io.Writer) error {
 	}
 }
 
-// dumpStream has mqrescue write a standard backlog that is too large to keep as JSON Lines.
-func (b *bench) dumpStream(archive string, n int, s shape) (measurement, error) {
+func (b *bench) standard(s shape) func(n int) backlog {
+	return func(n int) backlog { return newGenerator(b.seed).messages(n, s) }
+}
+
+// dumpStream has mqrescue write a backlog that is too large to keep as JSON Lines.
+func (b *bench) dumpStream(archive string, n int, first func(n int) backlog) (measurement, error) {
 	cmd := b.ours("dump", "-", "-o", archive, "--force", "--format", "json")
 	pipe, err := cmd.StdinPipe()
 	if err != nil {
@@ -265,7 +269,7 @@ func (b *bench) dumpStream(archive string, n int, s shape) (measurement, error) 
 	go func() {
 		defer pipe.Close()
 		// If this fails, so does the command or its count.
-		_ = buffered(pipe, func(w io.Writer) error { return writeRecords(w, newGenerator(b.seed).messages(n, s)) })
+		_ = buffered(pipe, func(w io.Writer) error { return writeRecords(w, first(n)) })
 	}()
 	m, r, err := measureReport(cmd)
 	if err != nil {

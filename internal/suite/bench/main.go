@@ -87,9 +87,9 @@ func (b *bench) runOnCorpus(scale bool) (err error) {
 	var parts []func() error
 	switch standard := b.corpus.name == "standard"; {
 	case scale && standard:
-		parts = append(parts, b.scale)
+		parts = append(parts, b.scale, b.questions)
 	case standard:
-		parts = append(parts, b.compare, b.archiveSize, b.replayRates)
+		parts = append(parts, b.compare, b.archiveSize, b.replayRates, b.change)
 	case !scale:
 		parts = append(parts, b.compare, b.archiveSize)
 	}
@@ -113,12 +113,12 @@ func rowNames(scale bool) (names []string) {
 		for _, s := range scenarios(0) {
 			names = append(names, s.name)
 		}
-		return names
+		return append(names, "questions")
 	}
 	for _, c := range comparisons(&corpus{endpoints: orderEndpoints()}) {
 		names = append(names, c.name)
 	}
-	return append(names, "size", "replay")
+	return append(names, "size", "replay", "change")
 }
 
 // prepare checks the flags and fills in their defaults.

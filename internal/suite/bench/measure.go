@@ -39,11 +39,14 @@ func measure(cmd *exec.Cmd) (measurement, error) {
 		err = nil
 	}
 	if err != nil {
-		return measurement{}, fmt.Errorf("%s: %w\n%.2000s%.2000s", cmd, err, stdout.Bytes(), stderr.Bytes())
+		err = fmt.Errorf("%s: %w\n%.2000s%.2000s", cmd, err, stdout.Bytes(), stderr.Bytes())
+	}
+	if cmd.ProcessState == nil {
+		return measurement{}, err
 	}
 	m := usage(cmd.ProcessState)
 	m.wall, m.stdout = wall.Seconds(), stdout.Bytes()
-	return m, nil
+	return m, err
 }
 
 func usage(state *os.ProcessState) measurement {
@@ -52,8 +55,10 @@ func usage(state *os.ProcessState) measurement {
 
 // report holds the keys of every command's JSON that the checks read.
 type report struct {
-	Messages, Matches, Rewritten, Confirmed int
+	Messages, Matches, Rewritten, Confirmed, Changed int
 
+	Approval  string
+	Sum       json.Number `json:"sum_total"`
 	Addresses []addressRow
 	Listing   []struct{ Order string }
 }

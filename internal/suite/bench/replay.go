@@ -42,7 +42,7 @@ func (b *bench) replayRates() error {
 	}
 	for _, mode := range modes {
 		defer os.Remove(b.path(mode.archive))
-		if _, err := b.dumpStream(mode.archive, mode.messages, shape{size: 1024, queues: mode.queues}); err != nil {
+		if _, err := b.dumpStream(mode.archive, mode.messages, b.standard(shape{size: 1024, queues: mode.queues})); err != nil {
 			return err
 		}
 	}
@@ -67,49 +67,6 @@ func (b *bench) replayRates() error {
 		table = append(table, []string{mode.title, phrase.Number(mode.messages), mode.rates.spread(rounded, ""), required[i], b.memory("replay", mode.peak)})
 	}
 	printTable(table)
-	return b.ledgerCost()
-}
-
-// ledgerCost prints what a ledger of ten times the corpus adds to a short replay.
-func (b *bench) ledgerCost() error {
-	few, many := min(b.messages, 1000), 10*b.messages
-	defer os.Remove(b.path("few.mqa"))
-	defer os.Remove(b.path("many.mqa"))
-	defer os.RemoveAll(b.path("state"))
-	_, errFew := b.dumpStream("few.mqa", few, shape{size: 1024})
-	_, errMany := b.dumpStream("many.mqa", many, shape{size: 400})
-	if err := errors.Join(errFew, errMany, os.RemoveAll(b.path("state"))); err != nil {
-		return err
-	}
-	timeFew := func() (seconds sample, err error) {
-		for i := 0; i < b.runs && err == nil; i++ {
-			var sender measurement
-			sender, _, err = b.replay("few.mqa", few, toOneQueue()...)
-			seconds = append(seconds, sender.cpu)
-		}
-		return seconds, err
-	}
-	empty, err := timeFew()
-	if err != nil {
-		return err
-	}
-	progressf("replay: filling the ledger")
-	filling, _, err := b.replay("many.mqa", many, toOneQueue()...)
-	if err != nil {
-		return err
-	}
-	full, err := timeFew()
-	if err != nil {
-		return err
-	}
-	printTable([][]string{
-		{"`replay` of " + phrase.Number(few), "CPU seconds", "Required", "Peak memory to fill the ledger"},
-		{"With an empty ledger", empty.spread(rounded, ""), "", ""},
-		{
-			"With " + phrase.Number(many) + " in the ledger", full.spread(rounded, ""),
-			b.require(full.median()-empty.median() <= 1, "replay with a full ledger", "at most 1 more"), b.memory("filling the ledger", filling.peak),
-		},
-	})
 	return nil
 }
 

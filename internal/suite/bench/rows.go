@@ -23,6 +23,7 @@ const (
 	newHost        = "203.0.113.200"
 	newCity        = "Oslo"
 	countAddresses = `rg -a -o 'net\.msmq://[A-Za-z0-9._/$-]+' | awk '{c[$0]++}END{for(k in c)print c[k],k}'`
+	lineTotals     = `zstd -dc a.zst | rg -a -o -r '$1' '(?:<b:LineTotal>|"lineTotal":"?)([0-9.]+)'`
 	conversations  = " -q -o tcp.desegment_tcp_streams:FALSE -o tcp.analyze_sequence_numbers:FALSE -z conv,tcp"
 )
 
@@ -85,7 +86,11 @@ func comparisons(c *corpus) []comparison {
 			"extract", "`show --columns`, one extracted value", "show a.mqa --extract order=OrderNumber --columns order --format csv",
 			`zstd -dc a.zst | rg -a -o -r '$1' '(?:<b:OrderNumber>|"orderNumber":")([^<"]+)'`, map[string]float64{"orders": 1}, checkExtraction,
 		},
-		rewrite("rewrite", "`rewrite`, against `zstd -3`", both(1.3, 1.4), 3),
+		{
+			"sum", "`analyze --sum` of every line total", "analyze a.mqa --extract total=LineTotal --sum total",
+			lineTotals + ` | awk '{s+=$1}END{print s}'`, map[string]float64{"orders": 1.3}, checkSum,
+		},
+		rewrite("rewrite", "`rewrite`, against `zstd -3`", both(1.2, 1.4), 3),
 		rewrite("rewrite-1", "`rewrite`, against `zstd -1`", both(0, 0), 1),
 		{
 			"rewrite-set", "`rewrite --set`, one value in every body", "rewrite a.mqa --set City=" + newCity + " -o b.mqa --force",
@@ -96,13 +101,13 @@ func comparisons(c *corpus) []comparison {
 			"capture-long", "`analyze` on a capture of one connection", "analyze one-connection.pcap",
 			"tshark -n -r one-connection.pcap" + conversations, both(5, 5), checkCapture(true),
 		},
-		{"dump", "`dump` from JSON Lines", "dump messages.jsonl -o b.mqa --force", "zstd -3 -c bodies.raw >b.zst", both(0.3, 0), checkDump},
+		{"dump", "`dump` from JSON Lines", "dump messages.jsonl -o b.mqa --force", "zstd -3 -c bodies.raw >b.zst", both(0.3, 0.2), checkDump},
 		{
 			"dump-exported", "`dump` from what `export` wrote", "dump exported.jsonl -o b.mqa --force", "zstd -3 -c bodies.raw >b.zst",
 			standardOnly(0), checkDump,
 		},
 		{
-			"carve", "`carve`, random bytes and zeros", "carve disk.img -o b.mqa --force", "sha256sum disk.img", standardOnly(0.5),
+			"carve", "`carve`, random bytes and zeros", "carve disk.img -o b.mqa --force", "sha256sum disk.img", standardOnly(2),
 			func(_ *bench, ours report, _ []byte) (string, error) {
 				return messageCount(planted), agree("messages", ours.Messages, planted)
 			},

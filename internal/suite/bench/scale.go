@@ -49,20 +49,19 @@ func (b *bench) scaleOne(s scenario) ([]measurement, error) {
 	defer os.Remove(b.path("scale.mqa"))
 	defer os.Remove(b.path("moved.mqa"))
 	progressf("%s: dump of %s messages", s.name, phrase.Number(s.messages))
-	m, err := b.dumpStream("scale.mqa", s.messages, s.shape)
+	m, err := b.dumpStream("scale.mqa", s.messages, b.standard(s.shape))
 	if err != nil {
 		return nil, err
 	}
 	all := []measurement{m}
-	messages := func(r report) int { return r.Messages }
 	for _, step := range []struct {
 		args  []string
 		count func(report) int
 	}{
-		{[]string{"analyze", "--top", "20"}, messages},
+		{[]string{"analyze", "--top", "20"}, counted},
 		// Every body holds this, but no address does, so each block is decompressed.
 		{[]string{"search", "--count", "XMLSchema-instance"}, func(r report) int { return r.Matches }},
-		{[]string{"rewrite", "--top", "20", "--map", newGenerator(b.seed).endpoints[0].host + "=" + newHost, "-o", "moved.mqa", "--force"}, messages},
+		{[]string{"rewrite", "--top", "20", "--map", newGenerator(b.seed).endpoints[0].host + "=" + newHost, "-o", "moved.mqa", "--force"}, counted},
 	} {
 		progressf("%s: %s", s.name, step.args[0])
 		m, r, err := measureReport(b.ours(append(step.args, "scale.mqa", "--format", "json")...))
