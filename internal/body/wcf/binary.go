@@ -30,10 +30,36 @@ func (r *binaryReader) next() nodeKind {
 
 func (r *binaryReader) skip() {
 	for outer := r.depth - 1; r.depth > outer; {
+		r.passLeaves(nil)
 		if r.next() == nodeNone {
 			return
 		}
 	}
+}
+
+// passLeaves passes over elements that have a short inline name, no attribute, and one short value that also ends
+// them. Nearly all of a payload is made of these. binary, unless nil, is given each byte array and each long binary value.
+func (r *binaryReader) passLeaves(binary func(kind record, value []byte)) {
+	if r.closing || r.depth <= 0 || r.depth >= maxDepth || r.err != nil {
+		return
+	}
+	data, at := r.data, r.at
+	for at+1 < len(data) && record(data[at]).hasOnlyInlineName() && isShortName(data[at+1]) {
+		start := at + 2 + int(data[at+1])
+		if start+1 >= len(data) {
+			break
+		}
+		kind, shape := record(data[start]), textShapes[data[start]/2]
+		end := start + int(shape.size) + int(data[start+1]&shape.lengthMask)
+		if shape.size == 0 || kind&withEndElement == 0 || end > len(data) {
+			break
+		}
+		if binary != nil && (shape.size > 4 || kind.base() == bytes8Text) {
+			binary(kind.base(), data[start+1:end])
+		}
+		at = end
+	}
+	r.at = at
 }
 
 func (r *binaryReader) readNode() nodeKind {

@@ -55,8 +55,8 @@ func (s *Surveyor) Bare(doc []byte) (Storage, error) {
 
 func (s *Surveyor) survey(reader nodeReader) error {
 	for inText := false; ; {
-		if !inText && !s.binary.closing && s.binary.depth > 0 && s.binary.depth < maxDepth {
-			s.binary.at = s.passLeaves(s.binary.data, s.binary.at)
+		if !inText {
+			s.binary.passLeaves(s.noteValue)
 		}
 		kind := reader.next()
 		switch kind {
@@ -79,27 +79,6 @@ func (s *Surveyor) survey(reader nodeReader) error {
 		}
 		inText = kind == nodeText || kind == nodeComment
 	}
-}
-
-// passLeaves passes over elements that have a short inline name, no attribute, and one
-// short value that also ends them. Nearly all of a payload is made of these.
-func (s *Surveyor) passLeaves(data []byte, at int) int {
-	for at+1 < len(data) && record(data[at]).hasOnlyInlineName() && isShortName(data[at+1]) {
-		start := at + 2 + int(data[at+1])
-		if start+1 >= len(data) {
-			break
-		}
-		kind, shape := record(data[start]), textShapes[data[start]/2]
-		end := start + int(shape.size) + int(data[start+1]&shape.lengthMask)
-		if shape.size == 0 || kind&withEndElement == 0 || end > len(data) {
-			break
-		}
-		if shape.size > 4 || kind.base() == bytes8Text || kind.base() == unicodeChars8Text {
-			s.noteValue(kind.base(), data[start+1:end])
-		}
-		at = end
-	}
-	return at
 }
 
 func (s *Surveyor) noteText(t *text) {

@@ -94,7 +94,7 @@ func comparisons(c *corpus) []comparison {
 		rewrite("rewrite-1", "`rewrite`, against `zstd -1`", both(0, 0), 1),
 		{
 			"rewrite-set", "`rewrite --set`, one value in every body", "rewrite a.mqa --set City=" + newCity + " -o b.mqa --force",
-			`zstd -dc a.zst | sed -E 's,(<b:City>|"city":")[^<"]*,\1` + newCity + `,' | zstd -3 -T2 >b.zst`, map[string]float64{"orders": 0.8}, checkRepair,
+			`zstd -dc a.zst | sed -E 's,(<b:City>|"city":")[^<"]*,\1` + newCity + `,g' | zstd -3 -T2 >b.zst`, map[string]float64{"orders": 0.8}, checkRepair,
 		},
 		{"capture", "`analyze` on a capture", "analyze capture.pcap", "tshark -n -r capture.pcap" + conversations, both(5, 5), checkCapture(false)},
 		{

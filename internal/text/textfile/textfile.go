@@ -5,6 +5,7 @@ import (
 	"bufio"
 	"io"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -18,7 +19,12 @@ const Encodings = "UTF-8, or UTF-16 with a byte-order mark"
 // NewReader returns the text of r in UTF-8 without a byte-order mark. Without
 // the mark of UTF-16 the bytes pass through unchanged, valid or not.
 func NewReader(r io.Reader) *bufio.Reader {
-	return bufio.NewReader(transform.NewReader(bufio.NewReaderSize(r, bufferSize), unicode.BOMOverride(transform.Nop)))
+	buffered := bufio.NewReaderSize(r, bufferSize)
+	// Most files have no mark, and are spared two copies. A read error shows again on the caller's first read.
+	if start, err := buffered.Peek(1); err == nil && start[0] < utf8.RuneSelf {
+		return buffered
+	}
+	return bufio.NewReader(transform.NewReader(buffered, unicode.BOMOverride(transform.Nop)))
 }
 
 // ReadAll returns the first limit bytes of r's text, with every line ending in \n.
