@@ -72,7 +72,7 @@ An archive is answered from its columns. Its bodies are read only for --extract,
 func runAnalyze(ctx context.Context, a *app, o analyzeOptions, args []string) error {
 	report := analysis{asked: len(o.by), whole: o.report.format == reports.FormatHTML, duplicates: o.duplicates}
 	if report.whole {
-		o.by = append(o.by, "sender", "queue")
+		o.by = append(o.by, "sender", "queue", "acknowledged")
 	}
 	o.input.where.Columns = slices.Clone(o.sum)
 	for _, by := range o.by {
@@ -130,7 +130,7 @@ func (in *inputs) scopeFacts(where whereOptions, wanted bool) reports.Facts {
 	}
 	facts := reports.Facts{{Label: "Input", Value: reports.List(names)}}
 	if args := where.arguments(); len(args) > 0 {
-		facts = append(facts, reports.Fact{Label: "Selection", Value: reports.Text(safetext.Command(args))})
+		facts = append(facts, reports.Fact{Label: "Asked with", Value: reports.Text(safetext.Command(args))})
 	}
 	return facts
 }

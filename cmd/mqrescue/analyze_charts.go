@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strconv"
 
+	"github.com/mqrescue/mqrescue/internal/source/filter"
 	"github.com/mqrescue/mqrescue/internal/source/totals"
 	"github.com/mqrescue/mqrescue/internal/text/phrase"
 	"github.com/mqrescue/mqrescue/reports"
@@ -17,6 +18,10 @@ func (r analysis) backlogParts() []reports.Part {
 		parts = append(parts, reports.Note(fmt.Sprintf("The backlog is what was not acknowledged. It leaves out %s that the capture shows to have arrived.",
 			phrase.Count(r.Acknowledged, "message"))))
 	}
+	if unknown := r.fateUnknown(); unknown > 0 {
+		parts = append(parts, reports.Note(fmt.Sprintf("The backlog may be smaller than is shown here. It includes %s of which the capture cannot tell whether they arrived.",
+			phrase.Count(unknown, "message"))))
+	}
 	facts := reports.Facts{
 		{Label: "Messages", Value: reports.Count(backlog.Messages)},
 		{Label: "Began (first one sent)", Value: reports.Time(backlog.Oldest)},
@@ -27,6 +32,16 @@ func (r analysis) backlogParts() []reports.Part {
 	}
 	parts = append(parts, facts, timeChart("Backlog over time", "", backlog, func(t totals.Total) float64 { return float64(t.Messages) }))
 	return append(parts, r.sumCharts(" in the backlog", backlog)...)
+}
+
+// fateUnknown reads the last of an HTML report's own groupings.
+func (r analysis) fateUnknown() int64 {
+	for _, group := range r.Groupings[len(r.Groupings)-1].Groups {
+		if group.Values[0] == filter.Unknown {
+			return group.Messages
+		}
+	}
+	return 0
 }
 
 func (r analysis) sumCharts(of string, series totals.Series) (charts []reports.Part) {

@@ -39,7 +39,9 @@ func (r analysis) tables() (parts []reports.Part) {
 		table := r.table(grouping)
 		table.Main = len(r.Groupings) == 1 && !r.duplicates
 		table.Total = !grouping.Overlaps && !slices.Contains(grouping.Keys, "field")
-		if !slices.Contains(keys, table.Key) && (i < r.asked || !grouping.IsBlank()) {
+		// The backlog's own figures say all that a table by acknowledged would, unless some fate is unknown.
+		tells := !grouping.IsBlank() && (grouping.Keys[0] != "acknowledged" || i >= r.asked && r.fateUnknown() > 0)
+		if !slices.Contains(keys, table.Key) && (i < r.asked || tells) {
 			keys, parts = append(keys, table.Key), append(parts, table)
 		}
 	}
@@ -74,12 +76,15 @@ func (r analysis) table(g totals.Grouping) reports.Table {
 		table.Columns = append(table.Columns, column)
 	}
 	table.Columns = append(table.Columns, reports.Column{Key: "messages", Title: "Messages"}, reports.Column{Key: "share", Title: "Share"})
+	for _, name := range r.Summed {
+		table.Columns = append(table.Columns, reports.Column{Key: "sum_" + name, Title: "Sum of " + name})
+	}
 	withBacklog := r.whole && r.Acknowledged > 0
 	if withBacklog {
 		table.Columns = append(table.Columns, reports.Column{Title: "In backlog"})
-	}
-	for _, name := range r.Summed {
-		table.Columns = append(table.Columns, reports.Column{Key: "sum_" + name, Title: "Sum of " + name})
+		for _, name := range r.Summed {
+			table.Columns = append(table.Columns, reports.Column{Title: "Backlog's " + name})
+		}
 	}
 	table.Columns = append(table.Columns, reports.Column{Key: "bytes", Title: "Bytes"},
 		reports.Column{Key: "oldest", Title: "Oldest", Optional: true}, reports.Column{Key: "newest", Title: "Newest", Optional: true})
@@ -89,15 +94,20 @@ func (r analysis) table(g totals.Grouping) reports.Table {
 			row = append(row, reports.Value(value))
 		}
 		row = append(row, reports.Count(group.Messages), reports.Share(group.Messages, r.Messages))
+		row = appendSums(row, group.Sums[:len(r.Summed)])
 		if withBacklog {
-			row = append(row, reports.Count(group.Messages-group.Acknowledged))
-		}
-		for _, sum := range group.Sums {
-			row = append(row, reports.Sum(sum))
+			row = appendSums(append(row, reports.Count(group.Messages-group.Acknowledged)), group.Sums[len(r.Summed):])
 		}
 		table.Rows = append(table.Rows, append(row, reports.Bytes(group.Bytes), reports.Oldest(group.Oldest), reports.Newest(group.Newest)))
 	}
 	return table
+}
+
+func appendSums(row []reports.Cell, sums []string) []reports.Cell {
+	for _, sum := range sums {
+		row = append(row, reports.Sum(sum))
+	}
+	return row
 }
 
 // columnTitle words one of our own keys, and leaves any other name as it was typed.

@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"net/netip"
@@ -152,6 +153,44 @@ func TestTheBacklogIsWhatWasNotAcknowledged(t *testing.T) {
 		const backlog = "Messages 60 Sum of amount 26,520.10 Began (first one sent) 2026-03-01 21:06:00Z Ended (last one sent) 2026-03-01 22:05:00Z"
 		if page := pageText(t, input+".html"); !strings.Contains(page, backlog) || !strings.Contains(page, "Running total of 60 messages") {
 			t.Errorf("%s: the page lacks %q:\n%s", input, backlog, page)
+		}
+		// A sender's row ends its figures with those of the backlog alone.
+		owed := want["192.0.2.22"]
+		row := fmt.Sprintf(`192\.0\.2\.22 80 33\.3%% \S+ %d %d,%03d\.%02d `, owed.messages, owed.cents/100_000, owed.cents/100%1000, owed.cents%100)
+		if page := pageText(t, input+".html"); !regexp.MustCompile(row).MatchString(page) {
+			t.Errorf("%s: the page lacks %q:\n%s", input, row, page)
+		}
+	}
+}
+
+// Most captures begin in the middle of some connection, whose acknowledgments then cannot be placed.
+func TestAFateThatTheCaptureCannotTellIsUnknown(t *testing.T) {
+	t.Chdir(t.TempDir())
+	var capture bytes.Buffer
+	w, server := synthcap.NewWriter(&capture, time.Unix(1.7e9, 0)), netip.MustParseAddrPort("192.0.2.10:1801")
+	whole, joined := w.Session(netip.MustParseAddrPort("192.0.2.21:50000"), server), synthcap.NewSession(w.Join(netip.MustParseAddrPort("192.0.2.22:50000"), server))
+	for i, s := range []*synthcap.Session{whole, whole, joined, joined, joined} {
+		s.Send(dump.Message{Destination: `DIRECT=TCP:192.0.2.10\private$\a`, Sent: w.Now, Body: fmt.Append(nil, i)})
+		if i == 0 || i == 4 {
+			s.Acknowledge()
+		}
+	}
+	if err := errors.Join(w.Flush(), os.WriteFile("late.pcap", capture.Bytes(), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	runExpecting(t, exitDone, "dump", "late.pcap", "-o", "late.mqa")
+	for _, input := range []string{"late.pcap", "late.mqa"} {
+		for where, want := range map[string]struct{ code, messages int }{
+			"NOT acknowledged": {exitIncomplete, 1}, "acknowledged = TRUE": {exitIncomplete, 1}, "acknowledged IS NULL": {exitDone, 3},
+			"NOT acknowledged OR acknowledged IS NULL": {exitDone, 4}, "acknowledged IS NOT NULL AND acknowledged": {exitDone, 1},
+		} {
+			if got := parseFigures(t, runExpecting(t, want.code, "analyze", input, "--where", where, "--format", "json")).Messages; got != want.messages {
+				t.Errorf("%s: %s selects %d, want %d", input, where, got, want.messages)
+			}
+		}
+		runExpecting(t, exitIncomplete, "analyze", input, "--report-file", input+".html")
+		if page := pageText(t, input+".html"); !strings.Contains(page, "It includes 3 messages of which the capture cannot tell") {
+			t.Errorf("%s: the page claims too much:\n%s", input, page)
 		}
 	}
 }

@@ -146,7 +146,7 @@ type nullTest struct {
 
 func (e *nullTest) evaluate(values []Value) Value {
 	v := values[e.subject]
-	if v.kind == Null && v.unknown != nil {
+	if v.kind == Null && v.unknown != nil && v.bits != undecided {
 		return v
 	}
 	return BooleanValue(v.kind == Null != e.negated)

@@ -21,6 +21,7 @@ type outcome struct {
 const (
 	cannotHold = 1 << iota
 	cannotFail
+	undecided // rules out nothing, and marks the result of [Undecided]
 )
 
 func (v Value) outcome() outcome {

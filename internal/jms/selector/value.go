@@ -44,6 +44,10 @@ func (v Value) Incomplete(reason error) Value {
 	return v
 }
 
+// Undecided returns a value that the source itself cannot tell, for that reason. It is unknown to
+// every test but IS NULL, which holds, so that a selector can still ask for such messages.
+func Undecided(reason error) Value { return Value{bits: undecided, unknown: reason} }
+
 // Clone returns a copy of v that keeps no block of messages in memory.
 func (v Value) Clone() Value {
 	v.texts = slices.Clone(v.texts)

@@ -10,6 +10,7 @@ import (
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/body/bodypath"
 	"github.com/mqrescue/mqrescue/internal/jms"
+	"github.com/mqrescue/mqrescue/internal/jms/selector"
 	"github.com/mqrescue/mqrescue/internal/source/content"
 	"github.com/mqrescue/mqrescue/internal/text/option"
 	"github.com/mqrescue/mqrescue/internal/text/phrase"
@@ -22,8 +23,8 @@ type doubts struct {
 
 	mutex    sync.Mutex
 	messages int64
-	// strangers are the selector's names that only a JMS message can have.
-	strangers []string
+	// strangers are the slips of naming something that only a JMS message can have.
+	strangers []error
 	// unclaimed are the selector's built-in names that may yet turn out to be an application's JMS properties,
 	// and claimed those that have. A message without the property is then null, as it is to a broker.
 	unclaimed, claimed []string
@@ -40,15 +41,20 @@ type doubtfulPath struct {
 	lacking, unread int64
 }
 
-func newDoubts(e Extractions, identifiers, unknownColumns []string) *doubts {
+func newDoubts(e Extractions, identifiers []string, tests []selector.Test, unknownColumns []string) *doubts {
 	d := &doubts{extractions: e}
 	for _, name := range identifiers {
 		switch m, known := lookUp(name); {
 		case e.Has(name):
 		case !known:
-			d.strangers = append(d.strangers, name)
+			d.strangers = append(d.strangers, fmt.Errorf("no MSMQ message can have %s; %w", name, d.adviceOnName(name)))
 		case m.shared:
 			d.unclaimed = append(d.unclaimed, name)
+		}
+	}
+	for _, test := range tests {
+		if slip := strangeValue(test, false); slip != "" && !e.Has(test.Identifier) {
+			d.strangers = append(d.strangers, errors.New(slip))
 		}
 	}
 	for _, name := range e.names {
@@ -178,7 +184,7 @@ func (d *doubts) conclude() error {
 	}
 	var slips []error
 	if len(d.strangers) > 0 {
-		slips = append(slips, option.Errorf("%s: no MSMQ message can have %s; %w", whereOption, d.strangers[0], d.adviceOnName(d.strangers[0])))
+		slips = append(slips, option.Errorf("%s: %w", whereOption, d.strangers[0]))
 	}
 	for _, p := range d.paths {
 		if p.lacking > 0 {

@@ -3,7 +3,7 @@
 // of a block as the names allow: a body only for a name that looks inside.
 //
 // A message whose verdict depends on something unknown is left out and counted.
-// A path that no message holds, or a name that no MSMQ message can have, is an error.
+// A path that no message holds, or a name or fixed value that no MSMQ message can have, is an error.
 package filter
 
 import (
@@ -80,8 +80,9 @@ func New(o Options) (*Filter, error) {
 		return nil, err
 	}
 	var identifiers, unknown []string
+	var tests []selector.Test
 	if f.selector != nil {
-		identifiers = f.selector.Identifiers()
+		identifiers, tests = f.selector.Identifiers(), f.selector.Tests()
 	}
 	f.used = slices.Clone(identifiers)
 	definitions := slices.Clone(o.Extract)
@@ -97,7 +98,7 @@ func New(o Options) (*Filter, error) {
 		}
 	}
 	f.columns = newColumns(identifiers, slices.Repeat([]use{inSelector}, len(identifiers)), scope)
-	f.doubts = newDoubts(scope.Extractions, identifiers, unknown)
+	f.doubts = newDoubts(scope.Extractions, identifiers, tests, unknown)
 	f.row, f.seen = f.columns.newRowReader(), observations{extractions: scope.Extractions, identifiers: make([]observed, len(identifiers))}
 	f.scope.Extractions, err = ParseExtractions(definitions)
 	return f, err

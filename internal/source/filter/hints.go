@@ -100,7 +100,9 @@ func (f *Filter) Hints() []string {
 	}
 	for _, test := range f.selector.Tests() {
 		add(wrapperHint(test, f.seen.anyJMS))
-		add(valueHint(test, f.seen))
+		if !f.seen.extractions.Has(test.Identifier) && !slices.Contains(f.seen.propertyNames, test.Identifier) {
+			add(strangeValue(test, f.seen.anyJMS))
+		}
 		if !f.seen.extractions.Has(test.Identifier) {
 			add(typeHint(test, seen[test.Identifier]))
 		} else if f.seen.matched == 0 {
@@ -179,13 +181,13 @@ func numberHint(test selector.Test, seen observed) string {
 	return fmt.Sprintf("%s is compared with a number, but holds text such as '%s'; put the value in single quotes", test.Identifier, seen.samples[0])
 }
 
-// valueHint is for the names that have a fixed set of values.
-func valueHint(test selector.Test, seen observations) string {
+// strangeValue says so if a name has a fixed set of values, and the test is for another.
+func strangeValue(test selector.Test, anyJMS bool) string {
 	var values []string
 	switch test.Identifier {
 	case findingName:
 		values = finding.MSMQCodes()
-		if seen.anyJMS {
+		if anyJMS {
 			values = append(values, finding.JMSCodes()...)
 		}
 	case deliveryName:
@@ -195,7 +197,7 @@ func valueHint(test selector.Test, seen observations) string {
 			values = append(values, string(kind))
 		}
 	}
-	if values == nil || test.Pattern || test.Literal.Kind() != selector.String || seen.extractions.Has(test.Identifier) || slices.Contains(seen.propertyNames, test.Identifier) {
+	if values == nil || test.Pattern || test.Literal.Kind() != selector.String {
 		return ""
 	}
 	if typed := test.Literal.Strings()[0]; typed != "" && !slices.Contains(values, typed) {

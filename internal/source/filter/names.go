@@ -83,7 +83,7 @@ var builtIn = withFindings(map[string]meaning{
 	"exception":      {source: busHeader(0, busheader.Headers.Exception)},
 	"failed_queue":   {source: busHeader(0, busheader.Headers.FailedQueue)},
 	"failed_method":  {source: busHeader(0, failedMethod)},
-	acknowledgedName: {source: ofTraits(acknowledged)},
+	acknowledgedName: {source: source{needs: needHeaders, each: acknowledged}},
 
 	stateName:            {source: state},
 	sizeName:             {source: size},

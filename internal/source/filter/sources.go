@@ -256,11 +256,17 @@ func queueSpellings(a address.Address) []string {
 	return []string{a.Queue(), a.Name + ";" + a.Suffix}
 }
 
-func acknowledged(t *dump.Traits) selector.Value {
-	if t.Acknowledged == dump.AckUnknown {
-		return selector.Value{}
+var errFateUnknown = errors.New(`the capture cannot tell whether it was acknowledged, and "acknowledged IS NULL" selects such messages`)
+
+// acknowledged is null only for a message that is from no capture.
+func acknowledged(s *subject) selector.Value {
+	switch m := s.message; {
+	case m.Acknowledged != dump.AckUnknown:
+		return selector.BooleanValue(m.Acknowledged == dump.AckSeen)
+	case m.Origin.Frame > 0:
+		return selector.Undecided(errFateUnknown)
 	}
-	return selector.BooleanValue(t.Acknowledged == dump.AckSeen)
+	return selector.Value{}
 }
 
 func position(s *subject) selector.Value {

@@ -215,15 +215,29 @@ func (c *Counter) lookUp(traits *dump.Traits) *tally {
 	return c.byTraits[traits]
 }
 
+// sums is the length of [Total.Sums].
+func (c *Counter) sums() int {
+	if c.backlog != nil {
+		return 2 * len(c.summed)
+	}
+	return len(c.summed)
+}
+
 // countEach counts what differs among messages that share their traits.
 func (c *Counter) countEach(e examined) {
 	rows, width := e.Rows(), len(c.summed)+len(c.grouped)
-	amounts := make([]decimal.Number, len(c.summed))
+	amounts := make([]decimal.Number, c.sums())
 	for i := range rows {
 		row, values := &rows[i], e.values[i*width:][:width]
 		c.gaps.noteUnknown(values)
 		for k, name := range c.summed {
 			c.gaps.addUp(&amounts[k], name, values[k])
+		}
+		for k := len(c.summed); k < len(amounts); k++ {
+			amounts[k].Reset()
+			if row.Traits.Acknowledged != dump.AckSeen {
+				amounts[k].Add(&amounts[k-len(c.summed)])
+			}
 		}
 		one := tally{sums: amounts}
 		one.count(row)
@@ -261,7 +275,7 @@ func (c *Counter) flush() {
 // Result returns the totals of the blocks so far.
 func (c *Counter) Result() Result {
 	c.flush()
-	sums := len(c.summed)
+	sums := c.sums()
 	r := Result{
 		Total: c.total.export(sums), Summed: c.summed, Addresses: c.addresses.export(sums), Failures: c.failures.export(sums),
 		Units: c.lifecycle.units.export(), NotNumbers: c.gaps.notNumbers, Unknown: c.gaps.unknown.Total(),

@@ -14,7 +14,8 @@ type Total struct {
 	Acknowledged int64
 	// Oldest and Newest are times of sending, and zero if no message states one.
 	Oldest, Newest time.Time
-	// Sums are exact decimal numbers, in the order of [Result.Summed].
+	// Sums are exact decimal numbers, in the order of [Result.Summed]. With [Options.OverTime],
+	// as many again follow, which leave out the acknowledged messages.
 	Sums []string
 }
 
