@@ -62,7 +62,7 @@ func (s *blockScan) searchExtensions() error {
 
 func (s *blockScan) searchHiddenInExtension(o *rowOutcome, value []byte) (found bool) {
 	extension := readable.Body{Data: value}
-	if s.query.MayHide(&s.reader, value, s.reader.Survey(extension)) {
+	if s.query.MayHide(&s.reader, value, s.reader.FormOf(extension)) {
 		s.query.Decode(&s.reader, extension, func(text []byte, hit search.Hit) {
 			found = true
 			s.note(o, fieldExtension, text, hit, noOffset)
@@ -149,7 +149,7 @@ func (s *blockScan) searchHidden(i int, data []byte) error {
 		return err
 	}
 	if !s.indexed {
-		form = s.reader.Survey(body)
+		form = s.reader.FormOf(body)
 	}
 	o := &s.outcome[i]
 	if s.indexed || s.query.MayHide(&s.reader, data, form) {

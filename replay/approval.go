@@ -218,7 +218,7 @@ func (r *run) keepToPlan(accepts func(change.Course) bool) error {
 }
 
 // checkEarlierCode accepts the code of an earlier release, which covers no decision, only to finish a replay that was begun under it.
-func (s *survey) checkEarlierCode() error {
+func (s *triage) checkEarlierCode() error {
 	r, code := s.run, s.options.Approved
 	if !r.earlierCode {
 		return nil
@@ -241,7 +241,7 @@ func (s *survey) checkEarlierCode() error {
 }
 
 // applyPlan lets a saved change resend a message only once, and leaves alone what another ticket has sent elsewhere.
-func (s *survey) applyPlan() {
+func (s *triage) applyPlan() {
 	code := s.options.Approved
 	if s.run.saved == nil || code == "" {
 		return
@@ -269,7 +269,7 @@ func (s *survey) applyPlan() {
 }
 
 // findPiloted marks the targets that have had a message.
-func (s *survey) findPiloted() {
+func (s *triage) findPiloted() {
 	for position, in := range s.intents {
 		e := s.run.journal.Entry(position)
 		if t := s.laneTargets[e.Lane]; e.State().MayHaveArrived() && s.isAt(e, t) && !in.goes() {

@@ -30,7 +30,7 @@ func (r *run) openLedger(ctx context.Context) (err error) {
 }
 
 // applyOwnSends takes back the intent to send a message that the run's journal has sent already.
-func (s *survey) applyOwnSends() {
+func (s *triage) applyOwnSends() {
 	j := s.run.journal
 	for position := range s.intents {
 		in, e := &s.intents[position], j.Entry(position)
@@ -53,12 +53,12 @@ func (r *run) resends(e ledger.Entry) bool {
 
 // isAt reports whether a message was last sent to a target. A rehearsal counts
 // only for another one, and only while the operator keeps its journal.
-func (s *survey) isAt(e ledger.Entry, t *target) bool {
+func (s *triage) isAt(e ledger.Entry, t *target) bool {
 	return t != nil && s.laneTargets[e.Lane] == t && (!e.Rehearsed() || t.rehearsal && !s.run.journal.Restored)
 }
 
 // skipRepeats lets one of several equal messages go: the one that has gone already, or else the first.
-func (s *survey) skipRepeats() {
+func (s *triage) skipRepeats() {
 	taken := make([]bool, len(s.intents))
 	for position, in := range s.intents {
 		e := s.run.journal.Entry(position)
@@ -84,7 +84,7 @@ type historyAt struct {
 }
 
 // deliveryAt returns where a message stands if it should be at a target, or with nil anywhere.
-func (s *survey) deliveryAt(position int, t *target) *ledger.Delivery {
+func (s *triage) deliveryAt(position int, t *target) *ledger.Delivery {
 	key := historyAt{s.query.Of(position), t}
 	if s.deliveries[key] == nil {
 		queue := ""
@@ -97,7 +97,7 @@ func (s *survey) deliveryAt(position int, t *target) *ledger.Delivery {
 }
 
 // applyLedger skips what any run has sent to any real queue, and refuses to run beside a replay that may yet send the same.
-func (s *survey) applyLedger() error {
+func (s *triage) applyLedger() error {
 	resend := s.options.Resend
 	for position := range s.intents {
 		in := &s.intents[position]
@@ -125,7 +125,7 @@ func (s *survey) applyLedger() error {
 	return nil
 }
 
-func (s *survey) isRepeatElsewhere(position int, t *target) bool {
+func (s *triage) isRepeatElsewhere(position int, t *target) bool {
 	first := s.query.First(position)
 	return (first == position || s.intents[first] == intent{}) && s.deliveryAt(position, t).Wanted != ""
 }
@@ -143,7 +143,7 @@ func skipForCopy(d *ledger.Delivery) skip {
 }
 
 // quoteCopy names the copy for whose sake a message is skipped, in the journal and in the report.
-func (s *survey) quoteCopy(position int, why skip, t *target) {
+func (s *triage) quoteCopy(position int, why skip, t *target) {
 	d, j := s.deliveryAt(position, t), s.run.journal
 	if !d.MayHaveArrived() {
 		return
@@ -157,7 +157,7 @@ func (s *survey) quoteCopy(position int, why skip, t *target) {
 }
 
 // reassert records that a message belongs where it is, if a run since has wanted it somewhere else.
-func (s *survey) reassert(position int, t *target) {
+func (s *triage) reassert(position int, t *target) {
 	if t == nil || t.barred || t.rehearsal || s.options.SettleOnly {
 		return
 	}

@@ -141,7 +141,7 @@ func (l link) difference(follows, copied bool) (d differenceSet) {
 }
 
 // applyLinks holds the messages whose links cannot be mended. It goes in order, so that holding one holds those that name it.
-func (s *survey) applyLinks() {
+func (s *triage) applyLinks() {
 	r := s.run
 	r.copies = map[uint32]msmq.MessageID{}
 	for i, l := range r.links {

@@ -13,7 +13,7 @@ import (
 // findRehearsals settles, for each target at which the journal has rehearsed, whether this run rehearses too. The
 // real receiver may have taken the place of 'mqrescue listen' since, so the host is asked. Without an answer, the
 // receiver is taken for listen only on loopback and at the same port.
-func (s *survey) findRehearsals(ctx context.Context) {
+func (s *triage) findRehearsals(ctx context.Context) {
 	byHost := map[string][]*target{}
 	for id, t := range s.laneTargets {
 		if lane := s.run.journal.Lane(ledger.LaneID(id)); t != nil && !t.barred && lane.Receiver == ledger.Rehearsal {

@@ -36,7 +36,7 @@ type run struct {
 	earlierCode bool
 	// originals marks the messages that HasOriginal picks, if there are any.
 	originals []bool
-	// intents is kept from the survey only if the journal has earlier runs.
+	// intents is kept from the triage only if the journal has earlier runs.
 	intents      []intent
 	notes        notes
 	renameAdvice string
@@ -94,7 +94,7 @@ func Run(ctx context.Context, path string, o Options) (*Report, error) {
 	if err := r.takeKeptAcks(); err != nil {
 		return nil, err
 	}
-	s, err := r.survey(ctx)
+	s, err := r.triage(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -213,7 +213,7 @@ func (rt *route) next(m *dump.Message, now time.Time) (ledger.Entry, bool) {
 	return e, true
 }
 
-// lateHold returns a hold that has come about since the survey. A transaction that has begun is finished all the same.
+// lateHold returns a hold that has come about since the triage. A transaction that has begun is finished all the same.
 func (rt *route) lateHold(position int, m *dump.Message, now time.Time) skip {
 	if rt.inTransaction {
 		return noSkip

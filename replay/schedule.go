@@ -11,8 +11,8 @@ import (
 	"github.com/mqrescue/mqrescue/internal/text/option"
 )
 
-// schedule writes the survey's result into the journal, and makes a route for each destination.
-func (r *run) schedule(s *survey) error {
+// schedule writes the triage's result into the journal, and makes a route for each destination.
+func (r *run) schedule(s *triage) error {
 	j, o := r.journal, &r.Options
 	if err := j.Begin(ledger.Start{Query: s.query, Approval: o.Approved, SettleOnly: o.SettleOnly, Wrap: o.wrapFile}); err != nil {
 		return err
@@ -61,7 +61,7 @@ func (r *run) passes() float64 {
 
 // makeRoutes gives each target that gets messages a new lane, as a copy of the journal may have used an earlier
 // one's next ids. The earlier lanes get routes too, for the answers that are still to come.
-func (r *run) makeRoutes(s *survey) error {
+func (r *run) makeRoutes(s *triage) error {
 	j, local := r.journal, r.Options.transport().local()
 	gets := make([]bool, len(r.targets.list)+1)
 	for _, in := range s.intents {
@@ -103,7 +103,7 @@ func (t *target) newRoute(r *run, id ledger.LaneID) *route {
 }
 
 // plan records what the run does with a message.
-func (s *survey) plan(position int) {
+func (s *triage) plan(position int) {
 	r, in := s.run, &s.intents[position]
 	t, e, why := r.targets.numbered(in.target), r.journal.Entry(position), in.skip.reason()
 	switch {
@@ -132,7 +132,7 @@ func (s *survey) plan(position int) {
 }
 
 // countOvertaking counts, for a dry run, the messages that will arrive behind later ones for their queue.
-func (s *survey) countOvertaking() {
+func (s *triage) countOvertaking() {
 	if s.options.Execute {
 		return
 	}

@@ -60,7 +60,7 @@ func (f *transactionFinder) add(position int, m *dump.Message) {
 
 // keepTransactions leaves those that go whole, without their messages that have gone already. The rest of one that an
 // earlier run began goes on that run's lane, as a transaction has one sender.
-func (s *survey) keepTransactions() {
+func (s *triage) keepTransactions() {
 	kept := s.transactions.whole[:0]
 	for _, t := range s.transactions.whole {
 		last := s.intents[t[len(t)-1]]
@@ -89,7 +89,7 @@ func (s *survey) keepTransactions() {
 func (o *Options) splitsTransactions() bool { return o.Transactional != nil && !*o.Transactional }
 
 // leftOpenBy returns the earlier route of a target whose last messages are the start of a transaction, or nil.
-func (s *survey) leftOpenBy(start transaction, t *target) *route {
+func (s *triage) leftOpenBy(start transaction, t *target) *route {
 	j := s.run.journal
 	last := j.Entry(int(start[len(start)-1]))
 	i := slices.IndexFunc(t.earlier, func(rt *route) bool { return rt.id == last.Lane })

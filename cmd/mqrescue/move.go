@@ -88,7 +88,8 @@ func runMove(ctx context.Context, a *app, service mqrt.Service, o moveOptions) e
 		carryOut = move.Run
 	}
 	result, err := carryOut(ctx, job)
-	if done(); err != nil {
+	done()
+	if err != nil {
 		return err
 	}
 	if !result.Complete() {

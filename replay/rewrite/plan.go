@@ -165,7 +165,8 @@ func (w *worker) suspectHiddenAddresses(p *plan, t *dump.Traits) {
 	case t.Encrypted && !t.WCF: // WCF's own encryption leaves the addresses readable
 		hidden = wcfFields | headerField
 	}
-	if hidden &= w.fields; p.changing != 0 || len(p.left) > 0 || len(t.Addresses) == 0 {
+	hidden &= w.fields
+	if p.changing != 0 || len(p.left) > 0 || len(t.Addresses) == 0 {
 		p.suspect = hidden
 	} else {
 		p.unread = hidden != 0

@@ -51,16 +51,16 @@ type Reader struct {
 	inner *Reader
 }
 
-// Survey returns the form of a body. It decodes little, so it does not
+// FormOf returns the form of a body. It decodes little, so it does not
 // know whether a Coded body is also Opaque: [Reader.Texts] tells.
-func (r *Reader) Survey(body readable.Body) Form {
-	form, _ := r.survey(body)
+func (r *Reader) FormOf(body readable.Body) Form {
+	form, _ := r.classify(body)
 	return form
 }
 
-// survey also says whether the surveyor has seen the body's binary values, if it has any.
+// classify also says whether the surveyor has seen the body's binary values, if it has any.
 // It has a shortcut only for the commonest bodies, and calls all others Coded.
-func (r *Reader) survey(body readable.Body) (form Form, seen bool) {
+func (r *Reader) classify(body readable.Body) (form Form, seen bool) {
 	if hasPrefix(body.Data, readable.GzipSignature) {
 		return Coded, false
 	}

@@ -111,7 +111,7 @@ func (x *Indexer) AddKnown(form Form) { x.index.Forms = append(x.index.Forms, fo
 
 // Add adds a body. hidden is given each text of it that may hold a URI which its bytes do not spell out.
 func (x *Indexer) Add(body readable.Body, hidden func(text []byte)) {
-	form, seen := x.reader.survey(body)
+	form, seen := x.reader.classify(body)
 	x.add(body, form, seen, hidden)
 }
 

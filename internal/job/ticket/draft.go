@@ -25,9 +25,9 @@ const refusedCode, leftOutCode, notCoveredCode = "refused", "left-out", "not-cov
 // draft gathers a ticket from its inputs.
 type draft struct {
 	*Ticket
-	surveyor surveyor
-	sheet    *sheetRows
-	summary  *rewrite.Summary
+	blockReader blockReader
+	sheet       *sheetRows
+	summary     *rewrite.Summary
 	// outlook is nil in a closing record, and writer unless the change is saved.
 	outlook *outlook
 	writer  *dump.Writer
@@ -50,7 +50,7 @@ func Draft(ctx context.Context, in Inputs, o Options) (*Ticket, error) {
 		}
 		defer d.writer.Abort()
 	}
-	err := d.surveyor.read(ctx, in.Blocks(), in.Damaged, d.add)
+	err := d.blockReader.read(ctx, in.Blocks(), in.Damaged, d.add)
 	if err == nil {
 		err = d.finish(ctx, in)
 	}
@@ -70,23 +70,23 @@ func (d *draft) start(in Inputs) (err error) {
 	if d.sheet, err = readSheetRows(o); err != nil {
 		return err
 	}
-	d.surveyor = surveyor{
+	d.blockReader = blockReader{
 		rewriter: o.Rewriter, wave: d.sheet.waves[strings.ToLower(strings.TrimSpace(o.Wave))], copies: map[string]bool{},
 		route: d.route, digests: len(o.Journals) == 0,
 	}
 	for _, file := range d.Inputs {
-		d.surveyor.copies[file.Name] = file.CopyOf != ""
+		d.blockReader.copies[file.Name] = file.CopyOf != ""
 	}
 	earlier, numbers, err := readSaved(in)
 	if err != nil {
 		return err
 	}
 	if earlier != nil {
-		d.surveyor.earlier, d.surveyor.numbers, d.folders = &earlier.Plan, numbers, earlier.ExportFolders(earlier.path)
+		d.blockReader.earlier, d.blockReader.numbers, d.folders = &earlier.Plan, numbers, earlier.ExportFolders(earlier.path)
 	}
-	if d.surveyor.wave == "" && o.Wave != "" {
+	if d.blockReader.wave == "" && o.Wave != "" {
 		// This fails, unless the wave is one of the saved change that is the input.
-		if d.surveyor.wave, err = cmp.Or(d.surveyor.earlier, d.sheet.asPlan()).FindWave(o.Wave); err != nil {
+		if d.blockReader.wave, err = cmp.Or(d.blockReader.earlier, d.sheet.asPlan()).FindWave(o.Wave); err != nil {
 			return err
 		}
 	}
@@ -99,7 +99,7 @@ func (d *draft) start(in Inputs) (err error) {
 		return err
 	}
 	if d.isAlreadyRewritten() {
-		d.surveyor.rewriter = nil
+		d.blockReader.rewriter = nil
 	} else if o.Rewriter != nil {
 		d.summary = o.Rewriter.NewSummary()
 	}
@@ -127,7 +127,7 @@ func (d *draft) route(k *kind) {
 		k.course.OldHost, k.course.NewHost = hostOf(old), hostOf(k.course.Queue)
 	}
 	k.course.Waiting = !k.arrived && !d.options.ReturnToSource && k.course.OldHost != k.course.NewHost
-	if plan := d.surveyor.earlier; plan != nil {
+	if plan := d.blockReader.earlier; plan != nil {
 		earlier := &plan.Groups[k.earlier]
 		k.course.Source, k.course.Wave, k.course.Waiting = earlier.Source, cmp.Or(k.course.Wave, earlier.Wave), false
 		if k.course.NewHost == earlier.NewHost {
@@ -150,7 +150,7 @@ func (t treatment) after(field, old string) string {
 	return old
 }
 
-func (d *draft) add(s *survey) error {
+func (d *draft) add(s *blockFacts) error {
 	if d.writer != nil && s.block.Len() > 0 {
 		if err := d.writer.WriteBlock(s.block); err != nil {
 			return err
@@ -283,11 +283,11 @@ func (d *draft) finish(ctx context.Context, in Inputs) error {
 		if err := d.record.finish(ctx, in); err != nil {
 			return err
 		}
-		return d.listing.finish(ctx, d.options, in, &d.surveyor, d.record.outcomeOf)
+		return d.listing.finish(ctx, d.options, in, &d.blockReader, d.record.outcomeOf)
 	}
 	// The inputs' own findings are advice for before the change.
 	d.Findings = append(d.Findings, in.Findings()...)
-	return d.listing.finish(ctx, d.options, in, &d.surveyor, func(n int) (code, state string) { return d.Groups[d.outlook.order[n]].Left.Code, "" })
+	return d.listing.finish(ctx, d.options, in, &d.blockReader, func(n int) (code, state string) { return d.Groups[d.outlook.order[n]].Left.Code, "" })
 }
 
 func (d *draft) create(in Inputs) (err error) {

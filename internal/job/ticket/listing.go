@@ -48,7 +48,7 @@ func (l *listing) add(o Options, it item) {
 
 // finish is told what becomes of each message, which is known only after the last. So it reads the inputs
 // again for the exceptions among the later ones, unless they came through a pipe.
-func (l *listing) finish(ctx context.Context, o Options, in Inputs, v *surveyor, outcomeOf func(n int) (code, state string)) (err error) {
+func (l *listing) finish(ctx context.Context, o Options, in Inputs, v *blockReader, outcomeOf func(n int) (code, state string)) (err error) {
 	var exceptions, others []listed
 	sort := func(item listed, n int) {
 		code, state := outcomeOf(n)
@@ -72,7 +72,7 @@ func (l *listing) finish(ctx context.Context, o Options, in Inputs, v *surveyor,
 			}
 			return err
 		}
-		err = v.read(ctx, in.Again(), unlessDamage, func(s *survey) error {
+		err = v.read(ctx, in.Again(), unlessDamage, func(s *blockFacts) error {
 			for _, it := range slices.DeleteFunc(s.items, func(it item) bool { return it.message == nil }) {
 				if n >= maxListed && n < l.seen && len(exceptions) < maxListed {
 					sort(newListed(o, it), n)

@@ -34,7 +34,7 @@ func newOutlook(o Options, paths []string) (*outlook, error) {
 	return &outlook{forecast: forecast, options: o, vias: map[string]bool{}}, err
 }
 
-func (o *outlook) addBlock(s *survey) error {
+func (o *outlook) addBlock(s *blockFacts) error {
 	if s.block.Len() == 0 {
 		return nil
 	}
@@ -126,7 +126,7 @@ const mergedCode = "queues-merged"
 // chooseHosts allows only the hosts that the map names, or that the saved change allowed that is planned anew.
 func (d *draft) chooseHosts() {
 	o, named := d.options, d.outlook.digest.Hosts()
-	switch earlier := d.surveyor.earlier; {
+	switch earlier := d.blockReader.earlier; {
 	case d.To != "":
 	case len(named) == 0 && len(d.outlook.vias) == 1:
 		for via := range d.outlook.vias {

@@ -52,7 +52,7 @@ func (d *draft) sumUpRewriting() error {
 	}
 	// The rules of other waves are not unused.
 	unused := s.UnusedRules()
-	if wave := d.surveyor.wave; wave != "" {
+	if wave := d.blockReader.wave; wave != "" {
 		unused = slices.DeleteFunc(unused, func(u rewrite.Rule) bool { return d.sheet.byPlace[u.Place].wave != wave })
 	}
 	if len(unused) > 0 && d.record == nil {

@@ -103,8 +103,8 @@ func Open(ctx context.Context, in Inputs, o Options) (*Ticket, error) {
 	if t.record, err = newRecord(t, in); err != nil {
 		return nil, err
 	}
-	v := surveyor{wave: o.Wave, earlier: &t.Plan, numbers: numbers, route: func(k *kind) { k.course, k.group = t.Groups[k.earlier].Course, uint32(k.earlier) }}
-	err = v.read(ctx, in.Blocks(), in.Damaged, func(s *survey) error {
+	v := blockReader{wave: o.Wave, earlier: &t.Plan, numbers: numbers, route: func(k *kind) { k.course, k.group = t.Groups[k.earlier].Course, uint32(k.earlier) }}
+	err = v.read(ctx, in.Blocks(), in.Damaged, func(s *blockFacts) error {
 		for _, it := range s.items {
 			t.record.add(it)
 			t.listing.add(o, it)

@@ -33,7 +33,7 @@ type Capture struct {
 	keep func(dump.Message) bool
 }
 
-// Read surveys the sources as one capture, in the order of their frames' times.
+// Read goes through the sources as one capture, in the order of their frames' times.
 // Damage does not make it fail: [Capture.Damage] lists that.
 //
 // use, unless nil, saves a caller that only counts messages the second reading.

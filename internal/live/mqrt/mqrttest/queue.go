@@ -147,8 +147,6 @@ func (h *handle) send(m *mqrt.Message, transactional bool, take func(*mqrt.Messa
 			return mqrt.ErrAccessDenied
 		case h.store != nil && transactional != (h.store.Status.Transactional == "YES"):
 			return mqrt.ErrTransactionUsage
-		case m.AuthLevel != 0 && h.service.NoCertificate:
-			return mqrt.ErrNoCertificate
 		}
 		id = h.service.newID()
 		m = clone(m)

@@ -33,8 +33,6 @@ type Service struct {
 	Before, After func(call string) error
 	// Domain makes Create and FormatName give PRIVATE= names, to which far queues cannot answer.
 	Domain bool
-	// NoCertificate fails every send that asks for a signature.
-	NoCertificate bool
 	// NodeOfCluster and Offline are reported by Machine.
 	NodeOfCluster, Offline bool
 	// TimersFromSending makes Peek give timers as they were sent, and not as the time left.

@@ -30,8 +30,8 @@ type intent struct {
 
 func (in intent) goes() bool { return in.due && in.skip == noSkip }
 
-// survey is the reading of the whole archive before anything is sent. Its result is an intent for each message.
-type survey struct {
+// triage is the reading of the whole archive before anything is sent. Its result is an intent for each message.
+type triage struct {
 	run      *run
 	options  *Options
 	targets  *targets
@@ -54,9 +54,9 @@ type survey struct {
 	content  content.Reader
 }
 
-// survey reads every message, so damage and every refusal come to light before the first send.
-func (r *run) survey(ctx context.Context) (*survey, error) {
-	s := &survey{
+// triage reads every message, so damage and every refusal come to light before the first send.
+func (r *run) triage(ctx context.Context) (*triage, error) {
+	s := &triage{
 		run: r, options: &r.Options, targets: r.targets, examiner: newExaminer(&r.Options),
 		intents: make([]intent, r.source.messages), placements: map[*dump.Traits]placement{},
 		query: r.journal.Query(), deliveries: map[historyAt]*ledger.Delivery{}, linkFinder: newLinkFinder(),
@@ -97,7 +97,7 @@ func (r *run) survey(ctx context.Context) (*survey, error) {
 	return s, cmp.Or(err, s.checkEarlierCode())
 }
 
-func (s *survey) readBlock(b *dump.Block) error {
+func (s *triage) readBlock(b *dump.Block) error {
 	messages, err := b.Messages()
 	if err == nil && s.options.Select != nil {
 		err = s.options.Select(b)
@@ -128,7 +128,7 @@ func (s *survey) readBlock(b *dump.Block) error {
 }
 
 // readMessage judges a selected message as if it had never been sent.
-func (s *survey) readMessage(position int, m *dump.Message, t *dump.Traits, now time.Time) error {
+func (s *triage) readMessage(position int, m *dump.Message, t *dump.Traits, now time.Time) error {
 	p, err := s.place(t)
 	if err != nil {
 		return err
@@ -153,7 +153,7 @@ func (s *survey) readMessage(position int, m *dump.Message, t *dump.Traits, now 
 	return nil
 }
 
-func (s *survey) place(t *dump.Traits) (placement, error) {
+func (s *triage) place(t *dump.Traits) (placement, error) {
 	if p, ok := s.placements[t]; ok {
 		return p, nil
 	}
@@ -166,7 +166,7 @@ func (s *survey) place(t *dump.Traits) (placement, error) {
 	return p, err
 }
 
-func (s *survey) noteQueue(t *dump.Traits) {
+func (s *triage) noteQueue(t *dump.Traits) {
 	if t.JMS || t.Destination == "" || len(s.queues) >= maxQueueNames {
 		return
 	}
@@ -179,7 +179,7 @@ func (s *survey) noteQueue(t *dump.Traits) {
 	}
 }
 
-func (s *survey) checkMerge() error {
+func (s *triage) checkMerge() error {
 	if s.options.To == "" || s.options.Merge || len(s.queues) < 2 {
 		return nil
 	}
@@ -196,7 +196,7 @@ func (s *survey) checkMerge() error {
 }
 
 // countEqualContent counts the messages that go although one with the same content goes to the same queue.
-func (s *survey) countEqualContent() {
+func (s *triage) countEqualContent() {
 	hashes := s.contents[:0]
 	for position, hash := range s.contents {
 		if hash != 0 && s.intents[position].goes() {

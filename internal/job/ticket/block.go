@@ -12,8 +12,8 @@ import (
 	"github.com/mqrescue/mqrescue/replay/rewrite"
 )
 
-// survey is what can be learned of one block apart from the others.
-type survey struct {
+// blockFacts are what can be learned of one block apart from the others.
+type blockFacts struct {
 	items []item
 	// block is as it would be sent, and digest stands for it in a plan.
 	block  *dump.Block
@@ -55,8 +55,8 @@ type treatment struct {
 	earlier int
 }
 
-// surveyor holds what the surveys of all blocks share.
-type surveyor struct {
+// blockReader holds what the reading of all blocks shares.
+type blockReader struct {
 	rewriter *rewrite.Rewriter
 	wave     string
 	// copies names the inputs that are not counted.
@@ -69,9 +69,9 @@ type surveyor struct {
 	digests bool
 }
 
-// read surveys the blocks side by side, and hands them to use in their order.
-func (v *surveyor) read(ctx context.Context, blocks iter.Seq2[*dump.Block, error], damaged func(error) error, use func(*survey) error) error {
-	for s, err := range parallel.Map(blocks, parallel.Budget, (*dump.Block).Size, v.survey) {
+// read examines the blocks side by side, and hands them to use in their order.
+func (v *blockReader) read(ctx context.Context, blocks iter.Seq2[*dump.Block, error], damaged func(error) error, use func(*blockFacts) error) error {
+	for s, err := range parallel.Map(blocks, parallel.Budget, (*dump.Block).Size, v.examine) {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
@@ -85,11 +85,11 @@ func (v *surveyor) read(ctx context.Context, blocks iter.Seq2[*dump.Block, error
 	return nil
 }
 
-func (v *surveyor) survey(b *dump.Block) (*survey, error) {
+func (v *blockReader) examine(b *dump.Block) (*blockFacts, error) {
 	if v.copies[b.File()] {
-		return &survey{}, nil
+		return &blockFacts{}, nil
 	}
-	s, rows, outcomes := &survey{block: b}, slices.Clone(b.Rows()), make([]*rewrite.Outcome, b.Len())
+	s, rows, outcomes := &blockFacts{block: b}, slices.Clone(b.Rows()), make([]*rewrite.Outcome, b.Len())
 	// Saving would lose a damaged block, so it must not be counted here.
 	if err := b.Check(); err != nil {
 		return nil, err
