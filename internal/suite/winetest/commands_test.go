@@ -167,7 +167,8 @@ func TestMoveResumesAfterBeingKilled(t *testing.T) {
 			args := []string{"move", "--from", stuck, "--to", right, "--timeout", "2s", "--execute"}
 			m.env = []string{"MQRT_STANDIN_CRASH=" + at}
 			m.run(crashed, args...)
-			if strings.HasPrefix(at, "MQSendMessage") {
+			inDoubt := strings.HasPrefix(at, "MQSendMessage")
+			if inDoubt {
 				m.expect(3, "total=3 confirmed=2 in_doubt=1", args...)
 				m.holds(stuck, "b")
 			} else {
@@ -175,8 +176,8 @@ func TestMoveResumesAfterBeingKilled(t *testing.T) {
 				m.holds(stuck)
 			}
 			m.holds(right, "a", "b", "c")
-			if m.paused() {
-				t.Error("the queue is still paused")
+			if m.paused() != inDoubt {
+				t.Errorf("paused %t, with a copy in doubt %t", m.paused(), inDoubt)
 			}
 		})
 	}
