@@ -137,6 +137,8 @@ type Focus struct {
 	Inward bool
 	// ToTheEnd keeps a walk from ending early, so that it meets every fault.
 	ToTheEnd bool
+	// Wrappers keeps Json.NET's $values as a step, which tells a list from its items.
+	Wrappers bool
 	// Shortened is set once a walk has been told that it may end early.
 	Shortened bool
 	// Null, unless nil, has an item for each pattern, which a walk sets if that names a null or an empty list.

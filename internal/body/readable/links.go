@@ -55,9 +55,9 @@ const maxLinkWork = 1 << 20
 // It leaves the faults of the document to that walk.
 func (d *Decoder) Aliases(focus *bodypath.Focus, c Content, visit func(Alias)) error {
 	l := linker{focus: focus, byID: map[string]*shared{}}
-	_ = d.WalkFor(new(bodypath.Focus), c, l.note)
+	_ = d.WalkFor(&bodypath.Focus{Wrappers: true}, c, l.note)
 	for i, v := range l.values {
-		l.follow(v, Alias{Written: v.path, Text: v.text, Identity: -int64(i + 1)}, focus.Reach(), visit)
+		l.follow(v, Alias{Written: unwrapped(v.path), Text: v.text, Identity: -int64(i + 1)}, focus.Reach(), visit)
 	}
 	if l.work > maxLinkWork {
 		return errTooManyLinks
@@ -73,8 +73,8 @@ func (l *linker) note(v bodypath.Value) bool {
 	case bodypath.Refers:
 		l.refer(string(v.Text), v.Path[:len(v.Path)-1])
 	default:
-		// A shared string goes by the name of each reference, so any name may turn out to be wanted.
-		if l.open != nil && (len(v.Path) == l.open.depth || l.focus.Within(v.Path[len(v.Path)-1:])) {
+		// A shared string or list goes by the name of each reference, so any name may turn out to be wanted.
+		if l.open != nil && (len(v.Path) == l.open.depth || isWrapper(v.Path[len(v.Path)-1]) || l.focus.Within(v.Path[len(v.Path)-1:])) {
 			l.values = append(l.values, place{path: l.keep(v.Path), text: slices.Clone(v.Text), in: l.open})
 		}
 	}
@@ -132,15 +132,25 @@ func (l *linker) keep(path bodypath.Path) bodypath.Path {
 // follow puts each reference in the place of the shared objects around p. It
 // ends at an object so far above the value that no pattern reaches up to it.
 func (l *linker) follow(p place, alias Alias, reach int, visit func(Alias)) {
-	for o := p.in; o != nil && len(p.path)-o.depth <= reach; o = o.outer {
+	for o := p.in; o != nil; o = o.outer {
+		rest := p.path[o.depth:]
+		if len(rest) > 2*reach+1 || len(unwrapped(rest)) > reach {
+			return
+		}
 		for _, reference := range o.references {
 			if l.work += len(reference.path) + 1; l.work > maxLinkWork {
 				return
 			}
-			further := alias
-			further.Path, further.Back = slices.Concat(reference.path, p.path[o.depth:]), alias.Back || reference.back
+			further, path := alias, slices.Concat(reference.path, rest)
+			further.Path, further.Back = unwrapped(path), alias.Back || reference.back
 			visit(further)
-			l.follow(place{path: further.Path, in: reference.in}, further, reach, visit)
+			l.follow(place{path: path, in: reference.in}, further, reach, visit)
 		}
 	}
+}
+
+func isWrapper(step []byte) bool { return string(step) == listWrapper }
+
+func unwrapped(path bodypath.Path) bodypath.Path {
+	return slices.DeleteFunc(slices.Clone(path), isWrapper)
 }

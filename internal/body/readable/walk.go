@@ -216,6 +216,9 @@ func withoutDoctype(doc []byte) []byte {
 	return doc
 }
 
+// listWrapper is the member in which Json.NET puts the items of a list when it records types or references.
+const listWrapper = "$values"
+
 func (w *documentWalker) walkJSON(doc []byte, trail *bodypath.Trail) error {
 	s, outside, horizon := &w.json, len(trail.Path), trail.Focus.Horizon(doc)
 	defer func() { trail.Path = trail.Path[:outside] }()
@@ -233,11 +236,12 @@ func (w *documentWalker) walkJSON(doc []byte, trail *bodypath.Trail) error {
 			}
 			continue
 		case jsonscan.Key:
-			// Json.NET wraps the items of a list in this member when it records types.
 			w.outer = append(w.outer, len(trail.Path))
 			switch string(s.Text) {
-			case "$values":
-				continue
+			case listWrapper:
+				if trail.Focus == nil || !trail.Focus.Wrappers {
+					continue
+				}
 			case "$id":
 				link = bodypath.Defines
 			case "$ref":

@@ -49,6 +49,8 @@ func TestUnknownIsNotAbsent(t *testing.T) {
 		{"Lines/City", sharedJSON, "[] whole"},
 		{"Refund", `<O><Paid z:Id="2">EUR</Paid><Fee z:Id="3">USD</Fee><Refund z:Ref="2" i:nil="true"/></O>`, "[EUR] whole null"},
 		{"To/City", `<B><O><To href="#id1"/></O><multiRef id="id1"><City>Oslo</City></multiRef><multiRef id="id2"><City>Rome</City></multiRef></B>`, "[Oslo] whole"},
+		{"B/V", `{"A":{"$id":"1","$values":[{"$id":"2","V":1},{"$id":"3","V":2}]},"C":{"V":3},"B":{"$ref":"1"}}`, "[1 2] whole"},
+		{"B", `{"A":{"$id":"1","$values":[1,{"$ref":"1"}]},"B":{"$ref":"1"}}`, "[1] whole"},
 		{"B/V", `[{"$id":"1","V":1},{"$id":"2","V":2},{"B":{"$ref":"1"}}]`, "[1] whole"},
 	} {
 		pattern, _ := bodypath.Parse(c.path)
