@@ -31,6 +31,7 @@ type Reader struct {
 	bodies  dump.Column
 	scratch []byte
 	focus   bodypath.Focus
+	null    []bool
 	met     map[foundValue]bool
 }
 

@@ -74,9 +74,9 @@ type Found struct {
 func (r *Reader) Find(e *Extractor, m *dump.Message, t *dump.Traits, results []Found) {
 	clear(results)
 	if len(e.inBody) > 0 {
-		null := append(r.focus.Null[:0], make([]bool, len(e.inBody))...)
+		r.null = append(r.null[:0], make([]bool, len(e.inBody))...)
 		r.focus = *e.focus
-		r.focus.ToTheEnd, r.focus.Null = t.Undecodable != "", null
+		r.focus.ToTheEnd, r.focus.Null = t.Undecodable != "", r.null
 		r.findInBody(e, m, t, results)
 		// Only a walk to the end shows that no fault hides a missing value.
 		if r.focus.Shortened && slices.ContainsFunc(e.inBody, func(w wanted) bool { return results[w.result].Values == nil }) {
@@ -127,7 +127,7 @@ func (r *Reader) findInBody(e *Extractor, m *dump.Message, t *dump.Traits, resul
 		}))
 	}
 	for i, w := range e.inBody {
-		results[w.result].Null = results[w.result].Null || r.focus.Null[i]
+		results[w.result].Null = results[w.result].Null || r.null[i]
 		if err != nil {
 			w.noteFault(results, err)
 		}
