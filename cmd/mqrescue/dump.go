@@ -69,7 +69,7 @@ func runDump(cmd *cobra.Command, a *app, o dumpOptions, args []string) error {
 	if onlyCopy && len(o.except) > 0 {
 		return errors.New("--except reads the inputs twice, which a live queue or a pipe does not allow; dump them to an archive first")
 	}
-	held, exceptPaths, err := findHeld(ctx, a, in, o.except)
+	partnered, exceptPaths, err := findPartners(ctx, a, in, o.except)
 	if err != nil {
 		return err
 	}
@@ -80,7 +80,7 @@ func runDump(cmd *cobra.Command, a *app, o dumpOptions, args []string) error {
 	defer w.Abort()
 
 	err = eachBlock(a, in.Blocks(), func(b *dump.Block) error {
-		if err := held.LeaveOut(b); err != nil {
+		if err := partnered.LeaveOut(b); err != nil {
 			return err
 		}
 		return w.WriteBlock(b)
@@ -95,15 +95,15 @@ func runDump(cmd *cobra.Command, a *app, o dumpOptions, args []string) error {
 	}
 	doc := &reports.Document{Title: "Dump"}
 	facts := archiveFacts(o.output.path, w.Count())
-	if held != nil {
-		facts = append(facts, reports.Fact{Key: "left_out", Label: "Left out by --except", Value: reports.Count(held.LeftOut)})
+	if partnered != nil {
+		facts = append(facts, reports.Fact{Key: "left_out", Label: "Left out by --except", Value: reports.Count(partnered.LeftOut)})
 	}
-	doc.Add(append(facts, a.damageFacts()...), findingsPart(slices.Concat(in.Findings(), held.Findings())))
+	doc.Add(append(facts, a.damageFacts()...), findingsPart(slices.Concat(in.Findings(), partnered.Findings())))
 	return a.report(doc, o.report)
 }
 
-// findHeld pairs every message of in, selected or not, since the partner of one that --where leaves out is no other's copy.
-func findHeld(ctx context.Context, a *app, in *inputs, names []string) (held *compare.Held, paths []string, err error) {
+// findPartners pairs every message of in, selected or not, since the partner of one that --where leaves out is no other's copy.
+func findPartners(ctx context.Context, a *app, in *inputs, names []string) (partnered *compare.Partnered, paths []string, err error) {
 	if len(names) == 0 {
 		return nil, nil, nil
 	}
@@ -112,8 +112,8 @@ func findHeld(ctx context.Context, a *app, in *inputs, names []string) (held *co
 		return nil, nil, err
 	}
 	defer except.Close()
-	held, err = compare.FindHeld(in.Set.Blocks(), except.Blocks(), func(err error) { _ = a.noteDamage(err) })
-	return held, except.Paths(), err
+	partnered, err = compare.FindPartners(in.Set.Blocks(), except.Blocks(), func(err error) { _ = a.noteDamage(err) })
+	return partnered, except.Paths(), err
 }
 
 func archiveFacts(path string, messages int64) reports.Facts {

@@ -41,7 +41,7 @@ const (
 // memory, so keep one for each goroutine.
 type Reader struct {
 	decoder     readable.Decoder
-	surveyor    wcf.Surveyor
+	skimmer     wcf.Skimmer
 	base64      base64Finder
 	marks       bytemask.Mask
 	text, spare []byte
@@ -58,7 +58,7 @@ func (r *Reader) FormOf(body readable.Body) Form {
 	return form
 }
 
-// classify also says whether the surveyor has seen the body's binary values, if it has any.
+// classify also says whether the skimmer has seen the body's binary values, if it has any.
 // It has a shortcut only for the commonest bodies, and calls all others Coded.
 func (r *Reader) classify(body readable.Body) (form Form, seen bool) {
 	if hasPrefix(body.Data, readable.GzipSignature) {
@@ -71,9 +71,9 @@ func (r *Reader) classify(body readable.Body) (form Form, seen bool) {
 	case c.Packed():
 		return Coded, false
 	case c.Kind == readable.WCF:
-		storage, err = r.surveyor.Framed(c.Data)
+		storage, err = r.skimmer.Framed(c.Data)
 	case c.Kind == readable.BinaryXML:
-		storage, err = r.surveyor.Bare(c.Data)
+		storage, err = r.skimmer.Bare(c.Data)
 	case c.Kind == readable.Bytes:
 		storage.Scattered = len(c.Data) == dotnet.GUIDSize
 	case c.Kind == readable.Empty:

@@ -97,7 +97,7 @@ type Indexer struct {
 // they can be added with [Indexer.AddKnown], and the filter starts as that one's.
 func (x *Indexer) Reset(earlier *Index) {
 	x.finder.keys, x.index = x.finder.keys[:0], Index{Forms: x.index.Forms[:0]}
-	x.reader.surveyor.GUID, x.reader.surveyor.Number = x.finder.addBinaryGUID, x.finder.addNumber
+	x.reader.skimmer.GUID, x.reader.skimmer.Number = x.finder.addBinaryGUID, x.finder.addNumber
 	if earlier != nil {
 		x.index.filter, x.index.probes = slices.Clone(earlier.filter), earlier.probes
 	}

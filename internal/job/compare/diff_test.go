@@ -245,7 +245,7 @@ func TestHeldMessagesAreLeftOut(t *testing.T) {
 		{"1/x 1/y", "1/y 1/z", "1/x"},
 		{"1/x 1/x", "1/x", ""},
 	} {
-		held, err := FindHeld(diffInput(parse(c[0])...), diffInput(parse(c[1])...), nil)
+		held, err := FindPartners(diffInput(parse(c[0])...), diffInput(parse(c[1])...), nil)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -8,8 +8,8 @@ import (
 	"github.com/mqrescue/mqrescue/dump"
 )
 
-// Held is the messages of one input that another holds too. Nil holds none.
-type Held struct {
+// Partnered is the messages of one input that another holds too. Nil holds none.
+type Partnered struct {
 	identities []dump.Identity
 	// byContent are those that the other input holds only under another id.
 	byContent []dump.Identity
@@ -17,10 +17,10 @@ type Held struct {
 	LeftOut, copies int64
 }
 
-// FindHeld pairs the messages as [Diff] does, and returns those of a that have a partner in b. A pair
+// FindPartners pairs the messages as [Diff] does, and returns those of a that have a partner in b. A pair
 // that shares nothing but its id does not count, since b then holds another message.
 // Damage in b goes to onDamage. That in a is left for the reading that follows.
-func FindHeld(a, b iter.Seq2[*dump.Block, error], onDamage func(error)) (*Held, error) {
+func FindPartners(a, b iter.Seq2[*dump.Block, error], onDamage func(error)) (*Partnered, error) {
 	reader, err := newReader(nil, false)
 	if err != nil {
 		return nil, err
@@ -40,26 +40,26 @@ func FindHeld(a, b iter.Seq2[*dump.Block, error], onDamage func(error)) (*Held, 
 		}
 	}
 	pair(&sides[0], &sides[1], false)
-	held := new(Held)
+	partnered := new(Partnered)
 	for _, r := range sides[0].all() {
 		switch {
 		case r.partner == unpaired:
 		case r.id == sides[1].at(r.partner).id:
-			held.identities = append(held.identities, r.identity)
+			partnered.identities = append(partnered.identities, r.identity)
 		default:
-			held.byContent = append(held.byContent, r.identity)
+			partnered.byContent = append(partnered.byContent, r.identity)
 		}
 	}
-	slices.SortFunc(held.byContent, compareIdentities)
-	slices.SortFunc(held.identities, compareIdentities)
-	return held, nil
+	slices.SortFunc(partnered.byContent, compareIdentities)
+	slices.SortFunc(partnered.identities, compareIdentities)
+	return partnered, nil
 }
 
 func compareIdentities(a, b dump.Identity) int { return bytes.Compare(a[:], b[:]) }
 
-// LeaveOut narrows a block to the messages that are not held. The error may be a [dump.DamageError].
-func (h *Held) LeaveOut(b *dump.Block) error {
-	if h == nil {
+// LeaveOut narrows a block to the messages that have no partner. The error may be a [dump.DamageError].
+func (p *Partnered) LeaveOut(b *dump.Block) error {
+	if p == nil {
 		return nil
 	}
 	messages, err := b.Messages()
@@ -69,23 +69,23 @@ func (h *Held) LeaveOut(b *dump.Block) error {
 	b.Keep(func(dump.Row) bool {
 		identity := messages[0].Identity()
 		messages = messages[1:]
-		if _, held := slices.BinarySearchFunc(h.identities, identity, compareIdentities); !held {
-			if _, held = slices.BinarySearchFunc(h.byContent, identity, compareIdentities); !held {
+		if _, found := slices.BinarySearchFunc(p.identities, identity, compareIdentities); !found {
+			if _, found = slices.BinarySearchFunc(p.byContent, identity, compareIdentities); !found {
 				return true
 			}
-			h.copies++
+			p.copies++
 		}
-		h.LeftOut++
+		p.LeftOut++
 		return false
 	})
 	return nil
 }
 
 // Findings tell of the messages that were left out for their content alone.
-func (h *Held) Findings() []dump.Finding {
-	if h == nil || h.copies == 0 {
+func (p *Partnered) Findings() []dump.Finding {
+	if p == nil || p.copies == 0 {
 		return nil
 	}
-	return []dump.Finding{{Code: "paired-by-content", Messages: int(h.copies), Text: "Some messages were left out because the other input holds " +
+	return []dump.Finding{{Code: "paired-by-content", Messages: int(p.copies), Text: "Some messages were left out because the other input holds " +
 		"their content under another id, as it would after a replay. If the application sends equal messages, check that these are not different ones."}}
 }

@@ -32,7 +32,7 @@ type record struct {
 	size, insideSize, file int32
 }
 
-// maxPaired bounds the records of both sides together, for [FindHeld] and [Options.Values], and so keeps those within 256 MB.
+// maxPaired bounds the records of both sides together, for [FindPartners] and [Options.Values], and so keeps those within 256 MB.
 const maxPaired = 1_500_000
 
 var errTooMany = fmt.Errorf("more than %s messages are to be paired, counting both sides; split the inputs by queue or by time first",

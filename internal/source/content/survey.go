@@ -20,8 +20,8 @@ const (
 	maxExample    = 80 // characters
 )
 
-// Held is a path that messages hold.
-type Held struct {
+// SeenPath is a path that messages hold.
+type SeenPath struct {
 	Path string
 	// Example is the start of the first value that is not empty.
 	Example string
@@ -32,7 +32,7 @@ type Held struct {
 }
 
 // Messages returns the number of messages in which the path finds a value, at any depth.
-func (h *Held) Messages() int64 { return h.ends[0].messages }
+func (h *SeenPath) Messages() int64 { return h.ends[0].messages }
 
 type counter struct{ messages, last int64 }
 
@@ -43,8 +43,8 @@ type Survey struct {
 	// Incomplete is set if a path was left out for being too long or one too many.
 	Incomplete bool
 
-	byPath  map[string]*Held
-	inOrder []*Held
+	byPath  map[string]*SeenPath
+	inOrder []*SeenPath
 	// counters is keyed by paths in lower case.
 	counters map[string]*counter
 }
@@ -96,15 +96,15 @@ func (s *Survey) add(path, value []byte) {
 	}
 }
 
-func (s *Survey) insert(path string) *Held {
+func (s *Survey) insert(path string) *SeenPath {
 	if len(s.inOrder) == MaxPaths || len(s.counters) > maxCounters {
 		s.Incomplete = true
 		return nil
 	}
 	if s.byPath == nil {
-		s.byPath, s.counters = map[string]*Held{}, map[string]*counter{}
+		s.byPath, s.counters = map[string]*SeenPath{}, map[string]*counter{}
 	}
-	held, lower := &Held{Path: path}, strings.ToLower(path)
+	held, lower := &SeenPath{Path: path}, strings.ToLower(path)
 	for _, end := range bodypath.Ends(lower) {
 		if s.counters[end] == nil {
 			s.counters[end] = new(counter)
@@ -139,15 +139,15 @@ func (s *Survey) Merge(later *Survey) {
 }
 
 // Paths returns those that most messages hold first, and otherwise in the order in which they were met.
-func (s *Survey) Paths() []*Held {
+func (s *Survey) Paths() []*SeenPath {
 	// Paths that differ only in case find the same values, and share a counter.
 	listed := map[*counter]bool{}
-	paths := slices.DeleteFunc(slices.Clone(s.inOrder), func(held *Held) bool {
+	paths := slices.DeleteFunc(slices.Clone(s.inOrder), func(held *SeenPath) bool {
 		again := listed[held.ends[0]]
 		listed[held.ends[0]] = true
 		return again
 	})
-	slices.SortStableFunc(paths, func(a, b *Held) int { return cmp.Compare(b.Messages(), a.Messages()) })
+	slices.SortStableFunc(paths, func(a, b *SeenPath) int { return cmp.Compare(b.Messages(), a.Messages()) })
 	return paths
 }
 

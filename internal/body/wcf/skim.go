@@ -22,9 +22,9 @@ type Storage struct {
 // StaticStrings returns the strings that binary XML may store as numbers. Do not change them.
 func StaticStrings() [][]byte { return staticStrings() }
 
-// Surveyor tells how bodies are stored, several times faster than walking them.
+// Skimmer tells how bodies are stored, several times faster than walking them.
 // The zero value is ready, and it reuses its memory.
-type Surveyor struct {
+type Skimmer struct {
 	// GUID, if set, is given the text of each binary GUID, and Number that of each
 	// binary number that may reach ten million. A scattered body may hold more.
 	GUID, Number func(text []byte)
@@ -34,26 +34,26 @@ type Surveyor struct {
 	value []byte
 }
 
-// Framed surveys a body for which IsFramed is true. It does not check text XML.
-func (s *Surveyor) Framed(body []byte) (Storage, error) {
+// Framed skims a body for which IsFramed is true. It does not check text XML.
+func (s *Skimmer) Framed(body []byte) (Storage, error) {
 	c := cursor{data: body}
 	s.read(&c)
 	s.found = Storage{Binary: s.syntax >= syntaxBinary, Scattered: s.isPacked()}
 	if c.err != nil || !s.found.Binary || s.found.Scattered {
 		return s.found, c.err
 	}
-	err := s.unwrap(body, s.survey)
+	err := s.unwrap(body, s.skim)
 	return s.found, err
 }
 
-// Bare surveys binary XML that has no framing.
-func (s *Surveyor) Bare(doc []byte) (Storage, error) {
+// Bare skims binary XML that has no framing.
+func (s *Skimmer) Bare(doc []byte) (Storage, error) {
 	s.found = Storage{Binary: true}
-	err := s.survey(s.openBare(doc))
+	err := s.skim(s.openBare(doc))
 	return s.found, err
 }
 
-func (s *Surveyor) survey(reader nodeReader) error {
+func (s *Skimmer) skim(reader nodeReader) error {
 	for inText := false; ; {
 		if !inText {
 			s.binary.passLeaves(s.noteValue)
@@ -81,7 +81,7 @@ func (s *Surveyor) survey(reader nodeReader) error {
 	}
 }
 
-func (s *Surveyor) noteText(t *text) {
+func (s *Skimmer) noteText(t *text) {
 	switch kind := t.record.base(); kind {
 	case dictionaryText:
 		s.found.Dictionary = s.found.Dictionary || t.entry == noEntry
@@ -92,7 +92,7 @@ func (s *Surveyor) noteText(t *text) {
 	}
 }
 
-func (s *Surveyor) noteValue(kind record, data []byte) {
+func (s *Skimmer) noteValue(kind record, data []byte) {
 	// The margin is for a single's text, which may be rounded up.
 	const long = 9e6
 	var magnitude float64
