@@ -49,6 +49,12 @@ func NewForecast(o Options, now time.Time, beside []string) (*Forecast, error) {
 	return f, nil
 }
 
+// Grow makes room for n messages at once, which takes less memory than growing by steps.
+func (f *Forecast) Grow(n int) {
+	f.query.Grow(n)
+	f.kindOf = slices.Grow(f.kindOf, n)
+}
+
 // Add takes the next block, with the position that each of its rows had in its file before any editing.
 // The error may be a [dump.DamageError], and then none of the block is taken.
 func (f *Forecast) Add(b *dump.Block, positions []int) error {

@@ -21,6 +21,7 @@ type Query struct {
 	all bool
 
 	// historyOf has an index into histories for each message that is the first with its identity.
+	// For any other it has repeatBit and the number of that first one.
 	historyOf []uint32
 	histories []*History
 	// steps holds where each step has led, since most messages have the same history.
@@ -30,6 +31,8 @@ type Query struct {
 	asked     []uint32
 	positions int
 }
+
+const repeatBit = 1 << 31
 
 type (
 	stepFrom struct {
@@ -63,6 +66,11 @@ func (j *Journal) Query() *Query {
 func (l *Ledger) All(ctx context.Context) (*Query, error) {
 	q := l.Query()
 	q.all = true
+	largest := 0
+	for _, g := range l.logs {
+		largest = max(largest, g.archive().Messages)
+	}
+	q.Grow(largest)
 	return q, q.Read(ctx)
 }
 
@@ -81,13 +89,15 @@ func (q *Query) Add(m *dump.Message, file string, position int) int {
 }
 
 func (q *Query) add(k key) (n int, isFirst bool) {
-	n, isFirst = q.Len(), q.identities.find(k) < 0
-	q.historyOf = append(q.historyOf, 0)
+	n, first := q.Len(), q.identities.find(k)
 	q.identities.set(n, k)
-	if isFirst {
-		q.identities.insert(n)
+	if first >= 0 {
+		q.historyOf = append(q.historyOf, repeatBit|uint32(first))
+		return n, false
 	}
-	return n, isFirst
+	q.historyOf = append(q.historyOf, 0)
+	q.identities.insert(n)
+	return n, true
 }
 
 // AddBlock adds the messages of a block's rows. They get the next numbers.
@@ -104,10 +114,10 @@ func (q *Query) Len() int { return len(q.historyOf) }
 
 // First returns the number of the first message that has the identity of message n. It needs no Read.
 func (q *Query) First(n int) int {
-	if q.identities.used == q.Len() || q.all {
-		return n
+	if first := q.historyOf[n]; first&repeatBit != 0 {
+		return int(first &^ repeatBit)
 	}
-	return q.identities.find(q.identities.keys[n])
+	return n
 }
 
 // WantCopy lets [Query.Copy] answer for message n. Call it before Read.
@@ -131,6 +141,12 @@ func (q *Query) Read(ctx context.Context) error {
 		}
 	}
 	q.asked, q.steps = nil, nil
+	// The identities take most of the memory. Only Find looks one up from here on, and a replay records them.
+	if q.journal != nil {
+		q.identities = table{keys: q.identities.keys}
+	} else if !q.all {
+		q.identities = table{}
+	}
 	for _, h := range q.histories {
 		h.finish()
 	}

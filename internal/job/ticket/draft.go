@@ -91,7 +91,7 @@ func (d *draft) start(in Inputs) (err error) {
 		}
 	}
 	if len(o.Journals) == 0 {
-		d.outlook, err = newOutlook(o, slices.DeleteFunc(append(in.Paths(), o.Output), func(path string) bool { return path == "" }))
+		d.outlook, err = newOutlook(o, expectedMessages(in), slices.DeleteFunc(append(in.Paths(), o.Output), func(path string) bool { return path == "" }))
 	} else {
 		d.record, err = newRecord(d.Ticket, in)
 	}

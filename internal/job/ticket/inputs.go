@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/ledger"
 	files "github.com/mqrescue/mqrescue/internal/source/input"
 	"github.com/mqrescue/mqrescue/replay/rewrite"
 )
@@ -144,4 +145,15 @@ func (t *Ticket) inputFindings() (findings []dump.Finding) {
 			Text: "These inputs have been rewritten before, and the tables show the map applied on top of that: " + some(rewritten) + "."})
 	}
 	return findings
+}
+
+// expectedMessages counts those that the inputs' manifests state.
+func expectedMessages(in Inputs) int {
+	var expected int64
+	for _, file := range describe(in) {
+		if file.manifest != nil {
+			expected += file.manifest.Messages
+		}
+	}
+	return int(min(max(expected, 0), ledger.MaxMessages))
 }

@@ -3,10 +3,12 @@ package ticket
 import (
 	"cmp"
 	"context"
+	"encoding/binary"
 	"slices"
 	"strings"
 
 	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/archive"
 	"github.com/mqrescue/mqrescue/internal/change"
 	"github.com/mqrescue/mqrescue/internal/msmq/address"
 	"github.com/mqrescue/mqrescue/internal/source/weblogic"
@@ -19,9 +21,10 @@ type outlook struct {
 	options  Options
 	digest   change.Digest
 
-	// order has each message's index in kinds, and at last its group.
-	kinds        groups
-	order, sizes []uint32
+	// waiting has each message's index in kinds and its size, as varints. At last order has its group.
+	kinds   groups
+	waiting []byte
+	order   []uint32
 	// vias has where the messages without a destination were going.
 	vias map[string]bool
 	// queue is the path of a queue that messages name, and severalQueues is set if there is another.
@@ -29,9 +32,13 @@ type outlook struct {
 	severalQueues bool
 }
 
-func newOutlook(o Options, paths []string) (*outlook, error) {
+func newOutlook(o Options, expected int, paths []string) (*outlook, error) {
 	forecast, err := replay.NewForecast(o.Replay, o.Now, paths)
-	return &outlook{forecast: forecast, options: o, vias: map[string]bool{}}, err
+	if err != nil {
+		return nil, err
+	}
+	forecast.Grow(expected)
+	return &outlook{forecast: forecast, options: o, vias: map[string]bool{}}, nil
 }
 
 func (o *outlook) addBlock(s *blockFacts) error {
@@ -54,7 +61,8 @@ func (o *outlook) add(it item, f change.Figures) {
 		why := weblogic.WhyLeftOut(it.message, o.options.Now)
 		course.Left = change.Reason{Code: why.Code, Text: why.Text}
 	}
-	o.order, o.sizes = append(o.order, o.kinds.add(groupKey{course, f.Expired > 0, f.Expiring > 0}, f)), append(o.sizes, uint32(f.Bytes))
+	number := o.kinds.add(groupKey{course, f.Expired > 0, f.Expiring > 0}, f)
+	o.waiting = binary.AppendUvarint(binary.AppendUvarint(o.waiting, uint64(number)), uint64(f.Bytes))
 }
 
 func (o *outlook) noteQueue(k *kind) {
@@ -91,12 +99,15 @@ func (d *draft) settle(ctx context.Context) error {
 		change.Figures
 	}
 	shares := map[fate]*share{}
-	for i, number := range o.order {
-		f, kind := fate{number, verdicts[i]}, &o.kinds.list[number]
+	o.order = make([]uint32, len(verdicts))
+	waiting := archive.Cursor{Rest: o.waiting}
+	for i, verdict := range verdicts {
+		number, size := uint32(waiting.Uint()), int64(waiting.Uint())
+		f, kind := fate{number, verdict}, &o.kinds.list[number]
 		if shares[f] == nil {
 			shares[f] = &share{group: d.groups.add(groupKey{Course: d.judge(kind.Course, f.verdict)}, change.Figures{})}
 		}
-		shares[f].Add(change.Figures{Messages: 1, Bytes: int64(o.sizes[i]), Expired: min(kind.Expired, 1), Expiring: min(kind.Expiring, 1), Oldest: kind.Oldest})
+		shares[f].Add(change.Figures{Messages: 1, Bytes: size, Expired: min(kind.Expired, 1), Expiring: min(kind.Expiring, 1), Oldest: kind.Oldest})
 		o.order[i] = shares[f].group
 	}
 	var differences tally

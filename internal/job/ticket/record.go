@@ -127,15 +127,9 @@ func newRecord(t *Ticket, in Inputs) (r *record, err error) {
 	if r.receipts, err = receipt.Find(o.Receipts, slices.Concat(t.ExportFolders(t.path), foldersOf(in.Paths()), foldersOf(r.ledger.Journals()))); err != nil {
 		return nil, err
 	}
-	var expected int64
-	for _, file := range describe(in) {
-		if file.manifest != nil {
-			expected += file.manifest.Messages
-		}
-	}
-	expected = min(max(expected, 0), ledger.MaxMessages)
+	expected := expectedMessages(in)
 	r.query, r.kinds, r.receiptFiles = r.ledger.Query(), make([]uint32, 0, expected), r.receipts.Files
-	r.query.Grow(int(expected))
+	r.query.Grow(expected)
 	return r, nil
 }
 
