@@ -64,6 +64,11 @@ func TestTheIndexChangesNoAnswerForAnIPAddress(t *testing.T) {
 				if !slices.Equal(positionsOf(got), want) {
 					t.Fatalf("seed %d: %q was found in %v, and by decoding in %v", seed, pattern, positionsOf(got), want)
 				}
+				// A count takes other shortcuts.
+				counted, _ := searchAll(t, archive.Blocks(), SearchOptions{Fields: []string{"body"}, CountOnly: true}, pattern)
+				if counted.Matched != len(want) {
+					t.Fatalf("seed %d: %q was counted %d times, and by decoding found in %v", seed, pattern, counted.Matched, want)
+				}
 			}
 			for b := range archive.Blocks() {
 				if holders, known, _ := b.URIHolders(func(entry []byte) bool { return string(entry) == uriindex.OtherIPs }); known && len(holders) == 0 {

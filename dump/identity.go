@@ -102,6 +102,9 @@ func (m *Message) ownLabel() string {
 }
 
 func (m *Message) hasID() bool {
+	if n := len(m.ID); n > 0 && m.ID[n-1] != '0' {
+		return true // The id that stands for none ends in 0.
+	}
 	var room [64]byte
 	return len(appendID(room[:0], m.ID)) > 0
 }

@@ -43,20 +43,26 @@ func (s spelling) digits(n, step int) (count int) {
 
 // appendIP appends the IPv4 address whose first dot s stands at: three dots with digits between
 // them, and the digits on either side. So a part of a text has a part of that text's entry.
-func (s spelling) appendIP(entry []byte) (_ []byte, afterMark bool) {
+func (s spelling) appendIP(entry []byte) []byte {
 	end := 0
 	for range 2 {
 		count := s.digits(end+1, 1)
 		end += count + 1
 		if count == 0 || s.char(end) != '.' {
-			return entry, false
+			return entry
 		}
 	}
-	start := -s.digits(-1, -1)
-	for n := start; n <= end+s.digits(end+1, 1); n++ {
+	end += s.digits(end+1, 1)
+	for n := -s.digits(-1, -1); n <= end; n++ {
 		entry = append(entry, s.char(n))
 	}
-	return entry, s.char(start-3) == ':' && s.char(start-2) == '/' && s.char(start-1) == '/'
+	return entry
+}
+
+// beginsURI reports whether the digits before the dot follow the mark.
+func (s spelling) beginsURI() bool {
+	start := -s.digits(-1, -1)
+	return s.char(start-1) == '/' && s.char(start-2) == '/' && s.char(start-3) == ':'
 }
 
 // ipKey returns the longest entry that a pattern has for an IP address, or "".
@@ -66,7 +72,7 @@ func ipKey(pattern string) (key string) {
 		if c != '.' {
 			continue
 		}
-		if entry, _ := (spelling{text, at, 1}).appendIP(nil); len(entry) > len(key) {
+		if entry := (spelling{text, at, 1}).appendIP(nil); len(entry) > len(key) {
 			key = string(entry)
 		}
 	}
@@ -76,9 +82,13 @@ func ipKey(pattern string) (key string) {
 func (b *Builder) addIPs(body []byte, group int) {
 	b.marks = dot.Mark(b.marks, body)
 	dots := b.marks
-	for i, word := range dots[:len(dots)-1] {
-		// Few dots have another as near as in an address.
-		starts := word & (dots.Ahead(i, 2) | dots.Ahead(i, 3) | dots.Ahead(i, 4) | dots.Ahead(i, 6) | dots.Ahead(i, 8))
+	// Few dots have another as near as in an address, and that one a third.
+	for range 2 {
+		if !keepFollowed(dots) {
+			return
+		}
+	}
+	for i, starts := range dots {
 		for ; starts != 0 && !b.overflowed(); starts &= starts - 1 {
 			s := spelling{body, 64*i + bits.TrailingZeros64(starts), 1}
 			if next := body[s.at+1]; next == 0 {
@@ -86,12 +96,27 @@ func (b *Builder) addIPs(body []byte, group int) {
 			} else if next-'0' > 9 {
 				continue
 			}
-			var inURI bool
-			if b.scratch, inURI = s.appendIP(b.scratch[:0]); len(b.scratch) > 0 && !inURI {
+			if s.beginsURI() {
+				continue
+			}
+			b.scratch = s.appendIP(b.scratch[:0])
+			if len(b.scratch) > 0 {
 				b.note(b.scratch, group)
 			}
 		}
 	}
+}
+
+// keepFollowed leaves the marks that have room for one to three characters before the next, and reports whether there are any.
+func keepFollowed(m bytemask.Mask) bool {
+	var left uint64
+	for i := range len(m) - 1 {
+		if m[i] != 0 {
+			m[i] &= m.Ahead(i, 2) | m.Ahead(i, 3) | m.Ahead(i, 4) | m.Ahead(i, 6) | m.Ahead(i, 8)
+			left |= m[i]
+		}
+	}
+	return left != 0
 }
 
 // makeRoom returns the entry under which a new one is listed.

@@ -99,7 +99,10 @@ func (f *base64Finder) beginsDocument(text []byte, run int) bool {
 
 // decode reads up to most digits, across line ends and indents, and says how much of text they took.
 func (f *base64Finder) decode(text []byte, most int) (decoded []byte, length int) {
-	f.digits = f.digits[:0]
+	for limit := min(len(text), most); length < limit && base64Digits.Has(text[length]); {
+		length++
+	}
+	f.digits = append(f.digits[:0], text[:length]...)
 	for lineStart := false; length < len(text) && len(f.digits) < most; length++ {
 		c := text[length]
 		lineStart = c == '\r' || c == '\n' || lineStart && (c == ' ' || c == '\t')

@@ -1,6 +1,17 @@
 package busheader
 
-import "bytes"
+import (
+	"bytes"
+	"sync"
+
+	"github.com/mqrescue/mqrescue/internal/search"
+)
+
+// addressWord is in every name of isEnvelopeAddress. Looking for it is many times quicker than reading a payload.
+var addressWord = sync.OnceValue(func() *search.Matcher {
+	m, _ := search.Compile([]string{"Address"}, true) // The pattern is valid.
+	return m
+})
 
 func isEnvelopeAddress(name []byte) bool {
 	return isAnyOf(name, "sourceAddress", "destinationAddress", "responseAddress", "faultAddress")
@@ -24,7 +35,9 @@ func (f *Finder) readBody(body []byte, announced bool) (Bus, error) {
 	var e envelope
 	switch firstCharacter(body) {
 	case '{':
-		e = f.readJSONEnvelope(body)
+		if _, named := addressWord().FindUTF8(body); named || announced {
+			e = f.readJSONEnvelope(body)
+		}
 	case '<':
 		e = f.readXMLEnvelope(body)
 	default:
