@@ -32,7 +32,7 @@ func (n *numbering) count(f Fingerprint, m *Message) (uint32, error) {
 	if m.Origin.Line != 0 {
 		input = xxh3.HashString(m.Origin.File)
 	}
-	return n.Count(xxh3.Hash128Seed(f[:], input).Bytes())
+	return n.Update(xxh3.Hash128Seed(f[:], input).Bytes(), func(old uint32) uint32 { return old + 1 })
 }
 
 // firstNumberedVersion is the first format in which a message without an id has a fingerprint.

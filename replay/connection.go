@@ -242,7 +242,6 @@ func (c *connection) sendFresh(ctx context.Context, n int) error {
 			c.run.mu.Unlock()
 			break
 		}
-		c.run.journal.Tick()
 		e, goes := c.route.next(m, now)
 		if goes && e.Sequence() == 0 {
 			c.wire.unstored = append(c.wire.unstored, uint32(position))

@@ -98,7 +98,6 @@ func (s *triage) deliveryAt(position int, t *target) *ledger.Delivery {
 
 // applyLedger skips what any run has sent to any real queue, and refuses to run beside a replay that may yet send the same.
 func (s *triage) applyLedger() error {
-	resend := s.options.Resend
 	for position := range s.intents {
 		in := &s.intents[position]
 		t := s.targets.numbered(in.target)
@@ -106,7 +105,7 @@ func (s *triage) applyLedger() error {
 		if !in.due || t == nil || t.barred || in.skip == skipRepeat && !s.isRepeatElsewhere(position, t) {
 			continue
 		}
-		if best := s.deliveryAt(position, nil); best.MayHaveArrived() && !resend.Repeated && !resend.includes(best.State) {
+		if s.options.Resend.keepsBack(s.deliveryAt(position, nil)) {
 			in.skip = skipForCopy(s.deliveryAt(position, t))
 		}
 		if !in.goes() || s.options.SettleOnly {

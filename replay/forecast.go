@@ -218,7 +218,7 @@ func (c copyVerdicts) of(h *ledger.History, t *target) *Verdict {
 	if known || t == nil {
 		return v
 	}
-	if c.resend.keepsBack(h.At("")) {
+	if c.resend.keepsBack(new(h.At(""))) {
 		d := h.At(t.formatName)
 		why := skipForCopy(&d)
 		if c.bySkip[why] == nil {

@@ -65,8 +65,6 @@ type localSender struct {
 // service is the transport that hands messages to [Options.Local].
 type service struct{}
 
-func (service) local() bool { return true }
-
 func (service) reaches(address.Address) bool { return true }
 
 // probe cannot tell: where the service delivers shows only in an acknowledgment.
@@ -172,7 +170,6 @@ func (s *localSender) sendNext(rt *route) error {
 	now := time.Now()
 	var positions []int
 	s.run.mu.Lock()
-	s.run.journal.Tick()
 	for more := true; more; more = rt.inTransaction {
 		position := int(rt.queue[0])
 		if _, goes := rt.next(first, now); goes {
@@ -247,7 +244,6 @@ func (s *localSender) collect() (news bool, err error) {
 		return false, err
 	}
 	s.run.mu.Lock()
-	s.run.journal.Tick()
 	for _, ack := range acks {
 		news = s.hear(ack) || news
 	}

@@ -127,7 +127,7 @@ func (r Resend) includes(s ledger.State) bool {
 }
 
 // keepsBack reports whether a copy that went before stops a message.
-func (r Resend) keepsBack(d ledger.Delivery) bool {
+func (r Resend) keepsBack(d *ledger.Delivery) bool {
 	return d.MayHaveArrived() && !r.Repeated && !r.includes(d.State)
 }
 

@@ -224,7 +224,6 @@ func (rt *route) lateHold(position int, m *dump.Message, now time.Time) skip {
 
 // hearAck takes an acknowledgment of something that was sent on the wire.
 func (rt *route) hearAck(ack msmq.Ack) {
-	rt.run.journal.Tick()
 	defer rt.signal()
 	if ack.Kind == msmq.OrderAck {
 		rt.hearOrder(ack.Number)

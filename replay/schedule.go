@@ -14,7 +14,7 @@ import (
 // schedule writes the triage's result into the journal, and makes a route for each destination.
 func (r *run) schedule(s *triage) error {
 	j, o := r.journal, &r.Options
-	if err := j.Begin(ledger.Start{Query: s.query, Approval: o.Approved, SettleOnly: o.SettleOnly, Wrap: o.wrapFile}); err != nil {
+	if err := j.Begin(s.query, o.Approved, o.SettleOnly, o.wrapFile); err != nil {
 		return err
 	}
 	if o.Resend != (Resend{}) && !r.resumesResend() {
@@ -62,7 +62,7 @@ func (r *run) passes() float64 {
 // makeRoutes gives each target that gets messages a new lane, as a copy of the journal may have used an earlier
 // one's next ids. The earlier lanes get routes too, for the answers that are still to come.
 func (r *run) makeRoutes(s *triage) error {
-	j, local := r.journal, r.Options.transport().local()
+	j, local := r.journal, r.Options.Local != nil
 	gets := make([]bool, len(r.targets.list)+1)
 	for _, in := range s.intents {
 		gets[in.target] = gets[in.target] || in.goes() && !r.Options.SettleOnly

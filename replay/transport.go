@@ -9,8 +9,6 @@ import (
 
 // transport is a way to the queues: [wire] or [service].
 type transport interface {
-	// local reports whether this machine's MSMQ service sends, and so chooses the ids.
-	local() bool
 	// reaches reports whether it can send to the one queue that an address names.
 	reaches(a address.Address) bool
 	// probe sends nothing, and finds out whether 'mqrescue listen' answers for a host, if it can.

@@ -16,8 +16,6 @@ import (
 	"github.com/mqrescue/mqrescue/internal/text/option"
 )
 
-const maxQueueNames = 6
-
 // intent is what a run means to do with one message.
 type intent struct {
 	// target is a target's number, or 0.
@@ -47,8 +45,8 @@ type triage struct {
 	laneTargets []*target
 	placements  map[*dump.Traits]placement
 
-	// queues lists the first few names of the queues that the selected messages were meant for.
-	queues []string
+	// queue is the name of the one that the first selected message was meant for.
+	queue string
 	// contents has, in a dry run, a hash of each message's content and target.
 	contents []uint64
 	content  content.Reader
@@ -74,9 +72,6 @@ func (r *run) triage(ctx context.Context) (*triage, error) {
 		if err != nil {
 			return nil, refuseDamage(err)
 		}
-	}
-	if err := s.checkMerge(); err != nil {
-		return nil, err
 	}
 	r.links, s.linkFinder = s.linkFinder.links(s.query.First), nil
 	for _, l := range r.links {
@@ -160,39 +155,25 @@ func (s *triage) place(t *dump.Traits) (placement, error) {
 	if len(s.placements) >= maxRememberedTraits {
 		clear(s.placements)
 	}
-	s.noteQueue(t)
 	p, err := s.options.place(addressingOf(t), s.targets)
 	s.placements[t] = p
-	return p, err
+	return p, cmp.Or(err, s.checkMerge(t))
 }
 
-func (s *triage) noteQueue(t *dump.Traits) {
-	if t.JMS || t.Destination == "" || len(s.queues) >= maxQueueNames {
-		return
+func (s *triage) checkMerge(t *dump.Traits) error {
+	if s.options.To == "" || s.options.Merge || t.JMS || t.Destination == "" {
+		return nil
 	}
 	name := t.Destination
 	if a, err := address.Parse(name); err == nil {
 		name, _, _ = strings.Cut(a.Queue(), ";")
 	}
-	if !slices.ContainsFunc(s.queues, func(other string) bool { return strings.EqualFold(name, other) }) {
-		s.queues = append(s.queues, name)
-	}
-}
-
-func (s *triage) checkMerge() error {
-	if s.options.To == "" || s.options.Merge || len(s.queues) < 2 {
+	if s.queue = cmp.Or(s.queue, name); strings.EqualFold(name, s.queue) {
 		return nil
 	}
-	names := make([]string, len(s.queues))
-	for i, name := range s.queues {
-		names[i] = address.Quote(name)
-	}
-	if len(names) == maxQueueNames {
-		names[maxQueueNames-1] = "and more"
-	}
-	return option.Errorf("%s holds messages for several queues (%s), and %s would pour them into one; pick one with %s \"queue = '%s'\", "+
-		"send each to its own with %s, or add %s", s.run.source.path, strings.Join(names, ", "), option.Name("To"),
-		option.Name("Select"), strings.ReplaceAll(s.queues[0], "'", "''"), option.Name("Allow"), option.Name("Merge"))
+	return option.Errorf("%s holds messages for several queues (%s, %s and perhaps more), and %s would pour them into one; pick one with %s \"queue = '%s'\", "+
+		"send each to its own with %s, or add %s", s.run.source.path, address.Quote(s.queue), address.Quote(name), option.Name("To"),
+		option.Name("Select"), strings.ReplaceAll(s.queue, "'", "''"), option.Name("Allow"), option.Name("Merge"))
 }
 
 // countEqualContent counts the messages that go although one with the same content goes to the same queue.

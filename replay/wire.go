@@ -29,8 +29,6 @@ const (
 // wire is the transport that speaks MS-MQQB itself.
 type wire struct{}
 
-func (wire) local() bool { return false }
-
 func (wire) reaches(a address.Address) bool {
 	return a.HasQueue() && a.Host != "." && (a.Form != address.Direct || a.Protocol == address.TCP || a.Protocol == address.OS)
 }

@@ -28,7 +28,7 @@ func describe(path string, err error) error {
 // Journals returns the names of the journals that were read and record something, sorted.
 func (l *Ledger) Journals() (names []string) {
 	for _, f := range l.files {
-		if f.kind == journalFile && f.end > 0 {
+		if f.isJournal && f.end > 0 {
 			names = append(names, f.name)
 		}
 	}
@@ -38,7 +38,7 @@ func (l *Ledger) Journals() (names []string) {
 
 func (l *Ledger) loadJournals(o Options) error {
 	if _, err := os.Stat(o.Own); err == nil {
-		if err := l.loadFile(o.Own, journalFile); err != nil {
+		if err := l.loadFile(o.Own, true); err != nil {
 			return err
 		}
 	}
@@ -72,7 +72,7 @@ func (l *Ledger) loadNamed(name string) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("the journal %s does not exist; 'replay --execute' writes one beside its archive, named ARCHIVE%s", name, Suffix)
 	} else if err != nil || !info.IsDir() {
-		return l.loadFile(name, journalFile)
+		return l.loadFile(name, true)
 	}
 	holdsOne := false
 	// The separator makes the walk follow name itself if it is a link.
@@ -97,7 +97,7 @@ func (l *Ledger) loadIfJournal(path string) (isJournal bool, err error) {
 	}
 	switch strings.ToLower(filepath.Ext(path)) {
 	case Suffix:
-		return true, l.loadFile(path, journalFile)
+		return true, l.loadFile(path, true)
 	case ".mqa", ".partial", ".receipt", spareSuffix:
 		return false, nil
 	}
@@ -117,7 +117,7 @@ func (l *Ledger) loadIfJournal(path string) (isJournal bool, err error) {
 	if err != nil || matching < len(head)-2 && head != [len(head)]byte{} {
 		return false, nil //nolint:nilerr // It is too short, or another program holds it.
 	}
-	if err = l.loadFile(path, journalFile); errors.Is(err, errNoJournal) && matching == 0 {
+	if err = l.loadFile(path, true); errors.Is(err, errNoJournal) && matching == 0 {
 		return false, nil
 	}
 	return true, err

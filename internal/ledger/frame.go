@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/binary"
 	"errors"
@@ -35,29 +34,23 @@ func seal(frame []byte) []byte {
 	return frame
 }
 
-// frameReader keeps one buffer for all files.
-type frameReader struct{ in *bufio.Reader }
-
-// each shows the whole frames that r starts with. rest is the start of what follows them, and is valid until the next call.
-func (fr *frameReader) each(r io.Reader, visit func(frame []byte) error) (rest []byte, err error) {
-	if fr.in == nil {
-		fr.in = bufio.NewReaderSize(nil, frameHeaderSize+maxFrameSize+1)
-	}
-	for fr.in.Reset(r); ; {
-		frame, _ := fr.in.Peek(frameHeaderSize)
+// scan shows the whole frames that r starts with. rest is the start of what follows them, and is valid until the next call.
+func (l *Ledger) scan(r io.Reader, visit func(frame []byte) error) (rest []byte, err error) {
+	for l.in.Reset(r); ; {
+		frame, _ := l.in.Peek(frameHeaderSize)
 		if len(frame) < frameHeaderSize || !Sniff(frame) {
 			break
 		}
 		size := frameHeaderSize + int(min(binary.LittleEndian.Uint32(frame[len(frameMagic)+4:]), maxFrameSize))
-		if frame, _ = fr.in.Peek(size); len(frame) < size || checksum(frame) != storedChecksum(frame) {
+		if frame, _ = l.in.Peek(size); len(frame) < size || checksum(frame) != storedChecksum(frame) {
 			break
 		}
 		if err := visit(frame); err != nil {
 			return nil, err
 		}
-		_, _ = fr.in.Discard(size)
+		_, _ = l.in.Discard(size)
 	}
-	if rest, err = fr.in.Peek(fr.in.Size()); errors.Is(err, io.EOF) {
+	if rest, err = l.in.Peek(l.in.Size()); errors.Is(err, io.EOF) {
 		err = nil
 	}
 	return rest, err

@@ -3,7 +3,6 @@ package ledger
 import (
 	"crypto/sha256"
 	"encoding/binary"
-	"hash"
 	"hash/crc32"
 	"path"
 	"strings"
@@ -30,7 +29,6 @@ func sameFingerprint(a, b key) bool {
 
 // fingerprinter reuses its memory from one message to the next. The zero value is ready.
 type fingerprinter struct {
-	hash   hash.Hash
 	wcf    wcf.Parser
 	bus    busheader.Splicer
 	finder busheader.Finder
@@ -52,15 +50,12 @@ func (p *fingerprinter) of(m *dump.Message) key {
 		b = appendTexts(b, path.Base(strings.ReplaceAll(o.File, `\`, "/")), o.Machine, o.Queue)
 		b = appendNumbers(b, uint64(o.Line), uint64(o.Frame), uint64(o.Offset), o.LookupID)
 	}
-	if p.hash == nil {
-		p.hash = sha256.New()
+	h := sha256.New()
+	h.Write(b)
+	if !p.wcf.WriteRemainder(h, body) {
+		h.Write(body)
 	}
-	p.hash.Reset()
-	p.hash.Write(b)
-	if !p.wcf.WriteRemainder(p.hash, body) {
-		p.hash.Write(body)
-	}
-	p.fields = p.hash.Sum(b[:0])
+	p.fields = h.Sum(b[:0])
 	var f key
 	last := copy(f[:], p.fields[:hashSize]) - 1
 	f[last] = f[last]&^hasIDBit | flag(m.ID != "", hasIDBit)

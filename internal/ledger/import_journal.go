@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"math"
-	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -16,8 +14,8 @@ import (
 // The files named import_* are the only ones that know the journals of the first two releases, which have version 1.
 // Such a journal is one log with many runs. The ledger keeps it as it is, and this file reads it into notes.
 
-// spareSuffix ends the copies of journals that the second release kept in the state folder.
-const spareSuffix = ".mqrescue-spare"
+// The second release kept copies of its journals in the state folder.
+const spareFolder, spareSuffix = "journals", ".mqrescue-spare"
 
 // The kinds of record in version 1, after its header.
 const (
@@ -47,10 +45,9 @@ const (
 	oldHasFingerprint
 )
 
-// oldJournal is the header of a journal, and the checksums of its frames.
+// oldJournal has the checksums of a journal's frames.
 type oldJournal struct {
-	archive Archive
-	sums    []uint32
+	sums []uint32
 	// firstRelease is set unless its first run names its operator.
 	firstRelease bool
 }
@@ -64,50 +61,21 @@ func (j *oldJournal) agreesWith(other *oldJournal) bool {
 	return slices.Equal(j.sums[:shared], other.sums[:shared])
 }
 
-func (g *log) archive() Archive {
-	if g.old != nil {
-		return g.old.archive
-	}
-	return g.run.Archive
-}
-
-func (g *log) journalID() msmq.GUID {
-	if g.old != nil {
-		return g.id
-	}
-	return g.run.JournalID
-}
-
-func (l *Ledger) importSpares() error {
-	folder := filepath.Join(filepath.Dir(l.folder), "journals")
-	entries, _ := os.ReadDir(folder)
-	for _, entry := range entries {
-		if filepath.Ext(entry.Name()) == spareSuffix {
-			if err := l.loadFile(filepath.Join(folder, entry.Name()), spareFile); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// addOldFrame is addFrame for a frame without a tag.
-func addOldFrame(found []*log, s span, frame []byte) ([]*log, error) {
-	i := slices.IndexFunc(found, func(g *log) bool { return g.old != nil })
-	if i < 0 {
-		c := archive.Cursor{Rest: frame[frameHeaderSize:]}
-		id, a := readOldHeader(&c)
+// addOldFrame takes a frame without a tag.
+func (g *log) addOldFrame(frame []byte) error {
+	c := &archive.Cursor{Rest: frame[frameHeaderSize:]}
+	if g.old == nil {
+		id, a := readOldHeader(c)
 		if c.Err() != nil {
-			return nil, errRecord
+			return errRecord
 		}
 		// The first run starts in the same frame: with a clock, itself, and since the second release its operator.
 		hasOperator := c.Uint() == oldClock && c.Uint() > 0 && c.Uint() == oldRun && c.Uint() == oldOperator
-		i, found = len(found), append(found, &log{id: id, old: &oldJournal{archive: a, firstRelease: !hasOperator}})
+		g.id, g.old = id, &oldJournal{firstRelease: !hasOperator}
+		g.run = &Run{order: math.MinInt64, Journal: PathFor(a.Name), JournalID: id, Archive: a}
 	}
-	g := found[i]
-	s.first, g.old.sums = g.frames, append(g.old.sums, storedChecksum(frame))
-	g.extend(s)
-	return found, nil
+	g.old.sums = append(g.old.sums, storedChecksum(frame))
+	return nil
 }
 
 func readOldHeader(c *archive.Cursor) (id msmq.GUID, a Archive) {
@@ -132,8 +100,8 @@ type oldDecoder struct {
 	runs    []*Run
 	lanes   []*oldLaneState
 	reasons []*Reason
-	// last has, for each position, the run and the lane that last sent it. Lane 0 means none.
-	last []struct{ run, lane uint16 }
+	// last has, for each position, the lane that last sent it, or 0.
+	last []uint16
 	note note
 }
 
@@ -146,15 +114,15 @@ type oldLaneState struct {
 
 func (l *Ledger) readOld(g *log, visit func(*note)) error {
 	d := &oldDecoder{ledger: l, log: g, visit: visit, lanes: []*oldLaneState{{}}, reasons: []*Reason{nil}}
-	return l.eachFrame(g, 0, func(frame []byte) error {
+	return l.eachFrame(g, 0, func(frame []byte, _ tag) error {
 		c := &archive.Cursor{Rest: frame[frameHeaderSize:]}
 		if d.last == nil {
 			readOldHeader(c)
-			d.last = make([]struct{ run, lane uint16 }, g.old.archive.Messages)
+			d.last = make([]uint16, g.run.Archive.Messages)
 		}
 		for len(c.Rest) > 0 {
 			kind := c.Uint()
-			if len(d.runs) == 0 && kind != oldClock && kind != oldRun || len(d.runs) > math.MaxUint16 {
+			if len(d.runs) == 0 && kind != oldClock && kind != oldRun {
 				return errRecord
 			}
 			d.decode(c, kind)
@@ -168,7 +136,7 @@ func (d *oldDecoder) run() *Run { return d.runs[len(d.runs)-1] }
 func (d *oldDecoder) decode(c *archive.Cursor, kind uint64) {
 	switch kind {
 	case oldClock:
-		d.now = time.Unix(int64(c.Uint()), 0).UTC()
+		d.now = readTime(c)
 		if len(d.runs) > 0 && (len(c.Rest) == 0 || c.Rest[0] != oldRun) {
 			d.run().Updated = d.now
 		}
@@ -208,17 +176,12 @@ func (d *oldDecoder) decode(c *archive.Cursor, kind uint64) {
 // startRun gives a run the same id in every copy of its journal.
 func (d *oldDecoder) startRun() {
 	sum := sha256.Sum256(appendNumbers(slices.Clone(d.log.id[:]), uint64(len(d.runs)), uint64(d.now.Unix())))
-	name := cmp.Or(d.log.journalName(), PathFor(d.log.old.archive.Name))
-	r := &Run{
-		id: msmq.GUID(sum[:]), order: d.now.UnixNano(), Started: d.now, Updated: d.now,
-		Journal: name, written: name, JournalID: d.log.id, Archive: d.log.old.archive,
-	}
+	r := new(*d.log.run)
+	r.id, r.order, r.Started, r.Updated, r.written = msmq.GUID(sum[:]), d.now.UnixNano(), d.now, d.now, r.Journal
 	if len(d.runs) > 0 {
 		r.order = max(r.order, d.run().order+1)
-		d.run().Running = false
 	}
-	r = d.ledger.internRun(r)
-	r.Running, d.runs = d.log.running, append(d.runs, r)
+	d.runs = append(d.runs, d.ledger.internRun(r))
 }
 
 func (d *oldDecoder) laneNumber(c *archive.Cursor) int {
@@ -271,19 +234,19 @@ func (d *oldDecoder) readSent(c *archive.Cursor) {
 		lane.plain++
 		n.id = lane.plain
 	}
-	d.last[position].run, d.last[position].lane = uint16(len(d.runs)-1), uint16(number)
+	d.last[position] = uint16(number)
 	d.show(c, n)
 }
 
 // readNews reads what a journal has added about a message after it was sent.
 func (d *oldDecoder) readNews(c *archive.Cursor, kind uint64) {
 	position := atMost(c, len(d.last)-1)
-	if c.Err() != nil || d.last[position].lane == 0 {
+	if c.Err() != nil || d.last[position] == 0 {
 		c.Fail()
 		return
 	}
-	lane := d.lanes[d.last[position].lane]
-	n := note{kind: newsRecord, position: position, step: step{run: d.runs[d.last[position].run], lane: lane.Lane, bits: uint8(InDoubt)}}
+	lane := d.lanes[d.last[position]]
+	n := note{kind: newsRecord, position: position, step: step{lane: lane.Lane, bits: uint8(InDoubt)}}
 	switch kind {
 	case oldIdentified:
 		n.id, lane.Source = uint32(c.Uint()), readGUID(c)

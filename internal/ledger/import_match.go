@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -21,6 +20,8 @@ type importer struct {
 	needsFingerprints, needsFirstHashes bool
 	fingerprints, firstHashes           table
 	fingerprinter                       fingerprinter
+	// hasOldRewrite is set if one of the files is such an archive. A run then records fingerprints for the sake of its inputs.
+	hasOldRewrite bool
 
 	files map[string]*askedFile
 	// unsure has the messages that a position of the run being read may stand for, if there are several.
@@ -31,18 +32,10 @@ type importer struct {
 
 // askedFile is a file whose messages are asked about.
 type askedFile struct {
-	// archive is nil for any other kind of file. It has no hash until pieces is set.
-	archive    *Archive
-	pieces     []piece
 	oldRewrite bool
-	stretches  []stretch
-}
-
-// stretch is some messages that follow each other both in a file and in the query.
-type stretch struct{ position, n, count int }
-
-func (s stretch) leadsTo(position, n int) bool {
-	return s.position+s.count == position && s.n+s.count == n
+	// pieces is nil unless it is an archive whose positions are needed. numbers has one more than the number at each of them.
+	pieces  []piece
+	numbers []uint32
 }
 
 // piece says that the messages of the file with a hash lie in an archive from the position first on.
@@ -63,13 +56,11 @@ func newImporter(l *Ledger) importer {
 func (im *importer) add(n int, m *dump.Message, isFirst bool, path string, position int) {
 	f := im.files[path]
 	if f == nil {
-		f = examine(path)
+		f = im.examine(path)
 		im.files[path] = f
 	}
-	if i := len(f.stretches) - 1; i >= 0 && f.stretches[i].leadsTo(position, n) {
-		f.stretches[i].count++
-	} else if f.archive != nil {
-		f.stretches = append(f.stretches, stretch{position, n, 1})
+	if position < len(f.numbers) {
+		f.numbers[position] = uint32(n + 1)
 	}
 	if im.needsFingerprints || f.oldRewrite {
 		im.fingerprints.put(n, im.fingerprinter.of(m), isFirst)
@@ -79,43 +70,35 @@ func (im *importer) add(n int, m *dump.Message, isFirst bool, path string, posit
 	}
 }
 
-func (t *table) put(n int, k key, findable bool) {
-	t.set(n, k)
-	if findable && k != (key{}) {
-		t.insert(n)
+func (im *importer) examine(path string) *askedFile {
+	a, oldRewrite := readArchive(path)
+	f := &askedFile{oldRewrite: oldRewrite}
+	im.hasOldRewrite = im.hasOldRewrite || f.oldRewrite
+	if a.Messages > 0 && (im.needsFingerprints || f.oldRewrite) {
+		a.SHA256, _ = HashFile(path) // What keeps it from being read stops the reading of its messages too.
+		f.pieces, f.numbers = a.pieces(), make([]uint32, a.Messages)
 	}
+	return f
 }
 
-// aliases returns the fingerprint of each message, if a run has to record them for the sake of an old archive's inputs.
-func (im *importer) aliases() []key {
-	for _, f := range im.files {
-		if f.oldRewrite {
-			return im.fingerprints.keys
-		}
-	}
-	return nil
-}
-
-func examine(path string) *askedFile {
+// readArchive leaves the hash out. For any other kind of file it returns no messages.
+func readArchive(path string) (a Archive, oldRewrite bool) {
 	content, size, err := openRegular(path)
 	if err != nil {
-		return &askedFile{}
+		return a, false
 	}
 	defer content.Close()
 	header, _ := archive.File{ReaderAt: content, Size: size}.RecordAt(0)
 	if header == nil {
-		return &askedFile{}
+		return a, false
 	}
 	m := dump.NewReader(path, content, size).Manifest()
-	return &askedFile{archive: &Archive{Messages: int(m.Messages), Inputs: m.Inputs}, oldRewrite: m.Rewritten && header.Version < 3}
+	return Archive{Name: path, Messages: int(min(max(m.Messages, 0), MaxMessages)), Inputs: m.Inputs}, m.Rewritten && header.Version < 3
 }
 
 // HashFile returns the SHA-256 of a regular file.
 func HashFile(path string) (sum [sha256.Size]byte, err error) {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return sum, &os.PathError{Op: "hash", Path: path, Err: os.ErrInvalid}
-	}
-	f, err := os.Open(path)
+	f, _, err := openRegular(path)
 	if err != nil {
 		return sum, err
 	}
@@ -143,44 +126,32 @@ func (a Archive) pieces() []piece {
 }
 
 // link comes before a log is read, and finds the messages that it can by their positions.
-func (q *Query) link(g *log) (err error) {
+func (q *Query) link(g *log) error {
 	q.importer.unsure, q.importer.archiveRead = map[int][]int{}, false
-	for path, f := range q.importer.files {
-		if f.archive == nil || g.old == nil && !f.oldRewrite {
-			continue
-		}
-		if f.pieces == nil {
-			if f.archive.SHA256, err = HashFile(path); err != nil {
-				return err
-			}
-			f.pieces = f.archive.pieces()
-		}
-		for _, theirs := range g.archive().pieces() {
-			if i := slices.IndexFunc(f.pieces, func(p piece) bool { return p.sha256 == theirs.sha256 && p.count == theirs.count }); i >= 0 {
-				q.linkPiece(f, f.pieces[i], theirs)
-			}
+	for _, f := range q.importer.files {
+		if g.old != nil || f.oldRewrite {
+			q.linkByPosition(f, g.run.Archive)
 		}
 	}
-	if g.old != nil || !g.run.aliased && q.importer.aliases() != nil {
-		return q.linkByArchive(g)
+	if g.old != nil || !g.run.aliased && q.importer.hasOldRewrite {
+		return q.linkByArchive(g.run.Journal, g.run.Archive)
 	}
 	return nil
 }
 
-func (q *Query) linkPiece(f *askedFile, ours, theirs piece) {
-	for _, s := range f.stretches {
-		for position := max(s.position, ours.first); position < min(s.position+s.count, ours.first+ours.count); position++ {
-			q.ask(theirs.first+position-ours.first, s.n+position-s.position)
+func (q *Query) linkByPosition(f *askedFile, a Archive) {
+	for _, theirs := range a.pieces() {
+		i := slices.IndexFunc(f.pieces, func(p piece) bool { return p.sha256 == theirs.sha256 && p.count == theirs.count })
+		for step := 0; i >= 0 && step < theirs.count; step++ {
+			if n := f.numbers[f.pieces[i].first+step]; n > 0 {
+				q.ask(theirs.first+step, int(n-1))
+			}
 		}
 	}
 }
 
 // linkByArchive works out the identities and fingerprints that a log lacks, if its archive lies beside its journal.
-func (q *Query) linkByArchive(g *log) error {
-	name, a := g.journalName(), g.archive()
-	if name == "" && g.run != nil {
-		name = g.run.written
-	}
+func (q *Query) linkByArchive(name string, a Archive) error {
 	for _, path := range []string{strings.TrimSuffix(name, Suffix), filepath.Join(filepath.Dir(name), filepath.Base(a.Name))} {
 		if sum, _ := HashFile(path); sum != a.SHA256 {
 			continue

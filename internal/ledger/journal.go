@@ -1,7 +1,7 @@
 package ledger
 
 import (
-	"fmt"
+	"cmp"
 	"slices"
 	"time"
 
@@ -123,8 +123,10 @@ type Journal struct {
 	// Restored is set if the file lacks some of the runs, which the ledger has. Begin adds them.
 	Restored bool
 
-	ledger  *Ledger
-	path    string
+	ledger *Ledger
+	path   string
+	// file is what was read at path, and is empty if there was nothing.
+	file    *file
 	archive Archive
 	logs    []*log
 	entries []Entry
@@ -141,18 +143,19 @@ type Journal struct {
 // Journal returns the replay of an archive whose journal, [Options.Own], is at path. If the file is lost, the ledger still knows it.
 func (l *Ledger) Journal(path string, a Archive) (*Journal, error) {
 	j := &Journal{ledger: l, path: path, archive: a, entries: make([]Entry, a.Messages), hosts: map[string]*uint32{}, unstored: map[uint32]Stamp{}}
+	j.file = cmp.Or(l.files[absolute(path)], &file{})
 	j.findLogs()
 	for _, g := range j.logs {
-		if was := g.archive(); was.SHA256 != a.SHA256 || was.Messages != a.Messages {
+		if was := g.run.Archive; was.SHA256 != a.SHA256 || was.Messages != a.Messages {
 			return nil, option.Errorf("the journal %s belongs to another archive (%s as it was, with SHA-256 %x), not to %s; "+
 				"keep it, and name a new journal with %s", path, was.Name, was.SHA256, a.Name, option.Name("Journal"))
-		} else if g.running {
+		} else if g.run.Running {
 			return nil, describe(path, errInUse)
 		}
-		if err := l.read(g, j.apply); err != nil {
+		if err := l.read(g, j.apply, func() bool { return true }); err != nil {
 			return nil, err
 		}
-		j.Restored = j.Restored || g.covered(j.isFile) < g.frames
+		j.Restored = j.Restored || j.file.frames[g] < g.frames
 	}
 	if len(j.lanes) > MaxLanes {
 		return nil, describe(path, errRecord)
@@ -166,33 +169,27 @@ func ReadJournal(path, archivePath string) (*Journal, error) {
 	if err != nil {
 		return nil, err
 	}
-	a := examine(archivePath).archive
-	if a == nil {
-		return nil, fmt.Errorf("%s cannot be read as an archive", archivePath)
-	}
+	a, _ := readArchive(archivePath)
 	if a.SHA256, err = HashFile(archivePath); err != nil {
 		return nil, err
 	}
-	a.Name = archivePath
-	return l.Journal(path, *a)
+	return l.Journal(path, a)
 }
-
-func (j *Journal) isFile(f *file) bool { return f == j.ledger.files[absolute(j.path)] }
 
 func (j *Journal) findLogs() {
 	j.ID = msmq.NewGUID()
 	var inFile *log
 	for _, g := range j.ledger.logs {
-		if inFile == nil && g.covered(j.isFile) > 0 {
-			inFile, j.ID = g, g.journalID()
-		} else if inFile == nil && g.run != nil && g.run.written == absolute(j.path) && g.run.Archive.SHA256 == j.archive.SHA256 {
+		if inFile == nil && j.file.frames[g] > 0 {
+			inFile, j.ID = g, g.run.JournalID
+		} else if inFile == nil && g.old == nil && g.run.written == absolute(j.path) && g.run.Archive.SHA256 == j.archive.SHA256 {
 			j.ID = g.run.JournalID
 		}
 	}
 	for _, g := range j.ledger.logs {
 		// Of an old journal whose copies have gone different ways, only one can be continued.
 		isOtherCopy := g.old != nil && (len(j.logs) > 0 || inFile != nil && inFile.old != nil && g != inFile)
-		if g.journalID() == j.ID && !isOtherCopy {
+		if g.run.JournalID == j.ID && !isOtherCopy {
 			j.logs = append(j.logs, g)
 		}
 	}

@@ -8,6 +8,7 @@
 package ledger
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"crypto/rand"
@@ -71,11 +72,12 @@ type Ledger struct {
 	logs []*log
 	// files holds what was read, by absolute path.
 	files map[string]*file
-	seen  map[string]int
+	seen  map[msmq.GUID]int
 
-	runs   map[msmq.GUID]*Run
-	lanes  map[msmq.GUID]*Lane
-	frames frameReader
+	runs  map[msmq.GUID]*Run
+	lanes map[msmq.GUID]*Lane
+	// in is one buffer for all files.
+	in *bufio.Reader
 }
 
 // Open reads the ledger and the journals, and writes nothing. A ledger that does not exist yet is empty.
@@ -88,21 +90,16 @@ func Open(o Options) (*Ledger, error) {
 // Other such runs wait until [Ledger.Unlock], so that each sees the plans of those before it.
 func Lock(ctx context.Context, o Options) (*Ledger, error) {
 	l := newLedger(o)
-	if l.folder == "" {
-		return nil, l.unusable(errors.New("this account has no home folder"))
-	}
 	l.lock = flock.New(filepath.Join(l.folder, "lock"))
-	err := os.MkdirAll(l.folder, 0o700)
+	err := l.makeFolder()
 	if err == nil {
 		_, err = l.lock.TryLockContext(ctx, 20*time.Millisecond)
 	}
 	if ctx.Err() != nil {
-		l.Unlock()
-		return nil, fmt.Errorf("interrupted before anything was sent: %w", ctx.Err())
+		err = fmt.Errorf("interrupted before anything was sent: %w", ctx.Err())
 	} else if err != nil {
-		return nil, l.unusable(err)
-	}
-	if err = l.load(o); err == nil {
+		err = l.unusable(err)
+	} else if err = l.load(o); err == nil {
 		err = l.takeIn()
 	}
 	if err != nil {
@@ -119,124 +116,126 @@ func (l *Ledger) Unlock() {
 }
 
 func newLedger(o Options) *Ledger {
-	l := &Ledger{files: map[string]*file{}, seen: map[string]int{}, runs: map[msmq.GUID]*Run{}, lanes: map[msmq.GUID]*Lane{}}
+	l := &Ledger{files: map[string]*file{}, seen: map[msmq.GUID]int{}, runs: map[msmq.GUID]*Run{}, lanes: map[msmq.GUID]*Lane{}}
+	l.in = bufio.NewReaderSize(nil, frameHeaderSize+maxFrameSize+1)
 	if state := cmp.Or(o.State, StateFolder()); state != "" {
 		l.folder = filepath.Join(state, "ledger")
 	}
 	return l
 }
 
+func (l *Ledger) makeFolder() error {
+	if l.folder == "" {
+		return errors.New("this account has no home folder")
+	}
+	return os.MkdirAll(l.folder, 0o700)
+}
+
+// CheckWritable says why a run could not write to this user's ledger. It waits for no run, and adds no record.
+func CheckWritable() error {
+	l := newLedger(Options{})
+	err := l.makeFolder()
+	if err == nil {
+		path := filepath.Join(l.folder, "check-"+rand.Text())
+		defer os.Remove(path)
+		err = os.WriteFile(path, []byte("mqrescue"), 0o600)
+	}
+	return l.unusable(err)
+}
+
+// unusable explains an error of the ledger's own files, and leaves nil as it is.
 func (l *Ledger) unusable(err error) error {
+	if err == nil {
+		return nil
+	}
 	return fmt.Errorf("cannot use the ledger, which keeps messages from going twice: %w; "+
 		"set %s to a lasting folder that this user can write to", err, StateVariable)
 }
 
 func (l *Ledger) load(o Options) error {
-	if err := l.loadFolder(); err != nil {
-		return err
+	if l.folder != "" {
+		// Of equal copies the first is read, so the ledger's own come first.
+		if err := cmp.Or(l.loadFolder(l.folder), l.loadFolder(filepath.Join(filepath.Dir(l.folder), spareFolder))); err != nil {
+			return l.unusable(err)
+		}
 	}
 	if err := l.loadJournals(o); err != nil {
 		return err
 	}
-	for _, g := range l.logs {
-		// The run's own journal may have what the ledger has lost.
-		if g.run != nil && g.covered(anyFile) < max(g.frames, l.seen[g.id.String()]) {
-			_ = l.loadFile(g.run.written, journalFile)
-		}
-	}
-	slices.SortStableFunc(l.logs, func(a, b *log) int { return cmp.Compare(a.order(), b.order()) })
+	slices.SortStableFunc(l.logs, func(a, b *log) int { return cmp.Compare(a.run.order, b.run.order) })
 	return l.checkWhole()
 }
 
-func (l *Ledger) loadFolder() error {
-	if l.folder == "" {
+func (l *Ledger) loadFolder(folder string) error {
+	entries, err := os.ReadDir(folder)
+	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	entries, err := os.ReadDir(l.folder)
-	if errors.Is(err, fs.ErrNotExist) {
-		err = nil
-	}
 	for i := 0; i < len(entries) && err == nil; i++ {
-		name := entries[i].Name()
-		if rest, ok := strings.CutSuffix(name, seenSuffix); ok {
-			id, number, _ := strings.Cut(rest, ".")
+		switch name := entries[i].Name(); filepath.Ext(name) {
+		case logSuffix, spareSuffix:
+			err = l.loadFile(filepath.Join(folder, name), false)
+		case seenSuffix:
+			run, number, _ := strings.Cut(strings.TrimSuffix(name, seenSuffix), ".")
+			id, _ := msmq.ParseGUID(run)
 			frames, _ := strconv.Atoi(number)
 			l.seen[id] = max(l.seen[id], frames)
-		} else if strings.HasSuffix(name, logSuffix) {
-			err = l.loadFile(filepath.Join(l.folder, name), ledgerFile)
 		}
 	}
-	if err = cmp.Or(err, l.importSpares()); err != nil {
-		return l.unusable(err)
-	}
-	return nil
+	return err
 }
 
 // checkWhole fails if frames are missing that are known to have been written.
 func (l *Ledger) checkWhole() error {
-	whole := map[string]int{}
-	for _, g := range l.logs {
-		id, frames := g.id.String(), g.covered(anyFile)
-		if frames < g.frames && l.seen[id] == 0 {
-			return describe(g.spans[0].file.name, errors.New("a part of it is missing, so what was sent is no longer known; restore it from a copy"))
-		} else if frames == g.frames {
-			whole[id] = max(whole[id], frames)
-		}
-	}
 	for id, frames := range l.seen {
-		if whole[id] < frames {
+		if !slices.ContainsFunc(l.logs, func(g *log) bool { return g.frames >= frames && g.id == id }) {
 			return fmt.Errorf("the ledger is damaged, and no longer knows all that one run has sent. To mend it, put that replay's journal "+
 				"beside the archive or restore the files %s. If you delete them instead, that run's messages can go again",
-				filepath.Join(l.folder, id+".*"))
+				filepath.Join(l.folder, id.String()+".*"))
 		}
 	}
 	return nil
 }
 
-// takeIn gives the ledger the frames that only a journal has.
+// takeIn copies into the ledger each log of which a journal has more, and each that is longer than it has been seen:
+// the last frames of a run that was killed may never have been synced.
 func (l *Ledger) takeIn() error {
 	for _, g := range l.logs {
-		var err error
-		if have := g.covered(inLedger); have < g.frames {
-			err = l.copyIn(g, have)
-		}
-		if err == nil && g.frames > l.seen[g.id.String()] && !g.running {
-			// A run that was killed may have left frames that were never synced.
-			err = errors.Join(g.sync(), l.markSeen(g.id, g.frames))
-		}
-		if err != nil {
-			return l.unusable(err)
+		if !g.run.Running && (g.file.isJournal || g.frames > l.seen[g.id]) {
+			if err := l.copyIn(g); err != nil {
+				return l.unusable(err)
+			}
 		}
 	}
 	return nil
 }
 
-func (l *Ledger) copyIn(g *log, first int) error {
-	if g.old != nil {
-		first = 0 // Its frames have no numbers.
-	}
+func (l *Ledger) copyIn(g *log) error {
 	f, err := safefile.Create(filepath.Join(l.folder, g.id.String()+"."+rand.Text()+logSuffix), safefile.Options{})
 	if err != nil {
 		return err
 	}
 	defer f.Abort()
-	if err := l.copyFrames(f, g, first); err != nil {
+	if err := l.copyFrames(f, g, 0); err != nil {
 		return err
 	}
-	return f.Commit()
+	if err := f.Commit(); err != nil {
+		return err
+	}
+	return l.markSeen(g.id, g.frames)
 }
 
 // markSeen records that so many frames of a log are on disk.
 func (l *Ledger) markSeen(id msmq.GUID, frames int) error {
 	path := func(frames int) string { return filepath.Join(l.folder, fmt.Sprint(id, ".", frames, seenSuffix)) }
-	before := l.seen[id.String()]
+	before := l.seen[id]
 	if frames <= before {
 		return nil
 	}
 	if err := cmp.Or(os.WriteFile(path(frames), nil, 0o600), safefile.SyncDir(l.folder)); err != nil {
 		return err
 	}
-	l.seen[id.String()] = frames
+	l.seen[id] = frames
 	_ = os.Remove(path(before)) // Of two, the higher one counts.
 	return nil
 }

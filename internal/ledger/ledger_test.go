@@ -51,7 +51,7 @@ func (d *desk) run(why Reason, states ...State) Lane {
 	defer j.Close()
 	q := j.Query()
 	d.must(d.ask(q))
-	d.must(j.Begin(Start{Query: q}))
+	d.must(j.Begin(q, "", false, nil))
 	lane := j.AddLane(orders, false)
 	for position, state := range states {
 		if state == Skipped {
@@ -181,13 +181,12 @@ func TestALedgerThatCannotBeWrittenNamesTheVariable(t *testing.T) {
 	}
 }
 
-// FuzzJournal mends the checksums, so that the records of each version are reached.
 // The file was written by the first release. Every later one must read it.
 func TestGoldenJournalOpensWhole(t *testing.T) {
 	d := &desk{t, t.TempDir(), filepath.Join("testdata", "version1.journal")}
 	l, err := Open(d.options())
 	d.must(err)
-	archive := l.logs[0].archive()
+	archive := l.logs[0].run.Archive
 	j, err := l.Journal(d.journal, archive)
 	d.must(err)
 	var got []string
@@ -204,6 +203,7 @@ func TestGoldenJournalOpensWhole(t *testing.T) {
 	}
 }
 
+// FuzzJournal mends the checksums, so that the records of each version are reached.
 func FuzzJournal(f *testing.F) {
 	d := newDesk(f)
 	d.run(Reason{"code", "text"}, Confirmed, Rejected, Skipped)
@@ -231,10 +231,10 @@ func FuzzJournal(f *testing.F) {
 func (d *desk) checkReading(file []byte) {
 	d.must(os.WriteFile(d.journal, file, 0o600))
 	l, err := Open(d.options())
-	if err != nil || len(l.logs) == 0 || l.logs[0].archive().Messages > 1000 {
+	if err != nil || len(l.logs) == 0 || l.logs[0].run.Archive.Messages > 1000 {
 		return
 	}
-	if j, err := l.Journal(d.journal, l.logs[0].archive()); err == nil {
+	if j, err := l.Journal(d.journal, l.logs[0].run.Archive); err == nil {
 		for _, group := range j.Groups() {
 			if group.State() >= InDoubt && j.Lane(group.Lane) == nil || group.State() > Confirmed {
 				d.Errorf("%+v, for %+v", group, j.Reason(group.Entry))

@@ -3,6 +3,7 @@ package ledger
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/mqrescue/mqrescue/dump"
@@ -68,7 +69,7 @@ func (l *Ledger) All(ctx context.Context) (*Query, error) {
 	q.all = true
 	largest := 0
 	for _, g := range l.logs {
-		largest = max(largest, g.archive().Messages)
+		largest = max(largest, g.run.Archive.Messages)
 	}
 	q.Grow(largest)
 	return q, q.Read(ctx)
@@ -90,23 +91,13 @@ func (q *Query) Add(m *dump.Message, file string, position int) int {
 
 func (q *Query) add(k key) (n int, isFirst bool) {
 	n, first := q.Len(), q.identities.find(k)
-	q.identities.set(n, k)
+	q.identities.put(n, k, first < 0)
 	if first >= 0 {
 		q.historyOf = append(q.historyOf, repeatBit|uint32(first))
 		return n, false
 	}
 	q.historyOf = append(q.historyOf, 0)
-	q.identities.insert(n)
 	return n, true
-}
-
-// AddBlock adds the messages of a block's rows. They get the next numbers.
-func (q *Query) AddBlock(b *dump.Block) error {
-	messages, err := b.Messages()
-	for i := range messages {
-		q.Add(&messages[i], b.File(), int(b.First())+int(b.Rows()[i].Index))
-	}
-	return err
 }
 
 // Len returns the number of messages added.
@@ -126,10 +117,10 @@ func (q *Query) WantCopy(n int) { q.copies[q.First(n)] = copyID{} }
 // Read goes through the ledger.
 func (q *Query) Read(ctx context.Context) error {
 	for _, g := range q.ledger.logs {
-		q.asked, q.positions = q.asked[:0], g.archive().Messages
+		q.asked, q.positions = q.asked[:0], g.run.Archive.Messages
 		err := cmp.Or(context.Cause(ctx), q.link(g))
 		if err == nil {
-			err = q.ledger.readWhile(g, q.take, func() bool { return len(q.asked)+len(q.importer.unsure) > 0 })
+			err = q.ledger.read(g, q.take, func() bool { return len(q.asked)+len(q.importer.unsure) > 0 })
 		}
 		if err != nil {
 			return err
@@ -245,12 +236,8 @@ func (q *Query) Runs() (runs []*Run) {
 }
 
 // Runs returns every run, oldest first. Call it after [Query.Read].
-func (l *Ledger) Runs() (runs []*Run) {
-	for _, r := range l.runs {
-		runs = append(runs, r)
-	}
-	slices.SortFunc(runs, func(a, b *Run) int { return cmp.Or(cmp.Compare(a.order, b.order), slices.Compare(a.id[:], b.id[:])) })
-	return runs
+func (l *Ledger) Runs() []*Run {
+	return slices.SortedFunc(maps.Values(l.runs), func(a, b *Run) int { return cmp.Or(cmp.Compare(a.order, b.order), slices.Compare(a.id[:], b.id[:])) })
 }
 
 // OfArchive asks about every message of an archive. Their numbers are their positions. Damage to the archive is an error.
@@ -262,13 +249,11 @@ func (l *Ledger) OfArchive(ctx context.Context, path string) (*Query, error) {
 	defer r.Close()
 	q := l.Query()
 	q.Grow(int(min(max(r.Manifest().Messages, 0), MaxMessages)))
-	for b, err := range r.Blocks() {
-		if err = cmp.Or(err, context.Cause(ctx)); err == nil {
-			err = q.AddBlock(b)
-		}
-		if err != nil {
+	for m, err := range r.Messages() {
+		if err = cmp.Or(err, context.Cause(ctx)); err != nil {
 			return nil, err
 		}
+		q.Add(&m, path, q.Len())
 	}
 	return q, q.Read(ctx)
 }

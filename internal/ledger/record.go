@@ -12,7 +12,7 @@ import (
 	"github.com/mqrescue/mqrescue/internal/msmq/address"
 )
 
-// A frame's content starts with a tag: tagMark, the version, the run's GUID and the frame's number. Records follow.
+// A frame's content starts with a tag: tagMark, the version, the run's GUID, the frame's number and the time. Records follow.
 const (
 	tagMark = 1
 	version = 2
@@ -23,10 +23,8 @@ type recordKind uint8
 // The kinds of record. Runs, lanes and reasons are numbered in the order of their records, and a message by its place in
 // the run's archive, which is written as the step from the one before.
 const (
-	// runRecord comes first for the run itself, with inputsRecord, and again for each run that it quotes.
+	// runRecord comes first for the run itself, and again for each run that it quotes.
 	runRecord recordKind = iota + 1
-	inputsRecord
-	clockRecord
 	laneRecord
 	reasonRecord
 	resendRecord
@@ -48,10 +46,9 @@ const (
 const maxInputs = 10_000
 
 var (
-	errRecord   = errors.New("a record makes no sense")
-	errNewer    = errors.New("a newer release wrote it; use that release")
-	errEnough   = errors.New("the rest is not needed")
-	errUntagged = errors.New("an earlier release wrote the frame")
+	errRecord = errors.New("a record makes no sense")
+	errNewer  = errors.New("a newer release wrote it; use that release")
+	errEnough = errors.New("the rest is not needed")
 )
 
 // key is the start of a message's identity, which is plenty to tell messages apart.
@@ -102,20 +99,33 @@ func appendTexts(b []byte, texts ...string) []byte {
 }
 
 func appendTag(b []byte, run msmq.GUID, number int) []byte {
-	return appendNumbers(append(append(b, tagMark, version), run[:]...), uint64(number))
+	return appendNumbers(append(append(b, tagMark, version), run[:]...), uint64(number), uint64(time.Now().Unix()))
 }
 
-func readTag(frame []byte) (run msmq.GUID, number int, records []byte, err error) {
-	c := archive.Cursor{Rest: frame[frameHeaderSize:]}
+// tag is the start of a frame. That of an earlier release has none, and only old is set.
+type tag struct {
+	old    bool
+	run    msmq.GUID
+	number int
+	// time is no later than any of the records.
+	time    time.Time
+	records []byte
+}
+
+func readTag(frame []byte) (tag, error) {
+	c := &archive.Cursor{Rest: frame[frameHeaderSize:]}
 	switch mark, v := c.Uint(), c.Uint(); {
 	case mark != tagMark || v < version:
-		return run, 0, nil, errUntagged
+		return tag{old: true}, nil
 	case v > version:
-		return run, 0, nil, errNewer
+		return tag{}, errNewer
 	}
-	run, number = readGUID(&c), atMost(&c, math.MaxInt32-1)
-	return run, number, c.Rest, recordError(&c)
+	t := tag{run: readGUID(c), number: atMost(c, math.MaxInt32), time: readTime(c)}
+	t.records = c.Rest
+	return t, recordError(c)
 }
+
+func readTime(c *archive.Cursor) time.Time { return time.Unix(int64(c.Uint()), 0).UTC() }
 
 func recordError(c *archive.Cursor) error {
 	if c.Err() != nil {
@@ -141,7 +151,12 @@ func readGUID(c *archive.Cursor) (g msmq.GUID) {
 func appendRun(b []byte, r *Run) []byte {
 	b = append(append(append(append(b, byte(runRecord)), r.id[:]...), r.JournalID[:]...), r.Archive.SHA256[:]...)
 	b = appendNumbers(b, uint64(r.order), uint64(r.Started.UnixNano()), uint64(r.Archive.Messages), bit(r.SettleOnly), bit(r.aliased))
-	return appendTexts(b, r.User, r.Machine, r.Approval, r.written, r.Archive.Name)
+	inputs := r.Archive.Inputs[:min(len(r.Archive.Inputs), maxInputs)]
+	b = appendNumbers(appendTexts(b, r.User, r.Machine, r.Approval, r.written, r.Archive.Name), uint64(len(inputs)))
+	for _, in := range inputs {
+		b = appendNumbers(appendTexts(b, in.SHA256[:min(len(in.SHA256), 64)]), uint64(in.Messages))
+	}
+	return b
 }
 
 // readRun returns the same Run each time that it meets one.
@@ -151,6 +166,7 @@ func (l *Ledger) readRun(c *archive.Cursor) *Run {
 	r.order, r.Started, r.Archive.Messages = int64(c.Uint()), time.Unix(0, int64(c.Uint())).UTC(), atMost(c, MaxMessages)
 	r.SettleOnly, r.aliased = c.Uint() != 0, c.Uint() != 0
 	r.User, r.Machine, r.Approval, r.written, r.Archive.Name = c.Text(), c.Text(), c.Text(), c.Text(), c.Text()
+	r.Archive.Inputs = readInputs(c, atMost(c, maxInputs))
 	r.Journal, r.Updated = r.written, r.Started
 	return l.internRun(r)
 }
@@ -162,15 +178,6 @@ func (l *Ledger) internRun(r *Run) *Run {
 	return l.runs[r.id]
 }
 
-func appendInputs(b []byte, inputs []dump.Input) []byte {
-	inputs = inputs[:min(len(inputs), maxInputs)]
-	b = appendNumbers(append(b, byte(inputsRecord)), uint64(len(inputs)))
-	for _, in := range inputs {
-		b = appendNumbers(appendTexts(b, in.SHA256[:min(len(in.SHA256), 64)]), uint64(in.Messages))
-	}
-	return b
-}
-
 func readInputs(c *archive.Cursor, count int) (inputs []dump.Input) {
 	for range count {
 		inputs = append(inputs, dump.Input{SHA256: c.Text(), Messages: int64(atMost(c, math.MaxInt))})
@@ -179,17 +186,13 @@ func readInputs(c *archive.Cursor, count int) (inputs []dump.Input) {
 }
 
 // readStart reads the first frame of a run.
-func (l *Ledger) readStart(id msmq.GUID, records []byte) (*Run, error) {
-	c := archive.Cursor{Rest: records}
-	if recordKind(c.Uint()) != runRecord {
+func (l *Ledger) readStart(t tag) (*Run, error) {
+	c := &archive.Cursor{Rest: t.records}
+	kind, r := recordKind(c.Uint()), l.readRun(c)
+	if kind != runRecord || r.id != t.run {
 		return nil, errRecord
 	}
-	r := l.readRun(&c)
-	if r.id != id || recordKind(c.Uint()) != inputsRecord {
-		return nil, errRecord
-	}
-	r.Archive.Inputs = readInputs(&c, atMost(&c, maxInputs))
-	return r, recordError(&c)
+	return r, recordError(c)
 }
 
 // appendLane takes why the run has stopped sending on the lane, or "".
@@ -226,26 +229,15 @@ type decoder struct {
 }
 
 // read shows each note of a log. The note is used again for the next one.
-func (l *Ledger) read(g *log, visit func(*note)) error {
-	return l.readWhile(g, visit, func() bool { return true })
-}
-
-// readWhile stops once the log has named all its messages, unless the rest matters.
-func (l *Ledger) readWhile(g *log, visit func(*note), matters func() bool) error {
+// It stops once the log has named all its messages, unless the rest matters.
+func (l *Ledger) read(g *log, visit func(*note), matters func() bool) error {
 	if g.old != nil {
 		return l.readOld(g, visit)
 	}
-	if name := g.journalName(); name != "" {
-		g.run.Journal = name
-	}
-	g.run.Running = g.running
 	d := decoder{ledger: l, matters: matters, runs: []*Run{g.run}, lanes: []*Lane{nil}, reasons: []*Reason{nil}}
-	err := l.eachFrame(g, 1, func(frame []byte) error {
-		_, _, records, err := readTag(frame)
-		if err != nil {
-			return err
-		}
-		return d.decode(records, visit)
+	err := l.eachFrame(g, 1, func(_ []byte, t tag) error {
+		d.note.time = t.time
+		return d.decode(t.records, visit)
 	})
 	if errors.Is(err, errEnough) {
 		return nil
@@ -264,11 +256,6 @@ func (d *decoder) decode(records []byte, visit func(*note)) error {
 			visit(n)
 		case runRecord:
 			d.runs = append(d.runs, d.ledger.readRun(c))
-		case clockRecord:
-			n.time = time.Unix(int64(c.Uint()), 0).UTC()
-			if n.time.After(run.Updated) {
-				run.Updated = n.time
-			}
 		case laneRecord:
 			lane := d.ledger.internLane(Lane{
 				GUID: readGUID(c), Source: readGUID(c), Local: c.Uint() != 0, SequenceID: c.Uint(),

@@ -14,8 +14,7 @@ import (
 // recorder turns the notes of a run into records.
 type recorder struct {
 	run *Run
-	now time.Time
-	// identities and aliases have a key for each position. aliases may be nil.
+	// identities has a key for each position, and so has aliases if the run is aliased.
 	identities, aliases []key
 	named               []bool
 
@@ -29,22 +28,13 @@ type recorder struct {
 	out *writer
 }
 
-// Start says how a run begins.
-type Start struct {
-	// Query comes from [Journal.Query], and has been read.
-	Query      *Query
-	Approval   string
-	SettleOnly bool
-	// Wrap, which may be nil, stands between the run and its files.
-	Wrap func(File) File
-}
-
 // Begin starts a run by this user on this machine. Unless the ledger is locked, it is a dry run, which writes no file.
-func (j *Journal) Begin(s Start) (err error) {
+// q comes from [Journal.Query], and has been read. wrap, which may be nil, stands between the run and its files.
+func (j *Journal) Begin(q *Query, approval string, settleOnly bool, wrap func(File) File) (err error) {
 	now := time.Now()
 	r := &Run{
 		id: msmq.NewGUID(), order: now.UnixNano(), Started: now, JournalID: j.ID, written: absolute(j.path),
-		Archive: j.archive, Approval: s.Approval, SettleOnly: s.SettleOnly,
+		Archive: j.archive, Approval: approval, SettleOnly: settleOnly,
 	}
 	for _, earlier := range j.ledger.runs {
 		r.order = max(r.order, earlier.order+1)
@@ -56,20 +46,19 @@ func (j *Journal) Begin(s Start) (err error) {
 	}
 	j.recorder = recorder{run: r, numbered: map[Reason]int{{}: 0}, quoted: map[*Run]int{}}
 	if j.ledger.lock != nil {
-		j.identities, j.aliases, j.named = s.Query.identities.keys, s.Query.importer.aliases(), make([]bool, j.Len())
-		r.aliased = j.aliases != nil
-		if j.out, err = j.openFiles(s.Wrap); err != nil {
+		j.identities, j.aliases, j.named = q.identities.keys, q.importer.fingerprints.keys, make([]bool, j.Len())
+		r.aliased = q.importer.hasOldRewrite
+		if j.out, err = j.openFiles(wrap); err != nil {
 			return err
 		}
-		j.out.add(appendInputs(appendRun(nil, r), r.Archive.Inputs))
+		j.out.add(appendRun(nil, r))
 	}
 	err = j.Commit() // Readers expect nothing else in the first frame.
-	j.Tick()
 	for _, n := range j.early {
 		j.record(n)
 	}
 	if slices.ContainsFunc(j.logs, func(g *log) bool { return g.old != nil }) {
-		j.quoteOwn(s.Query)
+		j.quoteOwn(q)
 	}
 	return err
 }
@@ -104,18 +93,6 @@ func (r *recorder) write(record []byte) {
 	}
 }
 
-// Tick records the time, if it has moved on by a second.
-func (j *Journal) Tick() {
-	if now := time.Now().Unix(); now != j.now.Unix() {
-		j.now = time.Unix(now, 0)
-		j.writeClock()
-	}
-}
-
-func (r *recorder) writeClock() {
-	r.write(appendNumbers(append(r.buffer, byte(clockRecord)), uint64(r.now.Unix())))
-}
-
 func (r *recorder) writeLane(lane *Lane, stopped string) {
 	r.write(appendLane(r.buffer, lane, stopped))
 	r.laneRecords++
@@ -124,7 +101,6 @@ func (r *recorder) writeLane(lane *Lane, stopped string) {
 
 // record applies a note, and writes it after whatever it refers to.
 func (j *Journal) record(n note) {
-	n.time = j.now
 	j.apply(&n)
 	if j.run == nil {
 		j.early = append(j.early, n)
@@ -163,7 +139,7 @@ func (r *recorder) name(b []byte, position int) []byte {
 	}
 	r.named[position] = true
 	b = append(r.about(b, identityRecord, position), r.identities[position][:]...)
-	if r.aliases != nil {
+	if r.run.aliased {
 		b = append(r.about(b, aliasRecord, position), r.aliases[position][:]...)
 	}
 	return b
@@ -178,7 +154,7 @@ func (r *recorder) about(b []byte, kind recordKind, position int) []byte {
 // AddLane gives a destination a sender's identity that has never been used. There may be MaxLanes.
 func (j *Journal) AddLane(destination string, local bool) LaneID {
 	// An OrderAck names no queue, so the ordinal tells the lanes' sequences apart.
-	sequence := uint64(j.now.Unix())<<32 | rand.Uint64N(1<<15)<<16 | uint64(len(j.lanes)+1)
+	sequence := uint64(time.Now().Unix())<<32 | rand.Uint64N(1<<15)<<16 | uint64(len(j.lanes)+1)
 	guid := msmq.NewGUID()
 	return j.adopt(j.ledger.internLane(Lane{Destination: destination, GUID: guid, Source: guid, SequenceID: sequence, Local: local}))
 }
@@ -245,7 +221,7 @@ type Sending struct {
 // Send puts a message in doubt and gives it the next id of a lane. Commit before sending it.
 func (j *Journal) Send(position int, id LaneID, s Sending) Entry {
 	lane := j.Lane(id)
-	n := note{kind: sentRecord, position: position, step: step{lane: lane}}
+	n := note{kind: sentRecord, position: position, time: time.Now(), step: step{lane: lane}}
 	// Where the local service delivers a message shows only in its acknowledgment.
 	n.bits = uint8(InDoubt) | flag(s.Unprovable, unprovableBit) | flag(s.Continued, continuedBit) | flag(lane.Receiver == Rehearsal && !lane.Local, rehearsedBit)
 	switch {

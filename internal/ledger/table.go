@@ -34,12 +34,15 @@ func (t *table) resize(room int) {
 	}
 }
 
-// set gives a number its key. Only insert lets it be found.
-func (t *table) set(n int, k key) {
+// put gives a number its key. The zero key is never found.
+func (t *table) put(n int, k key, findable bool) {
 	for len(t.keys) <= n {
 		t.keys = append(t.keys, key{})
 	}
 	t.keys[n] = k
+	if findable && k != (key{}) {
+		t.insert(n)
+	}
 }
 
 func (t *table) insert(n int) {

@@ -28,28 +28,18 @@ type files struct {
 	log, journal *os.File
 }
 
-func (f files) each(do func(*os.File) error) error {
-	if err := do(f.log); err != nil {
-		return f.ledger.unusable(err)
-	}
-	return do(f.journal)
-}
-
 func (f files) Write(frame []byte) (int, error) {
-	return len(frame), f.each(func(to *os.File) error {
-		_, err := to.Write(frame)
-		return err
-	})
+	if _, err := f.log.Write(frame); err != nil {
+		return 0, f.ledger.unusable(err)
+	}
+	return f.journal.Write(frame)
 }
 
 // Sync waits for both files at once, as every window of messages waits for it.
 func (f files) Sync() error {
 	other := make(chan error, 1)
 	go func() { other <- f.journal.Sync() }()
-	if err := f.log.Sync(); err != nil {
-		return errors.Join(f.ledger.unusable(err), <-other)
-	}
-	return <-other
+	return errors.Join(f.ledger.unusable(f.log.Sync()), <-other)
 }
 
 func (f files) Close() error { return errors.Join(f.log.Close(), f.journal.Close()) }
@@ -83,17 +73,16 @@ func (j *Journal) openFiles(wrap func(File) File) (*writer, error) {
 
 // catchUp locks the journal, cuts off a torn end, and adds the frames that only the ledger has.
 func (j *Journal) catchUp(f *os.File) error {
-	read := cmp.Or(j.ledger.files[absolute(j.path)], &file{})
 	err := safefile.Lock(f)
-	if size, _ := f.Seek(0, io.SeekEnd); errors.Is(err, safefile.ErrLocked) || size != read.size {
+	if size, _ := f.Seek(0, io.SeekEnd); errors.Is(err, safefile.ErrLocked) || size != j.file.size {
 		return errInUse
 	} else if err != nil {
 		return option.Errorf("it cannot be locked (%w); put it on a local disk with %s", err, option.Name("Journal"))
 	}
-	_, err = f.Seek(read.end, io.SeekStart)
-	err = cmp.Or(err, f.Truncate(read.end))
+	_, err = f.Seek(j.file.end, io.SeekStart)
+	err = cmp.Or(err, f.Truncate(j.file.end))
 	for i := 0; i < len(j.logs) && err == nil; i++ {
-		err = j.ledger.copyFrames(f, j.logs[i], j.logs[i].covered(j.isFile))
+		err = j.ledger.copyFrames(f, j.logs[i], j.file.frames[j.logs[i]])
 	}
 	return cmp.Or(err, f.Sync(), safefile.SyncDir(filepath.Dir(j.path)))
 }
@@ -105,18 +94,16 @@ type writer struct {
 
 	mu      sync.Mutex
 	pending [][]byte
-	frames  int
-	// added counts the records so far, and synced those of them that a commit has dealt with.
-	added, synced uint64
-	committing    bool
-	committed     sync.Cond
-	failure       error
+	// frames counts those so far, and synced those of them that a commit has dealt with.
+	frames, synced int
+	committing     bool
+	committed      sync.Cond
+	failure        error
 }
 
 func (w *writer) add(record []byte) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.added++
 	last := len(w.pending) - 1
 	if last < 0 || len(w.pending[last])+len(record) > frameTarget {
 		w.pending, last = append(w.pending, appendTag(make([]byte, frameHeaderSize, 4096), w.run, w.frames)), last+1
@@ -134,7 +121,7 @@ func (j *Journal) Commit() error {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for wanted := w.added; w.synced < wanted && w.failure == nil; {
+	for wanted := w.frames; w.synced < wanted && w.failure == nil; {
 		if w.committing {
 			w.committed.Wait()
 		} else {
@@ -146,7 +133,7 @@ func (j *Journal) Commit() error {
 
 // writePending lets go of mu while it writes.
 func (w *writer) writePending() {
-	frames, upTo := w.pending, w.added
+	frames, upTo := w.pending, w.frames
 	w.pending, w.committing = nil, true
 	w.mu.Unlock()
 	var err error
@@ -166,20 +153,16 @@ func (w *writer) writePending() {
 
 // Seal commits, and has the ledger remember how much there is, so that a loss of any of it is noticed. Call it when the
 // plan is complete and when the run ends, with nothing else at work. Damage to a journal's last frame cannot be told from
-// a torn write, so the last one holds only the time.
+// a torn write, so the last one holds no record.
 func (j *Journal) Seal() error {
 	if err := j.Commit(); err != nil || j.out == nil {
 		return err
 	}
-	j.Tick()
-	j.writeClock()
+	j.out.add(nil)
 	if err := j.Commit(); err != nil {
 		return err
 	}
-	if err := j.ledger.markSeen(j.run.id, j.out.frames); err != nil {
-		return j.ledger.unusable(err)
-	}
-	return nil
+	return j.ledger.unusable(j.ledger.markSeen(j.run.id, j.out.frames))
 }
 
 // Close releases the files and their locks. It does not commit.

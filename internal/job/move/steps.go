@@ -68,7 +68,7 @@ func (r *run) replayOptions(round Round) replay.Options {
 // send replays a new round.
 func (r *run) send(ctx context.Context, round Round) (err error) {
 	o := r.replayOptions(round)
-	o.Resend.Repeated = r.resendsDoubtful()
+	o.Resend.InDoubt, o.Resend.Accepted = r.resendsDoubtful(), r.resendsDoubtful()
 	if r.Replayed, err = replay.Run(ctx, round.Rewritten(), o); r.Replayed != nil {
 		r.count(r.Replayed.Counts)
 	}

@@ -32,13 +32,10 @@ func (j *Job) ask(ctx context.Context) (*ledger.Query, []string, error) {
 		journals = append(journals, run.Journal)
 	}
 	slices.Sort(journals)
-	if len(journals) > 0 || query.Len() == 0 {
+	if len(journals) > 0 || query.Len() == 0 || j.awaitsItsTurn(l) {
 		return query, slices.Compact(journals), nil
 	}
-	switch waits, err := j.awaitsItsTurn(l); {
-	case err != nil || waits:
-		return query, nil, err
-	case len(j.Journals) == 0:
+	if len(j.Journals) == 0 {
 		return nil, nil, option.Errorf("there is no journal for %s beside it, so nothing is known to have arrived; name the replay's journal with %s",
 			j.Archive, option.Name("Journal"))
 	}
@@ -47,8 +44,8 @@ func (j *Job) ask(ctx context.Context) (*ledger.Query, []string, error) {
 }
 
 // awaitsItsTurn reports whether the archive went into one that a run has sent other messages from.
-func (j *Job) awaitsItsTurn(l *ledger.Ledger) (bool, error) {
+func (j *Job) awaitsItsTurn(l *ledger.Ledger) bool {
 	sum, err := ledger.HashFile(j.Archive)
 	isArchive := func(in dump.Input) bool { return in.SHA256 == hex.EncodeToString(sum[:]) }
-	return slices.ContainsFunc(l.Runs(), func(r *ledger.Run) bool { return slices.ContainsFunc(r.Archive.Inputs, isArchive) }), err
+	return err == nil && slices.ContainsFunc(l.Runs(), func(r *ledger.Run) bool { return slices.ContainsFunc(r.Archive.Inputs, isArchive) })
 }

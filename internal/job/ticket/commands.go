@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/mqrescue/mqrescue/internal/change"
+	"github.com/mqrescue/mqrescue/internal/hold"
 	"github.com/mqrescue/mqrescue/internal/ledger"
 	"github.com/mqrescue/mqrescue/internal/source/weblogic"
 	"github.com/mqrescue/mqrescue/internal/text/safetext"
@@ -206,7 +207,11 @@ func (t *Ticket) nextParts() []reports.Part {
 	archive, _ := t.prepare()
 	var waves, journals []string
 	for _, l := range r.lines {
-		if l.undelivered() > l.states[ledger.Accepted]+l.states[ledger.Skipped]+l.elsewhere && !slices.Contains(waves, l.Wave) {
+		due := l.states[ledger.NotSent] - l.elsewhere + l.states[ledger.InDoubt] + l.states[ledger.Rejected]
+		if !slices.Contains(t.Decisions, "confirm=session") {
+			due += l.states[ledger.Accepted] // Their acknowledgments may have come since.
+		}
+		if due > 0 && !slices.Contains(waves, l.Wave) {
 			waves = append(waves, l.Wave)
 		}
 	}
@@ -215,6 +220,9 @@ func (t *Ticket) nextParts() []reports.Part {
 	purpose := "Send what is not confirmed yet. Nothing goes twice."
 	for _, send := range t.sendCommands(archive, waves) {
 		steps, purpose = append(steps, step{purpose, append(send, "--execute")}), ""
+	}
+	if r.all.states[ledger.Skipped] > r.all.left+r.all.backedOut {
+		steps = append(steps, t.replanStep(archive))
 	}
 	parts := commandParts("commands", "Next", steps)
 	if r.all.removable > 0 {
@@ -229,6 +237,23 @@ func (t *Ticket) nextParts() []reports.Part {
 		parts = append(parts, t.backoutParts(archive)...)
 	}
 	return parts
+}
+
+// replanStep is for messages that have come to be held since the plan was written, mostly by expiring.
+func (t *Ticket) replanStep(archive string) step {
+	decisions := t.lastingDecisions()
+	for f := range t.record.byReason {
+		if !f.left && slices.Contains(hold.Renew.Codes(), f.reason.Code) && !slices.Contains(decisions, "--renew") {
+			decisions = append(decisions, "--renew")
+		}
+	}
+	return step{"This code does not release what has been held back since. Plan the rest anew, with the flags that the findings name.",
+		slices.Concat([]string{"ticket", archive}, flagged("--to", t.To), flagged("--wave", t.options.Wave), decisions, []string{"-o", strings.TrimSuffix(archive, ".mqa") + "-rest.mqa"})}
+}
+
+// lastingDecisions are those that a ticket for the rest of a change takes over.
+func (t *Ticket) lastingDecisions() []string {
+	return slices.DeleteFunc(t.decisionFlags(), func(flag string) bool { return strings.HasPrefix(flag, "--resend") })
 }
 
 func (t *Ticket) testPlan() reports.Steps {
@@ -277,7 +302,6 @@ func (t *Ticket) backoutParts(archive string) []reports.Part {
 	if t.ID != "" {
 		s.args = append(s.args, "--id", t.ID+"-backout")
 	}
-	decisions := slices.DeleteFunc(t.decisionFlags(), func(flag string) bool { return strings.HasPrefix(flag, "--resend") })
-	s.args = slices.Concat(s.args, flagged("--wave", t.options.Wave), decisions, []string{"-o", strings.TrimSuffix(archive, ".mqa") + "-backout.mqa"})
+	s.args = slices.Concat(s.args, flagged("--wave", t.options.Wave), t.lastingDecisions(), []string{"-o", strings.TrimSuffix(archive, ".mqa") + "-backout.mqa"})
 	return commandParts("backout_commands", "To back out", []step{s})
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/change"
+	"github.com/mqrescue/mqrescue/internal/ledger"
 	"github.com/mqrescue/mqrescue/internal/live"
 	"github.com/mqrescue/mqrescue/internal/msmq/address"
 	"github.com/mqrescue/mqrescue/replay/rewrite"
@@ -292,6 +294,10 @@ func (d *draft) finish(ctx context.Context, in Inputs) error {
 
 func (d *draft) create(in Inputs) (err error) {
 	o := d.options
+	journal := ledger.PathFor(o.Output)
+	if info, err := os.Stat(journal); err == nil && info.Size() > 0 {
+		return fmt.Errorf("%s has been replayed, as %s shows, and its record needs it as it was; give this change another name", o.Output, journal)
+	}
 	if o.Rewriter != nil {
 		d.writer, err = o.Rewriter.Create(o.Output, in, o.Writer)
 		return err

@@ -272,11 +272,24 @@ func (r *record) addUp(l *line, f fate, queue string, more counts, messages int6
 
 const elsewhereCode = "sent-elsewhere"
 
+// deliveryAt lets no earlier copy stand for one that the plan sends although that was confirmed.
+func (r *record) deliveryAt(h *ledger.History, c change.Course) ledger.Delivery {
+	d, decisions := h.At(c.Queue), r.ticket.Decisions
+	resends := slices.Contains(decisions, "resend=confirmed") || slices.Contains(decisions, "resend=repeated")
+	if !r.saved || !resends || !c.Replayed() {
+		return d
+	}
+	since := ledger.History{Attempts: slices.DeleteFunc(slices.Clone(h.Attempts), func(a ledger.Attempt) bool { return a.Run.Started.Before(r.ticket.Written) })}
+	anew := since.At(c.Queue)
+	anew.Doubled = d.Doubled
+	return anew
+}
+
 // judge puts a message under one of the six states.
 func (r *record) judge(s standing) (fate, ledger.Delivery) {
 	c, d := r.lines[s.kind>>originalBits].Course, s.history.Delivery
 	if r.ownQueues {
-		d = s.history.At(c.Queue)
+		d = r.deliveryAt(s.history, c)
 	}
 	state, code, text := d.State, d.Reason.Code, d.Reason.Text
 	switch {
