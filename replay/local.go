@@ -80,7 +80,7 @@ func (service) explainSilence(rt *route, _ ledger.Entry) error {
 
 func (service) deliver(ctx context.Context, r *run) {
 	// Even with nothing to do: a crash may have kept the last run from cleaning up.
-	if !r.journal.HasLocalSends() && r.planned == 0 {
+	if r.earlierLanes == 0 && r.planned == 0 {
 		return
 	}
 	s := &localSender{run: r, options: &r.Options, routes: map[ledger.LaneID]*route{}, awaited: map[msmq.MessageID]int{}}

@@ -17,7 +17,7 @@ Check which originals have a confirmed copy, and with -Execute remove them. Rece
 where 'mqrescue ticket CHANGE.mqa' finds them.
 
 .PARAMETER Journal
-With -Remove: the replays' journals. By default they are those of the saved change and its backouts, CHANGE.mqa.journal and CHANGE-backout*.mqa.journal.
+With -Remove: the replays' journals. By default they are those of the saved change and of those made from it, CHANGE.mqa.journal and CHANGE-*.mqa.journal.
 
 .PARAMETER Pause
 With -Collect: old hosts whose outgoing queues are paused first, and stay paused.
@@ -176,7 +176,7 @@ try {
     if ($senders.Count -eq 0) { throw '-ComputerName names no sender.' }
     if (-not $Exe) { $Exe = Join-Path (Split-Path $PSScriptRoot) 'mqrescue.exe' }
     if (-not (Test-Path -LiteralPath $Exe -PathType Leaf)) { throw "There is no $Exe. Name the program with -Exe." }
-    if (-not $Journal) { $Journal = @("$Change.mqa.journal") + @(Get-ChildItem -Name -Filter "$Change-backout*.mqa.journal") }
+    if (-not $Journal) { $Journal = @("$Change.mqa.journal") + @(Get-ChildItem -Name -Filter "$Change-*.mqa.journal") }
     foreach ($file in $Journal) {
         if ($Remove -and -not (Test-Path -LiteralPath $file -PathType Leaf)) { throw "There is no journal $file. Name the replay's journal with -Journal." }
     }

@@ -311,6 +311,22 @@ func TestMoveFromAnotherFolderDoublesNothing(t *testing.T) {
 	}
 }
 
+func TestMoveResendsNothingConfirmedAlongWithTheDoubtful(t *testing.T) {
+	s := newMoveScene(t)
+	s.service.Before = func(call string) error {
+		if call == "Remove" && len(s.to.Messages) == 3 {
+			return mqrt.ErrServiceNotAvailable
+		}
+		return nil
+	}
+	s.move(t.Context())
+	s.service.Before, s.options.dir, s.options.replay.resend = nil, s.options.dir+"-elsewhere", []string{"in-doubt"}
+	if got := s.move(t.Context()); got.Removed != 3 {
+		t.Errorf("%+v", got)
+	}
+	s.checkSafe()
+}
+
 func TestMoveSendsNothingThatItCouldNotRemove(t *testing.T) {
 	s := newMoveScene(t)
 	if _, err := s.service.Open(moveFrom, mqrt.Mode{Access: mqrt.Receive, Outgoing: true, Exclusive: true}); err != nil {

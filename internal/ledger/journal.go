@@ -313,11 +313,6 @@ func (j *Journal) Restate(position int, lane LaneID, why Reason) {
 // Unselect takes a message out of the journal in memory, as [Journal.Restate] changes it there.
 func (j *Journal) Unselect(position int) { j.entries[position] = Entry{} }
 
-// HasLocalSends reports whether any message was last sent through the local service.
-func (j *Journal) HasLocalSends() bool {
-	return slices.ContainsFunc(j.entries, func(e Entry) bool { return e.State() >= InDoubt && j.Lane(e.Lane).Local })
-}
-
 // Group is some messages whose entries differ only in their ids.
 type Group struct {
 	Entry

@@ -152,6 +152,7 @@ func (l *Ledger) unusable(err error) error {
 		"set %s to a lasting folder that this user can write to", err, StateVariable)
 }
 
+// load fails if frames are missing that are known to have been written.
 func (l *Ledger) load(o Options) error {
 	if l.folder != "" {
 		// Of equal copies the first is read, so the ledger's own come first.
@@ -163,7 +164,14 @@ func (l *Ledger) load(o Options) error {
 		return err
 	}
 	slices.SortStableFunc(l.logs, func(a, b *log) int { return cmp.Compare(a.run.order, b.run.order) })
-	return l.checkWhole()
+	for id, frames := range l.seen {
+		if !slices.ContainsFunc(l.logs, func(g *log) bool { return g.frames >= frames && g.id == id }) {
+			return fmt.Errorf("the ledger is damaged, and no longer knows all that one run has sent. To mend it, put that replay's journal "+
+				"beside the archive or restore the files %s. If you delete them instead, that run's messages can go again",
+				filepath.Join(l.folder, id.String()+".*"))
+		}
+	}
+	return nil
 }
 
 func (l *Ledger) loadFolder(folder string) error {
@@ -183,18 +191,6 @@ func (l *Ledger) loadFolder(folder string) error {
 		}
 	}
 	return err
-}
-
-// checkWhole fails if frames are missing that are known to have been written.
-func (l *Ledger) checkWhole() error {
-	for id, frames := range l.seen {
-		if !slices.ContainsFunc(l.logs, func(g *log) bool { return g.frames >= frames && g.id == id }) {
-			return fmt.Errorf("the ledger is damaged, and no longer knows all that one run has sent. To mend it, put that replay's journal "+
-				"beside the archive or restore the files %s. If you delete them instead, that run's messages can go again",
-				filepath.Join(l.folder, id.String()+".*"))
-		}
-	}
-	return nil
 }
 
 // takeIn copies into the ledger each log of which a journal has more, and each that is longer than it has been seen:

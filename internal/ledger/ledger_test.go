@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -157,6 +158,24 @@ func TestADamagedJournalIsRefusedUnlessOnlyItsEndIsTorn(t *testing.T) {
 		if got, err := d.states(); (err != nil) != (i < lastFrame) || err == nil && got != "confirmed in_doubt unselected" {
 			t.Fatalf("byte %d: %q, %v", i, got, err)
 		}
+	}
+}
+
+func TestJoinedJournalsAreReadAndOneWithAGapIsRefused(t *testing.T) {
+	d := newDesk(t)
+	d.run(Reason{}, Confirmed)
+	early := d.content(d.journal)
+	d.run(Reason{}, Skipped, InDoubt)
+	whole := d.content(d.journal)
+	d.state = t.TempDir()
+	d.must(os.WriteFile(d.journal, slices.Concat(early, whole, early), 0o600))
+	if got, err := d.states(); got != "confirmed in_doubt unselected" {
+		t.Errorf("joined: %q, %v", got, err)
+	}
+	frames := bytes.SplitAfter(whole, []byte(frameMagic))
+	d.must(os.WriteFile(d.journal, slices.Concat(slices.Delete(frames, 2, 3)...), 0o600))
+	if got, err := d.states(); !strings.Contains(fmt.Sprint(err), "a part of it is missing") {
+		t.Errorf("with a gap: %q, %v", got, err)
 	}
 }
 

@@ -10,7 +10,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/mqrescue/mqrescue/internal/change"
 	"github.com/mqrescue/mqrescue/internal/ledger"
+	"github.com/mqrescue/mqrescue/internal/live/mqrt/mqrttest"
 	"github.com/mqrescue/mqrescue/internal/msmq"
 	"github.com/mqrescue/mqrescue/internal/msmq/mqqb"
 	"github.com/mqrescue/mqrescue/reports"
@@ -51,6 +53,25 @@ func TestAQueueIsToBeNamedByTheMachinesOwnName(t *testing.T) {
 		r.judgeQueues()
 		if r.has("not-own-name") != want {
 			t.Errorf("%s: %v", queue, r.findings)
+		}
+	}
+}
+
+func TestAChangeIsCheckedAsItsPlanSendsIt(t *testing.T) {
+	plain := change.Group{Course: change.Course{Queue: `DIRECT=TCP:192.0.2.1\private$\q`}, Figures: change.Figures{Messages: 1}}
+	for decision, want := range map[string]bool{"transactional=yes": false, change.LocalTransport: true} {
+		var targets Targets
+		if err := targets.AddChange(&change.Plan{Terms: change.Terms{Decisions: []string{decision}}, Groups: []change.Group{plain}}, ""); err != nil {
+			t.Fatal(err)
+		}
+		t.Setenv(ledger.StateVariable, t.TempDir())
+		r := Report{Hosts: targets.sorted()}
+		r.Hosts[0].Queues[0].Transactional, r.Hosts[0].Err = Yes, io.EOF
+		r.judgeQueues()
+		r.checkSender(Options{Targets: &targets, Service: mqrttest.New(), Port: msmq.Port})
+		// On the wire, the service is no sign that acknowledgments can come back.
+		if r.has("wrong-kind") != want || (r.checks[0].answer == Yes) != want {
+			t.Errorf("%s: %v, %v", decision, r.findings, r.checks)
 		}
 	}
 }

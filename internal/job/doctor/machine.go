@@ -53,8 +53,8 @@ func (r *Report) checkSender(o Options) {
 		_, err := o.Service.Machine()
 		hasService = err == nil || errors.Is(err, mqrt.ErrAccessDenied)
 	}
-	// Replay sends through the service, unless it is given a flag of the wire.
-	if hasService && o.Port == msmq.Port && !o.AckListen.IsValid() {
+	// Replay sends through the service, unless its plan or a flag chooses the wire.
+	if hasService && o.Port == msmq.Port && !o.AckListen.IsValid() && (o.Targets == nil || !o.Targets.onWire) {
 		r.note(canListen, Yes, "through the MSMQ service")
 		r.checkAccount(o)
 	} else {

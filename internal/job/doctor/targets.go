@@ -19,6 +19,8 @@ type Targets struct {
 	queues map[string]*Queue
 	// ranges are not scanned, and indirect queues have no host at which the binary protocol reaches them.
 	ranges, indirect []string
+	// onWire is set for a change that does not send through this machine's service, even if one runs.
+	onWire bool
 }
 
 // Len returns the number of hosts.
@@ -70,7 +72,9 @@ func (t *Targets) AddSheets(sheets []rewrite.Sheet, wave string) error {
 // AddChange adds what the messages of one wave use, or of all if wave is empty. The plan must come from [change.Open].
 func (t *Targets) AddChange(p *change.Plan, wave string) error {
 	wave, err := p.FindWave(wave)
+	t.onWire = !slices.Contains(p.Decisions, change.LocalTransport)
 	for _, g := range p.Groups {
+		g.Transactional = slices.Contains(p.Decisions, "transactional=yes") || g.Transactional && !slices.Contains(p.Decisions, "transactional=no")
 		if !g.Waiting {
 			g.OldHost = ""
 		}

@@ -86,10 +86,6 @@ func (r *run) collectAcknowledgments(ctx context.Context, round Round) error {
 	o.SettleOnly, o.Local = true, nil
 	if journal.Lane(1).Local {
 		o.Port, o.Local = 0, &localsend.Transport{Service: r.Service}
-		if !journal.HasLocalSends() {
-			// Replay would have nothing to do, but that run may have left its acknowledgment queue.
-			return errors.Join(o.Local.Open(journal.ID.String()), o.Local.Close(true))
-		}
 	} else {
 		o.Sign = false // Only the local service signs.
 	}

@@ -1,12 +1,15 @@
 package ticket
 
 import (
+	"fmt"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/change"
+	"github.com/mqrescue/mqrescue/internal/ledger"
 )
 
 func TestWhatCountsAsExpiring(t *testing.T) {
@@ -17,6 +20,16 @@ func TestWhatCountsAsExpiring(t *testing.T) {
 	}
 	if want := (change.Figures{Messages: 6, Expired: 2, Expiring: 2}); all != want {
 		t.Errorf("%+v, want %+v", all, want)
+	}
+}
+
+func TestWhatHasExpiredSinceThePlanIsPlannedAnew(t *testing.T) {
+	r := &record{saved: true, byQueue: map[string]*counts{}, byReason: map[fate]int64{}, lines: make([]line, 1)}
+	r.addUp(&r.lines[0], fate{state: ledger.Skipped, reason: change.Reason{Code: "expired"}}, "", counts{}, 1)
+	ticket := &Ticket{path: "CHG1.mqa", record: r}
+	ticket.Decisions = []string{"include-carved", "resend=in-doubt"}
+	if got := fmt.Sprint(ticket.nextParts()); !strings.Contains(got, "mqrescue ticket CHG1.mqa --include-carved --renew -o CHG1-rest.mqa") {
+		t.Error(got)
 	}
 }
 
