@@ -186,8 +186,9 @@ func (l *Ledger) loadFolder(folder string) error {
 		case seenSuffix:
 			run, number, _ := strings.Cut(strings.TrimSuffix(name, seenSuffix), ".")
 			id, _ := msmq.ParseGUID(run)
-			frames, _ := strconv.Atoi(number)
-			l.seen[id] = max(l.seen[id], frames)
+			if frames, _ := strconv.Atoi(number); frames > l.seen[id] {
+				l.seen[id] = frames
+			}
 		}
 	}
 	return err
