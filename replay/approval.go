@@ -247,7 +247,8 @@ func (s *triage) applyPlan() {
 		return
 	}
 	underPlan := func(a ledger.Attempt) bool {
-		return a.MayHaveArrived() && a.Run.Approval == code && a.Run.Started.After(s.run.saved.Written)
+		// The hash counts too, since the clock that dated the plan may be ahead of this one.
+		return a.MayHaveArrived() && a.Run.Approval == code && (a.Run.Archive.SHA256 == s.run.source.archive.SHA256 || a.Run.Started.After(s.run.saved.Written))
 	}
 	for position := range s.intents {
 		in := &s.intents[position]

@@ -36,6 +36,8 @@ func (s *triage) applyOwnSends() {
 		in, e := &s.intents[position], j.Entry(position)
 		t := s.targets.numbered(in.target)
 		switch {
+		case e.State() != ledger.Confirmed && e.State().MayHaveArrived() && !e.Rehearsed() && s.query.Of(position).WasResentAfter(j.ID):
+			j.Unselect(position) // Repeating this journal's copy could now double the other's.
 		case !in.due || !e.State().MayHaveArrived() || s.run.resends(e):
 		case s.isAt(e, t) || t == nil && !e.Rehearsed():
 			in.due = false

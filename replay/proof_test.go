@@ -194,6 +194,20 @@ func TestNewMessagesWaitForThoseInDoubtOnAnEarlierLane(t *testing.T) {
 	})
 }
 
+func TestAMessageInDoubtIsNotRepeatedOnceAnotherJournalHasResentIt(t *testing.T) {
+	simulate(t, func(w *world) {
+		path, stop := w.archive("a.mqa", numbered(3, true)), w.serve(hostA, deaf)
+		w.send(path, Options{}, Counts{InDoubt: 1, NotSent: 2})
+		stop()
+		q := w.receiver(hostA, peer.Options{})
+		w.send(path, Options{Journal: path + ".other", Limit: 1, Resend: Resend{InDoubt: true}}, Counts{Confirmed: 1, NotSent: 2})
+		for range 2 {
+			w.send(path, Options{}, Counts{Confirmed: 2, Skipped: 1})
+		}
+		w.expect("held", q.labels(), "0 1 2")
+	})
+}
+
 func TestFailedDestinationsComeFirst(t *testing.T) {
 	simulate(t, func(w *world) {
 		messages := numbered(2, false)

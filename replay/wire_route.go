@@ -178,7 +178,7 @@ func (wr *wireRoute) mayRepeat(position int, now time.Time) bool {
 		history = usualDuplicateHistory
 	}
 	// A clock that was set back hides how long ago it was.
-	return ok && history > 0 && age > -time.Minute && age < history && rt.lane.HostSends()-stamp.HostSends < forgetAfter
+	return ok && history > 0 && age > -time.Minute && age < history && *rt.lane.HostSends-stamp.HostSends < forgetAfter
 }
 
 // transactionalInDoubt lists the transactional messages that may go again, in the order of their sequence.
@@ -210,7 +210,7 @@ func (wr *wireRoute) inDoubt() (merged []uint32) {
 func (wr *wireRoute) headroom() int {
 	room, lane, now := holdAfter, wr.route.lane, time.Now()
 	for _, other := range wr.sender.running {
-		if !other.route.lane.SharesHost(lane) {
+		if other.route.lane.HostSends != lane.HostSends {
 			continue
 		}
 		for len(other.unstored) > 0 && !other.mayRepeat(int(other.unstored[0]), now) {
@@ -218,7 +218,7 @@ func (wr *wireRoute) headroom() int {
 		}
 		if len(other.unstored) > 0 {
 			stamp, _ := wr.run.journal.Unstored(int(other.unstored[0]))
-			room = min(room, holdAfter-int(lane.HostSends()-stamp.HostSends))
+			room = min(room, holdAfter-int(*lane.HostSends-stamp.HostSends))
 		}
 	}
 	return room

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -41,7 +42,7 @@ func TestChangeScripts(t *testing.T) {
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"exits": scriptExits, "flip": scriptFlip,
+			"exits": scriptExits, "flip": scriptFlip, "postdate": scriptPostdate,
 			"sender": changeCommand((*changeScene).sender), "receiver": changeCommand((*changeScene).receiver),
 			"holds": changeCommand((*changeScene).holds), "replay": changeCommand((*changeScene).replay),
 			"senders": changeCommand((*changeScene).manySenders), "hosts": changeCommand((*changeScene).hosts),
@@ -94,6 +95,21 @@ func (c *changeScene) manySenders(ts *testscript.TestScript, args []string) {
 		name := fmt.Sprintf("web%02d", i+1)
 		c.addSender(ts, name, "exports/"+name+".mqa", 2, hosts...)
 	}
+}
+
+// scriptPostdate is "postdate FROM TO": TO is the saved change FROM, as a machine would write it whose clock is far ahead.
+func scriptPostdate(ts *testscript.TestScript, _ bool, args []string) {
+	r, err := dump.Open(ts.MkAbs(args[0]))
+	ts.Check(err)
+	defer r.Close()
+	w, err := dump.Create(ts.MkAbs(args[1]), dump.WriterOptions{})
+	ts.Check(err)
+	for m, err := range r.Messages() {
+		ts.Check(err)
+		ts.Check(w.Write(m))
+	}
+	w.SetPlan(bytes.Replace(r.Manifest().Plan, []byte(`"written":"2`), []byte(`"written":"3`), 1))
+	ts.Check(w.Close())
 }
 
 func scriptNumber(ts *testscript.TestScript, text string) int {

@@ -179,6 +179,16 @@ func (a Attempt) rank(elsewhere bool) []int {
 	return []int{2}
 }
 
+// WasResentAfter reports whether the last copy that may have arrived is not that of a journal.
+func (h *History) WasResentAfter(journal msmq.GUID) bool {
+	for _, a := range slices.Backward(h.Attempts) {
+		if a.MayHaveArrived() {
+			return a.Run.JournalID != journal
+		}
+	}
+	return false
+}
+
 // finish adds what runs recorded about whole queues, once all of them have been read.
 func (h *History) finish() {
 	wanted := ""

@@ -51,20 +51,14 @@ type Lane struct {
 	Port     int
 	// Plain and Transactional count the ids given out, of each kind.
 	Plain, Transactional uint32
+	// HostSends counts the journal's messages to the lane's host. The lanes that fill one duplicate history share it.
+	HostSends *uint32
 
 	key string
 	id  LaneID
 	// number is that of its latest record in the run being written, or 0.
 	number int
-	// hostSends counts the messages sent to the lane's host, on any lane.
-	hostSends *uint32
 }
-
-// HostSends returns how many messages the journal has sent to the lane's host.
-func (l *Lane) HostSends() uint32 { return *l.hostSends }
-
-// SharesHost reports whether both lanes fill the same duplicate history.
-func (l *Lane) SharesHost(other *Lane) bool { return l.hostSends == other.hostSends }
 
 // Entry is the last that a journal has of one message, in eight bytes.
 type Entry struct {
@@ -230,7 +224,7 @@ func (j *Journal) apply(n *note) {
 func (j *Journal) applySent(n *note) {
 	e, lane := Entry{n.id, j.adopt(n.lane), 0, n.bits | resentBit}, n.lane
 	j.entries[n.position] = e
-	*lane.hostSends++
+	*lane.HostSends++
 	delete(j.unstored, uint32(n.position))
 	switch {
 	case lane.Local:
@@ -238,7 +232,7 @@ func (j *Journal) applySent(n *note) {
 		lane.Transactional = max(lane.Transactional, e.Sequence())
 	default:
 		lane.Plain = max(lane.Plain, e.ID)
-		j.unstored[uint32(n.position)] = Stamp{n.time, *lane.hostSends}
+		j.unstored[uint32(n.position)] = Stamp{n.time, *lane.HostSends}
 	}
 }
 
@@ -247,13 +241,13 @@ func (j *Journal) adopt(lane *Lane) LaneID {
 	if lane == nil {
 		return 0
 	}
-	if lane.hostSends == nil {
+	if lane.HostSends == nil {
 		host := address.HostKey(address.HostOf(lane.Destination))
 		if j.hosts[host] == nil {
 			j.hosts[host] = new(uint32)
 		}
 		j.lanes = append(j.lanes, lane)
-		lane.id, lane.hostSends = j.Lanes(), j.hosts[host]
+		lane.id, lane.HostSends = j.Lanes(), j.hosts[host]
 	}
 	return lane.id
 }
@@ -310,7 +304,7 @@ func (j *Journal) Restate(position int, lane LaneID, why Reason) {
 	j.entries[position] = Entry{0, lane, j.reasonNumber(n.reason), n.bits}
 }
 
-// Unselect takes a message out of the journal in memory, as [Journal.Restate] changes it there.
+// Unselect takes a message out of the journal in memory. The files keep what was sent, whatever is planned for it afterwards.
 func (j *Journal) Unselect(position int) { j.entries[position] = Entry{} }
 
 // Group is some messages whose entries differ only in their ids.

@@ -248,7 +248,7 @@ func (t *Ticket) replanStep(archive string) step {
 		}
 	}
 	return step{"This code does not release what has been held back since. Plan the rest anew, with the flags that the findings name.",
-		slices.Concat([]string{"ticket", archive}, flagged("--to", t.To), flagged("--wave", t.options.Wave), decisions, []string{"-o", strings.TrimSuffix(archive, ".mqa") + "-rest.mqa"})}
+		slices.Concat([]string{"ticket", archive}, flagged("--wave", t.options.Wave), decisions, []string{"-o", strings.TrimSuffix(archive, ".mqa") + "-rest.mqa"})}
 }
 
 // lastingDecisions are those that a ticket for the rest of a change takes over.

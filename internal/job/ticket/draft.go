@@ -85,6 +85,9 @@ func (d *draft) start(in Inputs) (err error) {
 	}
 	if earlier != nil {
 		d.blockReader.earlier, d.blockReader.numbers, d.folders = &earlier.Plan, numbers, earlier.ExportFolders(earlier.path)
+		if !o.ReturnToSource && (o.Rewriter == nil || len(o.Rewriter.Rules()) == 0) {
+			d.To = cmp.Or(d.To, earlier.To) // Its messages still name the old queue.
+		}
 	}
 	if d.blockReader.wave == "" && o.Wave != "" {
 		// This fails, unless the wave is one of the saved change that is the input.

@@ -3,6 +3,7 @@ package ticket
 import (
 	"cmp"
 	"context"
+	"encoding/hex"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -212,7 +213,7 @@ func (r *record) isUnapproved(c change.Course, a ledger.Attempt) bool {
 		return false
 	case !r.saved:
 		return true
-	case a.Run.Started.Before(r.ticket.Written):
+	case r.isEarlier(a):
 		// The plan has taken it into account, unless it was written where the ledger was not at hand.
 		return c.Replayed() && !slices.ContainsFunc(r.ticket.Decisions, func(word string) bool { return strings.HasPrefix(word, "resend") })
 	}
@@ -272,6 +273,11 @@ func (r *record) addUp(l *line, f fate, queue string, more counts, messages int6
 
 const elsewhereCode = "sent-elsewhere"
 
+// isEarlier reports whether an attempt came before the saved change. None from its own file did, whatever the clocks said.
+func (r *record) isEarlier(a ledger.Attempt) bool {
+	return a.Run.Started.Before(r.ticket.Written) && hex.EncodeToString(a.Run.Archive.SHA256[:]) != r.sha256
+}
+
 // deliveryAt lets no earlier copy stand for one that the plan sends although that was confirmed.
 func (r *record) deliveryAt(h *ledger.History, c change.Course) ledger.Delivery {
 	d, decisions := h.At(c.Queue), r.ticket.Decisions
@@ -279,7 +285,7 @@ func (r *record) deliveryAt(h *ledger.History, c change.Course) ledger.Delivery 
 	if !r.saved || !resends || !c.Replayed() {
 		return d
 	}
-	since := ledger.History{Attempts: slices.DeleteFunc(slices.Clone(h.Attempts), func(a ledger.Attempt) bool { return a.Run.Started.Before(r.ticket.Written) })}
+	since := ledger.History{Attempts: slices.DeleteFunc(slices.Clone(h.Attempts), r.isEarlier)}
 	anew := since.At(c.Queue)
 	anew.Doubled = d.Doubled
 	return anew
