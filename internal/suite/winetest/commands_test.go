@@ -191,9 +191,10 @@ func TestAKilledMoveIsNotStartedAfreshElsewhere(t *testing.T) {
 	m.run(crashed, args...)
 	folder := must(filepath.Glob(filepath.Join(m.dir, "mqrescue-move-*")))[0]
 	m.dir = t.TempDir()
-	m.says(2, []string{"twice", "--dir", filepath.Base(folder)}, args...)
+	m.says(3, []string{"repeat-confirmed (2 ", "found-paused", filepath.Base(folder)}, args...)
+	m.holds(right, "a", "b", "c")
 	m.env = []string{"MQRT_STANDIN_MODE=odd"}
-	m.expect(0, "confirmed=3 removed=2", append(args, "--dir", folder)...)
+	m.expect(0, "confirmed=3 removed=0", append(args, "--dir", folder)...)
 	m.holds(right, "a", "b", "c")
 	if m.paused() {
 		t.Error("the queue is still paused")
