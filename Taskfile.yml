@@ -21,8 +21,8 @@ tasks:
     cmd: go test {{.CLI_ARGS}} ./...
 
   test:race:
-    desc: Run the same tests under the race detector
-    cmd: go test -race {{.CLI_ARGS}} ./...
+    desc: Run the same tests under the race detector, the slow ones with fewer seeds
+    cmd: go test -race -short {{.CLI_ARGS}} ./...
 
   test:interop:
     desc: Check against .NET, Jolokia, tshark, an independent receiver and published files

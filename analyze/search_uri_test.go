@@ -42,7 +42,11 @@ func uriMessages() []dump.Message {
 
 func TestTheIndexChangesNoAnswerForAnIPAddress(t *testing.T) {
 	ruledOut := 0
-	for seed := range uint64(12) {
+	seeds := uint64(12)
+	if testing.Short() {
+		seeds = 2
+	}
+	for seed := range seeds {
 		h := hider{rand.New(rand.NewPCG(seed, 26))}
 		messages, patterns := []dump.Message{h.padding()}, []string{"203.0.113.9"}
 		// Some blocks have more addresses than the index lists.

@@ -19,6 +19,13 @@ import (
 
 var schedules = flag.Int("schedules", 300, "the number of seeded schedules in each simulation")
 
+func scheduleCount() uint64 {
+	if testing.Short() {
+		return uint64(*schedules) / 4
+	}
+	return uint64(*schedules)
+}
+
 var errDead = errors.New("the machine is off")
 
 // machine is the sender's computer, which loses power at a chosen write or sync.
@@ -125,7 +132,7 @@ type schedule struct {
 }
 
 func TestFaultSimulation(t *testing.T) {
-	for seed := range uint64(*schedules) {
+	for seed := range scheduleCount() {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
 			simulate(t, func(w *world) {

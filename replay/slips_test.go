@@ -52,7 +52,7 @@ func arrivalOf(m *dump.Message, queue string) arrival {
 }
 
 func TestSlipSimulation(t *testing.T) {
-	for seed := range uint64(*schedules) {
+	for seed := range scheduleCount() {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
 			simulate(t, func(w *world) {

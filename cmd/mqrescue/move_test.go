@@ -10,7 +10,6 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -352,8 +351,8 @@ func TestMoveOfDeadLettersNeedsOneDestination(t *testing.T) {
 // Each kind of fault strikes at every call to the service in turn, and the same command is then run again.
 func TestMoveSurvivesAFaultAtEveryCall(t *testing.T) {
 	step := 1
-	if runtime.GOOS == "windows" {
-		step = 7 // Files are slow under Wine, where internal/suite/winetest kills the real program instead.
+	if testing.Short() {
+		step = 7
 	}
 	for _, kind := range []string{"refusal", "lost answer", "Ctrl-C", "crash before", "crash after"} {
 		t.Run(kind, func(t *testing.T) {

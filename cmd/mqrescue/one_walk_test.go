@@ -220,7 +220,11 @@ func TestEveryCommandSeesTheSameValues(t *testing.T) {
 	if err := os.WriteFile("b.jsonl", fmt.Appendf(nil, `{"body_text":"%s"}`, strings.Repeat("padding ", 3000)), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	for seed := range uint64(300) {
+	seeds := uint64(300)
+	if testing.Short() {
+		seeds = 30
+	}
+	for seed := range seeds {
 		g := bodyMaker{Rand: rand.New(rand.NewPCG(seed, 23))}
 		truth := []string{fmt.Sprintf("S-%d Жук & <Co>", g.IntN(1e9)), fmt.Sprintf(`S-%d "Ёж"`, g.IntN(1e9))}
 		body, damage := g.body(truth[0], truth[1])
