@@ -76,7 +76,8 @@ type Hit struct {
 // and in binary, and a number in binary if it is the whole value. No match spans
 // two messages or two fields. It is safe for concurrent use.
 type Searcher struct {
-	query *bodytext.Query
+	query    *bodytext.Query
+	printing bodytext.Printing
 	// uris finds what an archive's index must list for a body to match. It is nil unless every pattern holds a URI or an IP address.
 	uris              *search.Matcher
 	seeksIPs          bool
@@ -96,6 +97,9 @@ func NewSearcher(patterns []string, o SearchOptions) (*Searcher, error) {
 	s := &Searcher{patterns: slices.Clone(patterns), fields: fields, countOnly: o.CountOnly, invert: o.Invert, save: o.Save}
 	if s.query, err = bodytext.NewQuery(s.patterns, o.IgnoreCase); err != nil {
 		return nil, err
+	}
+	if s.wants(fieldXML) {
+		s.printing = bodytext.NewPrinting(s.patterns)
 	}
 	if keys := uriKeys(patterns); keys != nil {
 		s.seeksIPs = slices.ContainsFunc(keys, uriindex.IsIP)

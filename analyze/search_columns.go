@@ -110,7 +110,7 @@ func (s *blockScan) searchBodies() error {
 		if stored && (!mayHit || !s.searchStored(o, fieldBody, value, s.query.Find)) {
 			err = s.searchHidden(i, value)
 		}
-		if printed && err == nil && !s.settled(o) {
+		if printed && err == nil && !s.settled(o) && s.printingMayAdd(i, value) {
 			err = s.searchPrinted(i, value)
 			slices.Reverse(o.hits[before:]) // The list is turned round in the end, and the body comes first.
 		}
@@ -162,6 +162,15 @@ func (s *blockScan) searchHidden(i int, data []byte) error {
 func (s *blockScan) noteForm(o *rowOutcome, form bodytext.Form) {
 	o.unreadable = o.unreadable || s.query.MayMiss(form)
 	o.plainBytes = o.plainBytes || form&bodytext.Foreign != 0
+}
+
+// printingMayAdd is false only for a body that has just been searched without a hit, and whose printed form can have none.
+func (s *blockScan) printingMayAdd(i int, data []byte) bool {
+	t := s.rows[i].Traits
+	if !s.indexed || !s.wants(fieldBody) || s.outcome[i].matched || !t.WCF || t.JMS || t.Undecodable != "" {
+		return true
+	}
+	return s.printing.MayAdd(data, s.index.Forms[s.rows[i].Index])
 }
 
 // searchPrinted looks at a body as show prints it.

@@ -26,7 +26,7 @@ func tuneCollector() {
 
 // memoryLimit gives way to a ledger of millions of messages. Under a fixed
 // limit it would leave no room for garbage, and the collector would never rest.
-func memoryLimit(live int64) int64 { return max(usualMemoryLimit, live+live/8+runtimeMemory) }
+func memoryLimit(live int64) int64 { return max(usualMemoryLimit, live+live/12+runtimeMemory) }
 
 func afterEachCollection(visit func(live int64)) {
 	// With a pointer in it, it shares its allocation with nothing that could keep it alive.

@@ -67,11 +67,14 @@ func (j *Journal) Query() *Query {
 func (l *Ledger) All(ctx context.Context) (*Query, error) {
 	q := l.Query()
 	q.all = true
-	largest := 0
+	// Archives of one length mostly hold the same messages.
+	expected, counted := 0, map[int]bool{}
 	for _, g := range l.logs {
-		largest = max(largest, g.run.Archive.Messages)
+		if n := g.run.Archive.Messages; !counted[n] {
+			expected, counted[n] = min(expected+n, MaxMessages), true
+		}
 	}
-	q.Grow(largest)
+	q.Grow(expected)
 	return q, q.Read(ctx)
 }
 
