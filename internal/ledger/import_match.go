@@ -191,7 +191,7 @@ func (q *Query) recognise(position int, kind recordKind, k key) {
 	switch {
 	case q.all && len(found) == 0 && k != (key{}):
 		if n < 0 {
-			n, q.historyOf = q.Len(), append(q.historyOf, 0)
+			n, q.length = q.length, q.length+1
 		}
 		t.put(n, k, true)
 		q.ask(position, n)

@@ -22,8 +22,9 @@ type Query struct {
 	all bool
 
 	// historyOf has an index into histories for each message that is the first with its identity.
-	// For any other it has repeatBit and the number of that first one.
+	// For any other it has repeatBit and the number of that first one. It stays empty while all would be 0.
 	historyOf []uint32
+	length    int
 	histories []*History
 	// steps holds where each step has led, since most messages have the same history.
 	steps  map[stepFrom]stepTo
@@ -79,9 +80,21 @@ func (l *Ledger) All(ctx context.Context) (*Query, error) {
 }
 
 // Grow makes room for n messages at once, which takes less memory than growing by steps.
-func (q *Query) Grow(n int) {
-	q.identities.grow(n)
-	q.historyOf = slices.Grow(q.historyOf, n)
+func (q *Query) Grow(n int) { q.identities.grow(n) }
+
+func (q *Query) history(n int) uint32 {
+	if n >= len(q.historyOf) {
+		return 0
+	}
+	return q.historyOf[n]
+}
+
+func (q *Query) setHistory(n int, value uint32) {
+	if n >= len(q.historyOf) {
+		room := max(q.length, cap(q.identities.keys))
+		q.historyOf = slices.Grow(q.historyOf, room-len(q.historyOf))[:room]
+	}
+	q.historyOf[n] = value
 }
 
 // Add takes a message with its body, and returns its number, from 0. The earlier releases knew some messages only by
@@ -95,20 +108,19 @@ func (q *Query) Add(m *dump.Message, file string, position int) int {
 func (q *Query) add(k key) (n int, isFirst bool) {
 	n, first := q.Len(), q.identities.find(k)
 	q.identities.put(n, k, first < 0)
+	q.length++
 	if first >= 0 {
-		q.historyOf = append(q.historyOf, repeatBit|uint32(first))
-		return n, false
+		q.setHistory(n, repeatBit|uint32(first))
 	}
-	q.historyOf = append(q.historyOf, 0)
-	return n, true
+	return n, first < 0
 }
 
 // Len returns the number of messages added.
-func (q *Query) Len() int { return len(q.historyOf) }
+func (q *Query) Len() int { return q.length }
 
 // First returns the number of the first message that has the identity of message n. It needs no Read.
 func (q *Query) First(n int) int {
-	if first := q.historyOf[n]; first&repeatBit != 0 {
+	if first := q.history(n); first&repeatBit != 0 {
 		return int(first &^ repeatBit)
 	}
 	return n
@@ -187,21 +199,21 @@ func (q *Query) take(note *note) {
 
 func (q *Query) advance(n int, s step, id uint32) {
 	s.bits &= stateBits | rehearsedBit
-	from := stepFrom{s, q.historyOf[n]}
+	from := stepFrom{s, q.history(n)}
 	to, known := q.steps[from]
 	if !known {
 		next, isLastCopy := q.histories[from.history].with(s)
 		to = stepTo{uint32(len(q.histories)), isLastCopy}
 		q.steps[from], q.histories = to, append(q.histories, next)
 	}
-	q.historyOf[n] = to.history
+	q.setHistory(n, to.history)
 	if _, wanted := q.copies[n]; wanted && to.isLastCopy && id != 0 {
 		q.copies[n] = copyID{s.lane, id}
 	}
 }
 
 // Of returns the history of message n, which the caller must not change. It is never nil.
-func (q *Query) Of(n int) *History { return q.histories[q.historyOf[q.First(n)]] }
+func (q *Query) Of(n int) *History { return q.histories[q.history(q.First(n))] }
 
 // Find returns the history of a message with its body, in a query from [Ledger.All]. Any goroutine may call it.
 func (q *Query) Find(m *dump.Message) *History {
