@@ -208,8 +208,11 @@ func TestUnreachableReceivers(t *testing.T) {
 	for says, serve := range map[string]func(net.Conn){
 		"cannot connect":      nil,
 		"refused the session": func(conn net.Conn) { _, _ = mqqb.Accept(conn, refusing) },
-		"does not follow":     func(conn net.Conn) { _, _ = conn.Write([]byte("HTTP/1.1 400 Bad Request\r\n\r\n")) },
 		"handshake":           func(net.Conn) { time.Sleep(time.Minute) },
+		"does not follow": func(conn net.Conn) {
+			_, _ = conn.Write([]byte("HTTP/1.1 400 Bad Request\r\n\r\n"))
+			time.Sleep(time.Second) // To close at once could reset the connection first.
+		},
 	} {
 		simulate(t, func(w *world) {
 			if serve != nil {

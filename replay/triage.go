@@ -16,6 +16,9 @@ import (
 	"github.com/mqrescue/mqrescue/internal/text/option"
 )
 
+// maxCompared bounds the archives whose messages a dry run compares, which takes eight bytes for each.
+const maxCompared = 2_000_000
+
 // intent is what a run means to do with one message.
 type intent struct {
 	// target is a target's number, or 0.
@@ -59,7 +62,7 @@ func (r *run) triage(ctx context.Context) (*triage, error) {
 		intents: make([]intent, r.source.messages), placements: map[*dump.Traits]placement{},
 		query: r.journal.Query(), deliveries: map[historyAt]*ledger.Delivery{}, linkFinder: newLinkFinder(),
 	}
-	if !r.Options.Execute {
+	if !r.Options.Execute && len(s.intents) <= maxCompared {
 		s.contents = make([]uint64, len(s.intents))
 	}
 	for b, err := range r.source.blocksInOrder() {
