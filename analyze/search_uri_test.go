@@ -44,7 +44,7 @@ func TestTheIndexChangesNoAnswerForAnIPAddress(t *testing.T) {
 	ruledOut := 0
 	seeds := uint64(12)
 	if testing.Short() {
-		seeds = 2
+		seeds = 4
 	}
 	for seed := range seeds {
 		h := hider{rand.New(rand.NewPCG(seed, 26))}
@@ -81,8 +81,8 @@ func TestTheIndexChangesNoAnswerForAnIPAddress(t *testing.T) {
 			}
 		}
 	}
-	if ruledOut < 6 || ruledOut == 24 {
-		t.Errorf("%d blocks of 24 listed every address", ruledOut)
+	if blocks := 2 * int(seeds); ruledOut < blocks/4 || ruledOut == blocks {
+		t.Errorf("%d blocks of %d listed every address", ruledOut, blocks)
 	}
 }
 
