@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/ledger/ledgertest"
 	"github.com/mqrescue/mqrescue/internal/msmq/peer"
 )
 
@@ -213,6 +214,7 @@ func sumMigrationRows(rows []migrationRow, group func(migrationRow) string) map[
 }
 
 func TestMigrationOfSixtyArchives(t *testing.T) {
+	ledgertest.Fresh(t)
 	t.Chdir(t.TempDir())
 	g := generateMigration(t)
 	fleet := startLoopbackFleet(t, g.hosts...)

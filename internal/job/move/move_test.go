@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mqrescue/mqrescue/internal/ledger/ledgertest"
 	"github.com/mqrescue/mqrescue/internal/live"
 	"github.com/mqrescue/mqrescue/internal/live/localsend"
 	"github.com/mqrescue/mqrescue/internal/live/mqrt"
@@ -19,6 +20,7 @@ import (
 const stuck = `DIRECT=TCP:192.0.2.1\private$\orders`
 
 func newJob(t *testing.T) (Job, *mqrttest.Service, *mqrttest.Store) {
+	ledgertest.Fresh(t)
 	s := mqrttest.New()
 	q := s.Queue(stuck)
 	s.Put(q, mqrt.NewMessage())
