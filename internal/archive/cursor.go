@@ -10,6 +10,14 @@ func AppendBytes[T string | []byte](b []byte, value T) []byte {
 	return append(binary.AppendUvarint(b, uint64(len(value))), value...)
 }
 
+// AppendUints appends each number as a varint.
+func AppendUints(b []byte, numbers ...uint64) []byte {
+	for _, n := range numbers {
+		b = binary.AppendUvarint(b, n)
+	}
+	return b
+}
+
 // Cursor reads the varints and byte strings that sections are made of. It
 // remembers a short read, and returns zeros after one.
 type Cursor struct {

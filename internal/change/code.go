@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mqrescue/mqrescue/internal/archive"
 	"github.com/mqrescue/mqrescue/internal/msmq/address"
 	"github.com/mqrescue/mqrescue/internal/text/option"
 )
@@ -29,9 +30,9 @@ func (d *Digest) Code(t Terms) string {
 }
 
 func (d *Digest) undecided(t Terms) uint64 {
-	b := appendNumbers(d.appendQueues([]byte("plan"), t.To), d.rest[:]...)
+	b := archive.AppendUints(d.appendQueues([]byte("plan"), t.To), d.rest[:]...)
 	for _, host := range sortedSet(t.Hosts) {
-		b = appendText(b, host)
+		b = archive.AppendBytes(b, host)
 	}
 	return shortHash(b)
 }
@@ -97,7 +98,7 @@ func (d *Digest) decisions(code string, t Terms, possible []string) (decisions [
 // earlierCode returns the code that earlier releases gave, which their tickets and journals hold. It covers no
 // decision, and of the hosts only whether some were left out.
 func (d *Digest) earlierCode(to string, hostsLeftOut bool) string {
-	return spell(shortHash(d.appendQueues(appendNumbers(nil, bit(hostsLeftOut)), to)))
+	return spell(shortHash(d.appendQueues(archive.AppendUints(nil, bit(hostsLeftOut)), to)))
 }
 
 func sortedSet(words []string) []string { return slices.Compact(slices.Sorted(slices.Values(words))) }

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/mqrescue/mqrescue/dump"
+	"github.com/mqrescue/mqrescue/internal/archive"
 	"github.com/mqrescue/mqrescue/internal/msmq"
 	"github.com/mqrescue/mqrescue/internal/msmq/address"
 	"github.com/mqrescue/mqrescue/internal/parallel"
@@ -80,13 +81,13 @@ func appendProperties(b []byte, m *dump.Message) []byte {
 	if m.Transactional && priority == dump.DefaultPriority {
 		priority = 0 // MSMQ makes it so.
 	}
-	b = appendNumbers(appendText(appendText(b, m.Label), correlation), uint64(priority), uint64(m.AppSpecific), uint64(m.BodyType))
-	b = appendText(appendText(b, m.Extension), m.ResponseQueue)
-	b = appendNumbers(b, uint64(m.Class), uint64(m.Expires.Unix()), bit(m.Transactional), bit(m.JMS != nil))
+	b = archive.AppendUints(archive.AppendBytes(archive.AppendBytes(b, m.Label), correlation), uint64(priority), uint64(m.AppSpecific), uint64(m.BodyType))
+	b = archive.AppendBytes(archive.AppendBytes(b, m.Extension), m.ResponseQueue)
+	b = archive.AppendUints(b, uint64(m.Class), uint64(m.Expires.Unix()), bit(m.Transactional), bit(m.JMS != nil))
 	if m.MSMQ == nil {
 		return append(b, 0, 0, 0)
 	}
-	return appendText(appendText(appendText(b, m.MSMQ.SenderID), m.MSMQ.SOAPHeader), m.MSMQ.SOAPBody)
+	return archive.AppendBytes(archive.AppendBytes(archive.AppendBytes(b, m.MSMQ.SenderID), m.MSMQ.SOAPHeader), m.MSMQ.SOAPBody)
 }
 
 // restOf returns what else a rewrite or a repair can change in a copy.
@@ -94,22 +95,11 @@ func restOf(m *dump.Message) []byte {
 	switch {
 	case m.JMS != nil && (m.JMS.Type != "" || len(m.JMS.Properties) > 0):
 		properties, _ := json.Marshal(m.JMS.Properties) // They hold only text.
-		return appendText(properties, m.JMS.Type)
+		return archive.AppendBytes(properties, m.JMS.Type)
 	case m.MSMQ != nil:
 		return []byte(m.MSMQ.DeadLetterQueue)
 	}
 	return nil
-}
-
-func appendText[T string | []byte](b []byte, text T) []byte {
-	return append(binary.AppendUvarint(b, uint64(len(text))), text...)
-}
-
-func appendNumbers(b []byte, numbers ...uint64) []byte {
-	for _, n := range numbers {
-		b = binary.AppendUvarint(b, n)
-	}
-	return b
 }
 
 func bit(set bool) uint64 {
@@ -153,7 +143,7 @@ func (d *Digest) appendQueues(b []byte, to string) []byte {
 	}
 	for _, key := range slices.Sorted(maps.Keys(byQueue)) {
 		s := byQueue[key]
-		b = appendNumbers(appendText(b, key), s[:]...)
+		b = archive.AppendUints(archive.AppendBytes(b, key), s[:]...)
 	}
 	return b
 }

@@ -27,6 +27,9 @@ import (
 // Version is that of the stored plan.
 const Version = 1
 
+// WaveColumn is the header of the column of a sheet that names the waves, unless another is asked for.
+const WaveColumn = "Wave"
+
 // Plan says which messages go where, under which decisions. Its JSON is stored.
 type Plan struct {
 	Version int       `json:"version"`

@@ -48,7 +48,7 @@ func (p *fingerprinter) of(m *dump.Message) key {
 	if m.ID == "" {
 		// The file's folder is left out, as the same file is reached by many paths.
 		b = appendTexts(b, path.Base(strings.ReplaceAll(o.File, `\`, "/")), o.Machine, o.Queue)
-		b = appendNumbers(b, uint64(o.Line), uint64(o.Frame), uint64(o.Offset), o.LookupID)
+		b = archive.AppendUints(b, uint64(o.Line), uint64(o.Frame), uint64(o.Offset), o.LookupID)
 	}
 	h := sha256.New()
 	h.Write(b)
@@ -105,7 +105,7 @@ func appendProperties(b []byte, m *dump.Message, label string) []byte {
 	if m.Transactional && priority == dump.DefaultPriority {
 		priority = 0 // MSMQ makes it so.
 	}
-	return appendNumbers(appendTexts(b, label, correlation), uint64(priority), uint64(m.AppSpecific), uint64(m.BodyType))
+	return archive.AppendUints(appendTexts(b, label, correlation), uint64(priority), uint64(m.AppSpecific), uint64(m.BodyType))
 }
 
 func appendID(b []byte, text string) []byte {

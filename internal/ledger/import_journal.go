@@ -175,7 +175,7 @@ func (d *oldDecoder) decode(c *archive.Cursor, kind uint64) {
 
 // startRun gives a run the same id in every copy of its journal.
 func (d *oldDecoder) startRun() {
-	sum := sha256.Sum256(appendNumbers(slices.Clone(d.log.id[:]), uint64(len(d.runs)), uint64(d.now.Unix())))
+	sum := sha256.Sum256(archive.AppendUints(slices.Clone(d.log.id[:]), uint64(len(d.runs)), uint64(d.now.Unix())))
 	r := new(*d.log.run)
 	r.id, r.order, r.Started, r.Updated, r.written = msmq.GUID(sum[:]), d.now.UnixNano(), d.now, d.now, r.Journal
 	if len(d.runs) > 0 {

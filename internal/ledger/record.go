@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"encoding/binary"
 	"errors"
 	"math"
 	"time"
@@ -84,13 +83,6 @@ func bit(set bool) uint64 {
 	return 0
 }
 
-func appendNumbers(b []byte, numbers ...uint64) []byte {
-	for _, n := range numbers {
-		b = binary.AppendUvarint(b, n)
-	}
-	return b
-}
-
 func appendTexts(b []byte, texts ...string) []byte {
 	for _, text := range texts {
 		b = archive.AppendBytes(b, text)
@@ -99,7 +91,7 @@ func appendTexts(b []byte, texts ...string) []byte {
 }
 
 func appendTag(b []byte, run msmq.GUID, number int) []byte {
-	return appendNumbers(append(append(b, tagMark, version), run[:]...), uint64(number), uint64(time.Now().Unix()))
+	return archive.AppendUints(append(append(b, tagMark, version), run[:]...), uint64(number), uint64(time.Now().Unix()))
 }
 
 // tag is the start of a frame. That of an earlier release has none, and only old is set.
@@ -150,11 +142,11 @@ func readGUID(c *archive.Cursor) (g msmq.GUID) {
 
 func appendRun(b []byte, r *Run) []byte {
 	b = append(append(append(append(b, byte(runRecord)), r.id[:]...), r.JournalID[:]...), r.Archive.SHA256[:]...)
-	b = appendNumbers(b, uint64(r.order), uint64(r.Started.UnixNano()), uint64(r.Archive.Messages), bit(r.SettleOnly), bit(r.aliased))
+	b = archive.AppendUints(b, uint64(r.order), uint64(r.Started.UnixNano()), uint64(r.Archive.Messages), bit(r.SettleOnly), bit(r.aliased))
 	inputs := r.Archive.Inputs[:min(len(r.Archive.Inputs), maxInputs)]
-	b = appendNumbers(appendTexts(b, r.User, r.Machine, r.Approval, r.written, r.Archive.Name), uint64(len(inputs)))
+	b = archive.AppendUints(appendTexts(b, r.User, r.Machine, r.Approval, r.written, r.Archive.Name), uint64(len(inputs)))
 	for _, in := range inputs {
-		b = appendNumbers(appendTexts(b, in.SHA256[:min(len(in.SHA256), 64)]), uint64(in.Messages))
+		b = archive.AppendUints(appendTexts(b, in.SHA256[:min(len(in.SHA256), 64)]), uint64(in.Messages))
 	}
 	return b
 }
@@ -198,7 +190,7 @@ func (l *Ledger) readStart(t tag) (*Run, error) {
 // appendLane takes why the run has stopped sending on the lane, or "".
 func appendLane(b []byte, lane *Lane, stopped string) []byte {
 	b = append(append(append(b, byte(laneRecord)), lane.GUID[:]...), lane.Source[:]...)
-	b = appendNumbers(b, bit(lane.Local), lane.SequenceID, uint64(lane.Receiver), uint64(lane.Port))
+	b = archive.AppendUints(b, bit(lane.Local), lane.SequenceID, uint64(lane.Receiver), uint64(lane.Port))
 	return appendTexts(b, lane.Destination, stopped)
 }
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/mqrescue/mqrescue/internal/archive"
 	"github.com/mqrescue/mqrescue/internal/msmq"
 )
 
@@ -125,9 +126,9 @@ func (j *Journal) record(n note) {
 		j.numbered[why] = reason
 		j.write(appendTexts(append(j.buffer, byte(reasonRecord)), why.Code, why.Text))
 	}
-	b := appendNumbers(j.about(j.name(j.buffer, n.position), n.kind, n.position), uint64(n.bits), uint64(lane), uint64(reason), uint64(n.id))
+	b := archive.AppendUints(j.about(j.name(j.buffer, n.position), n.kind, n.position), uint64(n.bits), uint64(lane), uint64(reason), uint64(n.id))
 	if n.kind == quotedRecord {
-		b = appendNumbers(b, uint64(j.quoted[n.run]))
+		b = archive.AppendUints(b, uint64(j.quoted[n.run]))
 	}
 	j.write(b)
 }
@@ -173,7 +174,7 @@ func (j *Journal) Stop(id LaneID, why string) { j.writeLane(j.Lane(id), why) }
 // SetResending records that an explicit resend begins, or with 0 that it has completed.
 func (j *Journal) SetResending(kinds uint8) {
 	j.apply(&note{kind: resendRecord, step: step{bits: kinds}})
-	j.write(appendNumbers(append(j.buffer, byte(resendRecord)), uint64(kinds)))
+	j.write(archive.AppendUints(append(j.buffer, byte(resendRecord)), uint64(kinds)))
 }
 
 func (j *Journal) plan(position int, lane LaneID, why Reason) note {

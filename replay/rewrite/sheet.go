@@ -5,6 +5,8 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"io"
+	"slices"
+	"strings"
 
 	"github.com/mqrescue/mqrescue/dump"
 	"github.com/mqrescue/mqrescue/internal/addrmap/mapfile"
@@ -28,6 +30,24 @@ type Sheet struct {
 	// Others holds the sheet's other columns, such as an owner: their headers,
 	// then a row for each rule. It is nil if the sheet has no header or no other column.
 	Others [][]string
+}
+
+// Cell returns what the row of Rules[rule] has under a header of Others, in any letter case, or "" if there is no such column.
+func (s Sheet) Cell(rule int, header string) string {
+	if column := s.column(header); column >= 0 {
+		return strings.TrimSpace(s.Others[rule+1][column])
+	}
+	return ""
+}
+
+// HasColumn reports whether Others has a column with that header.
+func (s Sheet) HasColumn(header string) bool { return s.column(header) >= 0 }
+
+func (s Sheet) column(header string) int {
+	if len(s.Others) == 0 {
+		return -1
+	}
+	return slices.IndexFunc(s.Others[0], func(h string) bool { return strings.EqualFold(strings.TrimSpace(h), strings.TrimSpace(header)) })
 }
 
 // ReadSheet reads old and new addresses from a workbook (.xlsx) or from text such

@@ -1,13 +1,12 @@
 package doctor
 
 import (
-	"fmt"
 	"net/netip"
 	"slices"
-	"strings"
 
 	"github.com/mqrescue/mqrescue/internal/msmq"
 	"github.com/mqrescue/mqrescue/internal/msmq/mqqb"
+	"github.com/mqrescue/mqrescue/internal/text/phrase"
 )
 
 // tally gathers the hosts or queues of one finding, so that a dead subnet is one line.
@@ -20,13 +19,7 @@ func (t *tally) add(name string, messages int64) {
 	t.names, t.messages = append(t.names, name), t.messages+messages
 }
 
-func (t tally) String() string {
-	const few = 5
-	if len(t.names) <= few {
-		return strings.Join(t.names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(t.names[:few], ", "), len(t.names)-few)
-}
+func (t tally) String() string { return phrase.Some(t.names, 5) }
 
 func distinct(names []string) tally {
 	return tally{names: slices.Compact(slices.Sorted(slices.Values(names)))}

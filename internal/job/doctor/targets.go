@@ -48,15 +48,9 @@ func (t *Targets) AddSheets(sheets []rewrite.Sheet, wave string) error {
 	var rules []rewrite.Rule
 	var waves change.Plan
 	for _, sheet := range sheets {
-		column := -1
-		if sheet.Others != nil {
-			column = slices.IndexFunc(sheet.Others[0], func(header string) bool { return strings.EqualFold(strings.TrimSpace(header), "Wave") })
-		}
 		for i, rule := range sheet.Rules {
 			var g change.Group
-			if column >= 0 {
-				g.Wave = strings.TrimSpace(sheet.Others[i+1][column])
-			}
+			g.Wave = sheet.Cell(i, change.WaveColumn)
 			rules, waves.Groups = append(rules, rule), append(waves.Groups, g)
 		}
 	}

@@ -2,11 +2,11 @@ package ticket
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/mqrescue/mqrescue/internal/change"
+	"github.com/mqrescue/mqrescue/internal/text/phrase"
 	"github.com/mqrescue/mqrescue/internal/text/safetext"
 	"github.com/mqrescue/mqrescue/reports"
 )
@@ -134,13 +134,7 @@ func columnIf(shown bool, key, title string) reports.Column {
 }
 
 // some lists the first few names.
-func some(names []string) string {
-	const few = 5
-	if len(names) <= few {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:few], ", "), len(names)-few)
-}
+func some(names []string) string { return phrase.Some(names, 5) }
 
 // distinct is some for each name that is not empty, once.
 func distinct(names []string) string {

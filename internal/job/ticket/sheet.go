@@ -9,9 +9,8 @@ import (
 	"github.com/mqrescue/mqrescue/internal/change"
 	"github.com/mqrescue/mqrescue/internal/msmq/address"
 	"github.com/mqrescue/mqrescue/internal/text/option"
+	"github.com/mqrescue/mqrescue/replay/rewrite"
 )
-
-const usualWaveColumn = "Wave"
 
 // sheetRow is what a ticket may repeat of a rule's row. The other columns stay private, as they can hold passwords.
 type sheetRow struct {
@@ -37,15 +36,9 @@ func readSheetRows(o Options) (*sheetRows, error) {
 		}
 		headers = append(headers, sheet.Others[0]...)
 		for i, rule := range sheet.Rules {
-			cell := func(header string) string {
-				if at := findHeader(sheet.Others[0], header); at >= 0 {
-					return strings.TrimSpace(sheet.Others[i+1][at])
-				}
-				return ""
-			}
-			row := sheetRow{wave: s.spellWave(cell(cmp.Or(o.WaveColumn, usualWaveColumn)))}
+			row := sheetRow{wave: s.spellWave(sheet.Cell(i, cmp.Or(o.WaveColumn, change.WaveColumn)))}
 			for _, header := range o.SheetColumns {
-				row.cells = append(row.cells, cell(header))
+				row.cells = append(row.cells, sheet.Cell(i, header))
 			}
 			s.byPlace[rule.Place] = row
 			for _, host := range change.NewHosts(sheet.Rules[i : i+1]) {
@@ -74,10 +67,6 @@ func (s *sheetRows) spellWave(cell string) string {
 	return s.waves[strings.ToLower(cell)]
 }
 
-func findHeader(headers []string, wanted string) int {
-	return slices.IndexFunc(headers, func(h string) bool { return strings.EqualFold(strings.TrimSpace(h), strings.TrimSpace(wanted)) })
-}
-
 func checkHeaders(o Options, headers []string) error {
 	for i, header := range append([]string{o.WaveColumn}, o.SheetColumns...) {
 		name := option.Name("SheetColumns")
@@ -85,7 +74,7 @@ func checkHeaders(o Options, headers []string) error {
 			name = "WaveColumn"
 		}
 		switch {
-		case header == "" || findHeader(headers, header) >= 0:
+		case header == "" || slices.ContainsFunc(o.Sheets, func(s rewrite.Sheet) bool { return s.HasColumn(header) }):
 		case len(headers) == 0:
 			return option.Errorf("%s %s: no map file has a header row with columns beside the old and the new address", name, address.Quote(header))
 		default:

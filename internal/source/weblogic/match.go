@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/mqrescue/mqrescue/internal/text/phrase"
 )
 
 // match picks the destinations that a name stands for. The module may be left out where only one has such a queue.
@@ -44,10 +46,4 @@ func queueNames(destinations []Destination) []string {
 	return slices.Compact(names)
 }
 
-func listNames(names []string) string {
-	const most = 10
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
-	}
-	return strings.Join(names, ", ")
-}
+func listNames(names []string) string { return phrase.Some(names, 10) }

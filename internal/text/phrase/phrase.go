@@ -1,4 +1,4 @@
-// Package phrase words numbers for people.
+// Package phrase words numbers and lists for people.
 package phrase
 
 import (
@@ -24,4 +24,12 @@ func Count[T ~int | ~int64](n T, noun string) string {
 		noun += "s"
 	}
 	return Number(n) + " " + noun
+}
+
+// Some lists the first few of some names, and counts the rest.
+func Some(names []string, few int) string {
+	if len(names) <= few {
+		return strings.Join(names, ", ")
+	}
+	return strings.Join(names[:few], ", ") + " and " + strconv.Itoa(len(names)-few) + " more"
 }
